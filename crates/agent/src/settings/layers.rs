@@ -1,0 +1,202 @@
+//! Flags over the environment, over the project's file, over the user's.
+
+use super::file::{Layer, check, explain};
+use super::{Origin, Settings, trust};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use yoke_transcript::support::{Folder, env, home};
+use yoke_transcript::{Context, Error, Result};
+
+/// The keys that a variable can set. Its name is `YOKE_` and the key's last part in capitals.
+const FROM_ENVIRONMENT: &[&str] = &[
+    "device",
+    "protocol",
+    "autonomy",
+    "approver",
+    "on_ask",
+    "window",
+    "budget.max_steps",
+    "budget.max_tool_calls",
+    "budget.max_tokens",
+    "budget.max_cost",
+    "budget.max_seconds",
+];
+
+/// Where settings come from, besides the environment and the user's own file.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Sources {
+    /// A file in place of the project's `yoke.toml`. Naming it trusts it.
+    pub config: Option<PathBuf>,
+    /// Assignments such as `budget.max_steps=10`; later ones win.
+    pub assignments: Vec<String>,
+}
+
+#[derive(Default)]
+struct Merged {
+    keys: Map<String, Value>,
+    tool_folders: BTreeMap<String, PathBuf>,
+    origin: Origin,
+}
+
+impl Settings {
+    /// Reads every layer. A conversation's `context` brings back the settings file, the workspace
+    /// and the variables that it began with.
+    pub fn load(sources: &Sources, context: Option<&Context>) -> Result<Self> {
+        let here = std::env::current_dir()
+            .map_err(|cause| Error::usage(format!("cannot use the current folder: {cause}")))?;
+        let mut merged = Merged::default();
+        let own = Folder::Config.path().join("yoke.toml");
+        if let Some(own) =
+            [own.clone(), own.with_file_name("config.toml")].into_iter().find(|file| file.exists())
+        {
+            merged.add(Layer::read(&own)?);
+            merged.origin.files_read.push(own);
+        }
+        let held_back = merged.add_project(sources, context, &here)?;
+        if let Some(context) = context {
+            merged.add_keys(Map::from_iter([("vars".into(), serde_json::json!(context.vars))]));
+        }
+        for key in FROM_ENVIRONMENT {
+            let variable = format!("YOKE_{}", key.rsplit('.').next().unwrap_or(key).to_uppercase());
+            if let Some(value) = env(&variable) {
+                merged.add(
+                    Layer::assignment(&format!("{key}={value}"), &here)
+                        .map_err(|error| error.about(variable))?,
+                );
+            }
+        }
+        merged.origin.keeps_context =
+            context.is_some_and(|context| context.settings == merged.origin.file);
+        for assignment in &sources.assignments {
+            let layer = Layer::assignment(assignment, &here)?;
+            merged.origin.keeps_context &= !["system", "schema", "builtin_tools", "tools", "vars"]
+                .iter()
+                .any(|key| layer.keys.contains_key(*key));
+            merged.add(layer);
+        }
+        let mut settings = merged.finish()?;
+        if settings.autonomy == super::Autonomy::Alone {
+            settings.limits.spend = settings.limits.spend.or(held_back);
+        }
+        settings.workspace = context
+            .and_then(|context| context.workspace.clone())
+            .filter(|folder| folder.is_dir())
+            .unwrap_or(here);
+        Ok(settings)
+    }
+}
+
+impl Merged {
+    /// Returns a `spend` from an untrusted file that would tighten only at the level `alone`.
+    fn add_project(
+        &mut self,
+        sources: &Sources,
+        context: Option<&Context>,
+        here: &Path,
+    ) -> Result<Option<f64>> {
+        let (path, is_named) =
+            match (sources.config.clone().or(env("YOKE_CONFIG").map(PathBuf::from)), context) {
+                (Some(named), _) => (Some(named), true),
+                // A transcript from elsewhere must not be able to vouch for a file.
+                (None, Some(context)) => (
+                    context.settings.clone(),
+                    !context.settings_found
+                        && context.settings.as_deref().is_some_and(trust::was_named),
+                ),
+                (None, None) => (find_project_file(here), false),
+            };
+        let Some(path) = path else { return Ok(None) };
+        if sources.config.is_none() && context.is_some() && !path.exists() {
+            return Err(Error::usage(format!(
+                "this conversation began with the settings in {}, which are gone",
+                path.display()
+            ))
+            .hint("put the file back, or name another with --config"));
+        }
+        let mut layer = Layer::read(&path)?;
+        let file = layer.folder.join(path.file_name().unwrap_or_default());
+        let mut held_back = None;
+        if is_named {
+            trust::note_named(&file);
+        } else if !trust::is_trusted(&file, &layer.text) {
+            let current = Settings::deserialize(&self.keys).map_err(Error::usage)?;
+            held_back = layer.keys.get("limits").and_then(|limits| limits["spend"].as_f64());
+            let ignored = trust::keep_only_tightening(&mut layer.keys, &current);
+            if !ignored.is_empty() {
+                let (file, keys) = (file.display(), ignored.join(", "));
+                self.origin.warnings.push(format!("{file} is not trusted, so these keys are ignored: {keys}. Read it, then run `yoke trust`."));
+            }
+        }
+        self.origin.files_read.extend([std::path::absolute(&path)?, file.clone()]);
+        (self.origin.file, self.origin.found) = (Some(file), !is_named);
+        self.add(layer);
+        Ok(held_back)
+    }
+
+    fn add(&mut self, Layer { mut keys, folder, .. }: Layer) {
+        for key in ["schema", "examples"] {
+            if let Some(Value::String(path)) = keys.get_mut(key) {
+                *path = folder.join(&*path).to_string_lossy().into();
+            }
+        }
+        for (name, tool) in keys.get("tools").and_then(Value::as_object).into_iter().flatten() {
+            // A new command is a new tool, which must not inherit the old one's effect or schema.
+            if tool.get("command").is_some() {
+                self.tool_folders.insert(name.clone(), folder.clone());
+                self.keys
+                    .get_mut("tools")
+                    .and_then(Value::as_object_mut)
+                    .map(|tools| tools.remove(name));
+            }
+        }
+        if keys.contains_key("approver") {
+            self.origin.approver_folder = folder;
+        }
+        self.add_keys(keys);
+    }
+
+    fn add_keys(&mut self, mut keys: Map<String, Value>) {
+        if let (Some(Value::Array(rules)), Some(Value::Array(more))) =
+            (self.keys.get_mut("rules"), keys.get_mut("rules"))
+        {
+            more.splice(..0, rules.drain(..));
+        }
+        merge(&mut self.keys, keys);
+    }
+
+    fn finish(self) -> Result<Settings> {
+        let mut settings =
+            Settings::deserialize(&self.keys).map_err(|error| explain(&error.to_string()))?;
+        check(&settings).map_err(|(_, error)| error)?;
+        for (name, tool) in &mut settings.tools {
+            tool.folder = self.tool_folders.get(name).cloned().unwrap_or_default();
+        }
+        settings.origin = self.origin;
+        Ok(settings)
+    }
+}
+
+fn merge(under: &mut Map<String, Value>, over: Map<String, Value>) {
+    for (key, value) in over {
+        match (under.get_mut(&key), value) {
+            (Some(Value::Object(table)), Value::Object(more)) => merge(table, more),
+            (_, value) => drop(under.insert(key, value)),
+        }
+    }
+}
+
+/// The nearest `yoke.toml`, from here up to the root of the repository. Outside a repository only
+/// this folder counts, since a parent such as /tmp may belong to anyone.
+pub fn find_project_file(here: &Path) -> Option<PathBuf> {
+    let depth = here
+        .ancestors()
+        .take_while(|folder| *folder != home())
+        .position(|folder| folder.join(".git").exists());
+    here.ancestors()
+        .take(depth.unwrap_or(0) + 1)
+        .map(|folder| folder.join("yoke.toml"))
+        .find(|file| file.is_file())
+}

@@ -1,0 +1,255 @@
+//! Everything that a user can set. `docs/settings.md` lists the keys.
+
+mod file;
+mod layers;
+mod trust;
+
+pub use layers::Sources;
+pub use trust::trust;
+
+use crate::Rule;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use yoke_model::{Catalog, DeviceEntry, LocalOptions, Price, Protocol, Sampling, Timeouts};
+use yoke_tools::{ProgramSettings, SandboxSettings};
+
+/// How much runs without a question.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Autonomy {
+    /// Reads run; anything else is only shown.
+    Suggest,
+    /// Reads run; anything else asks.
+    Approve,
+    /// What can be undone runs, and so does what has a price within `spend`.
+    #[default]
+    Limit,
+    /// Everything runs, within the rules, the limits and the sandbox.
+    Alone,
+}
+
+/// What becomes of a question.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum OnAsk {
+    /// The approver or the terminal answers; without either, the run waits.
+    #[default]
+    Ask,
+    /// The run waits for `yoke approve`.
+    Wait,
+    /// It is refused.
+    Deny,
+}
+
+/// The table `[budget]`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Budget {
+    /// Model turns for one prompt.
+    pub max_steps: u64,
+    /// Calls for one prompt.
+    pub max_tool_calls: u64,
+    /// Recorded seconds for one prompt.
+    pub max_seconds: Option<f64>,
+    /// Tokens in the whole conversation.
+    pub max_tokens: Option<u64>,
+    /// US dollars for the model in the whole conversation.
+    pub max_cost: Option<f64>,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self {
+            max_steps: 100,
+            max_tool_calls: 200,
+            max_seconds: None,
+            max_tokens: None,
+            max_cost: None,
+        }
+    }
+}
+
+/// The table `[limits]`: what tools may spend in the whole conversation.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Past this, each priced call asks.
+    pub spend: Option<f64>,
+    /// Past this, no approval helps.
+    pub hard_cap: Option<f64>,
+}
+
+/// The table `[review]`.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ReviewSettings {
+    /// Review after this many steps, and at the end.
+    pub every: Option<usize>,
+    /// A shell command that accepts the work by exiting with 0.
+    pub command: Option<String>,
+    /// A second model that judges the work.
+    pub device: Option<String>,
+    /// A shell command that must pass before an answer stands. Its failure keeps the files.
+    pub until: Option<String>,
+    /// How often in a row rejected work is tried again.
+    pub max_redos: usize,
+    /// The time limit of either command, in seconds.
+    pub timeout: f64,
+}
+
+impl Default for ReviewSettings {
+    fn default() -> Self {
+        Self {
+            every: None,
+            command: None,
+            device: None,
+            until: None,
+            max_redos: 3,
+            timeout: 1800.0,
+        }
+    }
+}
+
+/// All settings. [`Default`] reads nothing; [`Settings::load`] reads the layers.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The model, as `DRIVER/MODEL`.
+    pub device: String,
+    /// Takes a turn that `device` failed.
+    pub fallback_device: Option<String>,
+    /// The URL of `device`'s API.
+    pub base_url: Option<String>,
+    /// A program that prints the API key.
+    pub key_command: Vec<String>,
+    /// How calls are written.
+    pub protocol: Protocol,
+    /// A file of worked examples for a text protocol.
+    pub examples: Option<PathBuf>,
+    /// The system text, in place of the default.
+    pub system: Option<String>,
+    /// A file with the JSON Schema that the final answer must fit.
+    pub schema: Option<PathBuf>,
+    /// The context window in tokens.
+    pub window: Option<u64>,
+    /// How often a passing fault of the server is retried.
+    pub retries: u32,
+    /// How much runs without a question.
+    pub autonomy: Autonomy,
+    /// A shell command that answers questions.
+    pub approver: Option<String>,
+    /// What becomes of a question.
+    pub on_ask: OnAsk,
+    /// The built-in tools on offer.
+    pub builtin_tools: Vec<String>,
+    /// The most that one result holds, in bytes.
+    pub max_output_bytes: usize,
+    /// How long a command may run, in seconds.
+    pub tool_timeout: f64,
+    /// Values that tools and rules can read, and the model cannot set.
+    pub vars: BTreeMap<String, String>,
+    /// When to stop.
+    pub budget: Budget,
+    /// What tools may spend.
+    pub limits: Limits,
+    /// Who checks the work.
+    pub review: ReviewSettings,
+    /// What commands may reach.
+    pub sandbox: SandboxSettings,
+    /// How to sample.
+    pub sampling: Sampling,
+    /// How long to wait for a server.
+    pub timeouts: Timeouts,
+    /// How local models run.
+    pub local: LocalOptions,
+    /// Presets and aliases.
+    pub devices: BTreeMap<String, DeviceEntry>,
+    /// Prices by `DRIVER/MODEL`.
+    pub prices: BTreeMap<String, Price>,
+    /// Programs as tools.
+    pub tools: BTreeMap<String, ProgramSettings>,
+    /// Rules on calls.
+    pub rules: Vec<Rule>,
+    /// The folder that the tools work in.
+    #[serde(skip)]
+    pub workspace: PathBuf,
+    #[serde(skip)]
+    pub(crate) origin: Origin,
+}
+
+/// Where loaded settings came from.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Origin {
+    /// The project's file.
+    pub file: Option<PathBuf>,
+    /// That file was found, and not named.
+    pub found: bool,
+    /// Every file that settings name, under the name that was used. No tool may change them.
+    pub files_read: Vec<PathBuf>,
+    pub approver_folder: PathBuf,
+    /// Nothing asks for another system text or other tools than the conversation has.
+    pub keeps_context: bool,
+    pub warnings: Vec<String>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            device: "local/default".into(),
+            fallback_device: None,
+            base_url: None,
+            key_command: Vec::new(),
+            protocol: Protocol::default(),
+            examples: None,
+            system: None,
+            schema: None,
+            window: None,
+            retries: 3,
+            autonomy: Autonomy::default(),
+            approver: None,
+            on_ask: OnAsk::default(),
+            builtin_tools: ["read", "write", "edit", "bash"].map(String::from).into(),
+            max_output_bytes: 24_000,
+            tool_timeout: 120.0,
+            vars: BTreeMap::new(),
+            budget: Budget::default(),
+            limits: Limits::default(),
+            review: ReviewSettings::default(),
+            sandbox: SandboxSettings::default(),
+            sampling: Sampling::default(),
+            timeouts: Timeouts::default(),
+            local: LocalOptions::default(),
+            devices: BTreeMap::new(),
+            prices: BTreeMap::new(),
+            tools: BTreeMap::new(),
+            rules: Vec::new(),
+            workspace: ".".into(),
+            origin: Origin::default(),
+        }
+    }
+}
+
+impl Settings {
+    /// What the user should hear about how the settings were read.
+    pub fn warnings(&self) -> &[String] {
+        &self.origin.warnings
+    }
+
+    /// The devices that these settings can name.
+    pub fn catalog(&self) -> Catalog {
+        let mut catalog = Catalog::default();
+        catalog.entries = self.devices.clone();
+        catalog.base_url = self.base_url.clone();
+        catalog.key_command = self.key_command.clone();
+        catalog.window = self.window;
+        catalog.timeouts = self.timeouts;
+        catalog
+    }
+}

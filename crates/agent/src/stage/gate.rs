@@ -1,0 +1,60 @@
+//! The gate: a decision on each call, before any of them runs.
+
+use super::decide::{nth_call, open_step};
+use crate::{Agent, Answer, Next};
+use yoke_transcript::{Error, Result, Transcript};
+
+impl Agent {
+    /// Validates the model's calls, applies the policy, and asks where it must. Questions that were
+    /// left waiting are asked again.
+    pub fn gate(&mut self, transcript: &mut Transcript) -> Result<()> {
+        if !matches!(self.next(transcript.state()), Next::Gate | Next::Waiting) {
+            return Ok(());
+        }
+        self.stage(transcript, |agent, transcript| {
+            for index in 0..open_step(transcript.state())?.calls.len() {
+                let call = &open_step(transcript.state())?.calls[index];
+                if call.is_waiting()
+                    || (call.decision.is_none() && call.intent.is_none() && call.outcome.is_none())
+                {
+                    agent.decide(transcript, index, None)?;
+                    agent.interrupt.check()?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Records a person's answer on a waiting call of the open step. `note` is their reason for
+    /// allowing it.
+    pub fn answer(
+        &mut self,
+        transcript: &mut Transcript,
+        index: usize,
+        answer: &Answer,
+        by: &str,
+        note: &str,
+    ) -> Result<()> {
+        self.attach(transcript);
+        let step = open_step(transcript.state())?;
+        let asked = step
+            .calls
+            .get(index)
+            .filter(|call| call.is_waiting())
+            .and_then(|call| call.decision.as_deref());
+        let mut decision = asked
+            .cloned()
+            .ok_or_else(|| Error::usage(format!("call {}.{index} is not waiting", step.number)))?;
+        if *answer == Answer::Defer {
+            return Ok(());
+        }
+        // The question is only a line in a file, so nothing in it may widen what is signed.
+        decision.always = None;
+        if !note.is_empty() {
+            decision.reason = note.into();
+        }
+        self.settle(nth_call(step, index)?, &mut decision, answer, by.into())?;
+        transcript.append(decision)?;
+        transcript.sync()
+    }
+}

@@ -1,0 +1,122 @@
+//! Which checkpoints take the workspace back to where. No part of the stable API.
+
+use crate::Agent;
+use yoke_tools::checkpoint::{Change, Store};
+use yoke_transcript::{Checkpoint, Error, Message, Result, State, Transcript};
+
+/// The checkpoints that hold the workspace as it was before `step`: one snapshot, then single files.
+pub(crate) fn since_step(state: &State, step: usize) -> Vec<&Checkpoint> {
+    let all = state.checkpoints();
+    // Whatever was saved before the user last went back belongs to work that is over.
+    let recent = all
+        [all.iter().rposition(|checkpoint| checkpoint.kind == "undo").map_or(0, |last| last + 1)..]
+        .iter();
+    with_files(recent.skip_while(|checkpoint| {
+        checkpoint.step < step || !["turn", "stretch"].contains(&&*checkpoint.kind)
+    }))
+}
+
+fn with_files<'a>(mut from_base: impl Iterator<Item = &'a Checkpoint>) -> Vec<&'a Checkpoint> {
+    from_base
+        .next()
+        .into_iter()
+        .chain(from_base.filter(|checkpoint| checkpoint.kind == "file"))
+        .collect()
+}
+
+/// Where `yoke undo` and `yoke diff` go back to.
+#[derive(Debug, Clone, Copy)]
+pub enum Back {
+    /// To before the latest turn that changed files; if that was just undone, to before the undo.
+    Last,
+    /// To before the first change at or after this step.
+    ToStep(usize),
+}
+
+fn target(state: &State, back: Back) -> Result<Vec<&Checkpoint>> {
+    let all = state.checkpoints();
+    let base = match back {
+        Back::Last => all
+            .iter()
+            .rposition(|checkpoint| ["turn", "undo"].contains(&&*checkpoint.kind))
+            .or((!all.is_empty()).then_some(0)),
+        Back::ToStep(step) => all.iter().position(|checkpoint| {
+            checkpoint.step >= step && ["turn", "stretch"].contains(&&*checkpoint.kind)
+        }),
+    };
+    let base = base.ok_or_else(|| {
+        Error::usage("there is no checkpoint to go back to")
+            .hint("one is taken before a run first changes a file")
+    })?;
+    Ok(with_files(all[base..].iter()))
+}
+
+fn ids<'a>(checkpoints: &[&'a Checkpoint]) -> Vec<&'a str> {
+    checkpoints.iter().map(|checkpoint| checkpoint.id.as_str()).collect()
+}
+
+impl Agent {
+    /// How the workspace differs from what it was, as a unified diff.
+    #[doc(hidden)]
+    pub fn diff(
+        &mut self,
+        state: &State,
+        transcript_file: &std::path::Path,
+        back: Back,
+    ) -> Result<String> {
+        self.workspace.protect(transcript_file);
+        if state.checkpoints().is_empty() {
+            Ok(String::new())
+        } else {
+            self.diff_from(&target(state, back)?)
+        }
+    }
+
+    pub(crate) fn diff_from(&self, checkpoints: &[&Checkpoint]) -> Result<String> {
+        if checkpoints.is_empty() {
+            return Ok(String::new());
+        }
+        let store = Store::new(&self.workspace)?;
+        store.compare(&ids(checkpoints))?.1.iter().map(|change| store.diff(change)).collect()
+    }
+
+    /// Puts the files back, tells the model so, and returns what had changed.
+    #[doc(hidden)]
+    pub fn undo(&mut self, transcript: &mut Transcript, back: Back) -> Result<Vec<Change>> {
+        self.attach(transcript);
+        let checkpoints: Vec<Checkpoint> =
+            target(transcript.state(), back)?.into_iter().cloned().collect();
+        let changes = self.restore(transcript, &Vec::from_iter(&checkpoints), "undo")?;
+        let files: Vec<_> = changes
+            .iter()
+            .filter(|change| change.is_file())
+            .take(30)
+            .map(|change| change.path.to_string_lossy())
+            .collect();
+        if !files.is_empty() && transcript.state().open_step().is_none() {
+            // As a system message this leaves an answered conversation answered.
+            transcript.append(Message::system(format!(
+                "The user put these files back to an earlier state: {}",
+                files.join(", ")
+            )))?;
+        }
+        transcript.sync().map(|()| changes)
+    }
+
+    /// Restores the checkpoints. What is there now is saved and recorded first, so nothing is lost.
+    pub(crate) fn restore(
+        &self,
+        transcript: &mut Transcript,
+        checkpoints: &[&Checkpoint],
+        kind: &str,
+    ) -> Result<Vec<Change>> {
+        let Some(base) = checkpoints.first() else { return Ok(Vec::new()) };
+        let store = Store::new(&self.workspace)?;
+        let (now, changes) = store.compare(&ids(checkpoints))?;
+        let mut saved = Checkpoint::new(now, transcript.state().steps().len(), kind);
+        saved.restored = Some(base.id.clone());
+        transcript.append(saved)?;
+        transcript.sync()?;
+        store.revert(&changes).map(|()| changes)
+    }
+}

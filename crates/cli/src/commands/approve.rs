@@ -1,0 +1,81 @@
+//! `yoke approve` and `yoke deny`: answering a run that waits.
+
+use super::status::waiting;
+use crate::conversations::Named;
+use crate::options::Layers;
+use crate::terminal::{quoted, say, user_name};
+use crate::{progress, wiring};
+use yoke_agent::{Answer, Error, Result, Transcript};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The call, as STEP.INDEX from `yoke status`; needed only if several are waiting
+    call: Option<String>,
+    /// Answer every call that is waiting
+    #[arg(long, conflicts_with = "call")]
+    all: bool,
+    /// Who decides, for the record [default: your login name]
+    #[arg(long, value_name = "NAME")]
+    by: Option<String>,
+    /// Why; after a refusal, the model reads it
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    reason: String,
+    #[command(flatten)]
+    conversation: Named,
+    #[command(flatten)]
+    layers: Layers,
+}
+
+pub fn run(args: &Args, allows: bool) -> Result<u8> {
+    let path = args.conversation.path()?;
+    let mut transcript = Transcript::open(&path)?;
+    let open: Vec<_> = waiting(transcript.state())
+        .map(|(call, decision)| {
+            (format!("{}.{}", decision.step, decision.index), decision.index, call.clone())
+        })
+        .collect();
+    let list: String = open
+        .iter()
+        .map(|(name, _, call)| format!("\n  {name}  {}", progress::call_line(call)))
+        .collect();
+    let chosen: Vec<_> = open
+        .iter()
+        .filter(|(name, _, call)| {
+            args.call.as_ref().is_none_or(|wanted| [name, &call.id].contains(&wanted))
+        })
+        .collect();
+    match chosen.len() {
+        _ if open.is_empty() => {
+            return Err(Error::usage(format!("no call is waiting in {}", path.display()))
+                .hint("`yoke status` says where it stands"));
+        }
+        0 => {
+            return Err(
+                Error::usage("that call is not waiting").hint(format!("name one of these:{list}"))
+            );
+        }
+        2.. if !args.all => {
+            return Err(Error::usage("several calls are waiting")
+                .hint(format!("name one of these, or pass --all:{list}")));
+        }
+        _ => {}
+    }
+    let mut agent = wiring::agent(args.layers.load(transcript.state().context())?)?;
+    let answer = if allows { Answer::Allow } else { Answer::Deny(args.reason.clone()) };
+    for (name, index, call) in chosen {
+        agent.answer(
+            &mut transcript,
+            *index,
+            &answer,
+            &args.by.clone().unwrap_or_else(user_name),
+            &args.reason,
+        )?;
+        say(format_args!(
+            "{} call {name}: {}",
+            if allows { "approved" } else { "refused" },
+            progress::call_line(call)
+        ));
+    }
+    say(format_args!("to go on: yoke run --transcript {}", quoted(path.display())));
+    Ok(0)
+}

@@ -1,0 +1,100 @@
+//! `yoke show --calls`: every call, cut from the model's view or not.
+
+use crate::terminal::{display, print_json};
+use serde_json::{Value, json};
+use yoke_agent::State;
+use yoke_agent::transcript::support::{clip, utc};
+use yoke_agent::transcript::{Call, CallState, Result, Ruling};
+
+const COLUMNS: [&str; 10] = [
+    "call",
+    "time",
+    "tool",
+    "decision",
+    "by",
+    "rule",
+    "cost",
+    "latency_ms",
+    "outcome",
+    "arguments",
+];
+
+fn entry(step: usize, index: usize, call: &Call, progress: &CallState) -> Value {
+    let decision = progress.decision.as_deref();
+    let has_run = progress.intent.is_some() || decision.is_none();
+    let outcome = match &progress.outcome {
+        Some(outcome) if has_run => {
+            if outcome.is_error {
+                "error"
+            } else {
+                "ok"
+            }
+        }
+        None if progress.intent.is_some() => "unknown",
+        None if progress.ruling() == Some(Ruling::Ask) => "waiting",
+        _ => "not run",
+    };
+    json!({
+        "call": format!("{step}.{index}"),
+        "step": step,
+        "index": index,
+        "time": progress.intent.as_ref().map(|intent| utc(intent.time)),
+        "tool": call.name,
+        "arguments": serde_json::from_str(&call.arguments_json).unwrap_or_else(|_| Value::from(&*call.arguments_json)),
+        "decision": progress.ruling(),
+        "by": decision.map(|decision| &decision.by),
+        "rule": decision.map(|decision| &decision.rule),
+        "reason": decision.map(|decision| &decision.reason),
+        "effect": decision.and_then(|decision| decision.effect),
+        "cost": decision.and_then(|decision| decision.cost),
+        "latency_ms": progress.outcome.as_ref().filter(|_| progress.intent.is_some()).map(|outcome| outcome.latency_ms),
+        "outcome": outcome,
+        "result": progress.outcome.as_ref().map(|outcome| outcome.text()),
+    })
+}
+
+pub fn print(state: &State, as_json: bool) -> Result<()> {
+    let steps = state.steps().iter();
+    let entries: Vec<Value> = steps
+        .flat_map(|step| {
+            step.each_call()
+                .enumerate()
+                .map(|(index, (call, progress))| entry(step.number, index, call, progress))
+        })
+        .collect();
+    if as_json {
+        return print_json(&entries);
+    }
+    let cell = |value: &Value| match value {
+        Value::Null => "-".into(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    };
+    let rows = entries
+        .iter()
+        .map(|entry| COLUMNS.map(|column| clip(&cell(&entry[column]), 200).into_owned()));
+    table(COLUMNS, rows)
+}
+
+/// Prints rows under their headings, one line each.
+pub fn table<const N: usize>(
+    headings: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> Result<()> {
+    let rows = rows.map(|row| row.map(|cell| cell.replace(['\n', '\t'], " ")));
+    let rows: Vec<[String; N]> =
+        [headings.map(str::to_uppercase)].into_iter().chain(rows).collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
+    });
+    let line = |row: &[String; N]| {
+        row.iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell:width$}  "))
+            .collect::<String>()
+            .trim_end()
+            .to_string()
+            + "\n"
+    };
+    display(rows.iter().map(line).collect::<String>())
+}

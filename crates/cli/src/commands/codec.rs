@@ -1,0 +1,154 @@
+//! `yoke codec`: making, folding and reading records.
+
+use crate::terminal::{self, print_line};
+use crate::{input, wiring};
+use serde_json::Value;
+use std::io::{BufRead, Read};
+use std::path::PathBuf;
+use yoke_agent::Transcript;
+use yoke_agent::transcript::support::clip;
+use yoke_agent::transcript::{
+    Error, Fold, MAX_RECORD_BYTES, Message, Record, Result, Role, Stop, StreamEvent,
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Print a message as a record
+    Message(MessageArgs),
+    /// Fold the stream events of `llm` into one record: `llm … | yoke codec fold >> t.jsonl`
+    Fold,
+    /// Print the text of messages or stream events
+    Text,
+}
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = true)]
+pub struct MessageArgs {
+    /// Instructions for the model
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    system: Option<String>,
+    /// The user's text; `-` reads stdin
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    user: Option<String>,
+    /// Add a picture to the user's message; may be repeated
+    #[arg(long = "image", value_name = "FILE")]
+    images: Vec<PathBuf>,
+    /// A model's text
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    assistant: Option<String>,
+}
+
+impl Command {
+    pub fn run(self) -> Result<u8> {
+        match self {
+            Self::Message(args) => message(args),
+            Self::Fold => fold(),
+            Self::Text => text(),
+        }
+    }
+}
+
+pub fn append_to_stdout(records: impl IntoIterator<Item = impl Into<Record>>) -> Result<u8> {
+    let mut transcript = Transcript::on_stdout()?;
+    records.into_iter().try_for_each(|record| transcript.append(record)).map(|()| 0)
+}
+
+fn message(args: MessageArgs) -> Result<u8> {
+    let text = match args.user {
+        Some(dash) if dash == "-" => {
+            Some(input::as_text(&input::read_stdin()?).trim_end().to_string())
+        }
+        text => text,
+    };
+    let mut user = text.map_or_else(|| Message::new(Role::User, Vec::new()), Message::user);
+    user.content.extend(input::images(&args.images)?);
+    let user = Some(user).filter(|user| !user.content.is_empty());
+    append_to_stdout(
+        [args.system.map(Message::system), user, args.assistant.map(Message::assistant)]
+            .into_iter()
+            .flatten(),
+    )
+}
+
+/// Reads stdin to its end. Stream events are folded, and records pass through. A stop that this
+/// filter had to make itself comes apart, since nobody has reported it yet.
+fn read_folded() -> Result<(Vec<Record>, Option<Stop>)> {
+    let (mut stdin, mut line) = (input::piped_stdin()?, Vec::new());
+    let (mut fold, mut records, mut is_stream) = (Fold::default(), Vec::new(), false);
+    for number in 1.. {
+        if (&mut stdin).take((MAX_RECORD_BYTES - line.len()) as u64).read_until(b'\n', &mut line)?
+            == 0
+        {
+            is_stream |= !line.trim_ascii().is_empty();
+            break;
+        }
+        let json = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&line).trim_ascii();
+        // An indented line continues a value that `jq .` spread out.
+        if matches!(stdin.fill_buf()?.first(), Some(b' ' | b'\t' | b'}'))
+            && !json.is_empty()
+            && json.starts_with(b"{")
+            && !json.ends_with(b"\n}")
+            && json.get(1).is_none_or(u8::is_ascii_whitespace)
+        {
+            continue;
+        }
+        let parsed =
+            serde_json::from_slice::<Value>(json).and_then(|value| match value.get("stream") {
+                Some(_) => serde_json::from_value::<StreamEvent>(value).map(|event| {
+                    is_stream = true;
+                    fold.push(event)
+                }),
+                None => Record::parse(json).map(Some),
+            });
+        match parsed {
+            Ok(record) => records.extend(record),
+            Err(_) if json.is_empty() => {}
+            Err(error) if error.is_eof() && stdin.fill_buf()?.is_empty() => is_stream = true,
+            Err(_) => {
+                let error = Error::usage(format!(
+                    "line {number} is neither a stream event nor a record: {}",
+                    clip(&String::from_utf8_lossy(json), 80)
+                ));
+                return Ok((
+                    records,
+                    Some(Stop::from(&error.hint("pass --output-format typed to `yoke llm`"))),
+                ));
+            }
+        }
+        line.clear();
+    }
+    let has_turn = matches!(records.last(), Some(Record::Message(_)))
+        || records.iter().any(|record| stop_in(record).is_some());
+    Ok((records, fold.finish().filter(|_| is_stream || !has_turn)))
+}
+
+fn stop_in(record: &Record) -> Option<&Stop> {
+    match record {
+        Record::Event(event) => match &**event {
+            yoke_agent::transcript::Event::Stop(stop) => Some(stop),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+fn fold() -> Result<u8> {
+    // Ctrl-C reaches `llm` too, and its last word must still be recorded.
+    wiring::catch_signals()?;
+    let (records, broken) = read_folded()?;
+    let code = match &broken {
+        Some(stop) => terminal::report(stop),
+        None => records.last().and_then(stop_in).map_or(0, |stop| stop.reason.exit_code()),
+    };
+    append_to_stdout(records.into_iter().chain(broken.map(Record::from))).map(|_| code)
+}
+
+fn text() -> Result<u8> {
+    let (records, broken) = read_folded()?;
+    for record in &records {
+        if let Record::Message(message) = record {
+            Some(message.text()).filter(|text| !text.is_empty()).map_or(Ok(()), print_line)?;
+        }
+    }
+    Ok(broken.as_ref().or(records.last().and_then(stop_in)).map_or(0, terminal::report))
+}

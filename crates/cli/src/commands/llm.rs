@@ -1,0 +1,191 @@
+//! `yoke llm`: one turn of a model.
+
+use crate::options::Options;
+use crate::terminal::{self, print, print_json, print_line};
+use crate::{input, progress, wiring};
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use yoke_agent::model::{Request, Sink};
+use yoke_agent::transcript::support::{env, json_line, read_user_file};
+use yoke_agent::transcript::{
+    Error, ErrorKind, Fold, Message, Record, Result, Stop, StreamEvent, ToolSpec,
+};
+use yoke_agent::{Agent, Next, State};
+
+/// How often an answer that breaks its schema is asked for in all.
+const MAX_TRIES: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    /// Plain text
+    Text,
+    /// JSON lines: a transcript in, stream events out
+    Typed,
+}
+
+/// What `llm` and `template` add to a conversation.
+#[derive(clap::Args)]
+pub struct Asking {
+    /// The prompt. Piped text is added to it
+    pub prompt: Vec<String>,
+    /// Offer the tools in this JSON file [env: YOKE_TOOLS]
+    #[arg(long, value_name = "FILE", conflicts_with = "agent")]
+    tools: Option<PathBuf>,
+    /// Add what `yoke run` would: the system text and the tools of the settings
+    #[arg(long)]
+    pub agent: bool,
+    /// Show the model a picture; may be repeated
+    #[arg(long = "image", value_name = "FILE")]
+    images: Vec<PathBuf>,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What stdin holds
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    input_format: Format,
+    /// What to print
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    output_format: Format,
+    /// Accepted; JSON is the only encoding
+    #[arg(long, value_name = "ENCODING", value_parser = ["json"])]
+    input_encoding: Option<String>,
+    /// Accepted; JSON is the only encoding
+    #[arg(long, value_name = "ENCODING", value_parser = ["json"])]
+    output_encoding: Option<String>,
+    #[command(flatten)]
+    asking: Asking,
+}
+
+impl Asking {
+    /// The conversation on stdin, with the prompt. Also the prompt, if it is not in a transcript.
+    pub fn read(&self, format: Format) -> Result<(State, Option<Record>)> {
+        let (mut state, text) = match format {
+            Format::Typed => (State::read(input::piped_stdin()?)?, self.prompt.join(" ")),
+            Format::Text => {
+                let (words, piped) = input::words_and_stdin(&self.prompt, true)?;
+                (State::default(), input::join(words, &input::as_text(&piped)))
+            }
+        };
+        let mut message = Message::user(&text);
+        message.content.extend(input::images(&self.images)?);
+        let prompt = (!text.is_empty() || !self.images.is_empty()).then(|| Record::from(message));
+        prompt.iter().for_each(|prompt| state.apply(prompt));
+        if state.is_empty() {
+            return Err(Error::usage("there is nothing to answer")
+                .hint("give a prompt, or a transcript on stdin with --input-format typed"));
+        }
+        Ok((state, prompt.filter(|_| format == Format::Typed)))
+    }
+
+    /// The request of a bare `llm`: its input, and what the flags add.
+    pub fn bare_request(&self, agent: &Agent, state: &State) -> Result<Request> {
+        let recorded = state.context().cloned().unwrap_or_default();
+        let tools = match self.tools.clone().or(env("YOKE_TOOLS").map(PathBuf::from)) {
+            Some(file) => ToolSpec::parse_list(&read_user_file(&file)?)
+                .map_err(|error| error.about(file.display()))?,
+            None => recorded.tools,
+        };
+        let system = self.options.system.clone().unwrap_or(recorded.system);
+        let instruction = agent
+            .answer_schema()
+            .map(|schema| schema.instruction())
+            .filter(|instruction| !system.contains(instruction));
+        Ok(agent.request(state, &input::join(system, &instruction.unwrap_or_default()), tools))
+    }
+}
+
+pub fn run(args: &Args) -> Result<u8> {
+    let is_typed = args.output_format == Format::Typed;
+    let (mut stop, mut reader_left) = (None, false);
+    let mut live = progress::live_reply(io::stderr().is_terminal());
+    // In a pipe, text cannot be taken back after a retry, so it waits for the end of the turn.
+    let is_live = !is_typed && io::stdout().is_terminal();
+    let mut sink = |event: StreamEvent| {
+        if is_live {
+            live(&event)
+        } else {
+            wiring::tell(&event)
+        }
+        if is_typed && print_json(&event).is_err() {
+            reader_left = true;
+            wiring::interrupt().raise();
+        }
+        if let StreamEvent::Error(error) = event {
+            stop = Some(error);
+        }
+    };
+    match take_turn(args, is_live, &mut sink) {
+        Err(error) if error.kind() == ErrorKind::ClosedPipe => return Ok(0),
+        Err(error) => sink(StreamEvent::Error(Stop::from(&error))),
+        Ok(()) => {}
+    }
+    Ok(stop.filter(|_| !reader_left).map_or(0, |stop| terminal::report(&stop)))
+}
+
+fn take_turn(args: &Args, is_live: bool, sink: Sink<'_>) -> Result<()> {
+    let (asking, is_typed) = (&args.asking, args.output_format == Format::Typed);
+    let (mut state, prompt) = asking.read(args.input_format)?;
+    let settings = asking.options.load(state.context())?;
+    // A loop starts this filter at every step, and once is enough.
+    if state.turn().is_empty() {
+        wiring::warn_of_damage(&state);
+        wiring::warn_of_settings(&settings);
+    }
+    let mut agent = wiring::agent(settings)?;
+    if !asking.agent || matches!(agent.next(&state), Next::Model | Next::Compact) {
+        agent.model()?;
+    }
+    wiring::catch_signals()?;
+    let context = if asking.agent { agent.new_context(&state)?.map(Record::from) } else { None };
+    context.iter().for_each(|context| state.apply(context));
+    prompt
+        .iter()
+        .chain(&context)
+        .filter(|_| is_typed)
+        .try_for_each(|record| print(record.to_line()))?;
+    let holds_text = agent.answer_schema().is_some() && !is_typed;
+    for tries in 1.. {
+        let (mut fold, mut folded) = (Fold::default(), None);
+        let mut tee = |event: StreamEvent| {
+            folded = fold.push(event.clone());
+            if !(holds_text && matches!(event, StreamEvent::Text { .. })) {
+                sink(event);
+            }
+        };
+        if asking.agent {
+            agent.propose(&state, &mut tee);
+        } else {
+            let request = asking.bare_request(&agent, &state)?;
+            agent.stream(&request, &mut tee)?;
+        }
+        let Some(record @ Record::Message(message)) = &folded.filter(|_| !is_typed) else { break };
+        match message.meta.as_ref().and_then(|meta| meta.fault.as_ref()) {
+            Some(fault) if tries == MAX_TRIES => {
+                return Err(Error::failed(format!(
+                    "the model gave no valid reply in {tries} tries: {fault}"
+                )));
+            }
+            Some(_) => state.apply(record),
+            None => return print_reply(message, &agent, is_live && !holds_text),
+        }
+    }
+    Ok(())
+}
+
+fn print_reply(message: &Message, agent: &Agent, text_was_shown: bool) -> Result<()> {
+    let text = message.text();
+    match agent.answer_schema().and_then(|schema| schema.value_in(&text).ok()) {
+        Some(value) => print_json(&value)?,
+        None if text_was_shown || text.is_empty() => {}
+        None => print_line(text)?,
+    }
+    if message.was_cut_short() {
+        terminal::warn("the reply was cut off at the output limit");
+    }
+    message.calls().try_for_each(|call| {
+        print(json_line(&serde_json::json!({"name": call.name, "arguments": call.arguments()})))
+    })
+}

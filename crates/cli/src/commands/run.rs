@@ -1,0 +1,127 @@
+//! `yoke run`: the stock wiring.
+
+use crate::options::Options;
+use crate::terminal::{self, quoted, say};
+use crate::{conversations, input, progress, wiring};
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use yoke_agent::transcript::support::clip;
+use yoke_agent::transcript::{Error, Message, Part, Result, Role};
+use yoke_agent::{Next, Transcript};
+
+/// Piped input past this size goes into a file, so that it cannot fill the window.
+const LARGE_INPUT_BYTES: usize = 12_000;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The task. Piped input is added to it; `-` waits for that however long it takes
+    task: Vec<String>,
+    /// Keep the conversation in this file, and continue it if it exists
+    #[arg(long, value_name = "FILE")]
+    transcript: Option<PathBuf>,
+    /// Continue this folder's latest conversation
+    #[arg(long = "continue")]
+    resume: bool,
+    /// Show the model a picture; may be repeated
+    #[arg(long = "image", value_name = "FILE")]
+    images: Vec<PathBuf>,
+    /// Print the records on stdout, in place of the answer
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub fn run(args: &Args) -> Result<u8> {
+    let named = args
+        .transcript
+        .clone()
+        .map(Ok)
+        .or_else(|| args.resume.then(conversations::latest))
+        .transpose()?;
+    let existing = named.as_ref().filter(|path| path.exists()).map(Transcript::open).transpose()?;
+    let prompt = prompt(args, existing.is_none())?;
+    if prompt.is_none() && existing.as_ref().is_none_or(|transcript| transcript.state().is_empty())
+    {
+        let problem = if existing.is_some() {
+            "the transcript is empty, and there is no task"
+        } else {
+            "there is no task"
+        };
+        return Err(
+            Error::usage(problem).hint("give one, as in: yoke run \"What is in this folder?\"")
+        );
+    }
+    let settings =
+        args.options.load(existing.as_ref().and_then(|transcript| transcript.state().context()))?;
+    wiring::warn_of_settings(&settings);
+    let streams = io::stdout().is_terminal() && !args.json && settings.schema.is_none();
+    let mut agent = wiring::agent(settings)?;
+    if streams {
+        agent = agent.with_listener(progress::live_reply(true));
+    }
+    // A mistake in the device's name should leave nothing behind.
+    if prompt.is_some()
+        || existing.as_ref().is_some_and(|transcript| transcript.state().answer().is_none())
+    {
+        agent.model()?;
+    }
+    let path = named.map_or_else(conversations::new_path, Ok)?;
+    let mut transcript = existing.map_or_else(|| Transcript::open(&path), Ok)?;
+    conversations::register(transcript.path().unwrap_or(&path), agent.workspace().root());
+    announce(&transcript, &path, agent.workspace().root());
+    transcript.watch(progress::show_record);
+    if args.json {
+        transcript.watch(|record, _| {
+            terminal::print(record.to_line()).unwrap_or_else(|_| wiring::interrupt().raise())
+        });
+    }
+    wiring::catch_signals()?;
+    let steps_before = transcript.state().steps().len();
+    if let Some(prompt) = prompt {
+        agent.prompt(&mut transcript, prompt)?;
+    }
+    let end = agent.run(&mut transcript)?;
+    let was_shown = args.json || (streams && transcript.state().steps().len() > steps_before);
+    let code = super::status::conclude(&end, transcript.state(), agent.settings(), !was_shown)?;
+    if end != Next::Done {
+        say(format_args!("to go on: yoke run --transcript {}", quoted(path.display())));
+    }
+    Ok(code)
+}
+
+fn announce(transcript: &Transcript, path: &Path, workspace: &Path) {
+    let state = transcript.state();
+    wiring::warn_of_damage(state);
+    if !state.is_empty() {
+        let is_here = std::env::current_dir().is_ok_and(|here| here == workspace);
+        let place =
+            if is_here { String::new() } else { format!(", working in {}", workspace.display()) };
+        say(format_args!(
+            "continuing {} after {} steps{place}",
+            path.display(),
+            state.steps().len()
+        ));
+    }
+}
+
+fn prompt(args: &Args, needs_input: bool) -> Result<Option<Message>> {
+    let (words, piped) = input::words_and_stdin(&args.task, needs_input)?;
+    let mut text = input::as_text(&piped);
+    if text.len() > LARGE_INPUT_BYTES {
+        let (file, lines) = (yoke_agent::tools::store_blob(&piped)?, text.lines().count());
+        let size = format!("{} bytes, {lines} lines", piped.len());
+        text = format!(
+            "The piped input ({size}) is in the file {} for you to read. It begins:\n{}",
+            file.display(),
+            clip(&text, 500)
+        );
+    }
+    let text = input::join(words, &text);
+    let parts: Vec<Part> = (!text.is_empty())
+        .then(|| Part::text(text))
+        .into_iter()
+        .chain(input::images(&args.images)?)
+        .collect();
+    Ok((!parts.is_empty()).then(|| Message::new(Role::User, parts)))
+}

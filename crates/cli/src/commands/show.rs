@@ -1,0 +1,146 @@
+//! `yoke show`: a conversation as a readable trace.
+
+use crate::input::{self, Source};
+use crate::terminal::{display, print_json};
+use crate::wiring;
+use std::io::{BufRead, BufReader};
+use yoke_agent::State;
+use yoke_agent::transcript::support::{clip, word};
+use yoke_agent::transcript::{Error, Event, Message, Record, Result, Role, read_records};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The audit log: every call with its decision, rule, time, cost and outcome
+    #[arg(long, group = "form")]
+    calls: bool,
+    /// What the model will see, after cuts, as message records
+    #[arg(long, group = "form")]
+    as_model: bool,
+    /// Print --calls as JSON
+    #[arg(long, requires = "form")]
+    json: bool,
+    /// Do not shorten long results
+    #[arg(long)]
+    full: bool,
+    #[command(flatten)]
+    source: Source,
+}
+
+pub fn run(args: &Args) -> Result<u8> {
+    if args.calls || args.as_model {
+        let state = args.source.state()?;
+        wiring::warn_of_damage(&state);
+        return if args.calls { super::audit::print(&state, args.json) } else { as_model(&state) }
+            .map(|()| 0);
+    }
+    let input: Box<dyn BufRead> = match args.source.path()? {
+        Some(path) => Box::new(BufReader::new(input::open(&path)?)),
+        None => Box::new(input::piped_stdin()?),
+    };
+    let (mut state, mut text) = (State::default(), String::new());
+    let torn = read_records(input, |record| {
+        state.apply(&record);
+        text += &trace(&record, &state, if args.full { usize::MAX } else { 600 });
+    })?;
+    torn.iter().for_each(|line| {
+        crate::terminal::warn(format_args!(
+            "line {line} is a damaged, unfinished record, and is skipped"
+        ))
+    });
+    if text.is_empty() {
+        return Err(Error::usage("the transcript is empty").hint("start one with `yoke run`"));
+    }
+    display(text).map(|()| 0)
+}
+
+fn as_model(state: &State) -> Result<()> {
+    let system = state
+        .context()
+        .filter(|context| !context.system.is_empty())
+        .map(|context| Message::system(&context.system));
+    system.iter().chain(state.view().iter().map(|message| &**message)).try_for_each(print_json)
+}
+
+/// A label, and text whose further lines are indented so that none can pass for a label.
+fn row(label: &str, text: &str) -> String {
+    if text.trim().is_empty() {
+        String::new()
+    } else {
+        format!("{label:14}{}\n", text.trim_end().replace('\n', &format!("\n{:14}", "")))
+    }
+}
+
+fn trace(record: &Record, state: &State, limit: usize) -> String {
+    match record {
+        Record::Message(message) if message.role == Role::Assistant => {
+            let Some(step) = state.steps().last() else { return String::new() };
+            let time = step.latency_ms().map_or(String::new(), |ms| format!(" ({ms} ms)"));
+            let calls: String = message
+                .calls()
+                .map(|call| {
+                    row("  call", &format!("{} {}", call.name, clip(&call.arguments_json, limit)))
+                })
+                .collect();
+            let said = row(if step.is_answer() { "  answer" } else { "  text" }, &message.text());
+            let note = row("  invalid", step.note.as_deref().unwrap_or_default());
+            format!(
+                "step {}{time}\n{}{said}{calls}{note}",
+                step.number,
+                row("  thought", &clip(&message.thought(), limit))
+            )
+        }
+        Record::Message(message) => {
+            let results = message.results().map(|result| {
+                row(
+                    if result.is_error { "  error" } else { "  observation" },
+                    &clip(&result.text(), limit),
+                )
+            });
+            let note = state
+                .steps()
+                .last()
+                .filter(|_| message.results().next().is_some())
+                .and_then(|step| step.note.as_deref());
+            let speaker = if message.role == Role::System {
+                "system"
+            } else if message.is_prompt() {
+                "user"
+            } else {
+                "feedback"
+            };
+            results
+                .chain([row("  note", note.unwrap_or_default()), row(speaker, &message.text())])
+                .collect()
+        }
+        Record::Event(event) => match &**event {
+            Event::Decision(decision) if decision.by != "policy" || !decision.reason.is_empty() => {
+                row(
+                    "  decision",
+                    &format!(
+                        "{} {} by {} [{}]",
+                        word(&decision.decision),
+                        decision.tool,
+                        decision.by,
+                        decision.rule
+                    ),
+                )
+            }
+            Event::Verdict(verdict) => row(
+                &verdict.kind,
+                &format!(
+                    "{} by {} {}",
+                    if verdict.accepted { "accepted" } else { "rejected" },
+                    verdict.by,
+                    clip(&verdict.reason, limit)
+                ),
+            ),
+            Event::Cut(cut) if cut.results_over.is_none() => row(
+                "cut",
+                &format!("messages {} to {}: {}", cut.from, cut.to, clip(&cut.text, limit)),
+            ),
+            Event::Stop(stop) => row("stop", &stop.message),
+            _ => String::new(),
+        },
+        _ => String::new(),
+    }
+}

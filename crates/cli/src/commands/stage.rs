@@ -1,0 +1,120 @@
+//! The filters that read a transcript and append to it: `gate`, `act`, `review` and `compact`.
+
+use crate::options::Options;
+use crate::terminal::{self, say};
+use crate::{conversations, input, progress, wiring};
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use yoke_agent::transcript::support::word;
+use yoke_agent::transcript::{Error, ErrorKind, Result, Stop};
+use yoke_agent::{Agent, Transcript};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct GateArgs {
+    /// Say on stderr which rule decided each call
+    #[arg(long)]
+    explain: bool,
+    #[command(flatten)]
+    stage: Args,
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct CompactArgs {
+    /// Summarise all but the recent steps now, however much room there is
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    stage: Args,
+}
+
+pub fn gate(args: &GateArgs) -> Result<u8> {
+    filter(&args.stage, |agent, transcript| {
+        agent.gate(transcript)?;
+        let calls = transcript
+            .state()
+            .steps()
+            .last()
+            .filter(|_| args.explain)
+            .into_iter()
+            .flat_map(|step| step.each_call());
+        for (call, decision) in
+            calls.filter_map(|(call, progress)| Some((call, progress.decision.as_ref()?)))
+        {
+            let (ruling, reason) =
+                (word(&decision.decision), if decision.reason.is_empty() { "" } else { ": " });
+            say(format_args!(
+                "{}: {ruling} by {} [{}]{reason}{}",
+                progress::call_line(call),
+                decision.by,
+                decision.rule,
+                decision.reason
+            ));
+        }
+        Ok(())
+    })
+}
+
+pub fn compact(args: &CompactArgs) -> Result<u8> {
+    filter(&args.stage, if args.force { Agent::compact_now } else { Agent::compact })
+}
+
+/// Runs one stage over stdin. Whatever fails is recorded as a stop, so that a loop cannot spin.
+pub fn filter(
+    args: &Args,
+    stage: impl FnOnce(&mut Agent, &mut Transcript) -> Result<()>,
+) -> Result<u8> {
+    let mut transcript = Transcript::on_stdout()?;
+    transcript.load(input::piped_stdin()?)?;
+    let stop_before = transcript.state().stop().cloned();
+    let mut agent = match args.options.load(transcript.state().context()).and_then(wiring::agent) {
+        Ok(agent) => agent,
+        Err(error) if transcript.state().stop().is_some() || !is_appending() => return Err(error),
+        Err(error) => return transcript.append(Stop::from(&error)).and(Err(error)),
+    };
+    if transcript.state().is_empty() {
+        return Err(Error::usage("the transcript is empty")
+            .hint("append with >> and not >, and start it with `yoke codec message --user TEXT`"));
+    }
+    if transcript.state().context().is_none() {
+        wiring::warn_of_settings(agent.settings());
+    }
+    if let Some(path) = transcript.path() {
+        conversations::register(path, agent.workspace().root());
+    }
+    wiring::catch_signals()?;
+    match stage(&mut agent, &mut transcript) {
+        Err(error) if error.kind() == ErrorKind::ClosedPipe => Ok(0),
+        done => done.map(|()| {
+            transcript
+                .state()
+                .stop()
+                .filter(|stop| Some(*stop) != stop_before.as_ref())
+                .map_or(0, terminal::report)
+        }),
+    }
+}
+
+fn is_appending() -> bool {
+    !io::stdout().is_terminal()
+        && rustix::fs::fcntl_getfl(io::stdout())
+            .is_ok_and(|flags| flags.contains(rustix::fs::OFlags::APPEND))
+}
+
+/// A misspelt flag on a stage would leave its work undone for ever, so it too ends the loop.
+pub fn record_bad_usage(arguments: &[OsString], error: &clap::Error) {
+    let is_stage = arguments.get(1).is_some_and(|command| {
+        ["gate", "act", "review", "compact"].iter().any(|stage| command == stage)
+    });
+    if is_stage && is_appending() {
+        let error = Error::usage(error.to_string().lines().next().unwrap_or_default());
+        let _ = super::codec::append_to_stdout([Stop::from(&error)]);
+    }
+}

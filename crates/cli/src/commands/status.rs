@@ -1,0 +1,190 @@
+//! `yoke status`: where a conversation stands.
+
+use crate::input::Source;
+use crate::options::Options;
+use crate::terminal::{self, display, print_json, print_line, say};
+use crate::{progress, wiring};
+use serde_json::{Value, json};
+use yoke_agent::transcript::support::clip;
+use yoke_agent::transcript::{Call, Decision, Error, Result, StopReason};
+use yoke_agent::{AnswerSchema, Next, Settings, State, next};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print nothing, and exit with 0 only if some stage has work to do
+    #[arg(long, group = "form")]
+    running: bool,
+    /// Print the answer, and exit as `yoke run` would
+    #[arg(long, group = "form")]
+    answer: bool,
+    /// Print the state as JSON
+    #[arg(long, group = "form")]
+    json: bool,
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub fn run(args: &Args) -> Result<u8> {
+    let state = args.source.state()?;
+    let settings = args.options.load(state.context())?;
+    let next = next(&state, &settings);
+    if let (true, Next::Stopped(stop)) = (state.is_empty(), &next) {
+        return Ok(terminal::report(stop));
+    } else if args.running {
+        return if next.is_running() { check_room().map(|()| 0) } else { Ok(1) };
+    }
+    wiring::warn_of_damage(&state);
+    if args.answer {
+        return conclude(&next, &state, &settings, true);
+    }
+    let summary = summary(&next, &state, &settings);
+    if args.json { print_json(&summary) } else { display(in_words(&summary, &state)) }.map(|()| 0)
+}
+
+/// On a full disk no stage can record a stop, so only this can end the loop.
+fn check_room() -> Result<()> {
+    let is_file = rustix::fs::fstat(std::io::stdin())
+        .is_ok_and(|file| rustix::fs::FileType::from_raw_mode(file.st_mode).is_file());
+    let is_full = rustix::fs::fstatvfs(std::io::stdin())
+        .is_ok_and(|disk| disk.f_blocks > 0 && disk.f_bavail == 0);
+    if is_file && is_full {
+        Err(Error::failed("the transcript's disk is full").hint("free some space, and go on"))
+    } else {
+        Ok(())
+    }
+}
+
+pub fn waiting(state: &State) -> impl Iterator<Item = (&Call, &Decision)> {
+    let calls = state.open_step().into_iter().flat_map(|step| step.each_call());
+    calls
+        .filter(|(_, progress)| progress.is_waiting())
+        .filter_map(|(call, progress)| Some((call, progress.decision.as_deref()?)))
+}
+
+/// Prints the answer, or says why there is none, and returns the exit code.
+pub fn conclude(
+    next: &Next,
+    state: &State,
+    settings: &Settings,
+    prints_answer: bool,
+) -> Result<u8> {
+    match (next, state.answer()) {
+        (Next::Done, Some(answer)) => {
+            if state.steps().last().is_some_and(|step| step.message.was_cut_short()) {
+                terminal::warn("the answer was cut off at the output limit");
+            }
+            match &settings.schema {
+                _ if !prints_answer => {}
+                Some(schema) => print_json(
+                    &AnswerSchema::read(schema)?.value_in(&answer).map_err(Error::failed)?,
+                )?,
+                None => print_line(answer)?,
+            }
+        }
+        (Next::Stopped(stop), _) => drop(terminal::report(stop)),
+        (Next::Waiting, _) => {
+            for (call, decision) in waiting(state) {
+                say(format_args!(
+                    "waiting for approval of call {}.{}: {} ({})",
+                    decision.step,
+                    decision.index,
+                    progress::call_line(call),
+                    decision.reason
+                ));
+            }
+            say("answer with `yoke approve` or `yoke deny`");
+        }
+        _ => say("there is no answer yet; `yoke run --transcript FILE` goes on"),
+    }
+    Ok(next.exit_code())
+}
+
+pub fn status_word(next: &Next) -> &'static str {
+    match next {
+        Next::Done => "done",
+        Next::Waiting => "waiting",
+        Next::Stopped(stop)
+            if stop.reason.exit_code() == 3 || stop.reason == StopReason::Interrupted =>
+        {
+            "stopped"
+        }
+        Next::Stopped(_) => "failed",
+        _ => "running",
+    }
+}
+
+fn summary(next: &Next, state: &State, settings: &Settings) -> Value {
+    let pending = waiting(state).map(|(call, decision)| {
+        let Decision { step, index, tool, cost, rule, reason, .. } = decision;
+        json!({"call": format!("{step}.{index}"), "step": step, "index": index, "tool": tool, "arguments": call.arguments(), "cost": cost, "rule": rule, "reason": reason})
+    });
+    // A long turn lists only its end, so that this stays quick; `yoke show` has it all.
+    let steps = state.turn()[state.turn().len().saturating_sub(1000)..].iter().map(|step| {
+        json!({"step": step.number, "latency_ms": step.latency_ms(), "calls": Vec::from_iter(step.message.calls().map(|call| &call.name))})
+    });
+    let (stage, stop) = match next {
+        Next::Stopped(stop) => ("stopped".into(), Some(stop)),
+        other => (format!("{other:?}").to_lowercase(), None),
+    };
+    json!({
+        "status": status_word(next),
+        "next": stage,
+        "exit_code": (!next.is_running()).then(|| next.exit_code()),
+        "goal": state.goal(),
+        "answer": state.answer().filter(|_| *next == Next::Done),
+        "stop": stop,
+        "pending": Vec::from_iter(pending),
+        "used": state.used(),
+        "budget": settings.budget,
+        "limits": settings.limits,
+        "memory": state.memory(),
+        "steps": Vec::from_iter(steps),
+    })
+}
+
+fn in_words(summary: &Value, state: &State) -> String {
+    let line = |label: &str, value: &Value| {
+        value
+            .as_str()
+            .map(|text| format!("{label:8}{}\n", clip(text, 2000).replace('\n', "\n        ")))
+    };
+    let (used, budget) = (state.used(), &summary["budget"]);
+    let totals = format!(
+        "{} of {} steps, {} of {} calls, {} tokens, {:.1} s, ${:.4}; tools spent {}",
+        used.steps,
+        budget["max_steps"],
+        used.tool_calls,
+        budget["max_tool_calls"],
+        used.tokens,
+        used.seconds,
+        used.cost,
+        used.spend
+    );
+    let head = [
+        ("status", &summary["status"]),
+        ("why", &summary["stop"]["message"]),
+        ("goal", &summary["goal"]),
+        ("used", &totals.into()),
+        ("answer", &summary["answer"]),
+    ];
+    let pending = waiting(state).map(|(call, decision)| {
+        format!(
+            "waiting {}.{} {} ({})\n",
+            decision.step,
+            decision.index,
+            progress::call_line(call),
+            decision.reason
+        )
+    });
+    let memory = state
+        .memory()
+        .iter()
+        .filter_map(|(key, value)| line("memory", &format!("{key} = {value}").into()));
+    head.into_iter()
+        .filter_map(|(label, value)| line(label, value))
+        .chain(pending)
+        .chain(memory)
+        .collect()
+}

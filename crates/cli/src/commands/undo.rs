@@ -1,0 +1,51 @@
+//! `yoke diff` and `yoke undo`.
+
+use crate::conversations::Named;
+use crate::options::Layers;
+use crate::terminal::{display, print, say};
+use crate::{input, wiring};
+use yoke_agent::undo::Back;
+use yoke_agent::{Result, Transcript};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Go back to the first checkpoint at or after this step; 1 is the whole conversation
+    #[arg(long, value_name = "STEP")]
+    to: Option<usize>,
+    #[command(flatten)]
+    conversation: Named,
+    #[command(flatten)]
+    layers: Layers,
+}
+
+impl Args {
+    fn back(&self) -> Back {
+        self.to.map_or(Back::Last, Back::ToStep)
+    }
+}
+
+pub fn diff(args: &Args) -> Result<u8> {
+    let path = args.conversation.path()?;
+    let state = input::state_of(&path)?;
+    print(wiring::agent(args.layers.load(state.context())?)?.diff(&state, &path, args.back())?)
+        .map(|()| 0)
+}
+
+pub fn undo(args: &Args) -> Result<u8> {
+    let mut transcript = Transcript::open(args.conversation.path()?)?;
+    let changes = wiring::agent(args.layers.load(transcript.state().context())?)?
+        .undo(&mut transcript, args.back())?;
+    for change in changes.iter().filter(|change| change.is_file()) {
+        display(format!(
+            "{} {}\n",
+            if change.verb() == "added" { "removed " } else { "restored" },
+            change.path.display()
+        ))?;
+    }
+    say(if changes.is_empty() {
+        "nothing had changed"
+    } else {
+        "done; `yoke undo` again takes this back"
+    });
+    Ok(0)
+}

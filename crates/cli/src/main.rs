@@ -1,0 +1,48 @@
+//! The `yoke` command: a thin wiring of the library, one short file for each subcommand.
+
+mod commands;
+mod conversations;
+mod input;
+mod options;
+mod progress;
+mod terminal;
+mod wiring;
+
+use clap::Parser;
+use commands::Command;
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+use yoke_agent::transcript::{ErrorKind, Stop};
+
+/// An agent harness whose loop belongs to you.
+///
+/// Start with `yoke run "your task"`. Each stage of that loop is also a filter over one JSONL
+/// transcript: llm, codec, gate, act, review, compact and status.
+#[derive(Parser)]
+#[command(name = "yoke", bin_name = "yoke", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+fn main() -> ExitCode {
+    let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    let called_as = arguments.first().and_then(|program| Path::new(program).file_name());
+    if let Some((_, command)) =
+        commands::link::LINKS.iter().find(|(link, _)| called_as.is_some_and(|name| name == *link))
+    {
+        arguments.insert(1, command.into());
+    }
+    let cli = Cli::try_parse_from(&arguments).unwrap_or_else(|error| {
+        if error.use_stderr() {
+            commands::stage::record_bad_usage(&arguments, &error);
+        }
+        error.exit()
+    });
+    ExitCode::from(match cli.command.run() {
+        Ok(code) => code,
+        Err(error) if error.kind() == ErrorKind::ClosedPipe => 0,
+        Err(error) => terminal::report(&Stop::from(&error)),
+    })
+}

@@ -1,0 +1,102 @@
+//! Showing a run as it goes: the reply on stdout if that is a terminal, and the rest on stderr.
+
+use crate::terminal::{aside, print};
+use crate::wiring;
+use yoke_agent::State;
+use yoke_agent::transcript::support::clip;
+use yoke_agent::transcript::{Call, Event, Record, Ruling, StreamEvent};
+
+/// The first line of a text, and how many more there are.
+fn glimpse(text: &str) -> String {
+    let (first, more) = (
+        text.trim().lines().next().unwrap_or_default(),
+        text.trim().lines().count().saturating_sub(1),
+    );
+    format!(
+        "{}{}",
+        clip(first, 160),
+        if more > 0 { format!(" (+{more} lines)") } else { String::new() }
+    )
+}
+
+pub fn call_line(call: &Call) -> String {
+    clip(&format!("{} {}", call.name, call.arguments_json).replace('\n', " "), 240).into()
+}
+
+pub fn show_record(record: &Record, state: &State) {
+    let line = match record {
+        Record::Message(message) => match state
+            .steps()
+            .last()
+            .filter(|step| step.message_number == state.message_count())
+        {
+            Some(step) => {
+                let note =
+                    step.note.iter().map(|note| format!("  invalid reply: {}\n", glimpse(note)));
+                message.calls().map(|call| format!("→ {}\n", call_line(call))).chain(note).collect()
+            }
+            None => return,
+        },
+        Record::Event(event) => match &**event {
+            Event::Outcome(outcome) => format!(
+                "  {} {}\n",
+                if outcome.is_error { "✗" } else { "←" },
+                glimpse(&outcome.text())
+            ),
+            Event::Decision(decision) if decision.decision == Ruling::Suggest => {
+                let call =
+                    state.steps().last().and_then(|step| step.message.calls().nth(decision.index));
+                call.map_or(String::new(), |call| {
+                    format!("  suggested, not run: {} {}\n", call.name, call.arguments_json)
+                })
+            }
+            Event::Verdict(verdict) if verdict.accepted => {
+                format!("{}: accepted by {}\n", verdict.kind, verdict.by)
+            }
+            Event::Verdict(verdict) => format!(
+                "{}: rejected by {}: {}\n",
+                verdict.kind,
+                verdict.by,
+                glimpse(&verdict.reason)
+            ),
+            Event::Cut(cut) if cut.results_over.is_none() => {
+                format!("messages {} to {} leave the model's view\n", cut.from, cut.to)
+            }
+            _ => return,
+        },
+        _ => return,
+    };
+    aside(&line);
+}
+
+/// Streams text to stdout and thinking to stderr, each ended by a line feed.
+pub fn live_reply(shows_thinking: bool) -> impl FnMut(&StreamEvent) + Send {
+    let (mut in_text, mut in_thought) = (false, false);
+    move |event| {
+        if !matches!(event, StreamEvent::Thinking { .. } | StreamEvent::Signature(_))
+            && std::mem::take(&mut in_thought)
+        {
+            aside("\n");
+        }
+        match event {
+            StreamEvent::Text { text } if !text.is_empty() => {
+                in_text = !text.ends_with('\n');
+                if print(text).is_err() {
+                    wiring::interrupt().raise();
+                }
+            }
+            StreamEvent::Thinking { text } if shows_thinking && !text.is_empty() => {
+                in_thought = !text.ends_with('\n');
+                aside(text);
+            }
+            StreamEvent::Text { .. } | StreamEvent::Thinking { .. } | StreamEvent::Signature(_) => {
+            }
+            other => {
+                if std::mem::take(&mut in_text) {
+                    let _ = print("\n");
+                }
+                wiring::tell(other);
+            }
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Gives the library what only a program can: local models, the terminal and signals.
+
+use crate::terminal::{self, TerminalApprover, say};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, LazyLock};
+use yoke_agent::transcript::{Interrupt, Result, StreamEvent};
+use yoke_agent::{Agent, Settings, State};
+
+static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+pub fn interrupt() -> Interrupt {
+    INTERRUPTED.clone().into()
+}
+
+/// From now on Ctrl-C lets the stage at work leave a tidy transcript. A second one ends us at once.
+pub fn catch_signals() -> Result<()> {
+    signal_hook::flag::register_conditional_shutdown(SIGINT, 130, INTERRUPTED.clone())?;
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        signal_hook::flag::register(signal, INTERRUPTED.clone())?;
+    }
+    // A file size limit then shows as a failed write, like a full disk.
+    signal_hook::flag::register(SIGXFSZ, Arc::default())?;
+    Ok(())
+}
+
+pub fn agent(settings: Settings) -> Result<Agent> {
+    let agent = Agent::new(settings)?.with_interrupt(interrupt()).with_listener(tell);
+    #[cfg(feature = "local")]
+    let agent = agent.with_local_models(|name, settings| {
+        Ok(Box::new(yoke_local::Local::open(name, &settings.local, settings.window)?))
+    });
+    Ok(match TerminalApprover::open(interrupt()) {
+        Some(approver) => agent.with_approver(approver),
+        None => agent,
+    })
+}
+
+/// Shows the stream events that are meant for the user.
+pub fn tell(event: &StreamEvent) {
+    if let StreamEvent::Retry { message } | StreamEvent::Notice { message } = event {
+        say(message);
+    }
+}
+
+pub fn warn_of_settings(settings: &Settings) {
+    settings.warnings().iter().for_each(terminal::warn);
+}
+
+pub fn warn_of_damage(state: &State) {
+    if let Some(last) = state.torn_lines().last() {
+        let more = state.torn_lines().len() - 1;
+        let others = if more > 0 { format!(", like {more} before it") } else { String::new() };
+        terminal::warn(format_args!(
+            "line {last} of the transcript is a damaged, unfinished record, and is skipped{others}"
+        ));
+    }
+}

@@ -1,0 +1,221 @@
+//! A local model as a device.
+
+use crate::engine::Engine;
+use crate::engine::generate::{End, Job, Written};
+use crate::engine::sample::Sampler;
+use crate::grammar::{self, Compiler};
+use crate::guide::{self, Guidance};
+use crate::prompt::Prompter;
+use crate::store::{self, Need};
+use yoke_model::{Device, LocalOptions, Request, Sink};
+use yoke_transcript::{Interrupt, Meta, Result, StreamEvent, Usage};
+
+/// A prompt that leaves less room than this counts as too long.
+const SHORTEST_REPLY: usize = 16;
+const DEFAULT_REPLY: u64 = 4096;
+
+/// A model that llama.cpp runs in this process.
+pub struct Local {
+    name: String,
+    pub(crate) engine: Engine,
+    prompter: Prompter,
+    guidance: Option<Guidance>,
+    constrain: bool,
+    compiler: Option<Compiler>,
+}
+
+impl Local {
+    /// Loads `default`, `OWNER/REPO[:QUANT]` or a path, and pulls it first if need be. `window`
+    /// limits the context, in tokens.
+    pub fn open(name: &str, options: &LocalOptions, window: Option<u64>) -> Result<Self> {
+        let engine = Engine::new(
+            &store::find(name, Need::Weights, &Interrupt::default())?,
+            options,
+            window,
+        )?;
+        let prompter = Prompter::new(engine.vocab.clone(), options.profile.as_deref())?;
+        let guidance = prompter.profile.guidance(options)?;
+        Ok(Self {
+            name: format!("local/{name}"),
+            engine,
+            prompter,
+            guidance,
+            constrain: options.constrain,
+            compiler: None,
+        })
+    }
+}
+
+/// One turn's writing, which may take several prompts.
+pub(crate) struct Turn<'a> {
+    pub engine: &'a mut Engine,
+    pub prompter: &'a Prompter,
+    pub request: &'a Request,
+    constrain: bool,
+    compiler: &'a mut Option<Compiler>,
+    sampler: Sampler,
+    /// The longest prompt, and all tokens written.
+    usage: Usage,
+}
+
+impl Turn<'_> {
+    /// Continues `prompt`, within what is left of the turn's token limit and at most `limit`.
+    pub fn write(
+        &mut self,
+        prompt: &str,
+        lark: Option<&str>,
+        stops: &[String],
+        limit: usize,
+        show: &mut dyn FnMut(&str),
+    ) -> Result<Written> {
+        let tokens = self.engine.vocab.encode(prompt);
+        if self.usage.output_tokens == 0 {
+            self.engine.check_fits(tokens.len(), SHORTEST_REPLY)?;
+            self.usage.input_tokens = tokens.len() as u64;
+        }
+        let grammar = match lark.filter(|_| self.constrain) {
+            None => None,
+            Some(lark) => Some(match &mut *self.compiler {
+                Some(compiler) => compiler.compile(lark)?,
+                empty => empty
+                    .insert(Compiler::new(&self.engine.vocab, &self.prompter.profile)?)
+                    .compile(lark)?,
+            }),
+        };
+        let left = self
+            .request
+            .sampling
+            .max_output_tokens
+            .unwrap_or(DEFAULT_REPLY)
+            .saturating_sub(self.usage.output_tokens);
+        let stops = [stops, &self.request.sampling.stop].concat();
+        let job = Job {
+            grammar,
+            stops: &stops,
+            limit: limit.min(left as usize),
+            sampler: &mut self.sampler,
+            show,
+        };
+        let written = self.engine.generate(tokens, job)?;
+        self.usage.output_tokens += written.tokens as u64;
+        Ok(written)
+    }
+
+    /// Writes to the user, and adds what was written to the prompt.
+    pub fn say(
+        &mut self,
+        prompt: &mut String,
+        lark: Option<&str>,
+        stops: &[String],
+        sink: Sink<'_>,
+    ) -> Result<End> {
+        let written =
+            self.write(prompt, lark, stops, usize::MAX, &mut |text| sink(StreamEvent::text(text)))?;
+        *prompt += &written.text;
+        Ok(written.end)
+    }
+
+    /// The model's own reply. It is free until it chooses to call, and held to the schemas then.
+    fn reply(&mut self, sink: Sink<'_>) -> Result<End> {
+        let (request, profile) = (self.request, &self.prompter.profile);
+        let mut prompt = self.prompter.render(request)?;
+        if self.think(&mut prompt, sink)? == Some(End::Length) {
+            return Ok(End::Length);
+        }
+        let schema = request.schema.as_ref();
+        let syntax = profile.calls.as_ref().filter(|_| !request.tools.is_empty() && self.constrain);
+        let whole = match (&request.text_protocol, syntax, schema) {
+            (Some((protocol, tools)), ..) => Some(grammar::text_protocol(*protocol, tools, schema)),
+            (None, Some(syntax), Some(_)) => Some(grammar::native(syntax, &request.tools, schema)),
+            (None, None, Some(schema)) if request.tools.is_empty() => Some(grammar::value(schema)),
+            _ => None,
+        };
+        let Some(syntax) = syntax.filter(|_| whole.is_none()) else {
+            // A base model has no token with which to end its turn.
+            let next_question =
+                Vec::from_iter(self.prompter.is_base_model().then(|| "\nQuestion:".to_string()));
+            return self.say(&mut prompt, whole.as_deref(), &next_question, sink);
+        };
+        let start = prompt.len();
+        let end = self.say(&mut prompt, None, std::slice::from_ref(&syntax.trigger), sink)?;
+        if end != End::StopText(syntax.trigger.clone()) {
+            return Ok(end);
+        }
+        let said = &prompt[start..];
+        let is_quoted = said.matches('`').count() % 2 == 1
+            || (syntax.open.is_empty() && !said.trim().is_empty());
+        if !is_quoted {
+            return self.say(
+                &mut prompt,
+                Some(&grammar::native(syntax, &request.tools, None)),
+                &[],
+                sink,
+            );
+        }
+        sink(StreamEvent::text(&syntax.trigger));
+        prompt += &syntax.trigger;
+        self.say(&mut prompt, None, &[], sink)
+    }
+
+    /// Lets the model think freely, if the template or the model itself opens its thinking.
+    fn think(&mut self, prompt: &mut String, sink: Sink<'_>) -> Result<Option<End>> {
+        let Some((open, close)) = &self.prompter.profile.thinking else { return Ok(None) };
+        if !prompt.trim_end().ends_with(open) {
+            let tokens = self.engine.vocab.encode(prompt);
+            self.engine.check_fits(tokens.len(), SHORTEST_REPLY)?;
+            let first =
+                Sampler::new(&Default::default()).pick(self.engine.logits(&tokens, Vec::new)?);
+            if self.engine.vocab.bytes(first) != open.as_bytes() {
+                return Ok(None);
+            }
+            *prompt += open;
+        }
+        let written =
+            self.write(prompt, None, std::slice::from_ref(close), usize::MAX, &mut |text| {
+                sink(StreamEvent::thinking(text))
+            })?;
+        *prompt += &format!(
+            "{}{close}{}",
+            written.text,
+            if written.text.ends_with('\n') { "\n\n" } else { "" }
+        );
+        Ok(Some(written.end))
+    }
+}
+
+impl Device for Local {
+    fn reply(&mut self, request: &Request, sink: Sink<'_>) -> Result<Option<Meta>> {
+        self.engine.interrupt = request.interrupt.clone();
+        let evaluated = self.engine.evaluated;
+        let mut turn = Turn {
+            engine: &mut self.engine,
+            prompter: &self.prompter,
+            request,
+            constrain: self.constrain,
+            compiler: &mut self.compiler,
+            sampler: Sampler::new(&request.sampling),
+            usage: Usage::default(),
+        };
+        let end = match self.guidance.as_ref().filter(|_| !request.tools.is_empty()) {
+            Some(guidance) => guide::reply(guidance, &mut turn, sink)?,
+            None => turn.reply(sink)?,
+        };
+        let mut usage = turn.usage;
+        let evaluated = (self.engine.evaluated - evaluated) as u64;
+        usage.cached_tokens =
+            usage.input_tokens.saturating_sub(evaluated.saturating_sub(usage.output_tokens));
+        let mut meta = Meta::default();
+        meta.device = Some(self.name.clone());
+        meta.usage = Some(usage);
+        meta.stop_reason = Some(if end == End::Length { "length" } else { "stop" }.into());
+        Ok(Some(meta))
+    }
+
+    fn window(&self) -> Option<u64> {
+        Some(self.engine.window as u64)
+    }
+
+    fn is_guided(&self) -> bool {
+        self.guidance.is_some()
+    }
+}

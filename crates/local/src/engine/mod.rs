@@ -1,0 +1,230 @@
+//! Running the model. Callers name a whole token sequence; the engine evaluates what is new in it.
+
+pub mod backend;
+mod disk;
+pub mod generate;
+pub mod sample;
+pub mod vocab;
+
+use disk::DiskCache;
+use llama_cpp_2::context::session::LlamaStateSeqFlags;
+use llama_cpp_2::context::{LlamaContext, params::LlamaContextParams};
+use llama_cpp_2::llama_batch::LlamaBatch;
+use llama_cpp_2::model::LlamaModel;
+use llama_cpp_2::token::LlamaToken;
+use std::num::NonZeroU32;
+use std::path::Path;
+use vocab::{Token, Vocab};
+use yoke_model::LocalOptions;
+use yoke_transcript::{Error, ErrorKind, Interrupt, Result};
+
+const BATCH: usize = 512;
+/// The window, unless the user sets one: a model's full window may need more memory than there is.
+const DEFAULT_WINDOW: usize = 32_768;
+/// Fewer tokens than this are quicker to evaluate than to fetch from disk or store there.
+const WORTH_A_FILE: usize = 24;
+
+pub fn common_prefix(a: &[Token], b: &[Token]) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
+}
+
+pub struct Engine {
+    pub vocab: Vocab,
+    pub window: usize,
+    pub interrupt: Interrupt,
+    /// How many tokens were evaluated in all.
+    pub evaluated: usize,
+    model: &'static LlamaModel,
+    threads: i32,
+    drafts: bool,
+    /// Made small and grown on demand, since clearing a large one takes seconds.
+    context: Option<Context>,
+    /// The tokens in the KV cache.
+    held: Vec<Token>,
+    /// The place in `held` where the last batch starts, and the first place in it with logits.
+    batch: (usize, usize),
+    disk: Option<DiskCache>,
+}
+
+struct Context(LlamaContext<'static>);
+
+// SAFETY: a llama.cpp context may move between threads as long as one uses it at a time.
+unsafe impl Send for Context {}
+
+impl Engine {
+    pub fn new(path: &Path, options: &LocalOptions, window: Option<u64>) -> Result<Self> {
+        let model = backend::load(path, false, options.gpu_layers)?;
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let trained = model.n_ctx_train() as usize;
+        Ok(Self {
+            vocab: Vocab::new(model),
+            window: window.map_or(DEFAULT_WINDOW, |window| window as usize).min(trained),
+            interrupt: Interrupt::default(),
+            evaluated: 0,
+            model,
+            threads: options.threads.unwrap_or(cores as u32).clamp(1, 512) as i32,
+            drafts: options.draft && can_rewind(model),
+            context: None,
+            held: Vec::new(),
+            batch: (0, usize::MAX),
+            disk: DiskCache::new(path, options.cache_mb),
+        })
+    }
+
+    /// Fails unless `tokens` and a reply of at least `reply` tokens fit the window.
+    pub fn check_fits(&self, tokens: usize, reply: usize) -> Result<()> {
+        if tokens + reply <= self.window {
+            return Ok(());
+        }
+        let message = format!(
+            "the prompt has {tokens} tokens, which leaves no room in the window of {}",
+            self.window
+        );
+        let kind = ErrorKind::Overflow { window: Some(self.window as u64) };
+        Err(Error::new(kind, message)
+            .hint("shorten it, run `yoke compact`, or use a model with a larger window"))
+    }
+
+    /// The logits of the token after `tokens`. If they must be computed, `draft` is asked what may
+    /// come next, and that rides along in the same batch.
+    pub fn logits(
+        &mut self,
+        tokens: &[Token],
+        draft: impl FnOnce() -> Vec<Token>,
+    ) -> Result<&[f32]> {
+        let last = tokens
+            .len()
+            .checked_sub(1)
+            .ok_or_else(|| Error::usage("the prompt is empty").hint("give some text"))?;
+        if last < self.batch.1 || !self.held.starts_with(tokens) {
+            self.check_fits(tokens.len(), 0)?;
+            let mut sequence = tokens.to_vec();
+            sequence.extend(if self.drafts { draft() } else { Vec::new() });
+            sequence.truncate(self.window);
+            self.evaluate(&sequence, last).inspect_err(|_| self.batch = (0, usize::MAX))?;
+        }
+        let context =
+            self.context.as_ref().ok_or_else(|| Error::failed("the model has no context"))?;
+        Ok(context.0.get_logits_ith((last - self.batch.0) as i32))
+    }
+
+    /// Evaluates `sequence`, with logits from the place `first_output` on.
+    fn evaluate(&mut self, sequence: &[Token], first_output: usize) -> Result<()> {
+        let known = &sequence[..first_output];
+        let shared = common_prefix(&self.held, known);
+        if self.held.len() - shared > 4 * WORTH_A_FILE {
+            self.store();
+        }
+        self.reserve(sequence.len())?;
+        if known.len() - shared > WORTH_A_FILE
+            && let Some((tokens, state)) = self
+                .disk
+                .as_ref()
+                .and_then(|disk| disk.load(known, shared + WORTH_A_FILE, !can_rewind(self.model)))
+        {
+            self.reserve(tokens.len())?;
+            self.restore(tokens, &state);
+        }
+        let Some(Context(context)) = &mut self.context else { return Ok(()) };
+        let shared = common_prefix(&self.held, known);
+        if shared < self.held.len()
+            && !context.clear_kv_cache_seq(Some(0), Some(shared as u32), None).unwrap_or(false)
+        {
+            context.clear_kv_cache();
+            self.held.clear();
+        }
+        self.held.truncate(shared);
+        while self.held.len() < sequence.len() {
+            self.interrupt.check()?;
+            let start = self.held.len();
+            // The outputs must all be in the last batch.
+            let end = if sequence.len() - start <= BATCH {
+                sequence.len()
+            } else {
+                first_output.min(start + BATCH)
+            };
+            let mut batch = LlamaBatch::new(end - start, 1);
+            for (place, &token) in (start..end).zip(&sequence[start..end]) {
+                batch
+                    .add(LlamaToken(token as i32), place as i32, &[0], place >= first_output)
+                    .map_err(Error::failed)?;
+            }
+            context.decode(&mut batch).map_err(|cause| {
+                Error::failed(format!("llama.cpp failed ({cause}): {}", backend::take_errors()))
+            })?;
+            self.held.extend(&sequence[start..end]);
+            self.evaluated += end - start;
+            self.batch = (start, first_output);
+        }
+        Ok(())
+    }
+
+    fn reserve(&mut self, tokens: usize) -> Result<()> {
+        if self.context.as_ref().is_some_and(|context| context.0.n_ctx() as usize >= tokens) {
+            return Ok(());
+        }
+        let (held, state) = (std::mem::take(&mut self.held), self.state());
+        self.context = None;
+        let size = (tokens + 256).next_power_of_two().min(self.window.max(tokens));
+        let parameters = LlamaContextParams::default()
+            .with_n_ctx(NonZeroU32::new(size as u32))
+            .with_n_batch(BATCH as u32)
+            .with_n_threads(self.threads)
+            .with_n_threads_batch(self.threads);
+        let context = self.model.new_context(backend::backend()?, parameters).map_err(|_| {
+            Error::failed(format!(
+                "no memory for a window of {size} tokens: {}",
+                backend::take_errors()
+            ))
+            .hint("set a smaller `window`")
+        })?;
+        self.context = Some(Context(context));
+        if !held.is_empty() {
+            self.restore(held, &state);
+        }
+        Ok(())
+    }
+
+    fn state(&self) -> Vec<u8> {
+        let Some(Context(context)) = &self.context else { return Vec::new() };
+        let mut state = vec![0; context.state_seq_get_size_ext(0, LlamaStateSeqFlags::empty())];
+        // SAFETY: the buffer has the size that llama.cpp asked for.
+        let written = unsafe {
+            context.state_seq_get_data_ext(state.as_mut_ptr(), 0, LlamaStateSeqFlags::empty())
+        };
+        state.truncate(written);
+        state
+    }
+
+    fn restore(&mut self, tokens: Vec<Token>, state: &[u8]) {
+        let Some(Context(context)) = &mut self.context else { return };
+        // SAFETY: the state came from this model, and a checksum has shown it to be unchanged.
+        let restored =
+            unsafe { context.state_seq_set_data_ext(state, 0, LlamaStateSeqFlags::empty()) };
+        self.held = if restored { tokens } else { Vec::new() };
+        if !restored {
+            context.clear_kv_cache();
+        }
+    }
+
+    fn store(&self) {
+        if let Some(disk) = self
+            .disk
+            .as_ref()
+            .filter(|disk| self.held.len() > WORTH_A_FILE && !disk.covers(&self.held, WORTH_A_FILE))
+        {
+            let _ = disk.save(&self.held, &self.state());
+        }
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        self.store();
+    }
+}
+
+/// A recurrent state cannot go back to an earlier token.
+fn can_rewind(model: &LlamaModel) -> bool {
+    !model.is_recurrent() && !model.is_hybrid()
+}

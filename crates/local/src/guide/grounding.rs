@@ -1,0 +1,103 @@
+//! Telling an argument that was copied from the conversation from one that was made up.
+
+use serde_json::Value;
+use std::collections::HashSet;
+use yoke_transcript::ToolSpec;
+
+/// Words match if this many letters at their start do, so that "Monday" matches "Mondays".
+const STEM: usize = 5;
+const NUMBER_WORDS: [&str; 13] = [
+    "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten",
+    "eleven", "twelve",
+];
+
+/// The words and numbers of some text.
+#[derive(Default)]
+pub struct Known {
+    stems: HashSet<String>,
+    numbers: Vec<f64>,
+}
+
+/// Runs of letters and runs of digits, in lower case and cut to their stems.
+fn stems(text: &str) -> Vec<String> {
+    let characters: Vec<char> = text.to_lowercase().chars().collect();
+    let runs = characters.chunk_by(|a, b| {
+        (a.is_alphabetic(), a.is_numeric()) == (b.is_alphabetic(), b.is_numeric())
+    });
+    let stem = |run: &[char]| match run[0].is_numeric() {
+        true => run.iter().collect::<String>().trim_start_matches('0').to_string(),
+        false => run
+            .strip_suffix(&['s'])
+            .filter(|_| run.len() > 3)
+            .unwrap_or(run)
+            .iter()
+            .take(STEM)
+            .collect(),
+    };
+    runs.filter(|run| run[0].is_alphanumeric()).map(stem).collect()
+}
+
+impl Known {
+    pub fn of(text: &str) -> Self {
+        let figures = text.split(|c: char| !c.is_ascii_digit() && c != '.' && c != ',');
+        let readings = figures.flat_map(|figure| {
+            figure.split(',').map(String::from).chain([figure.replace(',', "")])
+        });
+        let mut numbers: Vec<f64> =
+            readings.filter_map(|figure| figure.trim_end_matches('.').parse().ok()).collect();
+        let stems: HashSet<String> = stems(text).into_iter().collect();
+        numbers.extend(
+            (0..)
+                .zip(NUMBER_WORDS)
+                .filter(|(_, word)| stems.contains(&word[..word.len().min(STEM)]))
+                .map(|(number, _)| f64::from(number)),
+        );
+        Self { stems, numbers }
+    }
+
+    /// How much of a value is in the text, from 0 to 1; nothing for a value that says nothing, such
+    /// as a boolean. Words that only echo the parameter's `name` do not count.
+    pub fn share(&self, value: &Value, name: &str) -> Option<f32> {
+        let marks: Vec<f32> = match value {
+            Value::String(text) => {
+                let (echoes, words) = (stems(name), stems(text));
+                let own = words.iter().filter(|word| words.len() == 1 || !echoes.contains(word));
+                own.map(|word| f32::from(u8::from(self.stems.contains(word)))).collect()
+            }
+            Value::Number(number) => {
+                // A percentage or "5 million" is written in another unit.
+                let is_near = |known: &f64| {
+                    [1.0, 0.01, 100.0, 1e3, 1e6, 1e9].iter().any(|scale| {
+                        (known * scale - number.as_f64().unwrap_or(0.0).abs()).abs() < 1e-9
+                    })
+                };
+                vec![f32::from(u8::from(self.numbers.iter().any(is_near)))]
+            }
+            Value::Array(items) => items.iter().filter_map(|item| self.share(item, name)).collect(),
+            Value::Object(fields) => {
+                fields.iter().filter_map(|(name, field)| self.share(field, name)).collect()
+            }
+            Value::Bool(_) | Value::Null => Vec::new(),
+        };
+        (!marks.is_empty()).then(|| marks.iter().sum::<f32>() / marks.len() as f32)
+    }
+
+    /// The share of each required argument that the model had to make up or copy.
+    pub fn shares(&self, tool: &ToolSpec, arguments: &Value) -> Vec<f32> {
+        let free = tool
+            .parameters()
+            .filter(|(name, schema)| tool.requires(name) && schema["enum"].is_null());
+        free.filter_map(|(name, _)| self.share(&arguments[name], name)).collect()
+    }
+
+    /// Drops the optional arguments that nobody asked for.
+    pub fn prune(&self, tool: &ToolSpec, arguments: &mut Value) {
+        let is_asked_for = |name: &str, value: &Value| match value {
+            Value::Bool(_) => stems(name).last().is_some_and(|word| self.stems.contains(word)),
+            _ => self.share(value, name).is_some_and(|share| share > 0.0),
+        };
+        if let Some(fields) = arguments.as_object_mut() {
+            fields.retain(|name, value| tool.requires(name) || is_asked_for(name, value));
+        }
+    }
+}

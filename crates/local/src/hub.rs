@@ -1,0 +1,282 @@
+//! Downloads from Hugging Face, into the cache that its own clients share.
+//!
+//! The `hf-hub` crate would do this too, but it doubles the build with a second TLS stack.
+
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::path::{Component, Path, PathBuf};
+use std::time::{Duration, Instant};
+use yoke_model::http::{Client, Response};
+use yoke_transcript::support::{Folder, env, write_atomically};
+use yoke_transcript::{Error, ErrorKind, Interrupt, Result};
+
+const ATTEMPTS: u32 = 4;
+
+/// One model repository at one commit.
+pub struct Repository {
+    name: String,
+    commit: String,
+    files: Vec<Entry>,
+    /// Absent when we are offline.
+    client: Option<Client>,
+    interrupt: Interrupt,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+struct Entry {
+    path: String,
+    oid: String,
+    size: u64,
+    lfs: Option<Large>,
+}
+
+#[derive(Deserialize)]
+struct Large {
+    oid: String,
+}
+
+fn hf_home() -> PathBuf {
+    env("HF_HOME").map_or_else(|| Folder::Cache.base().join("huggingface"), PathBuf::from)
+}
+
+fn cache_of(name: &str) -> PathBuf {
+    let named = env("HF_HUB_CACHE").or_else(|| env("HUGGINGFACE_HUB_CACHE"));
+    named
+        .map_or_else(|| hf_home().join("hub"), PathBuf::from)
+        .join(format!("models--{}", name.replace('/', "--")))
+}
+
+fn deadline() -> Instant {
+    let seconds =
+        env("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse().ok()).unwrap_or(60);
+    Instant::now() + Duration::from_secs(u64::clamp(seconds, 1, 86_400))
+}
+
+/// Names from a server become paths, so they may not climb out of the cache.
+fn is_plain_path(name: &str) -> bool {
+    !name.is_empty()
+        && Path::new(name).components().all(|part| matches!(part, Component::Normal(_)))
+}
+
+impl Repository {
+    /// Lists `OWNER/REPO`, from the cache if the hub is out of reach. A refusal is a usage error.
+    pub fn open(name: &str, interrupt: &Interrupt) -> Result<Self> {
+        let mut repository = Self {
+            name: name.into(),
+            commit: String::new(),
+            files: Vec::new(),
+            client: None,
+            interrupt: interrupt.clone(),
+        };
+        let is_offline = env("HF_HUB_OFFLINE")
+            .is_some_and(|on| matches!(&*on.to_lowercase(), "1" | "true" | "yes" | "on"));
+        let failure = if is_offline {
+            Error::usage(format!("{name} is not in the cache, and HF_HUB_OFFLINE is set"))
+                .hint("unset it to download")
+        } else {
+            repository.client = Some(Client::for_downloads()?);
+            match repository.list_online() {
+                Err(error) if matches!(error.kind(), ErrorKind::Transient { .. }) => error
+                    .with_kind(ErrorKind::Failed)
+                    .hint("check the network, or name a GGUF file: -d local/PATH"),
+                listed => return listed.map(|()| repository),
+            }
+        };
+        repository.client = None;
+        repository.list_cache().map_or(Err(failure), |()| Ok(repository))
+    }
+
+    fn list_online(&mut self) -> Result<()> {
+        let json = |path: String| -> Result<serde_json::Value> {
+            let body = self.get(&path, 0)?.body(64 << 20, deadline())?;
+            serde_json::from_slice(&body).map_err(|_| {
+                Error::failed("the hub's answer is not JSON").hint("check HF_ENDPOINT")
+            })
+        };
+        let commit = json(format!("api/models/{}", self.name))?["sha"]
+            .as_str()
+            .unwrap_or_default()
+            .to_string();
+        let files: Vec<Entry> =
+            serde_json::from_value(json(format!("api/models/{}/tree/main", self.name))?)
+                .unwrap_or_default();
+        if !is_plain_path(&commit) {
+            return Err(Error::failed("the hub named no commit").hint("check HF_ENDPOINT"));
+        }
+        self.files = files
+            .into_iter()
+            .filter(|file| is_plain_path(&file.path) && is_plain_path(file.blob()))
+            .collect();
+        self.commit = commit;
+        Ok(())
+    }
+
+    fn list_cache(&mut self) -> Option<()> {
+        self.commit =
+            fs::read_to_string(cache_of(&self.name).join("refs/main")).ok()?.trim().into();
+        let names = fs::read_dir(self.folder())
+            .ok()?
+            .flatten()
+            .filter_map(|entry| entry.file_name().into_string().ok());
+        self.files = names.map(|path| Entry { path, ..Entry::default() }).collect();
+        Some(())
+    }
+
+    fn get(&self, path: &str, from_byte: u64) -> Result<Response<'_>> {
+        let endpoint = env("HF_ENDPOINT").unwrap_or("https://huggingface.co".into());
+        let token_file =
+            env("HF_TOKEN_PATH").map_or_else(|| hf_home().join("token"), PathBuf::from);
+        let token = env("HF_TOKEN").or_else(|| fs::read_to_string(token_file).ok());
+        let mut headers = Vec::from_iter(
+            token.map(|token| ("authorization".into(), format!("Bearer {}", token.trim()))),
+        );
+        headers.extend((from_byte > 0).then(|| ("range".into(), format!("bytes={from_byte}-"))));
+        let client = self
+            .client
+            .as_ref()
+            .ok_or_else(|| Error::failed(format!("{path} is not in the cache")))?;
+        let url = format!("{}/{path}", endpoint.trim_end_matches('/'));
+        let response = client.send(&url, &headers, None, deadline(), &self.interrupt)?;
+        let (name, status) = (&self.name, response.status());
+        match status {
+            200 | 206 => Ok(response),
+            401 | 403 | 404 => Err(Error::usage(format!("the hub refused {name} ({status}): it is gated, private or misspelt"))
+                .hint(format!("check the name; if it is gated, accept its terms at https://huggingface.co/{name} and set HF_TOKEN"))),
+            _ => Err(Error::new(ErrorKind::Transient { wait: None }, format!("the hub answered {status} for {name}"))),
+        }
+    }
+
+    /// The names of the files at the top of the repository.
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().map(|file| file.path.as_str())
+    }
+
+    /// Where the files appear once they are fetched.
+    pub fn folder(&self) -> PathBuf {
+        cache_of(&self.name).join("snapshots").join(&self.commit)
+    }
+
+    /// Downloads the wanted files that the cache lacks.
+    pub fn fetch(&self, wanted: impl Fn(&str) -> bool) -> Result<()> {
+        let cache = cache_of(&self.name);
+        let missing = self
+            .files
+            .iter()
+            .filter(|file| wanted(&file.path) && !self.folder().join(&file.path).exists());
+        for file in missing {
+            let (blob, link) =
+                (cache.join("blobs").join(file.blob()), self.folder().join(&file.path));
+            for folder in [cache.join("blobs"), self.folder()] {
+                fs::create_dir_all(&folder).map_err(|cause| Error::file("make", &folder, cause))?;
+            }
+            self.download(file, &blob).map_err(|error| error.about(&file.path))?;
+            let _ = fs::remove_file(&link);
+            match std::os::unix::fs::symlink(Path::new("../../blobs").join(file.blob()), &link) {
+                Err(cause) if !link.exists() => return Err(Error::file("link", &link, cause)),
+                _ => write_atomically(&cache.join("refs/main"), self.commit.as_bytes())?,
+            }
+        }
+        Ok(())
+    }
+
+    /// The blob appears only when it is whole; until then its bytes wait in a file to resume from.
+    fn download(&self, file: &Entry, blob: &Path) -> Result<()> {
+        let partial_path = blob.with_extension("yoke-partial");
+        let mut partial =
+            File::options().read(true).append(true).create(true).open(&partial_path)?;
+        partial.lock()?;
+        if blob.exists() {
+            let _ = fs::remove_file(&partial_path);
+            return Ok(());
+        }
+        crate::ensure_room(
+            &cache_of(&self.name),
+            file.size.saturating_sub(partial.metadata()?.len()),
+        )?;
+        let bar = crate::progress_bar(&file.path, file.size);
+        if file.size > 50 << 20 {
+            crate::say(format_args!(
+                "downloading {}/{} ({})",
+                self.name,
+                file.path,
+                indicatif::HumanBytes(file.size)
+            ));
+        }
+        for attempt in 1.. {
+            match self.append_rest(file, &mut partial, &bar) {
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::Transient { .. })
+                        && attempt < ATTEMPTS =>
+                {
+                    self.interrupt.sleep(Duration::from_millis(500 << attempt))?;
+                }
+                Err(error) if matches!(error.kind(), ErrorKind::Transient { .. }) => {
+                    return Err(error
+                        .with_kind(ErrorKind::Failed)
+                        .hint("pull again: the download goes on where it stopped"));
+                }
+                finished => {
+                    finished?;
+                    break;
+                }
+            }
+        }
+        let is_intact = match &file.lfs {
+            Some(large) => sha256(&partial_path)? == large.oid,
+            None => partial.metadata()?.len() == file.size,
+        };
+        if !is_intact {
+            fs::remove_file(&partial_path)?;
+            return Err(
+                Error::failed("the download is damaged, and was deleted").hint("pull again")
+            );
+        }
+        partial.sync_all()?;
+        Ok(fs::rename(partial_path, blob)?)
+    }
+
+    fn append_rest(
+        &self,
+        file: &Entry,
+        partial: &mut File,
+        bar: &indicatif::ProgressBar,
+    ) -> Result<()> {
+        let mut length = partial.metadata()?.len();
+        if length >= file.size {
+            return Ok(());
+        }
+        let mut response =
+            self.get(&format!("{}/resolve/{}/{}", self.name, self.commit, file.path), length)?;
+        if response.status() == 200 {
+            partial.set_len(0)?;
+            length = 0;
+        }
+        while length <= file.size
+            && let Some(chunk) = response.chunk(deadline())?
+        {
+            partial.write_all(chunk.as_ref())?;
+            length += chunk.as_ref().len() as u64;
+            bar.set_position(length);
+        }
+        Ok(())
+    }
+}
+
+impl Entry {
+    fn blob(&self) -> &str {
+        self.lfs.as_ref().map_or(&self.oid, |large| &large.oid)
+    }
+}
+
+fn sha256(path: &Path) -> Result<String> {
+    let (mut file, mut hasher, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 1 << 20]);
+    loop {
+        match file.read(&mut buffer)? {
+            0 => return Ok(hex::encode(hasher.finalize())),
+            read => hasher.update(&buffer[..read]),
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! From a request to the text that the model reads.
+
+use crate::engine::vocab::Vocab;
+use crate::profile::{Profile, fill};
+use crate::template::Template;
+use serde_json::{Value, json};
+use std::sync::Arc;
+use yoke_model::Request;
+use yoke_transcript::support::spaced_json;
+use yoke_transcript::{Message, Result, Role, ToolSpec};
+
+pub struct Prompter {
+    pub vocab: Vocab,
+    pub profile: Profile,
+    /// A base model has none.
+    template: Option<Template>,
+}
+
+impl Prompter {
+    pub fn new(vocab: Vocab, profile: Option<&str>) -> Result<Self> {
+        let source = vocab.template();
+        let profile = Profile::choose(source.as_deref().unwrap_or_default(), profile)?;
+        Ok(Self { vocab, profile, template: source.as_deref().map(Template::new).transpose()? })
+    }
+
+    pub fn is_base_model(&self) -> bool {
+        self.template.is_none()
+    }
+
+    /// The prompt for a request, with special-token text in its data defused.
+    pub fn render(&self, request: &Request) -> Result<String> {
+        let thinks = request.sampling.reasoning_effort.as_deref().map(|effort| effort != "none");
+        self.render_messages(&request.messages, &request.tools, thinks)
+    }
+
+    pub fn render_messages(
+        &self,
+        messages: &[Arc<Message>],
+        tools: &[ToolSpec],
+        thinks: Option<bool>,
+    ) -> Result<String> {
+        let describe = |tool: &ToolSpec| json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": tool.input_schema}});
+        let tools = self.defused(tools.iter().map(describe).collect());
+        let mut system: Vec<String> = messages
+            .iter()
+            .filter(|m| m.role == Role::System)
+            .map(|m| self.vocab.defuse(&m.text()))
+            .collect();
+        let has_tools = tools.get(0).is_some();
+        if let Some(offer) = self.profile.tools_prompt.as_ref().filter(|_| has_tools) {
+            system.insert(0, fill(offer, &[("tools", &spaced_json(&tools))]));
+        }
+        let mut turns = Vec::from_iter(
+            (!system.is_empty()).then(|| json!({"role": "system", "content": system.join("\n\n")})),
+        );
+        let mut calls_so_far = 0;
+        for message in messages.iter().filter(|message| message.role != Role::System) {
+            self.push_turns(message, &mut calls_so_far, &mut turns);
+        }
+        let Some(template) = &self.template else { return Ok(plain_text(&turns)) };
+        let (bos, eos) = self.vocab.bos_and_eos();
+        let mut variables = json!({"messages": turns, "add_generation_prompt": true, "bos_token": bos, "eos_token": eos});
+        if has_tools && self.profile.tools_prompt.is_none() {
+            variables["tools"] = tools;
+        }
+        if let Some(thinks) = thinks {
+            variables["enable_thinking"] = thinks.into();
+        }
+        template.render(&variables)
+    }
+
+    fn push_turns(&self, message: &Message, calls_so_far: &mut usize, turns: &mut Vec<Value>) {
+        let mut text = self.vocab.defuse(&message.text());
+        let id = |number: usize| format!("call{number:05}");
+        if message.role == Role::Assistant {
+            let calls: Vec<_> = message
+                .calls()
+                .map(|call| (self.vocab.defuse(&call.name), self.defused(call.arguments().into())))
+                .collect();
+            let mut turn = json!({"role": "assistant"});
+            match (&self.profile.calls, &self.profile.tools_prompt) {
+                _ if calls.is_empty() => {}
+                (Some(syntax), Some(_)) => {
+                    text += &syntax.all(&Vec::from_iter(
+                        calls.iter().map(|(name, arguments)| syntax.one(name, arguments)),
+                    ))
+                }
+                _ => {
+                    let call = |(n, (name, arguments))| json!({"type": "function", "id": id(n), "function": {"name": name, "arguments": arguments}});
+                    turn["tool_calls"] = (*calls_so_far..).zip(calls).map(call).collect();
+                }
+            }
+            if !message.thought().is_empty() {
+                turn["reasoning_content"] = self.vocab.defuse(&message.thought()).into();
+            }
+            turn["content"] = text.into();
+            return turns.push(turn);
+        }
+        for result in message.results() {
+            let content = self.vocab.defuse(&if result.is_error {
+                format!("Error: {}", result.text())
+            } else {
+                result.text()
+            });
+            match &self.profile.result {
+                Some(shown) => push_user(turns, fill(shown, &[("result", &content)])),
+                None => turns.push(
+                    json!({"role": "tool", "tool_call_id": id(*calls_so_far), "content": content}),
+                ),
+            }
+            *calls_so_far += 1;
+        }
+        if message.content.iter().any(|part| part.image.is_some()) {
+            text += "\n[An image was attached, which this model cannot see.]";
+        }
+        if !text.is_empty() {
+            push_user(turns, text);
+        }
+        if self.profile.calls.as_ref().is_some_and(|syntax| syntax.between.is_none()) {
+            split_last_calls(turns);
+        }
+    }
+
+    fn defused(&self, value: Value) -> Value {
+        match value {
+            Value::String(text) => self.vocab.defuse(&text).into(),
+            Value::Array(items) => items.into_iter().map(|item| self.defused(item)).collect(),
+            Value::Object(fields) => fields
+                .into_iter()
+                .map(|(key, field)| (self.vocab.defuse(&key), self.defused(field)))
+                .collect(),
+            other => other,
+        }
+    }
+}
+
+/// Many templates insist that roles alternate, so neighbours are joined.
+fn push_user(turns: &mut Vec<Value>, text: String) {
+    match turns.last_mut().filter(|last| last["role"] == "user") {
+        Some(last) => {
+            last["content"] =
+                format!("{}\n{text}", last["content"].as_str().unwrap_or_default()).into()
+        }
+        None => turns.push(json!({"role": "user", "content": text})),
+    }
+}
+
+/// For a template that takes one call a turn: calls that another model made together, in a row.
+fn split_last_calls(turns: &mut Vec<Value>) {
+    let Some(place) = turns.iter().rposition(|turn| turn["tool_calls"].get(1).is_some()) else {
+        return;
+    };
+    let mut later = turns.split_off(place).into_iter();
+    let asking = later.next().unwrap_or_default();
+    for call in asking["tool_calls"].as_array().into_iter().flatten() {
+        turns.push(json!({"role": "assistant", "content": "", "tool_calls": [call]}));
+        turns.extend(later.next());
+    }
+    turns.extend(later);
+}
+
+/// A base model reads the turns as one document.
+fn plain_text(turns: &[Value]) -> String {
+    let line = |turn: &Value| {
+        let text = turn["content"].as_str().unwrap_or_default();
+        format!("{}{}", text.trim_end(), if turn["role"] == "system" { "\n\n" } else { "\n" })
+    };
+    turns.iter().map(line).collect()
+}

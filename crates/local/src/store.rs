@@ -1,0 +1,212 @@
+//! From a model's name to a GGUF file on this disk.
+
+use crate::convert::{self, Quantisation};
+use crate::hub::Repository;
+use std::fs;
+use std::path::{Path, PathBuf};
+use yoke_transcript::support::{Folder, digest, write_atomically};
+use yoke_transcript::{Error, ErrorKind, Interrupt, Result};
+
+/// What `default` means, best first.
+const DEFAULTS: [&str; 2] = ["ggml-org/Qwen3-1.7B-GGUF", "HuggingFaceTB/SmolLM2-1.7B-Instruct"];
+const DEFAULT_QUANTISATION: &str = "Q4_K_M";
+
+/// How much of a model is wanted.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    Weights,
+    Tokenizer,
+}
+
+fn models() -> PathBuf {
+    Folder::Cache.path().join("models")
+}
+
+/// Downloads and converts `default`, `OWNER/REPO[:QUANT]` or `PATH[:QUANT]` if that is still to
+/// do, and returns its GGUF file. For `default` it tries the first choice again.
+pub fn pull(name: &str, interrupt: &Interrupt) -> Result<PathBuf> {
+    match name {
+        "default" => choose_default(Need::Weights, interrupt),
+        _ => find(name, Need::Weights, interrupt),
+    }
+}
+
+/// Like [`pull`], but a `default` that is already here is used as it is.
+pub fn find(name: &str, need: Need, interrupt: &Interrupt) -> Result<PathBuf> {
+    if name == "default" {
+        return match fs::read_to_string(models().join("default")) {
+            Ok(chosen) if chosen != name => find(chosen.trim(), need, interrupt),
+            _ => choose_default(need, interrupt),
+        };
+    }
+    if Path::new(name).is_file() {
+        return Ok(name.into());
+    }
+    let (source, quantisation) = name.rsplit_once(':').unwrap_or((name, DEFAULT_QUANTISATION));
+    let folder = Path::new(source);
+    let is_folder = folder.join("config.json").exists() || folder.join("tokenizer.json").exists();
+    let stem = if is_folder { folder_stem(folder)? } else { hub_stem(source)? };
+    let quantisation = quantisation.to_uppercase();
+    if !quantisation.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)) {
+        return Err(Error::usage(format!("`{quantisation}` is not a quantisation"))
+            .hint("write one such as Q4_K_M"));
+    }
+    let whole = models().join(format!("{stem}.{quantisation}.gguf"));
+    let target = if need == Need::Weights || whole.exists() {
+        whole
+    } else {
+        models().join(format!("{stem}.vocab.gguf"))
+    };
+    if target.exists() {
+        return Ok(target);
+    }
+    let _lock = lock_store()?;
+    match (target.exists(), is_folder) {
+        (true, _) => {}
+        (false, true) => build(folder, source, need, &quantisation, &target, interrupt)?,
+        (false, false) => from_hub(source, need, &quantisation, &target, interrupt)?,
+    }
+    Ok(target)
+}
+
+fn choose_default(need: Need, interrupt: &Interrupt) -> Result<PathBuf> {
+    let [first, second] = DEFAULTS;
+    let (chosen, file) = match find(first, need, interrupt) {
+        Err(error)
+            if error.kind() != ErrorKind::Interrupted
+                && (error.kind() == ErrorKind::Usage || is_here(second)) =>
+        {
+            crate::say(format_args!("{}; using {second} instead", error.message()));
+            (second, find(second, need, interrupt)?)
+        }
+        found => (first, found?),
+    };
+    write_atomically(&models().join("default"), chosen.as_bytes())?;
+    Ok(file)
+}
+
+fn is_here(name: &str) -> bool {
+    hub_stem(name)
+        .is_ok_and(|stem| models().join(format!("{stem}.{DEFAULT_QUANTISATION}.gguf")).exists())
+}
+
+fn hub_stem(name: &str) -> Result<String> {
+    let is_word = |word: &str| {
+        !word.starts_with('.')
+            && !word.is_empty()
+            && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    match name.split_once('/') {
+        Some((owner, model)) if is_word(owner) && is_word(model) && !name.ends_with(".gguf") => Ok(format!("{owner}--{model}")),
+        _ => Err(Error::usage(format!("there is no model at `{name}`"))
+            .hint("use local/default, local/OWNER/REPO[:QUANT], local/file.gguf or local//absolute/file.gguf")),
+    }
+}
+
+/// A name that changes when any file in the folder does.
+fn folder_stem(folder: &Path) -> Result<String> {
+    let describe = |entry: fs::DirEntry| {
+        let about = fs::metadata(entry.path()).ok()?;
+        Some(format!(
+            "{:?} {} {:?}",
+            entry.path().canonicalize().ok()?,
+            about.len(),
+            about.modified().ok()?
+        ))
+    };
+    let sources = fs::read_dir(folder)?
+        .flatten()
+        .filter(|entry| convert::is_source(&entry.file_name().to_string_lossy(), true));
+    let mut files: Vec<String> = sources.filter_map(describe).collect();
+    files.sort();
+    Ok(format!("folder--{}", &digest(files.join("\n"))[..16]))
+}
+
+/// One pull at a time, which lets each clear away what a killed one left.
+fn lock_store() -> Result<fs::File> {
+    let folder = models();
+    fs::create_dir_all(&folder).map_err(|cause| Error::file("make", &folder, cause))?;
+    let lock = fs::File::create(folder.join(".lock"))?;
+    if lock.try_lock().is_err() {
+        crate::say("waiting for another pull to end");
+        lock.lock()?;
+    }
+    for entry in fs::read_dir(&folder)?
+        .flatten()
+        .filter(|entry| entry.file_name().to_string_lossy().ends_with(".partial"))
+    {
+        let _ = fs::remove_file(entry.path());
+    }
+    Ok(lock)
+}
+
+fn from_hub(
+    name: &str,
+    need: Need,
+    quantisation: &str,
+    target: &Path,
+    interrupt: &Interrupt,
+) -> Result<()> {
+    let repository = Repository::open(name, interrupt)?;
+    let ready_made: Vec<&str> = repository
+        .files()
+        .filter(|file| file.ends_with(".gguf") && !file.contains("mmproj"))
+        .collect();
+    let has_weights = repository.files().any(|file| file.ends_with(".safetensors"));
+    let names_it = |file: &&&str| {
+        let stem = file.to_uppercase();
+        let before = stem.trim_end_matches(".GGUF").strip_suffix(quantisation);
+        before.is_some_and(|before| before.is_empty() || before.ends_with(['-', '.', '_']))
+    };
+    let only_one = || {
+        ready_made.first().filter(|_| {
+            ready_made.len() == 1 && quantisation == DEFAULT_QUANTISATION && !has_weights
+        })
+    };
+    if let Some(file) = ready_made.iter().find(names_it).or_else(only_one) {
+        repository.fetch(|candidate| candidate == *file)?;
+        let _ = fs::remove_file(target);
+        return Ok(std::os::unix::fs::symlink(
+            std::path::absolute(repository.folder().join(file))?,
+            target,
+        )?);
+    }
+    if !has_weights && (need == Need::Weights || !ready_made.is_empty()) {
+        let found = if ready_made.is_empty() {
+            "no safetensors and no GGUF".into()
+        } else {
+            ready_made.join(", ")
+        };
+        return Err(Error::usage(format!(
+            "{name} has no single {quantisation} file; it has {found}"
+        ))
+        .hint(format!(
+            "name another quantisation, as in local/{name}:Q8_0, or a downloaded file by its path"
+        )));
+    }
+    repository.fetch(|file| convert::is_source(file, false))?;
+    if need == Need::Weights {
+        // Refuse before gigabytes are downloaded.
+        Quantisation::named(quantisation)?;
+        convert::check_supported(&repository.folder())?;
+        repository.fetch(|file| convert::is_source(file, true))?;
+    }
+    build(&repository.folder(), name, need, quantisation, target, interrupt)
+}
+
+fn build(
+    folder: &Path,
+    name: &str,
+    need: Need,
+    quantisation: &str,
+    target: &Path,
+    interrupt: &Interrupt,
+) -> Result<()> {
+    match need {
+        Need::Tokenizer => convert::tokenizer_only(folder, name, target),
+        Need::Weights => {
+            convert::model(folder, name, Quantisation::named(quantisation)?, target, interrupt)
+        }
+    }
+    .map_err(|error| error.about(format_args!("cannot convert {name}")))
+}

@@ -1,0 +1,27 @@
+//! Language models behind one trait, and the ways in which they write calls.
+//!
+//! A [`Device`] turns a [`Request`] into a reply. A [`Model`] adds what is the same for all
+//! devices: the call [`Protocol`], retries, a fallback and prices. Everything here blocks; in
+//! async code, call it through `spawn_blocking`.
+
+mod catalog;
+mod device;
+mod fixture;
+#[doc(hidden)]
+pub mod http;
+mod local;
+mod model;
+mod price;
+mod program;
+mod protocol;
+mod wire;
+
+pub use catalog::{Catalog, DeviceEntry, Driver, Preset, Timeouts};
+pub use device::{Choices, Device, Request, Sampling, Sink, from_fn};
+pub use fixture::Fixture;
+pub use local::LocalOptions;
+pub use model::Model;
+pub use price::Price;
+pub use protocol::Protocol;
+#[doc(hidden)]
+pub use protocol::scan::held_back;

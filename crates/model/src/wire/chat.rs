@@ -1,0 +1,155 @@
+//! Requests to OpenAI's Chat Completions, and to the many servers that copy it.
+
+use super::names::{Ids, wire_name};
+use super::{Exchange, chat_reply::ChatDecoder, non_empty, parameters};
+use crate::{Preset, Request};
+use serde_json::{Value, json};
+use yoke_transcript::{CallResult, Image, Message, Part, Role};
+
+/// The `format` of reasoning blocks that hold fields to send back on the message.
+pub const MESSAGE_FIELDS: &str = "openai";
+/// The `format` of reasoning blocks that hold a call's `extra_content`.
+pub const CALL_FIELDS: &str = "openai-call";
+
+pub(super) fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
+    let sampling = &request.sampling;
+    let mut body = json!({
+        "model": model,
+        "stream": true,
+        "stream_options": (!preset.no_stream_options).then(|| json!({"include_usage": true})),
+        "tools": tools(preset, request),
+        "temperature": sampling.temperature,
+        "top_p": sampling.top_p,
+        "seed": sampling.seed,
+        "reasoning_effort": sampling.reasoning_effort,
+        "stop": non_empty(sampling.stop.iter().take(if preset.no_stop { 0 } else { 4 }).cloned().collect()),
+    });
+    body[preset.max_tokens_field.as_deref().unwrap_or("max_tokens")] =
+        sampling.max_output_tokens.into();
+    if let Some(schema) =
+        request.schema.as_ref().filter(|_| request.tools.is_empty() || !preset.no_schema_with_tools)
+    {
+        body["response_format"] =
+            json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}});
+    }
+    body["messages"] = messages(preset, request).into();
+    Exchange { path: "/chat/completions".into(), body, decoder: Box::<ChatDecoder>::default() }
+}
+
+pub(super) fn tools(preset: &Preset, request: &Request) -> Value {
+    let tools = request.tools.iter().map(|tool| {
+        let parameters = parameters(tool, preset.inline_references);
+        let function = json!({"name": wire_name(&tool.name), "description": tool.description, "parameters": parameters});
+        json!({"type": "function", "function": function})
+    });
+    non_empty(tools.collect())
+}
+
+fn messages(preset: &Preset, request: &Request) -> Vec<Value> {
+    let mut ids = Ids::new(preset.short_ids);
+    let mut rendered: Vec<Value> = Vec::with_capacity(request.messages.len());
+    for message in &request.messages {
+        match message.role {
+            Role::Assistant => rendered.push(assistant(message, preset, &mut ids)),
+            Role::System => rendered.push(json!({"role": "system", "content": message.text()})),
+            _ => {
+                // A tool message holds only text, so its images follow in a user message.
+                let mut said: Vec<&Part> = Vec::new();
+                for result in message.results() {
+                    rendered.push(json!({"role": "tool", "tool_call_id": ids.for_result(), "content": result_text(result)}));
+                    said.extend(result.content.iter().filter(|part| part.image.is_some()));
+                }
+                said.extend(
+                    message
+                        .content
+                        .iter()
+                        .filter(|part| part.text.is_some() || part.image.is_some()),
+                );
+                if said.is_empty() {
+                    continue;
+                }
+                if preset.no_user_after_tool
+                    && rendered.last().is_some_and(|last| last["role"] == "tool")
+                {
+                    rendered.push(json!({"role": "assistant", "content": "Noted."}));
+                }
+                rendered.push(json!({"role": "user", "content": user_content(&said)}));
+            }
+        }
+    }
+    rendered
+}
+
+/// A result's text, for an API that has no error flag.
+pub(super) fn result_text(result: &CallResult) -> String {
+    let text = result.text();
+    let says_so = text.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("error"));
+    if result.is_error && !says_so { format!("Error: {text}") } else { text }
+}
+
+pub(crate) fn data_url(image: &Image) -> String {
+    format!("data:{};base64,{}", image.mime_type, image.data)
+}
+
+fn user_content(parts: &[&Part]) -> Value {
+    if parts.iter().all(|part| part.text.is_some()) {
+        return parts
+            .iter()
+            .filter_map(|part| part.as_text())
+            .collect::<Vec<_>>()
+            .join("\n")
+            .into();
+    }
+    let parts = parts.iter().map(|part| match &part.image {
+        Some(image) => json!({"type": "image_url", "image_url": {"url": data_url(image)}}),
+        None => json!({"type": "text", "text": part.as_text()}),
+    });
+    parts.collect()
+}
+
+/// The arguments as the model wrote them, unless they are not a JSON object.
+pub(super) fn valid_arguments(call: &yoke_transcript::Call) -> &str {
+    let json = &call.arguments_json;
+    let is_object = json.trim_start().starts_with('{')
+        && serde_json::from_str::<serde::de::IgnoredAny>(json).is_ok();
+    if is_object { json } else { "{}" }
+}
+
+fn assistant(message: &Message, preset: &Preset, ids: &mut Ids) -> Value {
+    let stored = |format: &'static str| {
+        message.reasoning.iter().filter(move |block| block.format.as_deref() == Some(format))
+    };
+    let calls = message.content.iter().enumerate().filter_map(|(place, part)| {
+        let call = part.function_call.as_deref()?;
+        let function = json!({"name": wire_name(&call.name), "arguments": valid_arguments(call)});
+        let mut rendered = json!({"id": ids.for_call(&call.id), "type": "function"});
+        rendered["function"] = function;
+        if let Some(block) = stored(CALL_FIELDS).find(|block| block.part == place) {
+            rendered["extra_content"] = block.data.clone().into();
+        }
+        Some(rendered)
+    });
+    let (calls, text): (Vec<Value>, _) = (calls.collect(), message.text());
+    let mut rendered = json!({"role": "assistant"});
+    rendered["content"] = match (text.trim().is_empty(), calls.is_empty()) {
+        (true, true) => "(empty)".into(),
+        (true, false) => Value::Null,
+        (false, _) => text.into(),
+    };
+    if !calls.is_empty() {
+        rendered["tool_calls"] = calls.into();
+    }
+    match preset.echo_reasoning.as_deref() {
+        Some("reasoning_details") => {
+            if let Some(block) = stored(MESSAGE_FIELDS).next() {
+                rendered["reasoning_details"] = block.data.clone().into();
+            }
+        }
+        Some(field) => {
+            rendered[field] =
+                message.reasoning.iter().map(|block| &*block.text).collect::<String>().into()
+        }
+        None => {}
+    }
+    rendered
+}

@@ -1,0 +1,171 @@
+//! One tolerant decoder for Chat Completions, as each server that copies it gets it wrong.
+
+use super::chat::{CALL_FIELDS, MESSAGE_FIELDS};
+use super::{Decoder, count, present, unfinished};
+use crate::{Sink, http::transient};
+use serde_json::Value;
+use yoke_transcript::{Call, Error, Meta, Reasoning, Result, StreamEvent, Usage};
+
+const MAX_CALLS: usize = 1024;
+
+#[derive(Default)]
+pub(super) struct ChatDecoder {
+    calls: Vec<OpenCall>,
+    details: Vec<Value>,
+    meta: Meta,
+}
+
+#[derive(Default)]
+struct OpenCall {
+    index: Option<u64>,
+    id: String,
+    name: String,
+    arguments: String,
+    extra_content: Option<Value>,
+}
+
+impl OpenCall {
+    fn is_whole(&self) -> bool {
+        !self.name.is_empty()
+            && serde_json::from_str::<serde::de::IgnoredAny>(&self.arguments).is_ok()
+    }
+}
+
+impl ChatDecoder {
+    fn call_delta(&mut self, delta: &Value) -> Result<()> {
+        let (index, id, name) =
+            (delta["index"].as_u64(), present(&delta["id"]), present(&delta["function"]["name"]));
+        let arguments = match &delta["function"]["arguments"] {
+            Value::Null => String::new(),
+            Value::String(fragment) => fragment.clone(),
+            object => object.to_string(),
+        };
+        let same_id = |call: &OpenCall| id.is_none_or(|id| call.id.is_empty() || call.id == id);
+        let known = self
+            .calls
+            .iter()
+            .rposition(|call| (index.is_none() || call.index == index) && same_id(call));
+        // A name after a finished call opens another, even with the same index and id.
+        let opens_another = |call: &OpenCall| {
+            let anonymous = index.is_none() && id.is_none() && !call.name.is_empty();
+            name.is_some() && (anonymous || (!arguments.trim().is_empty() && call.is_whole()))
+        };
+        let place =
+            known.filter(|&place| !opens_another(&self.calls[place])).unwrap_or_else(|| {
+                self.calls.push(OpenCall { index, ..OpenCall::default() });
+                self.calls.len() - 1
+            });
+        if place >= MAX_CALLS {
+            return Err(Error::failed(format!("the reply has more than {MAX_CALLS} calls")));
+        }
+        let call = &mut self.calls[place];
+        if let Some(id) = id {
+            call.id = id.into();
+        }
+        if let Some(name) = name.filter(|name| *name != call.name) {
+            call.name += name;
+        }
+        call.arguments += &arguments;
+        if delta["extra_content"].is_object() {
+            call.extra_content = Some(delta["extra_content"].clone());
+        }
+        Ok(())
+    }
+
+    /// OpenRouter streams each reasoning block in pieces, and wants it back whole.
+    fn detail_delta(&mut self, piece: &Value) {
+        let continues = |last: &&mut Value| {
+            last["type"] == piece["type"]
+                && last["index"] == piece["index"]
+                && piece["type"] != "reasoning.encrypted"
+        };
+        let (Some(Value::Object(last)), Some(fields)) =
+            (self.details.last_mut().filter(continues), piece.as_object())
+        else {
+            return self.details.push(piece.clone());
+        };
+        for (key, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
+            match (key.as_str(), last.get_mut(key), value) {
+                ("text" | "summary", Some(Value::String(text)), Value::String(more)) => {
+                    text.push_str(more)
+                }
+                _ => drop(last.insert(key.clone(), value.clone())),
+            }
+        }
+    }
+}
+
+impl Decoder for ChatDecoder {
+    fn event(&mut self, event: &Value, sink: Sink<'_>) -> Result<()> {
+        if let Some(usage) =
+            [&event["usage"], &event["x_groq"]["usage"]].into_iter().find(|usage| usage.is_object())
+        {
+            let mut counted =
+                Usage::new(count(&usage["prompt_tokens"]), count(&usage["completion_tokens"]));
+            counted.cached_tokens = count(&usage["prompt_tokens_details"]["cached_tokens"]);
+            counted.cache_write_tokens =
+                count(&usage["prompt_tokens_details"]["cache_write_tokens"]);
+            counted.reasoning_tokens =
+                count(&usage["completion_tokens_details"]["reasoning_tokens"]);
+            self.meta.usage = Some(counted);
+            self.meta.cost = usage["cost"].as_f64();
+        }
+        let choice = &event["choices"][0];
+        let delta = choice.get("delta").unwrap_or(&choice["message"]);
+        if let Some(thought) = present(&delta["reasoning_content"]).or(present(&delta["reasoning"]))
+        {
+            sink(StreamEvent::thinking(thought));
+        }
+        for text in
+            [&delta["content"], &delta["refusal"], &choice["text"]].into_iter().filter_map(present)
+        {
+            sink(StreamEvent::text(text));
+        }
+        for part in list(&delta["content"]) {
+            let thoughts = list(&part["thinking"]).filter_map(|thought| present(&thought["text"]));
+            thoughts
+                .map(StreamEvent::thinking)
+                .chain(present(&part["text"]).map(StreamEvent::text))
+                .for_each(&mut *sink);
+        }
+        list(&delta["reasoning_details"]).for_each(|piece| self.detail_delta(piece));
+        list(&delta["tool_calls"]).try_for_each(|call| self.call_delta(call))?;
+        match present(&choice["finish_reason"]) {
+            Some("error") => return Err(transient("the server failed in the middle of the reply")),
+            // Some gateways put `stop` on every chunk, which must not hide a `length`.
+            Some(_) if self.meta.stop_reason.as_deref() == Some("length") => {}
+            Some("model_length") => self.meta.stop_reason = Some("length".into()),
+            Some(reason) => self.meta.stop_reason = Some(reason.into()),
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>, sink: Sink<'_>) -> Result<Meta> {
+        match self.meta.stop_reason.as_deref() {
+            None => return Err(unfinished()),
+            Some("content_filter") => {
+                return Err(Error::failed("the provider's content filter stopped the reply"));
+            }
+            Some(_) => {}
+        }
+        if !self.details.is_empty() {
+            sink(StreamEvent::Signature(Reasoning::opaque(MESSAGE_FIELDS, self.details.into())));
+        }
+        for call in self
+            .calls
+            .into_iter()
+            .filter(|call| !call.name.is_empty() || !call.arguments.is_empty())
+        {
+            if let Some(extra) = call.extra_content {
+                sink(StreamEvent::Signature(Reasoning::opaque(CALL_FIELDS, extra)));
+            }
+            sink(StreamEvent::Call(Call::new(call.id, call.name, call.arguments)));
+        }
+        Ok(self.meta)
+    }
+}
+
+pub(super) fn list(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}

@@ -1,0 +1,283 @@
+//! Models behind HTTP. Each API is a function that renders a request, and a decoder.
+
+mod chat;
+mod chat_reply;
+mod failure;
+pub(crate) mod names;
+mod sse;
+
+use crate::catalog::{Catalog, Driver, Preset, Timeouts, seconds};
+use crate::http::{Client, Response, transient};
+use crate::{Device, Request, Sink};
+use serde_json::{Value, json};
+use std::time::{Duration, Instant};
+use yoke_transcript::support::{clip, env, process, schema};
+use yoke_transcript::{Call, Error, Interrupt, Meta, Result, StreamEvent, ToolSpec};
+
+/// The most that one reply may hold.
+const MAX_REPLY_BYTES: usize = 32 << 20;
+
+/// Turns one API's events into stream events.
+trait Decoder {
+    fn event(&mut self, event: &Value, sink: Sink<'_>) -> Result<()>;
+    /// Fails unless the server said that the reply was complete.
+    fn finish(self: Box<Self>, sink: Sink<'_>) -> Result<Meta>;
+}
+
+/// One request, ready to send.
+struct Exchange {
+    path: String,
+    body: Value,
+    decoder: Box<dyn Decoder>,
+}
+
+pub(crate) struct HttpDevice {
+    name: String,
+    model: String,
+    url: String,
+    key: Option<String>,
+    preset: Preset,
+    timeouts: Timeouts,
+    client: Client,
+}
+
+impl HttpDevice {
+    pub fn new(name: &str, model: &str, mut preset: Preset, catalog: &Catalog) -> Result<Self> {
+        let url = catalog.url_of(&preset);
+        if !url.starts_with("http://") && !url.starts_with("https://") {
+            return Err(Error::usage(format!(
+                "the base URL of {name} does not start with http:// or https://"
+            ))
+            .hint("pass one such as --base-url http://localhost:8080/v1"));
+        }
+        let is_custom = url != preset.base_url.trim_end_matches('/');
+        preset.no_stop &= !is_custom;
+        preset.window = catalog.window.or(preset.window);
+        let command =
+            if preset.key_command.is_empty() { &catalog.key_command } else { &preset.key_command };
+        let key = match preset.key_env.as_deref().and_then(env) {
+            Some(key) => Some(key.trim().into()),
+            None => key_from(command)?,
+        };
+        if let (None, Some(variable), false) =
+            (&key, &preset.key_env, is_custom || preset.key_optional)
+        {
+            return Err(Error::usage(format!("{name} needs an API key"))
+                .hint(format!("set {variable} or `key_command`; -d local/default needs no key")));
+        }
+        let client = Client::for_api(&url)?;
+        Ok(Self {
+            name: name.into(),
+            model: model.into(),
+            url,
+            key,
+            preset,
+            timeouts: catalog.timeouts,
+            client,
+        })
+    }
+
+    fn exchange(&self, request: &Request) -> Exchange {
+        let mut exchange = match self.preset.driver {
+            Driver::Openai => chat::exchange(&self.model, &self.preset, request),
+        };
+        if let Some(body) = exchange.body.as_object_mut() {
+            body.retain(|_, value| !value.is_null());
+            body.extend(self.preset.body.clone());
+        }
+        exchange
+    }
+
+    fn headers(&self) -> Vec<(String, String)> {
+        let mut headers = std::collections::BTreeMap::new();
+        if let Some(key) = &self.key {
+            headers.insert("authorization".to_string(), format!("Bearer {key}"));
+        }
+        headers.extend(
+            self.preset.headers.iter().map(|(name, value)| (name.to_lowercase(), value.clone())),
+        );
+        headers.into_iter().collect()
+    }
+
+    fn converse(&self, request: &Request, sink: Sink<'_>) -> Result<Meta> {
+        let Exchange { path, body, decoder } = self.exchange(request);
+        let deadline = Instant::now() + seconds(self.timeouts.first_token);
+        let body = Some(body.to_string().into_bytes());
+        let url = format!("{}{path}", self.url);
+        let mut response =
+            self.client.send(&url, &self.headers(), body, deadline, &request.interrupt)?;
+        if response.status() >= 300 {
+            let body = response.body(1 << 20, deadline).unwrap_or_default();
+            return Err(failure::from_response(&response, &body));
+        }
+        let mut calls = Vec::new();
+        let mut name_calls = |event| match event {
+            StreamEvent::Call(call) => sink(StreamEvent::Call(adopt(call, request, &mut calls))),
+            other => sink(other),
+        };
+        self.decode(&mut response, decoder, deadline, &mut name_calls)
+    }
+
+    fn decode(
+        &self,
+        response: &mut Response<'_>,
+        mut decoder: Box<dyn Decoder>,
+        mut deadline: Instant,
+        sink: Sink<'_>,
+    ) -> Result<Meta> {
+        let content_type = response.header("content-type").unwrap_or_default().to_lowercase();
+        if content_type.contains("html") {
+            return Err(Error::failed("the server sent a web page")
+                .hint("check the base URL, which often ends in /v1"));
+        }
+        let mut parser = sse::Parser::default();
+        let mut progress = Progress::default();
+        // A server may ignore `stream`, and send one object.
+        let mut whole = content_type.starts_with("application/json").then(Vec::new);
+        while !progress.done {
+            let chunk = match response.chunk(deadline) {
+                Ok(Some(chunk)) => chunk,
+                Ok(None) => break,
+                Err(error) => return Err(error),
+            };
+            if let Some(whole) = whole.as_mut().filter(|whole| whole.len() < sse::MAX_EVENT_BYTES) {
+                whole.extend_from_slice(chunk.as_ref());
+            }
+            parser.feed(chunk.as_ref(), &mut |data| progress.take(data, &mut *decoder, sink))?;
+            if std::mem::take(&mut progress.moved) {
+                deadline = Instant::now() + seconds(self.timeouts.idle);
+            }
+        }
+        if progress.done {
+            // Reading to the end keeps the connection for the next turn.
+            let _ = response.body(1 << 16, Instant::now() + Duration::from_millis(20));
+        }
+        parser.finish(&mut |data| progress.take(data, &mut *decoder, sink))?;
+        if let Some(whole) = whole.filter(|whole| progress.bytes == 0 && !whole.is_empty()) {
+            progress.take(&whole, &mut *decoder, sink)?;
+        }
+        decoder.finish(sink)
+    }
+}
+
+#[derive(Default)]
+struct Progress {
+    bytes: usize,
+    /// Some of the reply has come, so the idle limit applies in place of the first token's.
+    started: bool,
+    moved: bool,
+    done: bool,
+}
+
+impl Progress {
+    fn take(&mut self, data: &[u8], decoder: &mut dyn Decoder, sink: Sink<'_>) -> Result<()> {
+        if data == b"[DONE]" {
+            self.done = true;
+            return Ok(());
+        }
+        self.bytes += data.len();
+        if self.bytes > 8 * MAX_REPLY_BYTES {
+            return Err(Error::failed("the server's stream is over the limit of 256 MiB"));
+        }
+        let text = String::from_utf8_lossy(data);
+        let event: Value = serde_json::from_str(&text).map_err(|error| {
+            transient(format!("the server sent a bad event ({error}): {}", clip(&text, 100)))
+        })?;
+        if let Some(error) = failure::in_event(&event) {
+            return Err(error);
+        }
+        self.started |= ["\"arguments\"", "partial_json"].iter().any(|field| text.contains(field));
+        decoder.event(&event, &mut |event| {
+            self.started = true;
+            sink(event);
+        })?;
+        self.moved |= self.started && event["type"] != "ping" && event["type"] != "keepalive";
+        Ok(())
+    }
+}
+
+impl Device for HttpDevice {
+    fn reply(&mut self, request: &Request, sink: Sink<'_>) -> Result<Option<Meta>> {
+        let mut meta = self
+            .converse(request, sink)
+            .map_err(|error| self.without_key(error).about(&self.name))?;
+        meta.device = Some(self.name.clone());
+        Ok(Some(meta))
+    }
+
+    fn window(&self) -> Option<u64> {
+        self.preset.window
+    }
+}
+
+impl HttpDevice {
+    /// Servers quote a wrong key back.
+    fn without_key(&self, error: Error) -> Error {
+        let Some(key) = self.key.as_deref().filter(|key| key.len() >= 6) else { return error };
+        let scrubbed = Error::new(error.kind(), error.message().replace(key, "[key]"));
+        match error.next_step() {
+            Some(hint) => scrubbed.hint(hint),
+            None => scrubbed,
+        }
+    }
+}
+
+/// Gives a call the tool's own name, and an id that no other call of its turn has.
+fn adopt(mut call: Call, request: &Request, ids: &mut Vec<String>) -> Call {
+    call.name = names::own_name(&call.name, &request.tools);
+    if call.id.is_empty() || ids.contains(&call.id) {
+        call.id = names::mint_id(request.turns_taken + 1, ids.len());
+    }
+    ids.push(call.id.clone());
+    call
+}
+
+fn key_from(command: &[String]) -> Result<Option<String>> {
+    let Some((program, arguments)) = command.split_first() else { return Ok(None) };
+    let mut command = std::process::Command::new(program);
+    command.args(arguments);
+    let failed = |cause: String| {
+        Error::usage(format!("`key_command` failed: {cause}")).hint("run it by hand")
+    };
+    let run = process::capture(command, &[], Duration::from_secs(120), &Interrupt::default());
+    let run = run.map_err(|cause| failed(cause.to_string()))?;
+    match String::from_utf8_lossy(&run.stdout).lines().next().map(str::trim) {
+        // Its stderr is not quoted, in case that holds the key.
+        _ if run.failure().is_some() => Err(failed("it did not exit with 0".into())),
+        Some(key) if !key.is_empty() => Ok(Some(key.into())),
+        _ => Err(failed("it printed nothing".into())),
+    }
+}
+
+/// A tool's schema in the form that servers want: an object, with properties.
+fn parameters(tool: &ToolSpec, inline: bool) -> Value {
+    let declared = &tool.input_schema;
+    let mut schema =
+        if inline { schema::inline_references(declared, declared) } else { declared.clone() };
+    if !schema.is_object() {
+        schema = json!({});
+    }
+    schema["type"] = "object".into();
+    if schema["properties"].is_null() {
+        schema["properties"] = json!({});
+    }
+    schema
+}
+
+/// A text that is there and not empty; some servers send `""` for "absent".
+fn present(value: &Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.is_empty())
+}
+
+fn count(value: &Value) -> u64 {
+    value.as_u64().unwrap_or(0)
+}
+
+fn non_empty<T: Into<Value>>(items: Vec<T>) -> Value {
+    if items.is_empty() { Value::Null } else { items.into() }
+}
+
+fn unfinished() -> Error {
+    transient("the reply ended before it was complete")
+        .hint("continue the run; if it happens again, the prompt may be past the server's window")
+}

@@ -1,0 +1,92 @@
+//! What a snapshot holds, and its form on disk.
+//!
+//! After a version line comes one record for each path, ended by a NUL:
+//! `KIND MODE STAMP OBJECT PATH`. The stamp only saves reading an unchanged file again.
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::os::unix::ffi::OsStringExt;
+
+const HEADER: &[u8] = b"yoke-checkpoint 1\n";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    File,
+    Link,
+    Folder,
+    /// It was there and was not saved, so a restore leaves it alone.
+    Skipped,
+    /// It was not there.
+    Absent,
+}
+
+const LETTERS: [(Kind, u8); 5] = [
+    (Kind::File, b'f'),
+    (Kind::Link, b'l'),
+    (Kind::Folder, b'd'),
+    (Kind::Skipped, b's'),
+    (Kind::Absent, b'a'),
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Entry {
+    pub kind: Kind,
+    pub mode: u32,
+    /// A hash of the size, times and inode; 0 if they cannot be trusted.
+    pub stamp: u64,
+    /// The SHA-256 of a file's content or a link's target.
+    pub object: [u8; 32],
+}
+
+impl Entry {
+    pub fn bare(kind: Kind) -> Self {
+        Self { kind, mode: 0, stamp: 0, object: [0; 32] }
+    }
+
+    pub fn same_as(&self, other: &Self) -> bool {
+        (self.kind, self.mode, self.object) == (other.kind, other.mode, other.object)
+    }
+
+    pub fn has_object(&self) -> bool {
+        matches!(self.kind, Kind::File | Kind::Link)
+    }
+}
+
+/// Paths are relative to the workspace, unless they are outside it. A folder sorts before its files.
+pub type Manifest = std::collections::BTreeMap<OsString, Entry>;
+
+pub fn encode(manifest: &Manifest) -> Vec<u8> {
+    let mut bytes = HEADER.to_vec();
+    for (path, entry) in manifest {
+        let letter = LETTERS
+            .iter()
+            .find(|(kind, _)| *kind == entry.kind)
+            .map_or('s', |(_, letter)| char::from(*letter));
+        let _ = write!(
+            bytes,
+            "{letter} {:o} {:x} {} ",
+            entry.mode,
+            entry.stamp,
+            hex::encode(entry.object)
+        );
+        bytes.extend(path.as_encoded_bytes());
+        bytes.push(0);
+    }
+    bytes
+}
+
+pub fn decode(bytes: &[u8]) -> Option<Manifest> {
+    let (records, mut start) = (bytes.strip_prefix(HEADER)?, 0);
+    let parse = |end: usize| {
+        let mut fields =
+            records[std::mem::replace(&mut start, end + 1)..end].splitn(5, |&byte| byte == b' ');
+        let letter = *fields.next()?.first()?;
+        let mut number =
+            |radix| u64::from_str_radix(std::str::from_utf8(fields.next()?).ok()?, radix).ok();
+        let (mode, stamp, mut object) = (number(8)? as u32, number(16)?, [0; 32]);
+        hex::decode_to_slice(fields.next()?, &mut object).ok()?;
+        let kind = LETTERS.iter().find(|(_, known)| *known == letter)?.0;
+        Some((OsString::from_vec(fields.next()?.into()), Entry { kind, mode, stamp, object }))
+    };
+    memchr::memchr_iter(0, records).map(parse).collect()
+}

@@ -1,0 +1,127 @@
+//! Snapshots of the workspace, in a store of yoke's own. No git is needed, and none is touched.
+
+mod manifest;
+mod restore;
+mod scan;
+
+pub use restore::{Change, unified_diff};
+
+use crate::Workspace;
+use manifest::{Entry, Kind, Manifest};
+use scan::Scan;
+use sha2::{Digest, Sha256};
+use std::fs;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use yoke_transcript::support::{Folder, digest, home, write_atomically};
+use yoke_transcript::{Error, Result};
+
+/// The snapshots of one workspace. Each file's content is stored once, under its hash.
+pub struct Store<'a> {
+    workspace: &'a Workspace,
+    folder: PathBuf,
+    /// yoke's own files and the user's secrets: no tool changes them, and no restore may.
+    left_out: Vec<PathBuf>,
+}
+
+impl<'a> Store<'a> {
+    /// Fails for a workspace that is too wide to snapshot.
+    pub fn new(workspace: &'a Workspace) -> Result<Self> {
+        if workspace.resolve(home()).starts_with(workspace.root()) {
+            return Err(Error::failed("the workspace holds the whole home folder")
+                .hint("work in a project's folder"));
+        }
+        let folder = Folder::State
+            .path()
+            .join("checkpoints")
+            .join(&digest(workspace.root().as_os_str().as_encoded_bytes())[..16]);
+        Ok(Self {
+            workspace,
+            folder,
+            left_out: workspace.protected.iter().chain(&workspace.hidden).cloned().collect(),
+        })
+    }
+
+    /// Saves the workspace, and returns the snapshot's id.
+    pub fn snapshot(&self) -> Result<String> {
+        let latest = fs::read_to_string(self.folder.join("latest")).unwrap_or_default();
+        let previous = self.load(&latest).unwrap_or_default();
+        let now = self.scan(&previous, None).run().map_err(cannot_save)?;
+        if now == previous && !previous.is_empty() {
+            return Ok(latest);
+        }
+        let id = self.save(&now)?;
+        write_atomically(&self.folder.join("latest"), id.as_bytes()).map(|()| id)
+    }
+
+    /// Saves one file that is about to be replaced, unless the snapshot `base` has it.
+    pub fn save_if_skipped(&self, base: &str, file: &Path) -> Result<Option<String>> {
+        let path = file.strip_prefix(self.workspace.root()).unwrap_or(file);
+        let base = self.load(base)?;
+        if base.get(path.as_os_str()).is_some_and(|entry| entry.kind != Kind::Skipped) {
+            return Ok(None);
+        }
+        let entry = self.scan(&base, None).one_path(path).map_err(cannot_save)?;
+        self.save(&Manifest::from([(path.into(), entry)])).map(Some)
+    }
+
+    fn scan<'s>(&'s self, previous: &'s Manifest, target: Option<&'s Manifest>) -> Scan<'s> {
+        Scan { store: self, previous, target, stored: 0.into() }
+    }
+
+    fn save(&self, manifest: &Manifest) -> Result<String> {
+        self.put(&manifest::encode(manifest)[..]).map(hex::encode).map_err(cannot_save)
+    }
+
+    fn load(&self, id: &str) -> Result<Manifest> {
+        let mut entry = Entry::bare(Kind::File);
+        let stored = hex::decode_to_slice(id, &mut entry.object)
+            .ok()
+            .and_then(|()| self.object(&entry).ok());
+        stored.and_then(|bytes| manifest::decode(&bytes)).ok_or_else(|| {
+            Error::failed(format!("the checkpoint {id} is missing or damaged"))
+                .hint(format!("it belongs in {}", self.folder.display()))
+        })
+    }
+
+    fn object_path(&self, hash: &[u8; 32]) -> PathBuf {
+        self.folder.join(hex::encode(&hash[..1])).join(hex::encode(&hash[1..]))
+    }
+
+    fn put(&self, mut content: impl Read) -> io::Result<[u8; 32]> {
+        const PIECE: u64 = 4 << 20;
+        let (mut hasher, mut piece, mut file) = (Sha256::new(), Vec::new(), None);
+        let new_file = || {
+            fs::create_dir_all(&self.folder)
+                .and_then(|()| tempfile::NamedTempFile::new_in(&self.folder))
+        };
+        // Only a large file is written before its hash says whether it is new.
+        while (&mut content).take(PIECE).read_to_end(&mut piece)? as u64 == PIECE {
+            hasher.update(&piece);
+            let open = file.take().map_or_else(new_file, Ok)?;
+            file.insert(open).write_all(&std::mem::take(&mut piece))?;
+        }
+        let hash = hasher.chain_update(&piece).finalize().into();
+        let path = self.object_path(&hash);
+        if !path.exists() {
+            let mut file = file.map_or_else(new_file, Ok)?;
+            file.write_all(&piece)?;
+            let _ = fs::create_dir(path.parent().unwrap_or(&self.folder));
+            file.persist(path)?;
+        }
+        Ok(hash)
+    }
+
+    fn object(&self, entry: &Entry) -> io::Result<Vec<u8>> {
+        let content = fs::read(self.object_path(&entry.object))?;
+        if Sha256::digest(&content)[..] == entry.object {
+            Ok(content)
+        } else {
+            Err(io::Error::other("its saved copy is damaged"))
+        }
+    }
+}
+
+fn cannot_save(cause: io::Error) -> Error {
+    Error::from(cause).about("cannot take a checkpoint")
+}

@@ -1,0 +1,72 @@
+//! Opening a resolved path without following any link, so that one swapped in after the check
+//! cannot lead outside the workspace.
+
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, mkdirat, openat, renameat, statat, unlinkat};
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::OwnedFd;
+use std::path::Path;
+
+#[cfg(target_os = "linux")]
+const PASS_THROUGH: OFlags = OFlags::PATH;
+#[cfg(not(target_os = "linux"))]
+const PASS_THROUGH: OFlags = OFlags::RDONLY;
+
+/// The folder that holds `path`, and the name in it.
+pub fn parent(path: &Path, create: bool) -> io::Result<(OwnedFd, &OsStr)> {
+    let flags = PASS_THROUGH | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    let mut folder = rustix::fs::open("/", flags, Mode::empty())?;
+    for part in path.parent().into_iter().flat_map(Path::iter).skip(1) {
+        if create {
+            let _ = mkdirat(&folder, part, Mode::from_raw_mode(0o777));
+        }
+        folder = openat(&folder, part, flags, Mode::empty())?;
+    }
+    Ok((folder, path.file_name().unwrap_or(".".as_ref())))
+}
+
+/// Opens a regular file or a folder. Anything else could block or have no end.
+pub fn open(path: &Path) -> io::Result<File> {
+    let (folder, name) = parent(path, false)?;
+    let kind = FileType::from_raw_mode(statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW)?.st_mode);
+    if kind != FileType::RegularFile && kind != FileType::Directory {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    Ok(openat(
+        folder,
+        name,
+        OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC,
+        Mode::empty(),
+    )?
+    .into())
+}
+
+/// Replaces a file in one step with what `fill` writes. With no `mode`, the old file's is kept.
+pub fn replace(
+    path: &Path,
+    mode: Option<u32>,
+    fill: impl FnOnce(&mut File) -> io::Result<()>,
+) -> io::Result<()> {
+    let (folder, name) = parent(path, true)?;
+    let old = statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW).ok();
+    let temporary = format!(".yoke-{}-{:?}.tmp", std::process::id(), std::thread::current().id());
+    let _ = unlinkat(&folder, &temporary, AtFlags::empty());
+    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+    let mut file = File::from(openat(&folder, &temporary, flags, Mode::from_raw_mode(0o666))?);
+    let written = (|| {
+        if let Some(old) = &old {
+            let _ = std::os::unix::fs::fchown(&file, Some(old.st_uid), Some(old.st_gid));
+        }
+        if let Some(mode) = mode.map(|mode| mode as _).or(old.map(|old| old.st_mode)) {
+            rustix::fs::fchmod(&file, Mode::from_raw_mode(mode))?;
+        }
+        fill(&mut file)?;
+        file.flush()?;
+        Ok(renameat(&folder, &temporary, &folder, name)?)
+    })();
+    if written.is_err() {
+        let _ = unlinkat(&folder, &temporary, AtFlags::empty());
+    }
+    written
+}

@@ -1,0 +1,172 @@
+//! `read`: a page of a file, a picture, or a folder's listing.
+
+use super::{explain, no_links};
+use crate::tool::{Assessment, CallContext, Output, Tool, text};
+use base64::Engine;
+use serde_json::{Value, json};
+use std::io::{self, BufRead, BufReader, Cursor, Read as _};
+use std::path::Path;
+use yoke_transcript::support::{decode_utf16, image_type};
+use yoke_transcript::{Effect, Part, ToolSpec};
+
+const MAX_IMAGE_BYTES: u64 = 5 << 20;
+const MAX_UTF16_BYTES: u64 = 32 << 20;
+
+pub struct Read(ToolSpec);
+
+impl Read {
+    pub fn new() -> Self {
+        let properties = json!({
+            "path": {"type": "string"},
+            "offset": {"type": "integer", "minimum": 0, "description": "First line, from 1"},
+            "limit": {"type": "integer", "minimum": 1, "description": "Number of lines"},
+            "column": {"type": "integer", "minimum": 0},
+        });
+        let schema = json!({"type": "object", "properties": properties, "required": ["path"]});
+        Self(ToolSpec::new("read", "Read a file, or list a folder.", schema))
+    }
+}
+
+impl Tool for Read {
+    fn spec(&self) -> &ToolSpec {
+        &self.0
+    }
+
+    fn assess(&self, arguments: &Value, context: &CallContext<'_>) -> Assessment {
+        let path = context.workspace.resolve(text(arguments, "path"));
+        Assessment {
+            blocked: context.workspace.read_block(&path),
+            paths: vec![path],
+            ..Effect::Read.into()
+        }
+    }
+
+    fn call(&self, arguments: &Value, context: &CallContext<'_>) -> Output {
+        let (workspace, name) = (context.workspace, text(arguments, "path"));
+        let path = workspace.resolve(name);
+        if let Some(why) = workspace.read_block(&path) {
+            return Output::error(why);
+        }
+        let number = |key: &str| arguments[key].as_u64();
+        let page = Page {
+            first: number("offset").unwrap_or(1).max(1),
+            lines: number("limit").unwrap_or(u64::MAX),
+            column: number("column").unwrap_or(0),
+            bytes: workspace.output_limit.max(200),
+        };
+        read(&path, &page).unwrap_or_else(|error| Output::error(explain(&error, name, workspace)))
+    }
+
+    fn is_harmless(&self) -> bool {
+        true
+    }
+
+    fn existing_path(&self) -> Option<&str> {
+        Some("path")
+    }
+}
+
+struct Page {
+    first: u64,
+    lines: u64,
+    /// Bytes to skip in the first line, for one that is longer than a page.
+    column: u64,
+    bytes: usize,
+}
+
+fn read(path: &Path, page: &Page) -> io::Result<Output> {
+    let file = no_links::open(path)?;
+    let about = file.metadata()?;
+    if about.is_dir() {
+        return page.of(Cursor::new(list(path)?), "(empty folder)");
+    }
+    let mut reader = BufReader::new(file);
+    let (start, mut whole) = (reader.fill_buf()?, Vec::new());
+    if let Some(kind) = image_type(start).filter(|_| about.len() <= MAX_IMAGE_BYTES) {
+        reader.read_to_end(&mut whole)?;
+        let image = Part::image(kind, base64::engine::general_purpose::STANDARD.encode(whole));
+        return Ok(Output {
+            content: vec![Part::text(format!("A picture ({kind}).")), image],
+            is_error: false,
+        });
+    }
+    if matches!(start, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) && about.len() <= MAX_UTF16_BYTES {
+        reader.read_to_end(&mut whole)?;
+        return page.of(Cursor::new(decode_utf16(&whole).unwrap_or_default()), "(empty file)");
+    }
+    if start.contains(&0) {
+        return Ok(Output::error(format!(
+            "This is a binary file of {} bytes, not text.",
+            about.len()
+        )));
+    }
+    page.of(reader, "(empty file)")
+}
+
+fn list(folder: &Path) -> io::Result<String> {
+    let line = |entry: std::fs::DirEntry| {
+        format!(
+            "{}{}\n",
+            entry.file_name().to_string_lossy(),
+            if entry.path().is_dir() { "/" } else { "" }
+        )
+    };
+    let mut lines: Vec<String> = std::fs::read_dir(folder)?.flatten().map(line).collect();
+    lines.sort();
+    Ok(lines.concat())
+}
+
+impl Page {
+    fn of(&self, mut reader: impl BufRead, if_empty: &str) -> io::Result<Output> {
+        let mut skipped = 0;
+        while skipped + 1 < self.first && reader.skip_until(b'\n')? > 0 {
+            skipped += 1;
+        }
+        io::copy(&mut (&mut reader).take(self.column), &mut io::sink())?;
+        let mut bytes = Vec::new();
+        reader.take(self.bytes as u64 + 1).read_to_end(&mut bytes)?;
+        if bytes.is_empty() {
+            let past_end = || {
+                Output::error(format!(
+                    "There is nothing at line {}: the file has {skipped} lines.",
+                    self.first
+                ))
+            };
+            return Ok(if skipped == 0 { Output::text(if_empty) } else { past_end() });
+        }
+        let window = &bytes[..bytes.len().min(self.bytes)];
+        let line_ends: Vec<usize> = memchr::memchr_iter(b'\n', window)
+            .take(self.lines.try_into().unwrap_or(usize::MAX))
+            .collect();
+        let has_rest = bytes.len() > window.len() || line_ends.len() as u64 == self.lines;
+        let (end, more) = match line_ends.last() {
+            Some(&last) if has_rest && last + 1 < bytes.len() => {
+                let next = self.first + line_ends.len() as u64;
+                (
+                    last + 1,
+                    format!(
+                        "[Lines {}-{}. For more, read with offset {next}.]",
+                        self.first,
+                        next - 1
+                    ),
+                )
+            }
+            None if has_rest => {
+                let end = (window.len() - 3..=window.len())
+                    .rev()
+                    .find(|&end| bytes[end] & 0xc0 != 0x80)
+                    .unwrap_or(window.len());
+                (
+                    end,
+                    format!(
+                        "\n[This line goes on. For more, read with offset {} and column {}.]",
+                        self.first,
+                        self.column + end as u64
+                    ),
+                )
+            }
+            _ => (bytes.len(), String::new()),
+        };
+        Ok(Output::text(format!("{}{more}", String::from_utf8_lossy(&bytes[..end]))))
+    }
+}

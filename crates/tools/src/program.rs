@@ -1,0 +1,241 @@
+//! A program that the settings declare as a tool.
+
+use crate::output::Bounded;
+use crate::sandbox::Access;
+use crate::tool::{Assessment, CallContext, Output, Tool};
+use crate::{Toolbox, Workspace, shell};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+use yoke_transcript::support::process::{self, Ending, Pipe};
+use yoke_transcript::support::{clip, json_line};
+use yoke_transcript::{Effect, Error, Result, ToolSpec};
+
+const COST_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// A table under `[tools]`.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ProgramSettings {
+    /// What it does, and when to use it.
+    pub description: String,
+    /// The program and its arguments. It gets the call's arguments as JSON on stdin.
+    pub command: Vec<String>,
+    /// What it can do.
+    pub effect: Effect,
+    /// The JSON Schema of its arguments; by default it takes none.
+    pub input_schema: Option<Value>,
+    /// The JSON Schema that its output must fit.
+    pub output_schema: Option<Value>,
+    /// What a call spends: a number, or CEL over `args` and `vars`.
+    pub cost: Option<Value>,
+    /// A program that gets the same input, and prints what the call would spend.
+    pub cost_command: Vec<String>,
+    /// Its time limit in seconds.
+    pub timeout: Option<f64>,
+    /// More of its environment.
+    pub env: Option<ProgramEnv>,
+    /// Whether it runs in the sandbox; by default, if the model could write to its folder.
+    pub sandbox: Option<bool>,
+    /// Where it runs: the folder of its settings file.
+    #[serde(skip)]
+    pub folder: PathBuf,
+}
+
+/// More of a program's environment.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(untagged, expecting = "expected a table of texts, or a list of variables' names")]
+#[non_exhaustive]
+pub enum ProgramEnv {
+    /// Variables with their values.
+    Values(BTreeMap<String, String>),
+    /// Variables to pass on from yoke's own environment.
+    Names(Vec<String>),
+}
+
+type Check = Box<dyn Fn(&Value) -> Option<String> + Send + Sync>;
+
+/// A program as a tool.
+pub struct Program {
+    spec: ToolSpec,
+    settings: ProgramSettings,
+    output_check: Option<Check>,
+}
+
+impl Program {
+    /// Checks the declaration.
+    pub fn new(name: &str, settings: ProgramSettings) -> Result<Self> {
+        if settings.command.is_empty() {
+            return Err(Error::usage(format!("the tool `{name}` has no command"))
+                .hint(r#"add command = ["program", "argument"]"#));
+        }
+        let check = settings.output_schema.as_ref().map(Toolbox::schema_check).transpose();
+        let output_check = check
+            .map_err(|error| error.about(format_args!("tools.{name}.output_schema")))?
+            .map(|check| Box::new(check) as Check);
+        let schema = settings
+            .input_schema
+            .clone()
+            .unwrap_or_else(|| json!({"type": "object", "properties": {}}));
+        Ok(Self {
+            spec: ToolSpec::new(name, &settings.description, schema),
+            settings,
+            output_check,
+        })
+    }
+
+    /// Code that the model could have planted must not run with more rights than the model has.
+    fn is_sandboxed(&self, words: &[String], workspace: &Workspace) -> bool {
+        let folder = &self.settings.folder;
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let program = std::env::split_paths(&path)
+            .map(|place| folder.join(place).join(&words[0]))
+            .find(|file| file.is_file());
+        let files =
+            words.iter().map(|word| folder.join(word)).filter(|file| file.is_file()).chain(program);
+        let mut folders = files
+            .flat_map(|file| [file.clone(), workspace.resolve(file)])
+            .filter_map(|file| file.parent().map(Path::to_path_buf));
+        let is_open = |folder: &Path| workspace.model_can_write(&workspace.resolve(folder));
+        self.settings
+            .sandbox
+            .unwrap_or_else(|| is_open(folder) || folders.any(|folder| is_open(&folder)))
+    }
+
+    fn command(&self, words: &[String], context: &CallContext<'_>) -> Result<(Command, Access)> {
+        let (workspace, folder) = (context.workspace, &self.settings.folder);
+        let access =
+            if self.is_sandboxed(words, workspace) { Access::Workspace } else { Access::Outside };
+        let program =
+            if words[0].contains('/') { folder.join(&words[0]) } else { words[0].clone().into() };
+        let mut command = workspace.command(program, folder, access)?;
+        command
+            .args(&words[1..])
+            .env("YOKE_CALL_ID", &context.call_id)
+            .env("YOKE_WORKSPACE", workspace.root());
+        command.env("YOKE_VARS", json_line(&context.vars).trim_end());
+        command.envs(
+            context
+                .vars
+                .iter()
+                .map(|(name, value)| (format!("YOKE_VAR_{}", name.to_uppercase()), value)),
+        );
+        match &self.settings.env {
+            Some(ProgramEnv::Values(values)) => command.envs(values),
+            Some(ProgramEnv::Names(names)) => {
+                command.envs(names.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
+            }
+            None => &mut command,
+        };
+        Ok((command, access))
+    }
+
+    fn look_up_cost(&self, arguments: &Value, context: &CallContext<'_>) -> Result<f64, String> {
+        let (mut command, access) = self
+            .command(&self.settings.cost_command, context)
+            .map_err(|error| error.to_string())?;
+        if access != Access::Outside {
+            context.workspace.shield(&mut command);
+        }
+        let run = process::capture(
+            command,
+            json_line(arguments).as_bytes(),
+            COST_TIMEOUT,
+            &context.interrupt,
+        );
+        let run = run.map_err(|error| format!("cost_command cannot start: {error}"))?;
+        let printed = String::from_utf8_lossy(&run.stdout);
+        match run.failure() {
+            Some(failure) => Err(format!("cost_command failed with {failure}")),
+            None => printed.trim().parse().map_err(|_| {
+                format!("cost_command printed {:?}, not a number", clip(printed.trim(), 60))
+            }),
+        }
+    }
+
+    fn check_output(&self, stdout: &[u8]) -> Option<String> {
+        let check = self.output_check.as_ref()?;
+        let fault = serde_json::from_slice(stdout)
+            .map_or_else(|error| Some(format!("it is not JSON: {error}")), |value| check(&value))?;
+        Some(format!("the tool ran, but its output breaks its output_schema: {fault}"))
+    }
+}
+
+impl Tool for Program {
+    fn spec(&self) -> &ToolSpec {
+        &self.spec
+    }
+
+    fn is_harmless(&self) -> bool {
+        self.settings.effect == Effect::Read
+            && self.settings.cost.is_none()
+            && self.settings.cost_command.is_empty()
+    }
+
+    fn assess(&self, arguments: &Value, context: &CallContext<'_>) -> Assessment {
+        let named = ["path", "file", "folder", "directory"]
+            .iter()
+            .filter_map(|key| arguments[key].as_str());
+        let paths = named.flat_map(|path| {
+            [
+                context.workspace.resolve(path),
+                context.workspace.resolve(self.settings.folder.join(path)),
+            ]
+        });
+        let cost =
+            (!self.settings.cost_command.is_empty()).then(|| self.look_up_cost(arguments, context));
+        Assessment { cost, paths: paths.collect(), ..self.settings.effect.into() }
+    }
+
+    fn call(&self, arguments: &Value, context: &CallContext<'_>) -> Output {
+        let (workspace, words) = (context.workspace, &self.settings.command);
+        let (command, access) = match self.command(words, context) {
+            Ok(prepared) => prepared,
+            Err(error) => return Output::error(error.to_string()),
+        };
+        let limit = self
+            .settings
+            .timeout
+            .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+            .unwrap_or(workspace.timeout);
+        let (mut stdout, mut stderr, mut whole) =
+            (Bounded::new(workspace.output_limit), Bounded::new(4000), Vec::new());
+        let ending = process::run(
+            command,
+            json_line(arguments).as_bytes(),
+            limit,
+            &context.interrupt,
+            &mut |pipe, bytes| {
+                if pipe == Pipe::Out { &mut stdout } else { &mut stderr }.push(bytes);
+                if pipe == Pipe::Out
+                    && self.output_check.is_some()
+                    && whole.len() < yoke_transcript::MAX_RECORD_BYTES
+                {
+                    whole.extend(bytes);
+                }
+            },
+        );
+        let mut text = stdout.finish();
+        text.truncate(text.trim_end_matches(['\n', '\r']).len());
+        match ending {
+            Ok(Ending::Exited(0)) => {
+                let fault = self.check_output(&whole);
+                Output {
+                    is_error: fault.is_some(),
+                    ..shell::report(text, Ending::Exited(0), limit, fault)
+                }
+            }
+            Ok(ending) => {
+                let text = [text, stderr.finish()].join("\n").trim().to_string();
+                let blocked = workspace.blocked_note(&text, true, access);
+                let note = blocked.map(|_| "this tool runs in the sandbox, which may have blocked it; only the user can change that".into());
+                shell::report(text, ending, limit, note)
+            }
+            Err(error) => Output::error(format!("Cannot start {}: {error}.", words[0])),
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! `bash`, and what can be known about a command before it runs.
+
+mod looks;
+mod script;
+
+pub use script::{Script, SimpleCommand};
+
+use crate::output::Bounded;
+use crate::sandbox::{Access, Level};
+use crate::tool::{Assessment, CallContext, Output, Tool, text};
+use serde_json::{Value, json};
+use std::os::unix::process::CommandExt;
+use std::time::Duration;
+use yoke_transcript::support::process::{self, Ending};
+use yoke_transcript::{Effect, ToolSpec};
+
+const LONGEST_TIMEOUT: f64 = 3600.0;
+/// The kernel's limit for one argument is 128 KiB.
+const MAX_COMMAND_BYTES: usize = 120_000;
+
+/// Keeps programs from waiting for a person who is not there.
+const UNATTENDED: [(&str, &str); 11] = [
+    ("EDITOR", "false"),
+    ("VISUAL", "false"),
+    ("GIT_EDITOR", "false"),
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GIT_OPTIONAL_LOCKS", "0"),
+    ("SSH_ASKPASS_REQUIRE", "never"),
+    ("DEBIAN_FRONTEND", "noninteractive"),
+    ("TERM", "dumb"),
+    ("NO_COLOR", "1"),
+];
+
+pub(crate) struct Bash(ToolSpec);
+
+impl Bash {
+    pub fn new() -> Self {
+        let properties = json!({
+            "command": {"type": "string", "maxLength": MAX_COMMAND_BYTES},
+            "timeout": {"type": "number", "exclusiveMinimum": 0, "description": "Seconds"},
+            "access": {"enum": ["network", "outside"], "description": "Only after the sandbox blocked it; asks the user"},
+        });
+        let schema = json!({"type": "object", "properties": properties, "required": ["command"]});
+        Self(ToolSpec::new("bash", "Run a shell command in the current folder.", schema))
+    }
+}
+
+fn access(arguments: &Value, script: &Script, context: &CallContext<'_>) -> Access {
+    match text(arguments, "access") {
+        "outside" => Access::Outside,
+        "network" if !context.workspace.settings.network => Access::Network,
+        _ if script.only_looks() => Access::ReadOnly,
+        _ => Access::Workspace,
+    }
+}
+
+impl Tool for Bash {
+    fn spec(&self) -> &ToolSpec {
+        &self.0
+    }
+
+    fn assess(&self, arguments: &Value, context: &CallContext<'_>) -> Assessment {
+        let (workspace, script) = (context.workspace, Script::parse(text(arguments, "command")));
+        let (effect, escape) = match access(arguments, &script, context) {
+            Access::Outside if workspace.settings.enabled => {
+                (Effect::Irreversible, Some("it asks to run outside the sandbox"))
+            }
+            Access::Network if workspace.settings.enabled => {
+                (Effect::Irreversible, Some("it asks for the network"))
+            }
+            _ if workspace.sandbox_level() != Level::Full => (Effect::Irreversible, None),
+            Access::ReadOnly => (Effect::Read, None),
+            _ => (Effect::Reversible, None),
+        };
+        let paths = script.possible_paths().map(|path| workspace.resolve(path)).collect();
+        let needs_checkpoint = effect != Effect::Read;
+        Assessment {
+            effect,
+            needs_checkpoint,
+            paths,
+            escape: escape.map(String::from),
+            script: Some(script),
+            ..Assessment::default()
+        }
+    }
+
+    fn call(&self, arguments: &Value, context: &CallContext<'_>) -> Output {
+        let source = text(arguments, "command");
+        let named = arguments["timeout"]
+            .as_f64()
+            .map(|seconds| Duration::from_secs_f64(seconds.min(LONGEST_TIMEOUT)));
+        run(
+            source,
+            access(arguments, &Script::parse(source), context),
+            named.unwrap_or(context.workspace.timeout),
+            context,
+        )
+    }
+}
+
+/// Runs a reviewer's command in the sandbox, since it runs code that the model wrote.
+pub fn run_check(source: &str, limit: Duration, context: &CallContext<'_>) -> Output {
+    run(source, Access::Workspace, limit, context)
+}
+
+fn run(source: &str, access: Access, limit: Duration, context: &CallContext<'_>) -> Output {
+    let workspace = context.workspace;
+    let mut command = match workspace.command("bash", workspace.root(), access) {
+        Ok(command) => command,
+        Err(error) => return Output::error(error.to_string()),
+    };
+    command.arg("-c").arg(source).envs(UNATTENDED);
+    // SAFETY: `dup2` is safe between fork and exec. One pipe keeps the two streams in order.
+    unsafe { command.pre_exec(|| Ok(rustix::stdio::dup2_stderr(rustix::stdio::stdout())?)) };
+    let mut output = Bounded::new(workspace.output_limit);
+    match process::run(command, &[], limit, &context.interrupt, &mut |_, bytes| output.push(bytes))
+    {
+        Ok(ending) => {
+            let text = output.finish();
+            let note = workspace.blocked_note(&text, ending != Ending::Exited(0), access);
+            report(text, ending, limit, note)
+        }
+        Err(error) => Output::error(format!("Cannot start bash: {error}.")),
+    }
+}
+
+/// A process's output, with how it ended unless that was well.
+pub(crate) fn report(
+    mut text: String,
+    ending: Ending,
+    limit: Duration,
+    note: Option<String>,
+) -> Output {
+    let status = match ending {
+        Ending::Exited(0) => None,
+        Ending::Exited(code) => Some(format!("exit status {code}")),
+        Ending::TimedOut => {
+            Some(format!("timed out after {} s, and was killed", limit.as_secs_f64()))
+        }
+        Ending::Interrupted => Some("interrupted by the user; it may have taken effect".into()),
+    };
+    let is_error = status.is_some();
+    for line in status.into_iter().chain(note) {
+        text +=
+            &format!("{}[{line}]", if text.is_empty() || text.ends_with('\n') { "" } else { "\n" });
+    }
+    Output { is_error, ..Output::text(if text.is_empty() { "(no output)".into() } else { text }) }
+}

@@ -1,0 +1,174 @@
+//! The trait that every tool is behind.
+
+use crate::{Workspace, shell::Script};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::path::PathBuf;
+use yoke_transcript::{Effect, Interrupt, Part, ToolSpec};
+
+/// Something that a model can call. Its methods get arguments that fit its schema.
+pub trait Tool: Send + Sync {
+    /// What the model is told.
+    fn spec(&self) -> &ToolSpec;
+
+    /// What a call would do, for the policy to judge. This has no effect of its own.
+    fn assess(&self, arguments: &Value, context: &CallContext<'_>) -> Assessment;
+
+    /// Runs a call. A failure is an [`Output`] too, for the model to read.
+    fn call(&self, arguments: &Value, context: &CallContext<'_>) -> Output;
+
+    /// What a person should see before allowing the call, such as a diff.
+    fn preview(&self, _arguments: &Value, _context: &CallContext<'_>) -> Option<String> {
+        None
+    }
+
+    /// Whether every call only reads, whatever its arguments.
+    fn is_harmless(&self) -> bool {
+        false
+    }
+
+    /// The argument, if any, that must name something that exists in the workspace.
+    fn existing_path(&self) -> Option<&str> {
+        None
+    }
+}
+
+/// What a tool knows about a call besides its arguments.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct CallContext<'a> {
+    /// Where it works, and within what limits.
+    pub workspace: &'a Workspace,
+    /// The same each time this call is made, and different for every other: an idempotency key.
+    pub call_id: String,
+    /// The user's `--var` values, which the model cannot set.
+    pub vars: BTreeMap<String, String>,
+    /// Raised when the user gives up.
+    pub interrupt: Interrupt,
+}
+
+impl<'a> CallContext<'a> {
+    /// A context with no id and no variables.
+    pub fn new(workspace: &'a Workspace) -> Self {
+        Self {
+            workspace,
+            call_id: String::new(),
+            vars: BTreeMap::new(),
+            interrupt: Interrupt::default(),
+        }
+    }
+}
+
+/// What a call would do.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Assessment {
+    /// How far it can be taken back.
+    pub effect: Effect,
+    /// It is reversible only with a checkpoint behind it.
+    pub needs_checkpoint: bool,
+    /// The files that it names, with links resolved.
+    pub paths: Vec<PathBuf>,
+    /// The file that it replaces.
+    pub overwrites: Option<PathBuf>,
+    /// The shell command that it runs.
+    #[doc(hidden)]
+    pub script: Option<Script>,
+    /// How it wants to leave the sandbox.
+    pub escape: Option<String>,
+    /// Why the sandbox forbids it.
+    pub blocked: Option<String>,
+    /// What it spends, or why that is not known.
+    pub cost: Option<Result<f64, String>>,
+}
+
+impl From<Effect> for Assessment {
+    fn from(effect: Effect) -> Self {
+        Self { effect, ..Self::default() }
+    }
+}
+
+/// What the model reads after a call.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Output {
+    /// Text and images.
+    pub content: Vec<Part>,
+    /// The call failed.
+    pub is_error: bool,
+}
+
+impl Output {
+    /// A result.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self { content: vec![Part::text(text)], is_error: false }
+    }
+
+    /// A failure.
+    pub fn error(text: impl Into<String>) -> Self {
+        Self { is_error: true, ..Self::text(text) }
+    }
+}
+
+impl<T: Display, E: Display> From<Result<T, E>> for Output {
+    fn from(result: Result<T, E>) -> Self {
+        result.map_or_else(
+            |error| Self::error(error.to_string()),
+            |text| Self::text(text.to_string()),
+        )
+    }
+}
+
+/// Makes a tool of a closure. Its schema comes from the type of its argument.
+pub fn from_fn<A, T, F>(
+    name: &str,
+    description: &str,
+    effect: Effect,
+    run: F,
+) -> impl Tool + use<A, T, F>
+where
+    A: JsonSchema + DeserializeOwned,
+    T: Display,
+    F: Fn(A) -> Result<T, String> + Send + Sync,
+{
+    let mut schema = schemars::schema_for!(A);
+    for key in ["$schema", "title"] {
+        schema.remove(key);
+    }
+    let run = move |arguments: &Value| {
+        A::deserialize(arguments).map_err(|error| error.to_string()).and_then(&run).into()
+    };
+    FromFn { spec: ToolSpec::new(name, description, schema.into()), effect, run }
+}
+
+pub(crate) struct FromFn<F> {
+    pub spec: ToolSpec,
+    pub effect: Effect,
+    pub run: F,
+}
+
+impl<F: Fn(&Value) -> Output + Send + Sync> Tool for FromFn<F> {
+    fn spec(&self) -> &ToolSpec {
+        &self.spec
+    }
+
+    fn assess(&self, _: &Value, _: &CallContext<'_>) -> Assessment {
+        self.effect.into()
+    }
+
+    fn call(&self, arguments: &Value, _: &CallContext<'_>) -> Output {
+        (self.run)(arguments)
+    }
+
+    fn is_harmless(&self) -> bool {
+        self.effect == Effect::Read
+    }
+}
+
+/// A string argument that the schema has already required.
+pub(crate) fn text<'a>(arguments: &'a Value, name: &str) -> &'a str {
+    arguments[name].as_str().unwrap_or_default()
+}

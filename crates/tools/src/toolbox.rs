@@ -1,0 +1,153 @@
+//! The tools on offer, and the check of a call against its schema.
+
+use crate::{Tool, files, remember, shell};
+use serde_json::Value;
+use std::sync::{Arc, OnceLock};
+use yoke_transcript::support::{clip, lenient_json, nearest, schema};
+use yoke_transcript::{Call, Error, Result, ToolSpec};
+
+/// The names that [`Toolbox::add_builtin`] knows.
+pub const BUILTIN_TOOLS: &[&str] = &["read", "write", "edit", "bash", "remember"];
+
+/// The tools on offer, in the order in which the model sees them.
+#[derive(Default)]
+pub struct Toolbox {
+    entries: Vec<Entry>,
+}
+
+struct Entry {
+    tool: Arc<dyn Tool>,
+    validator: OnceLock<Result<jsonschema::Validator, String>>,
+}
+
+impl Entry {
+    fn validator(&self) -> Result<&jsonschema::Validator, &String> {
+        let compile = || jsonschema::validator_for(&schema::closed(&self.tool.spec().input_schema));
+        self.validator.get_or_init(|| compile().map_err(|error| error.to_string())).as_ref()
+    }
+}
+
+impl Toolbox {
+    /// Adds a tool, unless its name is taken or its schema is invalid.
+    pub fn add(&mut self, tool: impl Tool + 'static) -> Result<()> {
+        let entry = Entry { tool: Arc::new(tool), validator: OnceLock::new() };
+        let name = &entry.tool.spec().name;
+        if let Err(cause) = entry.validator() {
+            return Err(Error::usage(format!("the input_schema of `{name}` is invalid: {cause}"))
+                .hint("write a JSON Schema for an object; remote $ref is not followed"));
+        }
+        if self.get(name).is_some() {
+            return Err(Error::usage(format!("two tools are named `{name}`"))
+                .hint("rename one, or leave it out of `builtin_tools`"));
+        }
+        self.entries.push(entry);
+        Ok(())
+    }
+
+    /// Adds one of [`BUILTIN_TOOLS`].
+    pub fn add_builtin(&mut self, name: &str) -> Result<()> {
+        let tool: Arc<dyn Tool> = match name {
+            _ if self.get(name).is_some() => return Ok(()),
+            "read" => Arc::new(files::Read::new()),
+            "write" => Arc::new(files::Change::write()),
+            "edit" => Arc::new(files::Change::edit()),
+            "bash" => Arc::new(shell::Bash::new()),
+            "remember" => Arc::new(remember::tool()),
+            _ => {
+                return Err(Error::usage(format!("there is no built-in tool `{name}`"))
+                    .hint(format!("choose from: {}", BUILTIN_TOOLS.join(", "))));
+            }
+        };
+        self.entries.push(Entry { tool, validator: OnceLock::new() });
+        Ok(())
+    }
+
+    /// The tool of that name.
+    pub fn get(&self, name: &str) -> Option<&Arc<dyn Tool>> {
+        self.iter().find(|tool| tool.spec().name == name)
+    }
+
+    /// Every tool.
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<dyn Tool>> {
+        self.entries.iter().map(|entry| &entry.tool)
+    }
+
+    /// What the model is told about every tool.
+    pub fn specs(&self) -> Vec<ToolSpec> {
+        self.iter().map(|tool| tool.spec().clone()).collect()
+    }
+
+    /// The tool of a call and its checked arguments, or what is wrong, in words for the model.
+    pub fn check(&self, call: &Call) -> Result<(Arc<dyn Tool>, Value), String> {
+        let entry = self.entries.iter().find(|entry| entry.tool.spec().name == call.name);
+        let entry = entry.ok_or_else(|| self.unknown(&call.name))?;
+        let (name, declared) = (&call.name, &entry.tool.spec().input_schema);
+        let json = if call.arguments_json.trim().is_empty() { "{}" } else { &call.arguments_json };
+        let mut arguments = lenient_json(json).ok_or_else(|| {
+            let cause = serde_json::from_str::<Value>(json)
+                .err()
+                .map(|error| error.to_string())
+                .unwrap_or_default();
+            format!(
+                "The arguments of {name} are not valid JSON ({cause}). Send the whole call again."
+            )
+        })?;
+        schema::coerce(&mut arguments, &schema::closed(declared), declared);
+        let faults = faults(entry.validator().map_err(Clone::clone)?, &arguments);
+        if faults.is_empty() {
+            return Ok((entry.tool.clone(), arguments));
+        }
+        Err(format!(
+            "Invalid arguments for {name}: {faults}. Expected: {}",
+            signature(entry.tool.spec())
+        ))
+    }
+
+    fn unknown(&self, name: &str) -> String {
+        let names: Vec<&str> = self.iter().map(|tool| tool.spec().name.as_str()).collect();
+        let guess =
+            nearest(name, names.iter().copied()).map(|near| format!(" Did you mean {near}?"));
+        let list = if names.is_empty() { "none".into() } else { names.join(", ") };
+        format!(
+            "Unknown tool {:?}.{} The tools are: {}.",
+            clip(name, 100),
+            guess.unwrap_or_default(),
+            clip(&list, 1000)
+        )
+    }
+
+    /// Makes a check of values against a schema. It returns the faults, or nothing.
+    #[doc(hidden)]
+    pub fn schema_check(
+        schema: &Value,
+    ) -> Result<impl Fn(&Value) -> Option<String> + Send + Sync + use<>> {
+        let validator = jsonschema::validator_for(schema)
+            .map_err(|cause| Error::usage(format!("the schema is invalid: {cause}")))?;
+        Ok(move |value: &Value| Some(faults(&validator, value)).filter(|faults| !faults.is_empty()))
+    }
+}
+
+fn faults(validator: &jsonschema::Validator, value: &Value) -> String {
+    let describe = |fault: jsonschema::ValidationError<'_>| {
+        let field = fault.instance_path().to_string().trim_start_matches('/').replace('/', ".");
+        let words = fault.masked_with(clip(&fault.instance().to_string(), 80)).to_string();
+        if field.is_empty() { words } else { format!("`{field}`: {words}") }
+    };
+    validator
+        .iter_errors(value)
+        .take(8)
+        .map(|fault| clip(&describe(fault), 400).into_owned())
+        .collect::<Vec<_>>()
+        .join("; ")
+}
+
+fn signature(spec: &ToolSpec) -> String {
+    let field = |(name, schema): (&String, &Value)| {
+        format!(
+            "{name}{}: {}",
+            if spec.requires(name) { "" } else { "?" },
+            schema["type"].as_str().unwrap_or("value")
+        )
+    };
+    format!("{{{}}}", spec.parameters().map(field).collect::<Vec<_>>().join(", "))
+}

@@ -1,0 +1,356 @@
+//! Events: what the harness decided and did. They make the transcript its own audit log.
+//!
+//! A call is named by `step` (the count of assistant messages, from 1) and `index` (its place in
+//! that message, from 0), because providers reuse ids.
+
+use crate::{Effect, Error, ErrorKind, Meta, Part, ToolSpec, is_default, message::join_text};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+/// The version of the format that a `context` event names.
+pub const FORMAT_VERSION: u32 = 1;
+
+macro_rules! events {
+    ($($(#[$doc:meta])* $tag:literal => $name:ident,)*) => {
+        /// A record with an `event` field.
+        #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+        #[serde(tag = "event")]
+        #[non_exhaustive]
+        pub enum Event {
+            $($(#[$doc])* #[serde(rename = $tag)] $name($name),)*
+        }
+
+        impl Event {
+            pub(crate) const TAGS: &[&str] = &[$($tag),*];
+        }
+
+        $(impl From<$name> for crate::Record {
+            fn from(event: $name) -> Self {
+                Self::Event(Box::new(Event::$name(event)))
+            }
+        })*
+    };
+}
+
+events! {
+    /// What the model is told and offered from here on.
+    "context" => Context,
+    /// What the gate said about a call.
+    "decision" => Decision,
+    /// A call is about to run.
+    "intent" => Intent,
+    /// One call has finished.
+    "result" => Outcome,
+    /// The workspace was saved.
+    "checkpoint" => Checkpoint,
+    /// A reviewer judged a stretch of steps.
+    "verdict" => Verdict,
+    /// Messages left the model's view.
+    "cut" => Cut,
+    /// The loop cannot go on.
+    "stop" => Stop,
+    /// The user asked to go on after a stop.
+    "resume" => Resume,
+}
+
+record_struct! {
+    /// What the model is told and offered. Later turns reuse it, so each request extends the last.
+    #[serde(default)]
+    Context {
+        /// See [`FORMAT_VERSION`].
+        pub version: u32,
+        /// A random name for the conversation; approvals are bound to it.
+        pub conversation: String,
+        /// The system text.
+        pub system: String,
+        /// The tools offered.
+        pub tools: Vec<ToolSpec>,
+        /// The settings file that the conversation began with.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub settings: Option<PathBuf>,
+        /// That file was found and not named, so it needs `yoke trust`.
+        #[serde(skip_serializing_if = "is_default")]
+        pub settings_found: bool,
+        /// The folder that the tools work in.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub workspace: Option<PathBuf>,
+        /// The device's window in tokens, if it knew it.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub window: Option<u64>,
+        /// The user's `--var` values.
+        #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+        pub vars: BTreeMap<String, String>,
+    }
+}
+
+/// What the gate said.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Ruling {
+    /// The call may run.
+    Allow,
+    /// The call is refused.
+    Deny,
+    /// The call is shown and not run.
+    Suggest,
+    /// The call names no tool or breaks its schema.
+    Invalid,
+    /// A person must decide. A ruling from a later version reads as this.
+    #[default]
+    #[serde(other)]
+    Ask,
+}
+
+record_struct! {
+    /// What the gate said about a call, and why. The latest decision on a call counts.
+    Decision {
+        /// The step of the call.
+        pub step: usize,
+        /// The call's place in its step.
+        pub index: usize,
+        /// The tool's name.
+        #[serde(default)]
+        pub tool: String,
+        /// The ruling.
+        pub decision: Ruling,
+        /// The rule that decided.
+        #[serde(default)]
+        pub rule: String,
+        /// Who decided: `policy`, `approver`, or a person's name.
+        #[serde(default)]
+        pub by: String,
+        /// Why, in words that the model reads after a refusal.
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        pub reason: String,
+        /// What the call can do.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub effect: Option<Effect>,
+        /// What the call spends.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub cost: Option<f64>,
+        /// The kind of call that the person allowed for the rest of the conversation.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub always: Option<String>,
+        /// Proof that a person approved exactly this call.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub mac: Option<String>,
+    }
+}
+
+record_struct! {
+    /// A call is about to run. Unless it only reads, this is on disk first.
+    Intent {
+        /// The step of the call.
+        pub step: usize,
+        /// The call's place in its step.
+        pub index: usize,
+        /// What the call can do.
+        #[serde(default)]
+        pub effect: Effect,
+        /// Milliseconds since 1970.
+        #[serde(default)]
+        pub time: u64,
+    }
+}
+
+record_struct! {
+    /// One call's result, stored as soon as it finishes.
+    Outcome {
+        /// The step of the call.
+        pub step: usize,
+        /// The call's place in its step.
+        pub index: usize,
+        /// Text and images.
+        #[serde(default)]
+        pub content: Vec<Part>,
+        /// The call failed or was refused.
+        #[serde(default, rename = "isError", skip_serializing_if = "is_default")]
+        pub is_error: bool,
+        /// How long the call ran.
+        #[serde(default)]
+        pub latency_ms: u64,
+    }
+}
+
+record_struct! {
+    /// The workspace was saved in the checkpoint store.
+    #[serde(default)]
+    Checkpoint {
+        /// The snapshot's name in the store.
+        pub id: String,
+        /// The step whose changes come after it.
+        pub step: usize,
+        /// Why it was taken: `turn`, `stretch`, `file` (one file that a snapshot skips), `rollback` or `undo`.
+        pub kind: String,
+        /// The checkpoint that was then restored.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub restored: Option<String>,
+    }
+}
+
+record_struct! {
+    /// A reviewer's judgement of the steps since the last accepted ones.
+    #[serde(default)]
+    Verdict {
+        /// The last step judged.
+        pub step: usize,
+        /// Whether the work stands.
+        pub accepted: bool,
+        /// `review`, which rolls rejected work back, or `until`, which keeps it.
+        pub kind: String,
+        /// Who judged.
+        pub by: String,
+        /// Why.
+        #[serde(skip_serializing_if = "String::is_empty")]
+        pub reason: String,
+        /// What judging took.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub meta: Option<Meta>,
+    }
+}
+
+record_struct! {
+    /// Replaces messages in the model's view. Messages are numbered from 1, in file order.
+    Cut {
+        /// The first message replaced.
+        pub from: usize,
+        /// The last message replaced.
+        pub to: usize,
+        /// What the model reads in their place.
+        #[serde(default)]
+        pub text: String,
+        /// Messages in the range that stay.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub keep: Vec<usize>,
+        /// Keep the messages, and replace only each result of more than this many bytes.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub results_over: Option<usize>,
+        /// The window, in tokens, that the view was cut to fit.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub window: Option<u64>,
+        /// What writing the summary took.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub meta: Option<Meta>,
+    }
+}
+
+/// Why a loop stopped without an answer.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum StopReason {
+    /// Bad usage, settings or input.
+    Usage,
+    /// A budget is spent.
+    Budget,
+    /// The model keeps making the same call.
+    Repeat,
+    /// The model made three invalid proposals in a row.
+    Invalid,
+    /// The reviewer rejected the work too often.
+    Review,
+    /// The prompt does not fit the window.
+    Overflow,
+    /// The user pressed Ctrl-C.
+    Interrupted,
+    /// Anything else that failed.
+    #[default]
+    #[serde(other)]
+    Error,
+}
+
+record_struct! {
+    /// The loop cannot go on until the user writes again or resumes.
+    #[serde(default)]
+    Stop {
+        /// The kind of stop.
+        pub reason: StopReason,
+        /// What happened.
+        pub message: String,
+        /// The next step for the user.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub hint: Option<String>,
+        /// The window in tokens that an overflow error named.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub window: Option<u64>,
+    }
+}
+
+record_struct! {
+    /// Clears a stop, and the counts of repeats and invalid proposals.
+    Resume {}
+}
+
+impl Decision {
+    /// A ruling on one call; the other fields start empty.
+    pub fn new(step: usize, index: usize, tool: &str, decision: Ruling) -> Self {
+        Self { step, index, tool: tool.into(), decision, ..Self::default() }
+    }
+}
+
+impl Intent {
+    /// The intent to run a call now.
+    pub fn now(step: usize, index: usize, effect: Effect) -> Self {
+        Self { step, index, effect, time: crate::support::now_ms(), ..Self::default() }
+    }
+}
+
+impl Outcome {
+    /// A call's result.
+    pub fn new(step: usize, index: usize, content: Vec<Part>, is_error: bool) -> Self {
+        Self { step, index, content, is_error, ..Self::default() }
+    }
+
+    /// The text parts, joined by line feeds.
+    pub fn text(&self) -> String {
+        join_text(&self.content)
+    }
+}
+
+impl Checkpoint {
+    /// Points at the snapshot `id`.
+    pub fn new(id: String, step: usize, kind: &str) -> Self {
+        Self { id, step, kind: kind.into(), ..Self::default() }
+    }
+}
+
+impl Cut {
+    /// Replaces the messages `from..=to` with `text`.
+    pub fn new(from: usize, to: usize, text: impl Into<String>) -> Self {
+        Self { from, to, text: text.into(), ..Self::default() }
+    }
+}
+
+impl StopReason {
+    /// The exit code of a command that ends this way.
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Error | Self::Invalid | Self::Review | Self::Overflow => 1,
+            Self::Usage => 2,
+            Self::Budget | Self::Repeat => 3,
+            Self::Interrupted => 130,
+        }
+    }
+}
+
+impl Stop {
+    /// A stop with the next step for the user.
+    pub fn new(reason: StopReason, message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { reason, message: message.into(), hint: Some(hint.into()), ..Self::default() }
+    }
+}
+
+impl From<&Error> for Stop {
+    fn from(error: &Error) -> Self {
+        let (reason, window) = match error.kind() {
+            ErrorKind::Usage => (StopReason::Usage, None),
+            ErrorKind::Interrupted => (StopReason::Interrupted, None),
+            ErrorKind::Overflow { window } => (StopReason::Overflow, window),
+            _ => (StopReason::Error, None),
+        };
+        let hint = error.next_step().map(String::from);
+        Self { reason, message: error.message().into(), hint, window, ..Self::default() }
+    }
+}

@@ -1,0 +1,62 @@
+//! The transcript: one append-only JSONL file that is the whole state of a conversation.
+//!
+//! ```
+//! use yoke_transcript::{Message, Transcript};
+//!
+//! let mut transcript = Transcript::in_memory();
+//! transcript.append(Message::user("How warm is Oslo?"))?;
+//! transcript.append(Message::assistant("4 °C."))?;
+//! assert_eq!(transcript.state().answer().as_deref(), Some("4 °C."));
+//! # Ok::<(), yoke_transcript::Error>(())
+//! ```
+
+/// Declares a struct of the file format, whose unknown fields survive a round trip.
+macro_rules! record_struct {
+    ($(#[$attribute:meta])* $name:ident { $($fields:tt)* }) => {
+        #[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+        $(#[$attribute])*
+        #[non_exhaustive]
+        pub struct $name {
+            $($fields)*
+            /// Fields that this version does not know.
+            #[serde(flatten)]
+            pub extra: std::collections::BTreeMap<String, serde_json::Value>,
+        }
+    };
+}
+
+mod error;
+mod event;
+mod file;
+mod interrupt;
+mod message;
+mod read;
+mod record;
+mod repeat;
+mod spec;
+mod state;
+mod step;
+mod stream;
+#[doc(hidden)]
+pub mod support;
+mod view;
+
+pub use error::{Error, ErrorKind, Result};
+pub use event::{
+    Checkpoint, Context, Cut, Decision, Event, FORMAT_VERSION, Intent, Outcome, Resume, Ruling,
+    Stop, StopReason, Verdict,
+};
+pub use file::Transcript;
+pub use interrupt::Interrupt;
+pub use message::{Call, CallResult, Image, Message, Meta, Part, Reasoning, Role, Text, Usage};
+pub use read::{MAX_RECORD_BYTES, read_records};
+pub use record::Record;
+pub use spec::{Effect, ToolSpec};
+pub use state::{State, Used};
+pub use step::{CallState, Step};
+pub use stream::{Fold, StreamEvent};
+pub use view::pair_up;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

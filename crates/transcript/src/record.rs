@@ -1,0 +1,62 @@
+//! One line of a transcript.
+
+use crate::{Event, Message};
+use serde::{Deserialize, Serialize, de::Error as _};
+use serde_json::Value;
+use std::sync::Arc;
+
+/// One line of a transcript.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Record {
+    /// A line with a `role`.
+    Message(Arc<Message>),
+    /// A line with an `event` that this version knows.
+    Event(Box<Event>),
+    /// Any other event, kept as it is.
+    Other(Value),
+}
+
+impl Record {
+    /// Reads one record from JSON text.
+    pub fn parse(json: &[u8]) -> serde_json::Result<Self> {
+        // Our own lines name their kind first, which saves building a tree for each.
+        if json.starts_with(b"{\"role\":") {
+            return serde_json::from_slice::<Message>(json).map(Self::from);
+        }
+        if json.starts_with(b"{\"event\":")
+            && let Ok(event) = serde_json::from_slice(json)
+        {
+            return Ok(Self::Event(event));
+        }
+        Self::from_value(serde_json::from_slice(json)?)
+    }
+
+    pub(crate) fn from_value(value: Value) -> serde_json::Result<Self> {
+        if value.get("role").is_some() {
+            return Message::deserialize(value).map(Self::from);
+        }
+        match value.get("event").and_then(Value::as_str) {
+            Some(tag) if Event::TAGS.contains(&tag) => {
+                serde_json::from_value(value).map(Self::Event)
+            }
+            Some(_) => Ok(Self::Other(value)),
+            None if value.get("stream").is_some() => Err(serde_json::Error::custom(
+                "this is a stream event, which must pass through `yoke codec fold` first",
+            )),
+            None => Err(serde_json::Error::custom("expected an object with `role` or `event`")),
+        }
+    }
+
+    /// The record as one line, with its line feed.
+    pub fn to_line(&self) -> String {
+        crate::support::json_line(self)
+    }
+}
+
+impl From<Message> for Record {
+    fn from(message: Message) -> Self {
+        Self::Message(Arc::new(message))
+    }
+}

@@ -1,0 +1,100 @@
+//! One model turn, with what became of each of its calls.
+
+use crate::{Call, Decision, Intent, Message, Outcome, Ruling};
+use std::sync::Arc;
+
+/// One assistant message, with what became of each of its calls.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Step {
+    /// Its place among the file's assistant messages, from 1.
+    pub number: usize,
+    /// Its place among all the file's messages, from 1.
+    pub message_number: usize,
+    /// What the model wrote.
+    pub message: Arc<Message>,
+    /// One entry for each call, in order.
+    pub calls: Vec<CallState>,
+    /// What the harness tells the model about this step: a format reminder or a repeat warning.
+    pub note: Option<String>,
+    /// The model will not get more results for this step.
+    pub closed: bool,
+}
+
+/// How far one call has got.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct CallState {
+    /// The latest decision.
+    pub decision: Option<Box<Decision>>,
+    /// Set once the call has been started.
+    pub intent: Option<Intent>,
+    /// Set once the call has a result.
+    pub outcome: Option<Outcome>,
+}
+
+impl CallState {
+    /// The latest ruling.
+    pub fn ruling(&self) -> Option<Ruling> {
+        self.decision.as_ref().map(|decision| decision.decision)
+    }
+
+    /// Whether a person must answer before the call can go on.
+    pub fn is_waiting(&self) -> bool {
+        self.ruling() == Some(Ruling::Ask) && self.outcome.is_none()
+    }
+
+    /// Whether the call takes from the call budget.
+    pub fn is_counted(&self) -> bool {
+        self.ruling().map_or(self.outcome.is_some(), |ruling| ruling == Ruling::Allow)
+    }
+
+    /// What the call takes from `spend`. An allowed call holds its price from then on, even if it fails: money may have moved.
+    pub fn spend(&self) -> f64 {
+        let decision = self.decision.as_ref().filter(|_| self.is_counted());
+        decision.and_then(|decision| decision.cost).unwrap_or(0.0).max(0.0)
+    }
+}
+
+impl Step {
+    pub(crate) fn new(number: usize, message_number: usize, message: Arc<Message>) -> Self {
+        let calls = vec![CallState::default(); message.calls().count()];
+        let note = calls.is_empty().then(|| fault(&message)).flatten();
+        Self { number, message_number, closed: calls.is_empty(), calls, note, message }
+    }
+
+    /// Each call with its progress.
+    pub fn each_call(&self) -> impl Iterator<Item = (&Call, &CallState)> {
+        self.message.calls().zip(&self.calls)
+    }
+
+    /// Whether the model gave a final answer.
+    pub fn is_answer(&self) -> bool {
+        self.calls.is_empty() && self.note.is_none()
+    }
+
+    /// Whether the model gave neither an answer nor any valid call.
+    pub fn is_invalid(&self) -> bool {
+        !self.is_answer() && self.calls.iter().all(|call| call.ruling() == Some(Ruling::Invalid))
+    }
+
+    /// How long the model took.
+    pub fn latency_ms(&self) -> Option<u64> {
+        self.message.meta.as_ref()?.latency_ms
+    }
+}
+
+fn fault(message: &Message) -> Option<String> {
+    if let Some(fault) = message.meta.as_ref().and_then(|meta| meta.fault.clone()) {
+        return Some(fault);
+    }
+    let blank =
+        message.content.iter().all(|part| part.as_text().is_some_and(|t| t.trim().is_empty()));
+    blank.then(|| {
+        if message.was_cut_short() {
+            "You hit the output limit before you replied. Think less, and reply.".into()
+        } else {
+            "Your reply was empty. Call a tool, or give your final answer.".into()
+        }
+    })
+}

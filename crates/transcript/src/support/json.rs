@@ -1,0 +1,53 @@
+//! Reading JSON as models write it.
+
+use serde_json::Value;
+
+/// The JSON value at the start of `text`, and the text after it. Raw line feeds and tabs inside
+/// strings are accepted. Nothing is ever closed for the writer: half a call must not run.
+pub fn leading_json(text: &str) -> Option<(Value, &str)> {
+    let text = text.trim_start();
+    let mut escaped = String::new();
+    let (mut depth, mut in_string, mut after_backslash) = (0_usize, false, false);
+    if !text.starts_with(['{', '[', '"']) {
+        return None;
+    }
+    for (place, c) in text.char_indices() {
+        match c {
+            '\0'..='\x1f' if in_string => escaped += &format!("\\u{:04x}", c as u32),
+            _ => escaped.push(c),
+        }
+        match c {
+            _ if after_backslash => after_backslash = false,
+            '\\' if in_string => after_backslash = true,
+            '"' => in_string = !in_string,
+            '{' | '[' if !in_string => depth += 1,
+            '}' | ']' if !in_string => depth = depth.checked_sub(1)?,
+            _ => {}
+        }
+        if depth == 0 && !in_string {
+            return Some((serde_json::from_str(&escaped).ok()?, &text[place + 1..]));
+        }
+    }
+    None
+}
+
+/// The whole text as one JSON value, by the rules of [`leading_json`].
+pub fn lenient_json(text: &str) -> Option<Value> {
+    let lenient = || leading_json(text).filter(|(_, rest)| rest.trim().is_empty());
+    serde_json::from_str(text).ok().or_else(|| Some(lenient()?.0))
+}
+
+/// JSON as Python's `json.dumps` writes it, which is what models were trained on.
+pub fn spaced_json(value: &Value) -> String {
+    let join = |items: Vec<String>| items.join(", ");
+    match value {
+        Value::Array(items) => format!("[{}]", join(items.iter().map(spaced_json).collect())),
+        Value::Object(fields) => {
+            let field = |(key, value): (&String, _)| {
+                format!("{}: {}", Value::from(key.as_str()), spaced_json(value))
+            };
+            format!("{{{}}}", join(fields.iter().map(field).collect()))
+        }
+        scalar => scalar.to_string(),
+    }
+}
