@@ -29,6 +29,8 @@ mod settings;
 mod signature;
 mod stage;
 #[doc(hidden)]
+pub mod telemetry;
+#[doc(hidden)]
 pub mod undo;
 
 pub use agent::Agent;
@@ -37,6 +39,8 @@ pub use approval::{Answer, Approver, Question};
 pub use next::{Next, next};
 pub use policy::rules::{Rule, Then};
 pub use settings::{Autonomy, Budget, Limits, OnAsk, ReviewSettings, Settings, Sources, trust};
+#[doc(hidden)]
+pub use signature::new_conversation_id;
 pub use stage::review::{Judgement, Reviewer, Stretch};
 pub use yoke_transcript::{Effect, Error, Message, Result, State, Transcript};
 pub use {yoke_model as model, yoke_tools as tools, yoke_transcript as transcript};

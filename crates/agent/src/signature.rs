@@ -8,7 +8,12 @@ use std::io::Write;
 use yoke_transcript::support::Folder;
 use yoke_transcript::{Call, Decision, Error, Result};
 
-pub fn random_hex(bytes: usize) -> Result<String> {
+/// A random name for a conversation.
+pub fn new_conversation_id() -> Result<String> {
+    random_hex(8)
+}
+
+fn random_hex(bytes: usize) -> Result<String> {
     let mut random = vec![0; bytes];
     getrandom::fill(&mut random)
         .map_err(|cause| Error::failed(format!("no randomness: {cause}")))?;

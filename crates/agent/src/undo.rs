@@ -95,10 +95,12 @@ impl Agent {
             .collect();
         if !files.is_empty() && transcript.state().open_step().is_none() {
             // As a system message this leaves an answered conversation answered.
-            transcript.append(Message::system(format!(
-                "The user put these files back to an earlier state: {}",
-                files.join(", ")
-            )))?;
+            let mut note = Message::feedback(
+                "undo",
+                format!("The user put these files back to an earlier state: {}", files.join(", ")),
+            );
+            note.role = yoke_transcript::Role::System;
+            transcript.append(note)?;
         }
         transcript.sync().map(|()| changes)
     }

@@ -20,10 +20,14 @@ const MAX_IMAGE_BYTES: u64 = 20 << 20;
 const FIRST_BYTE_WAIT: Duration = Duration::from_secs(3);
 
 pub fn read_stdin() -> Result<Vec<u8>> {
+    read_bounded(io::stdin())
+}
+
+pub fn read_bounded(input: impl Read) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    io::stdin().take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes)?;
+    input.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_INPUT_BYTES {
-        return Err(Error::usage("stdin is over the limit of 256 MiB")
+        return Err(Error::usage("the input is over the limit of 256 MiB")
             .hint("save it to a file, and name the file in the task"));
     }
     Ok(bytes)
@@ -108,7 +112,7 @@ pub struct Source {
 
 impl Source {
     /// The file, unless the transcript comes on stdin.
-    pub fn path(&self) -> Result<Option<PathBuf>> {
+    fn path(&self) -> Result<Option<PathBuf>> {
         let stdin = File::from(io::stdin().as_fd().try_clone_to_owned()?);
         match self.file.as_ref().or(self.transcript.as_ref()) {
             Some(path) => Ok((path != Path::new("-")).then(|| path.clone())),
@@ -117,6 +121,13 @@ impl Source {
             }
             None => Ok(None),
         }
+    }
+
+    pub fn reader(&self) -> Result<Box<dyn io::BufRead>> {
+        Ok(match self.path()? {
+            Some(path) => Box::new(BufReader::new(open(&path)?)),
+            None => Box::new(piped_stdin()?),
+        })
     }
 
     pub fn state(&self) -> Result<State> {

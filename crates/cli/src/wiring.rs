@@ -48,11 +48,22 @@ pub fn warn_of_settings(settings: &Settings) {
 }
 
 pub fn warn_of_damage(state: &State) {
-    if let Some(last) = state.torn_lines().last() {
-        let more = state.torn_lines().len() - 1;
+    warn_of_torn(state.torn_lines());
+}
+
+pub fn warn_of_torn(lines: &[usize]) {
+    if let Some(last) = lines.last() {
+        let more = lines.len() - 1;
         let others = if more > 0 { format!(", like {more} before it") } else { String::new() };
         terminal::warn(format_args!(
             "line {last} of the transcript is a damaged, unfinished record, and is skipped{others}"
         ));
+    }
+}
+
+/// Sends the steps to a collector, if one is named. Its failure is never the run's.
+pub fn export_spans(state: &State, steps: &[yoke_agent::transcript::Step]) {
+    if let Err(error) = yoke_agent::telemetry::export(state, steps) {
+        terminal::warn(format_args!("no spans were sent: {}", error.message()));
     }
 }

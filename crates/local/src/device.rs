@@ -131,10 +131,7 @@ impl Turn<'_> {
             _ => None,
         };
         let Some(syntax) = syntax.filter(|_| whole.is_none()) else {
-            // A base model has no token with which to end its turn.
-            let next_question =
-                Vec::from_iter(self.prompter.is_base_model().then(|| "\nQuestion:".to_string()));
-            return self.say(&mut prompt, whole.as_deref(), &next_question, sink);
+            return self.say(&mut prompt, whole.as_deref(), &[], sink);
         };
         let start = prompt.len();
         let end = self.say(&mut prompt, None, std::slice::from_ref(&syntax.trigger), sink)?;
@@ -213,6 +210,10 @@ impl Device for Local {
 
     fn window(&self) -> Option<u64> {
         Some(self.engine.window as u64)
+    }
+
+    fn has_native_calls(&self) -> bool {
+        !self.prompter.is_base_model()
     }
 
     fn is_guided(&self) -> bool {

@@ -76,6 +76,11 @@ impl Tokenizer {
         self.0.encode(text).into_iter().map(|id| piece(&self.0, id)).collect()
     }
 
+    /// Whether the model has a chat template.
+    pub fn has_template(&self) -> bool {
+        self.0.template().is_some()
+    }
+
     /// Whether the model's profile guides it, under these options.
     pub fn is_guided(&self, options: &LocalOptions) -> Result<bool> {
         Ok(Prompter::new(self.0.clone(), options.profile.as_deref())?

@@ -39,6 +39,9 @@ impl Prompter {
         tools: &[ToolSpec],
         thinks: Option<bool>,
     ) -> Result<String> {
+        let Some(template) = &self.template else {
+            return Ok(self.vocab.defuse(&Request::new(messages.iter().cloned()).as_document()));
+        };
         let describe = |tool: &ToolSpec| json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": tool.input_schema}});
         let tools = self.defused(tools.iter().map(describe).collect());
         let mut system: Vec<String> = messages
@@ -57,7 +60,7 @@ impl Prompter {
         for message in messages.iter().filter(|message| message.role != Role::System) {
             self.push_turns(message, &mut calls_so_far, &mut turns);
         }
-        let Some(template) = &self.template else { return Ok(plain_text(&turns)) };
+
         let (bos, eos) = self.vocab.bos_and_eos();
         let mut variables = json!({"messages": turns, "add_generation_prompt": true, "bos_token": bos, "eos_token": eos});
         if has_tools && self.profile.tools_prompt.is_none() {
@@ -157,13 +160,4 @@ fn split_last_calls(turns: &mut Vec<Value>) {
         turns.extend(later.next());
     }
     turns.extend(later);
-}
-
-/// A base model reads the turns as one document.
-fn plain_text(turns: &[Value]) -> String {
-    let line = |turn: &Value| {
-        let text = turn["content"].as_str().unwrap_or_default();
-        format!("{}{}", text.trim_end(), if turn["role"] == "system" { "\n\n" } else { "\n" })
-    };
-    turns.iter().map(line).collect()
 }

@@ -17,6 +17,16 @@ pub enum Driver {
     /// OpenAI's Chat Completions.
     #[default]
     Openai,
+    /// OpenAI's Responses.
+    Responses,
+    /// Anthropic's Messages.
+    Anthropic,
+    /// Gemini's `generateContent`.
+    Gemini,
+    /// Ollama's own chat API.
+    Ollama,
+    /// Raw text completion.
+    Completions,
 }
 
 /// A server: its API, where it is, and its quirks.
@@ -40,6 +50,8 @@ pub struct Preset {
     pub window: Option<u64>,
     /// The field for the output limit, if it is not `max_tokens`.
     pub max_tokens_field: Option<String>,
+    /// The field for the seed, if it is not `seed`.
+    pub seed_field: Option<String>,
     /// The field in which the server wants its reasoning back.
     pub echo_reasoning: Option<String>,
     /// The server refuses `stream_options`.
@@ -52,6 +64,8 @@ pub struct Preset {
     pub no_user_after_tool: bool,
     /// The server does not follow `$ref` in a schema.
     pub inline_references: bool,
+    /// The server cannot take an answer schema.
+    pub no_schema: bool,
     /// The server cannot take an answer schema together with tools.
     pub no_schema_with_tools: bool,
     /// Headers added to each request.
@@ -159,7 +173,19 @@ impl Catalog {
     /// The URL that a preset's requests go to.
     pub fn url_of(&self, preset: &Preset) -> String {
         let named = self.base_url.clone().or_else(|| env(preset.base_url_env.as_deref()?));
-        named.as_deref().unwrap_or(&preset.base_url).trim().trim_end_matches('/').into()
+        let url = named.as_deref().unwrap_or(&preset.base_url).trim().trim_end_matches('/');
+        // These drivers add the version themselves, and users often have it in the URL.
+        let bare = ["/v1", "/v1beta", "/api"]
+            .iter()
+            .find_map(|version| url.strip_suffix(version))
+            .unwrap_or(url);
+        match preset.driver {
+            Driver::Ollama if !bare.contains("://") => {
+                format!("http://{bare}{}", if bare.contains(':') { "" } else { ":11434" })
+            }
+            Driver::Ollama | Driver::Anthropic | Driver::Gemini => bare.into(),
+            _ => url.into(),
+        }
     }
 
     /// Opens any device but `local/…`, which is in the crate `yoke-local`.

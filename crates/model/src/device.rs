@@ -20,6 +20,11 @@ pub trait Device: Send {
         None
     }
 
+    /// Whether it knows tools at all. A base model does not, and gets them by the `react` protocol.
+    fn has_native_calls(&self) -> bool {
+        true
+    }
+
     /// Whether it guides a weak model itself. It then gets [`Request::choices`] and
     /// [`Request::harmless_tools`], and no default system text.
     fn is_guided(&self) -> bool {
@@ -58,6 +63,21 @@ impl Request {
         let messages = yoke_transcript::pair_up(messages.into_iter().map(Into::into));
         let is_turn = |message: &&Arc<Message>| message.role == yoke_transcript::Role::Assistant;
         Self { turns_taken: messages.iter().filter(is_turn).count(), messages, ..Self::default() }
+    }
+
+    /// The messages as one text, for a model with no chat template. A lone prompt stays as it is.
+    pub fn as_document(&self) -> String {
+        let paragraph = |message: &Arc<Message>| {
+            format!(
+                "{}{}",
+                message.text().trim_end(),
+                if message.role == yoke_transcript::Role::System { "\n\n" } else { "\n" }
+            )
+        };
+        match &self.messages[..] {
+            [only] => only.text(),
+            messages => messages.iter().map(paragraph).collect(),
+        }
     }
 }
 

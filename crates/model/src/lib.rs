@@ -6,6 +6,8 @@
 
 mod catalog;
 mod device;
+#[doc(hidden)]
+pub mod exchange;
 mod fixture;
 #[doc(hidden)]
 pub mod http;

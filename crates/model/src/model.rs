@@ -50,10 +50,10 @@ impl Model {
 
     /// Streams one turn to `sink`. On success the last event is `End`.
     pub fn stream(&mut self, request: &Request, sink: Sink<'_>) -> Result<()> {
-        let start = Instant::now();
+        let (start, time) = (Instant::now(), yoke_transcript::support::now_ms());
         let mut meta = self.reply_or_fall_back(request, sink)?;
         if let Some(meta) = meta.as_mut().filter(|meta| meta.device.is_some()) {
-            meta.latency_ms = Some(start.elapsed().as_millis() as u64);
+            (meta.time, meta.latency_ms) = (Some(time), Some(start.elapsed().as_millis() as u64));
         }
         sink(StreamEvent::End { meta: meta.map(Box::new) });
         Ok(())

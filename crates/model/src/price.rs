@@ -24,8 +24,10 @@ impl Price {
     /// or `DRIVER/*`.
     pub fn of(device: &str, table: &BTreeMap<String, Self>) -> Option<Self> {
         let any_model = format!("{}/*", device.split('/').next()?);
-        let find =
-            |table: &BTreeMap<String, Self>| table.get(device).or(table.get(&any_model)).copied();
+        let same_model = device.replacen("responses/", "openai/", 1);
+        let find = |table: &BTreeMap<String, Self>| {
+            [device, &same_model, &any_model].iter().find_map(|key| table.get(*key)).copied()
+        };
         find(table).or_else(|| find(&toml::from_str(include_str!("prices.toml")).ok()?))
     }
 

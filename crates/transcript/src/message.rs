@@ -139,6 +139,9 @@ record_struct! {
         /// What the tokens cost, in US dollars, if the price is known.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub cost: Option<f64>,
+        /// When the turn began, in milliseconds since 1970.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub time: Option<u64>,
         /// How long the turn took.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub latency_ms: Option<u64>,

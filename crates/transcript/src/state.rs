@@ -78,7 +78,13 @@ impl State {
 
     fn apply_message(&mut self, message: &Arc<Message>) {
         if message.role == Role::System {
-            return self.view.push(message.clone());
+            // Many servers take system text only at the start, so a later note of ours reads as the user's.
+            let is_note = message.meta.as_ref().is_some_and(|meta| meta.source.is_some());
+            return self.view.push(if is_note {
+                Arc::new(Message { role: Role::User, ..(**message).clone() })
+            } else {
+                message.clone()
+            });
         }
         self.last_role = Some(message.role);
         self.stop = None;
@@ -153,7 +159,11 @@ impl State {
     fn apply_event(&mut self, event: &Event) {
         match event {
             Event::Context(context) => {
-                self.view.void_signatures(1);
+                if self.context.as_ref().is_none_or(|old| {
+                    (&old.system, &old.tools) != (&context.system, &context.tools)
+                }) {
+                    self.view.void_signatures(1);
+                }
                 self.context = Some(context.clone());
             }
             Event::Decision(decision) => {

@@ -125,7 +125,10 @@ impl Policy {
                     );
                 }
                 Cover::Maybe(cause) => {
-                    return ask(&rule.to_string(), format!("the rule cannot be evaluated: {cause}"));
+                    return ask(
+                        &rule.to_string(),
+                        format!("the rule cannot be evaluated: {cause}"),
+                    );
                 }
                 Cover::No => {}
             }

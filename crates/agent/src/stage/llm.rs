@@ -1,6 +1,6 @@
 //! The model's turn.
 
-use crate::{Agent, Next, signature::random_hex};
+use crate::{Agent, Next, new_conversation_id};
 use std::sync::Arc;
 use yoke_model::{Choices, Request, Sink};
 use yoke_transcript::{
@@ -47,8 +47,8 @@ impl Agent {
         let (is_guided, window) = (device.is_guided(), device.window());
         let mut context = self.context(is_guided);
         context.window = window;
-        context.conversation =
-            recorded.map_or_else(|| random_hex(8), |recorded| Ok(recorded.conversation.clone()))?;
+        context.conversation = recorded
+            .map_or_else(new_conversation_id, |recorded| Ok(recorded.conversation.clone()))?;
         self.settings.origin.keeps_context = true;
         Ok(Some(context).filter(|context| Some(context) != recorded))
     }

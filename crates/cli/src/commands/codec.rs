@@ -19,6 +19,10 @@ pub enum Command {
     Fold,
     /// Print the text of messages or stream events
     Text,
+    /// Turn an OpenAI or Anthropic message array into a transcript
+    Import(super::convert::ImportArgs),
+    /// Turn a transcript into an OpenAI or Anthropic message array, or into spans
+    Export(super::convert::ExportArgs),
 }
 
 #[derive(clap::Args)]
@@ -44,6 +48,8 @@ impl Command {
             Self::Message(args) => message(args),
             Self::Fold => fold(),
             Self::Text => text(),
+            Self::Import(args) => super::convert::import(&args),
+            Self::Export(args) => super::convert::export(&args),
         }
     }
 }

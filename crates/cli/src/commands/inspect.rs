@@ -207,7 +207,12 @@ fn template(asking: &Asking, json: bool) -> Result<()> {
         .as_deref()
         .map(yoke_agent::transcript::support::read_user_file)
         .transpose()?;
-    let (text, tokens) = tokenizer
-        .prompt(&settings.protocol.render(&request, examples.as_deref()), &settings.local)?;
+    let (text, tokens) = tokenizer.prompt(
+        &settings
+            .protocol
+            .for_device(tokenizer.has_template(), &request)
+            .render(&request, examples.as_deref()),
+        &settings.local,
+    )?;
     if json { print_json(&json!({"text": text, "tokens": tokens})) } else { print(text) }
 }

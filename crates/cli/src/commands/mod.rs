@@ -3,10 +3,14 @@
 mod approve;
 mod audit;
 mod codec;
+mod convert;
+mod devices;
 mod doctor;
+mod fork;
 #[cfg(feature = "local")]
 mod inspect;
 pub mod link;
+mod list;
 mod llm;
 mod run;
 mod show;
@@ -47,6 +51,12 @@ pub enum Command {
     Diff(undo::Args),
     /// Put the files back as they were before the latest turn; again to take that back
     Undo(undo::Args),
+    /// List this folder's conversations
+    List(list::Args),
+    /// Copy a conversation, whole or up to a step, and print the new file's path
+    Fork(fork::Args),
+    /// List the devices, and what each lacks
+    Devices(devices::Args),
     /// Accept the content of this project's yoke.toml
     Trust(trust::Args),
     /// Report what this machine enforces, and how this build uses it
@@ -74,6 +84,9 @@ impl Command {
             Self::Deny(args) => approve::run(&args, false),
             Self::Diff(args) => undo::diff(&args),
             Self::Undo(args) => undo::undo(&args),
+            Self::List(args) => list::run(&args),
+            Self::Fork(args) => fork::run(&args),
+            Self::Devices(args) => devices::run(&args),
             Self::Trust(args) => trust::run(&args),
             Self::Doctor(args) => doctor::run(&args),
             Self::Link(args) => link::run(&args),

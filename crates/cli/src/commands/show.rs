@@ -1,9 +1,9 @@
 //! `yoke show`: a conversation as a readable trace.
 
-use crate::input::{self, Source};
+use crate::input::Source;
 use crate::terminal::{display, print_json};
 use crate::wiring;
-use std::io::{BufRead, BufReader};
+
 use yoke_agent::State;
 use yoke_agent::transcript::support::{clip, word};
 use yoke_agent::transcript::{Error, Event, Message, Record, Result, Role, read_records};
@@ -33,20 +33,12 @@ pub fn run(args: &Args) -> Result<u8> {
         return if args.calls { super::audit::print(&state, args.json) } else { as_model(&state) }
             .map(|()| 0);
     }
-    let input: Box<dyn BufRead> = match args.source.path()? {
-        Some(path) => Box::new(BufReader::new(input::open(&path)?)),
-        None => Box::new(input::piped_stdin()?),
-    };
     let (mut state, mut text) = (State::default(), String::new());
-    let torn = read_records(input, |record| {
+    let torn = read_records(args.source.reader()?, |record| {
         state.apply(&record);
         text += &trace(&record, &state, if args.full { usize::MAX } else { 600 });
     })?;
-    torn.iter().for_each(|line| {
-        crate::terminal::warn(format_args!(
-            "line {line} is a damaged, unfinished record, and is skipped"
-        ))
-    });
+    wiring::warn_of_torn(&torn);
     if text.is_empty() {
         return Err(Error::usage("the transcript is empty").hint("start one with `yoke run`"));
     }

@@ -37,6 +37,7 @@ pub fn run(args: &Args) -> Result<u8> {
     }
     wiring::warn_of_damage(&state);
     if args.answer {
+        wiring::export_spans(&state, state.turn());
         return conclude(&next, &state, &settings, true);
     }
     let summary = summary(&next, &state, &settings);

@@ -31,6 +31,15 @@ pub enum Protocol {
 }
 
 impl Protocol {
+    /// The protocol that is really used: `react`, where tools meet a device that knows none.
+    pub fn for_device(self, has_native_calls: bool, request: &Request) -> Self {
+        if self == Self::Native && !has_native_calls && !request.tools.is_empty() {
+            Self::React
+        } else {
+            self
+        }
+    }
+
     /// The request that a device gets under this protocol. A text protocol describes the tools in
     /// the system text, with `examples` or its own, and writes past calls as text.
     pub fn render(self, request: &Request, examples: Option<&str>) -> Request {
@@ -64,6 +73,7 @@ pub(crate) fn reply(
     request: &Request,
     sink: Sink<'_>,
 ) -> Result<Option<Meta>> {
+    let protocol = protocol.for_device(device.has_native_calls(), request);
     let is_text = protocol != Protocol::Native;
     let rewritten = is_text.then(|| protocol.render(request, examples));
     let mut scanner = Scanner::new(request, is_text);

@@ -57,7 +57,8 @@ pub fn rewrite(protocol: Protocol, request: &Request, examples: Option<&str>) ->
         ..request.clone()
     };
     rewritten.text_protocol = Some((protocol, request.tools.clone()));
-    rewritten.sampling.stop.insert(0, "\nObservation:".into());
+    // A base model has no token with which to end its turn, and would ask itself the next question.
+    rewritten.sampling.stop.splice(..0, ["\nObservation:".into(), "\nQuestion:".into()]);
     rewritten
 }
 

@@ -1,7 +1,7 @@
 //! Requests to OpenAI's Chat Completions, and to the many servers that copy it.
 
 use super::names::{Ids, wire_name};
-use super::{Exchange, chat_reply::ChatDecoder, non_empty, parameters};
+use super::{Exchange, answer_schema, chat_reply::ChatDecoder, non_empty, parameters};
 use crate::{Preset, Request};
 use serde_json::{Value, json};
 use yoke_transcript::{CallResult, Image, Message, Part, Role};
@@ -20,15 +20,14 @@ pub(super) fn exchange(model: &str, preset: &Preset, request: &Request) -> Excha
         "tools": tools(preset, request),
         "temperature": sampling.temperature,
         "top_p": sampling.top_p,
-        "seed": sampling.seed,
+
         "reasoning_effort": sampling.reasoning_effort,
         "stop": non_empty(sampling.stop.iter().take(if preset.no_stop { 0 } else { 4 }).cloned().collect()),
     });
     body[preset.max_tokens_field.as_deref().unwrap_or("max_tokens")] =
         sampling.max_output_tokens.into();
-    if let Some(schema) =
-        request.schema.as_ref().filter(|_| request.tools.is_empty() || !preset.no_schema_with_tools)
-    {
+    body[preset.seed_field.as_deref().unwrap_or("seed")] = sampling.seed.into();
+    if let Some(schema) = answer_schema(preset, request) {
         body["response_format"] =
             json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}});
     }
@@ -81,7 +80,7 @@ fn messages(preset: &Preset, request: &Request) -> Vec<Value> {
 }
 
 /// A result's text, for an API that has no error flag.
-pub(super) fn result_text(result: &CallResult) -> String {
+pub(crate) fn result_text(result: &CallResult) -> String {
     let text = result.text();
     let says_so = text.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("error"));
     if result.is_error && !says_so { format!("Error: {text}") } else { text }
@@ -91,7 +90,7 @@ pub(crate) fn data_url(image: &Image) -> String {
     format!("data:{};base64,{}", image.mime_type, image.data)
 }
 
-fn user_content(parts: &[&Part]) -> Value {
+pub(crate) fn user_content(parts: &[&Part]) -> Value {
     if parts.iter().all(|part| part.text.is_some()) {
         return parts
             .iter()

@@ -1,7 +1,7 @@
 //! One tolerant decoder for Chat Completions, as each server that copies it gets it wrong.
 
 use super::chat::{CALL_FIELDS, MESSAGE_FIELDS};
-use super::{Decoder, count, present, unfinished};
+use super::{Decoder, count, list, present, unfinished};
 use crate::{Sink, http::transient};
 use serde_json::Value;
 use yoke_transcript::{Call, Error, Meta, Reasoning, Result, StreamEvent, Usage};
@@ -164,8 +164,4 @@ impl Decoder for ChatDecoder {
         }
         Ok(self.meta)
     }
-}
-
-pub(super) fn list(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
 }

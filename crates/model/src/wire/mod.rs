@@ -1,18 +1,24 @@
 //! Models behind HTTP. Each API is a function that renders a request, and a decoder.
 
-mod chat;
+pub(crate) mod anthropic;
+pub(crate) mod chat;
 mod chat_reply;
+mod completions;
 mod failure;
+mod gemini;
 pub(crate) mod names;
+mod ollama;
+mod responses;
 mod sse;
 
 use crate::catalog::{Catalog, Driver, Preset, Timeouts, seconds};
 use crate::http::{Client, Response, transient};
 use crate::{Device, Request, Sink};
 use serde_json::{Value, json};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use yoke_transcript::support::{clip, env, process, schema};
-use yoke_transcript::{Call, Error, Interrupt, Meta, Result, StreamEvent, ToolSpec};
+use yoke_transcript::{Call, Error, Interrupt, Message, Meta, Result, Role, StreamEvent, ToolSpec};
 
 /// The most that one reply may hold.
 const MAX_REPLY_BYTES: usize = 32 << 20;
@@ -78,9 +84,15 @@ impl HttpDevice {
     }
 
     fn exchange(&self, request: &Request) -> Exchange {
-        let mut exchange = match self.preset.driver {
-            Driver::Openai => chat::exchange(&self.model, &self.preset, request),
+        let render = match self.preset.driver {
+            Driver::Openai => chat::exchange,
+            Driver::Responses => responses::exchange,
+            Driver::Anthropic => anthropic::exchange,
+            Driver::Gemini => gemini::exchange,
+            Driver::Ollama => ollama::exchange,
+            Driver::Completions => completions::exchange,
         };
+        let mut exchange = render(&self.model, &self.preset, request);
         if let Some(body) = exchange.body.as_object_mut() {
             body.retain(|_, value| !value.is_null());
             body.extend(self.preset.body.clone());
@@ -88,11 +100,15 @@ impl HttpDevice {
         exchange
     }
 
-    fn headers(&self) -> Vec<(String, String)> {
-        let mut headers = std::collections::BTreeMap::new();
-        if let Some(key) = &self.key {
-            headers.insert("authorization".to_string(), format!("Bearer {key}"));
-        }
+    fn headers(&self, request: &Request) -> Vec<(String, String)> {
+        let key = self.key.as_deref();
+        let own = match self.preset.driver {
+            Driver::Anthropic => anthropic::headers(key, request),
+            Driver::Gemini => Vec::from_iter(key.map(|key| ("x-goog-api-key", key.into()))),
+            _ => Vec::from_iter(key.map(|key| ("authorization", format!("Bearer {key}")))),
+        };
+        let mut headers: std::collections::BTreeMap<String, String> =
+            own.into_iter().map(|(name, value)| (name.into(), value)).collect();
         headers.extend(
             self.preset.headers.iter().map(|(name, value)| (name.to_lowercase(), value.clone())),
         );
@@ -105,7 +121,7 @@ impl HttpDevice {
         let body = Some(body.to_string().into_bytes());
         let url = format!("{}{path}", self.url);
         let mut response =
-            self.client.send(&url, &self.headers(), body, deadline, &request.interrupt)?;
+            self.client.send(&url, &self.headers(request), body, deadline, &request.interrupt)?;
         if response.status() >= 300 {
             let body = response.body(1 << 20, deadline).unwrap_or_default();
             return Err(failure::from_response(&response, &body));
@@ -130,16 +146,13 @@ impl HttpDevice {
             return Err(Error::failed("the server sent a web page")
                 .hint("check the base URL, which often ends in /v1"));
         }
-        let mut parser = sse::Parser::default();
+        let mut parser = sse::Parser::new(self.preset.driver == Driver::Ollama);
         let mut progress = Progress::default();
         // A server may ignore `stream`, and send one object.
         let mut whole = content_type.starts_with("application/json").then(Vec::new);
-        while !progress.done {
-            let chunk = match response.chunk(deadline) {
-                Ok(Some(chunk)) => chunk,
-                Ok(None) => break,
-                Err(error) => return Err(error),
-            };
+        while !progress.done
+            && let Some(chunk) = response.chunk(deadline)?
+        {
             if let Some(whole) = whole.as_mut().filter(|whole| whole.len() < sse::MAX_EVENT_BYTES) {
                 whole.extend_from_slice(chunk.as_ref());
             }
@@ -198,15 +211,37 @@ impl Progress {
 
 impl Device for HttpDevice {
     fn reply(&mut self, request: &Request, sink: Sink<'_>) -> Result<Option<Meta>> {
-        let mut meta = self
-            .converse(request, sink)
-            .map_err(|error| self.without_key(error).about(&self.name))?;
+        let mut reply = self.converse(request, sink);
+        // Signed thinking from another prefix, model or account is refused, and is not needed.
+        let void = [
+            "bound to a different conversation",
+            "Invalid `signature`",
+            "invalid_encrypted_content",
+            "encrypted content",
+            "Item with id",
+        ];
+        if reply
+            .as_ref()
+            .is_err_and(|error| void.iter().any(|phrase| error.message().contains(phrase)))
+        {
+            let mut plain = request.clone();
+            plain.messages.iter_mut().for_each(|message| Arc::make_mut(message).reasoning.clear());
+            sink(StreamEvent::Retry {
+                message: "the server refused earlier thinking; asking again without it".into(),
+            });
+            reply = self.converse(&plain, sink);
+        }
+        let mut meta = reply.map_err(|error| self.without_key(error).about(&self.name))?;
         meta.device = Some(self.name.clone());
         Ok(Some(meta))
     }
 
     fn window(&self) -> Option<u64> {
         self.preset.window
+    }
+
+    fn has_native_calls(&self) -> bool {
+        self.preset.driver != Driver::Completions
     }
 }
 
@@ -280,4 +315,38 @@ fn non_empty<T: Into<Value>>(items: Vec<T>) -> Value {
 fn unfinished() -> Error {
     transient("the reply ended before it was complete")
         .hint("continue the run; if it happens again, the prompt may be past the server's window")
+}
+
+pub(crate) fn list(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+/// The answer's schema, if this server can be held to it. It is checked here in any case.
+fn answer_schema<'a>(preset: &Preset, request: &'a Request) -> Option<&'a Value> {
+    let can = !preset.no_schema
+        && (request.tools.is_empty() || !preset.no_schema_with_tools)
+        && request.text_protocol.is_none();
+    request.schema.as_ref().filter(|schema| can && schema["type"] == "object")
+}
+
+/// The system text at the start, and the rest. A later system message stays where it is, so that
+/// each request extends the last.
+pub(crate) fn split_system(messages: &[Arc<Message>]) -> (String, &[Arc<Message>]) {
+    let (system, rest) = messages
+        .split_at(messages.iter().take_while(|message| message.role == Role::System).count());
+    (system.iter().map(|message| message.text()).collect::<Vec<_>>().join("\n\n"), rest)
+}
+
+/// Adds parts to the last turn if it has the same role, for an API whose roles must alternate.
+fn join_turn(turns: &mut Vec<Value>, role: &str, field: &str, parts: Vec<Value>) {
+    match turns
+        .last_mut()
+        .filter(|last| last["role"] == role)
+        .and_then(|last| last[field].as_array_mut())
+    {
+        Some(earlier) => earlier.extend(parts),
+        None => {
+            turns.push([("role", Value::from(role)), (field, parts.into())].into_iter().collect())
+        }
+    }
 }

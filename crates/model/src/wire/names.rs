@@ -29,6 +29,12 @@ pub fn mint_id(turn: usize, index: usize) -> String {
     format!("c{:05}{:03}", turn % 100_000, index % 1000)
 }
 
+/// Whether an id is one of ours, and so was never the server's.
+pub fn is_minted(id: &str) -> bool {
+    id.len() == 9
+        && id.strip_prefix('c').is_some_and(|digits| digits.chars().all(|c| c.is_ascii_digit()))
+}
+
 /// Gives each call of a history a valid, unique id, and each result that of its call. An id depends
 /// only on what came before it, so each request extends the last.
 #[derive(Default)]

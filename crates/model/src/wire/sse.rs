@@ -12,10 +12,14 @@ pub struct Parser {
     data: Vec<u8>,
     after_cr: bool,
     /// Each line that is a JSON object is an event, as in Ollama's own API.
-    pub bare_lines: bool,
+    bare_lines: bool,
 }
 
 impl Parser {
+    pub fn new(bare_lines: bool) -> Self {
+        Self { bare_lines, ..Self::default() }
+    }
+
     pub fn feed(
         &mut self,
         mut bytes: &[u8],

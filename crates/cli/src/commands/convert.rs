@@ -1,0 +1,58 @@
+//! `yoke codec import` and `yoke codec export`.
+
+use crate::input::{self, Source};
+use crate::terminal::print_json;
+use std::path::PathBuf;
+use std::sync::Arc;
+use yoke_agent::model::exchange;
+use yoke_agent::transcript::{Error, Message, Record, Result, read_records};
+use yoke_agent::{State, telemetry};
+
+#[derive(clap::Args)]
+pub struct ImportArgs {
+    /// Whose message array it is
+    #[arg(long, value_parser = ["openai", "anthropic"])]
+    from: Option<String>,
+    /// The JSON file [default: stdin]
+    file: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct ExportArgs {
+    /// A message array, or OpenTelemetry spans
+    #[arg(long, value_parser = ["openai", "anthropic", "otlp"])]
+    to: String,
+    #[command(flatten)]
+    source: Source,
+}
+
+pub fn import(args: &ImportArgs) -> Result<u8> {
+    let bytes = args
+        .file
+        .as_deref()
+        .map_or_else(input::read_stdin, |file| input::read_bounded(input::open(file)?))?;
+    let document = serde_json::from_str(&input::as_text(&bytes));
+    let document = document.map_err(|cause| {
+        Error::usage(format!("the input is not JSON: {cause}")).hint("give one array of messages")
+    })?;
+    super::codec::append_to_stdout(exchange::import(&document)?)
+}
+
+pub fn export(args: &ExportArgs) -> Result<u8> {
+    let (mut state, mut messages) = (State::default(), Vec::new());
+    let torn = read_records(args.source.reader()?, |record| {
+        state.apply(&record);
+        if let Record::Message(message) = record {
+            messages.push(message);
+        }
+    })?;
+    crate::wiring::warn_of_torn(&torn);
+    let system = state.context().filter(|context| !context.system.is_empty());
+    messages.splice(..0, system.map(|context| Arc::new(Message::system(&context.system))));
+    let document = match args.to.as_str() {
+        "openai" => exchange::export_openai(&messages),
+        "anthropic" => exchange::export_anthropic(&messages),
+        _ => telemetry::spans(&state, state.steps(), telemetry::wants_content()),
+    };
+    print_json(&document).map(|()| 0)
+}

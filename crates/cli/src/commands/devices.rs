@@ -1,0 +1,52 @@
+//! `yoke devices`: what can be named after -d, and what each lacks.
+
+use crate::options::Layers;
+use crate::terminal::print_json;
+use serde_json::{Value, json};
+use yoke_agent::Result;
+use yoke_agent::model::{DeviceEntry, http::without_secrets};
+use yoke_agent::transcript::support::{env, word};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    layers: Layers,
+}
+
+pub fn run(args: &Args) -> Result<u8> {
+    let settings = args.layers.load(None).inspect(crate::wiring::warn_of_settings)?;
+    let catalog = settings.catalog();
+    let chosen = settings.device.trim_start_matches("/dev/llm/").split('/').next();
+    let entry = |name: &str, driver: &str, place: &str, lacks: Option<String>| json!({"name": name, "driver": driver, "place": place, "lacks": lacks, "default": chosen == Some(name)});
+    let no_local = (!cfg!(feature = "local")).then(|| "a build with the `local` feature".into());
+    let mut entries = vec![
+        entry("local", "llama.cpp", "this process", no_local),
+        entry("fixture", "script", "a file", None),
+        entry("program", "program", "a file", None),
+    ];
+    for (name, preset) in catalog.presets() {
+        let url = catalog.url_of(&preset);
+        let has_other_way = preset.key_optional
+            || url != preset.base_url
+            || !preset.key_command.is_empty()
+            || !settings.key_command.is_empty();
+        let lacks = preset.key_env.filter(|variable| !has_other_way && env(variable).is_none());
+        entries.push(entry(&name, &word(&preset.driver), &without_secrets(&url), lacks));
+    }
+    let aliases =
+        settings.devices.iter().filter(|(_, entry)| matches!(entry, DeviceEntry::Alias(_)));
+    entries.extend(aliases.map(|(name, _)| entry(name, "alias", catalog.resolve(name), None)));
+    if args.json {
+        return print_json(&entries).map(|()| 0);
+    }
+    let row = |entry: &Value| {
+        let mut cells = ["name", "driver", "place", "lacks"]
+            .map(|key| entry[key].as_str().unwrap_or("-").to_string());
+        cells[0] += if entry["default"] == true { " (default)" } else { "" };
+        cells
+    };
+    super::audit::table(["device", "driver", "where", "lacks"], entries.iter().map(row)).map(|()| 0)
+}

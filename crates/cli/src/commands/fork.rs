@@ -1,0 +1,62 @@
+//! `yoke fork`: a new conversation that starts as a copy of another.
+
+use crate::conversations::{self, Named};
+use crate::input;
+use crate::terminal::print_line;
+use std::io::BufReader;
+use std::path::PathBuf;
+use yoke_agent::transcript::{Error, Record, Result, Role, read_records};
+use yoke_agent::{State, Transcript};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Keep this many steps, each with its results [default: all]
+    #[arg(long, value_name = "N")]
+    at: Option<usize>,
+    /// The new transcript [default: a file in the state folder]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    conversation: Named,
+}
+
+pub fn run(args: &Args) -> Result<u8> {
+    let (mut state, mut kept, mut is_past) = (State::default(), Vec::new(), false);
+    read_records(BufReader::new(input::open(&args.conversation.path()?)?), |record| {
+        if let Record::Message(message) = &record {
+            let starts_more = message.role == Role::Assistant
+                || (message.is_prompt() && !state.steps().is_empty());
+            is_past |= starts_more && args.at == Some(state.steps().len());
+        }
+        if !is_past {
+            state.apply(&record);
+            kept.push(record);
+        }
+    })?;
+    if let Some(at) = args.at.filter(|&at| at > state.steps().len()) {
+        return Err(Error::usage(format!(
+            "there is no step {at}: the conversation has {}",
+            state.steps().len()
+        ))
+        .hint("`yoke show` numbers them"));
+    }
+    let path = args.output.clone().map_or_else(conversations::new_path, Ok)?;
+    if path.exists() {
+        return Err(
+            Error::usage(format!("{} exists already", path.display())).hint("name a new file")
+        );
+    }
+    let mut fork = Transcript::open(&path)?;
+    kept.into_iter().try_for_each(|record| fork.append(record))?;
+    let mut context = state.context().cloned();
+    // With an id of its own, the fork shares neither approvals nor idempotency keys.
+    if let Some(context) = &mut context {
+        context.conversation = yoke_agent::new_conversation_id()?;
+        fork.append(context.clone())?;
+    }
+    fork.sync()?;
+    let workspace =
+        context.and_then(|context| context.workspace).map_or_else(std::env::current_dir, Ok)?;
+    conversations::register(fork.path().unwrap_or(&path), &workspace);
+    print_line(path.to_string_lossy()).map(|()| 0)
+}

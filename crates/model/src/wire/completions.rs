@@ -1,0 +1,24 @@
+//! Raw `/v1/completions`, for a base model behind a server. Its tools come by a text protocol.
+
+use super::{Exchange, chat_reply::ChatDecoder, non_empty};
+use crate::{Preset, Request};
+use serde_json::json;
+
+/// The API's own default of 16 is too short for any reply.
+const DEFAULT_MAX_TOKENS: u64 = 512;
+
+pub(super) fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
+    let sampling = &request.sampling;
+    let body = json!({
+        "model": model,
+        "prompt": request.as_document(),
+        "stream": true,
+        "stream_options": (!preset.no_stream_options).then(|| json!({"include_usage": true})),
+        "max_tokens": sampling.max_output_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
+        "temperature": sampling.temperature,
+        "top_p": sampling.top_p,
+        "seed": sampling.seed,
+        "stop": non_empty(sampling.stop.iter().take(4).cloned().collect()),
+    });
+    Exchange { path: "/completions".into(), body, decoder: Box::<ChatDecoder>::default() }
+}
