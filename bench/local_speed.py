@@ -1,0 +1,153 @@
+#!/usr/bin/env python3
+"""Compares yoke with llama-cpp-python on one GGUF file, and the shell loop with `yoke run`.
+
+Install llama-cpp-python from source, so that it is built for this CPU too.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/interop"))
+
+from harness import QUESTION, ROOT, WEATHER, Yoke, parts_of, read_records, scratch
+from llama_cpp import Llama
+
+# A list that a greedy model goes on with, so that it does not stop early.
+PROMPT = "".join(f"{n} times two is {2 * n}.\n" for n in range(1, 17))
+WRITTEN = 24
+CALL_QUESTIONS = [
+    "Convert 71.5 degrees fahrenheit to celsius.",
+    "Search the web for the opening hours of the Museum of Modern Art in Ljubljana.",
+    "Search for tomorrow's weather forecast in Rio de Janeiro.",
+]
+# yoke's figure and the other's, for each repeat.
+Pairs = list[tuple[float, float]]
+
+
+def peer_seconds(peer: Llama, prompt: Sequence[int], count: int) -> tuple[float, float]:
+    """The time to read the prompt from an empty cache, and then to write `count` tokens greedily."""
+    # Forgets the last prompt, which would otherwise be reused.
+    peer.n_tokens = 0
+    start = time.perf_counter()
+    tokens = peer.generate(prompt, temp=0.0, repeat_penalty=1.0)
+    # The first token falls out of reading the prompt, as it does in yoke.
+    next(tokens)
+    read = time.perf_counter()
+    for _ in islice(tokens, count - 1):
+        pass
+    return read - start, time.perf_counter() - read
+
+
+def raw_speed(yoke: Yoke, peer: Llama, flags: list[str], repeats: int) -> tuple[Pairs, Pairs]:
+    plain = [*flags, "-c", "local.cache_mb=0", "-c", "local.draft=false", "-n", WRITTEN]
+    pieces = json.loads(yoke("tokens", "--json", *flags, PROMPT))["tokens"]
+    prompt = [piece["id"] for piece in pieces]
+    reading, writing = [], []
+    for _ in range(repeats):
+        ours = json.loads(yoke("complete", "--json", *plain, PROMPT))
+        count = ours["output_tokens"]
+        if ours["input_tokens"] != len(prompt) or count < 2:
+            sys.exit(f"this completion cannot be compared: {ours}")
+        read, written = peer_seconds(peer, prompt, count)
+        reading.append((len(prompt) / ours["read_seconds"], len(prompt) / read))
+        writing.append((count / ours["write_seconds"], count / written))
+    return reading, writing
+
+
+def call_speed(yoke: Yoke, peer: Llama, flags: list[str]) -> Pairs:
+    """yoke's whole turn on a cached prompt, against the peer's writing alone."""
+    asking = ["--agent", "--config", WEATHER, *flags]
+    pairs = []
+    for question in CALL_QUESTIONS:
+        # The first time only fills the disk cache.
+        for _ in range(2):
+            events = yoke("llm", *asking, "--output-format", "typed", question)
+        records = read_records(yoke.file("turn.jsonl", yoke("codec", "fold", stdin=events)))
+        if not parts_of(records, "functionCall"):
+            sys.exit(f"the model made no call for {question!r}")
+        meta = records[-1]["meta"]
+        count = meta["usage"]["output_tokens"]
+        pieces = json.loads(yoke("template", "--json", *asking, question))["tokens"]
+        written = peer_seconds(peer, [piece["id"] for piece in pieces], count)[1]
+        pairs.append((count / (meta["latency_ms"] / 1000), count / written))
+    return pairs
+
+
+def loop_seconds(yoke: Yoke, device: str, threads: int, repeats: int) -> Pairs:
+    """The shell loop takes no flags, so both get their settings from the environment."""
+    programs, user_settings = yoke.folder / "bin", Path(yoke.env["XDG_CONFIG_HOME"], "yoke")
+    programs.mkdir()
+    (programs / "yoke").symlink_to(yoke.binary)
+    user_settings.mkdir(parents=True, exist_ok=True)
+    (user_settings / "yoke.toml").write_text(f"sampling.temperature = 0\nlocal.threads = {threads}")
+    env = yoke.env | {"YOKE_CONFIG": str(WEATHER), "YOKE_DEVICE": device}
+    env["PATH"] = f"{programs}{os.pathsep}{env['PATH']}"
+    transcript = yoke.folder / "weather.jsonl"
+
+    def timed(*command: str | Path) -> tuple[float, int]:
+        shutil.rmtree(Path(env["XDG_CACHE_HOME"], "yoke/kv"), ignore_errors=True)
+        transcript.unlink(missing_ok=True)
+        start = time.perf_counter()
+        done = subprocess.run(
+            command,
+            cwd=yoke.work,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        seconds = time.perf_counter() - start
+        if done.returncode != 0:
+            sys.exit(f"{command} exited with {done.returncode}: {done.stderr}")
+        return seconds, len(parts_of(read_records(transcript), "functionCall"))
+
+    pairs = []
+    for _ in range(repeats):
+        loop, loop_calls = timed("sh", ROOT / "examples/loop.sh", QUESTION, transcript)
+        run, run_calls = timed(yoke.binary, "run", "--transcript", transcript, QUESTION)
+        if loop_calls != run_calls:
+            print(f"the loop made {loop_calls} calls, and `run` {run_calls}", file=sys.stderr)
+        pairs.append((loop, run))
+    return pairs
+
+
+def report(name: str, pairs: Pairs) -> None:
+    first, second = (statistics.median(column) for column in zip(*pairs, strict=True))
+    print(f"{name:26}{first:12.1f}{second:18.1f}{first / second:8.2f}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("binary", type=Path)
+    parser.add_argument("model", type=Path, help="a GGUF file")
+    parser.add_argument("--threads", type=int, default=os.cpu_count())
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--loop-repeats", type=int, default=1)
+    args = parser.parse_args()
+    device = f"local/{args.model.resolve(strict=True)}"
+    flags = ["-d", device, "-c", f"local.threads={args.threads}", "--temperature", "0"]
+    threads = {"n_threads": args.threads, "n_threads_batch": args.threads}
+    with scratch(args.binary) as yoke:
+        peer = Llama(str(args.model), n_ctx=2048, verbose=False, **threads)
+        print(f"{'':26}{'yoke':>12}{'llama-cpp-python':>18}{'ratio':>8}")
+        reading, writing = raw_speed(yoke, peer, flags, args.repeats)
+        report("reading, tokens/s", reading)
+        report("writing, tokens/s", writing)
+        report("writing calls, tokens/s", call_speed(yoke, peer, flags))
+        peer.close()
+        print(f"\n{'':26}{'shell loop':>12}{'yoke run':>18}{'ratio':>8}")
+        report("the weather task, s", loop_seconds(yoke, device, args.threads, args.loop_repeats))
+
+
+if __name__ == "__main__":
+    main()
