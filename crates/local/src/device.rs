@@ -54,11 +54,18 @@ pub(crate) struct Turn<'a> {
     constrain: bool,
     compiler: &'a mut Option<Compiler>,
     sampler: Sampler,
-    /// The longest prompt, and all tokens written.
+    /// The first prompt, and all tokens written.
     usage: Usage,
 }
 
 impl Turn<'_> {
+    /// Counts the turn's prompt, and refuses one that does not fit.
+    pub fn count_prompt(&mut self, prompt: &str) -> Result<()> {
+        let tokens = self.engine.vocab.encode(prompt).len();
+        self.usage.input_tokens = tokens as u64;
+        self.engine.check_fits(tokens, SHORTEST_REPLY)
+    }
+
     /// Continues `prompt`, within what is left of the turn's token limit and at most `limit`.
     pub fn write(
         &mut self,
@@ -69,10 +76,6 @@ impl Turn<'_> {
         show: &mut dyn FnMut(&str),
     ) -> Result<Written> {
         let tokens = self.engine.vocab.encode(prompt);
-        if self.usage.output_tokens == 0 {
-            self.engine.check_fits(tokens.len(), SHORTEST_REPLY)?;
-            self.usage.input_tokens = tokens.len() as u64;
-        }
         let grammar = match lark.filter(|_| self.constrain) {
             None => None,
             Some(lark) => Some(match &mut *self.compiler {
@@ -88,10 +91,10 @@ impl Turn<'_> {
             .max_output_tokens
             .unwrap_or(DEFAULT_REPLY)
             .saturating_sub(self.usage.output_tokens);
-        let stops = [stops, &self.request.sampling.stop].concat();
+
         let job = Job {
             grammar,
-            stops: &stops,
+            stops,
             limit: limit.min(left as usize),
             sampler: &mut self.sampler,
             show,
@@ -109,8 +112,9 @@ impl Turn<'_> {
         stops: &[String],
         sink: Sink<'_>,
     ) -> Result<End> {
-        let written =
-            self.write(prompt, lark, stops, usize::MAX, &mut |text| sink(StreamEvent::text(text)))?;
+        let stops = [stops, &self.request.sampling.stop].concat();
+        let written = self
+            .write(prompt, lark, &stops, usize::MAX, &mut |text| sink(StreamEvent::text(text)))?;
         *prompt += &written.text;
         Ok(written.end)
     }
@@ -119,6 +123,7 @@ impl Turn<'_> {
     fn reply(&mut self, sink: Sink<'_>) -> Result<End> {
         let (request, profile) = (self.request, &self.prompter.profile);
         let mut prompt = self.prompter.render(request)?;
+        self.count_prompt(&prompt)?;
         if self.think(&mut prompt, sink)? == Some(End::Length) {
             return Ok(End::Length);
         }
@@ -159,7 +164,6 @@ impl Turn<'_> {
         let Some((open, close)) = &self.prompter.profile.thinking else { return Ok(None) };
         if !prompt.trim_end().ends_with(open) {
             let tokens = self.engine.vocab.encode(prompt);
-            self.engine.check_fits(tokens.len(), SHORTEST_REPLY)?;
             let first =
                 Sampler::new(&Default::default()).pick(self.engine.logits(&tokens, Vec::new)?);
             if self.engine.vocab.bytes(first) != open.as_bytes() {

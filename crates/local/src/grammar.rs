@@ -244,3 +244,92 @@ fn positional_value(schema: &Value, is_last: bool) -> String {
     forms.push(json_rule(schema.clone()));
     format!("({})", forms.join(" | "))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use llguidance::toktrie::ApproximateTokEnv;
+
+    fn accepts(lark: &str, text: &str) -> bool {
+        let mut matcher = Compiler::for_tokens(&ApproximateTokEnv::single_byte_env())
+            .unwrap()
+            .compile(lark)
+            .unwrap();
+        matcher.consume_tokens(&Vec::from_iter(text.bytes().map(Token::from))).is_ok()
+            && matcher.is_accepting().unwrap()
+    }
+
+    fn tools() -> Vec<ToolSpec> {
+        let properties = json!({"city": {"type": "string"}, "days": {"$ref": "#/$defs/days"}, "unit": {"enum": ["c", "f"]}});
+        let schema = json!({"properties": properties, "required": ["city", "days"], "$defs": {"days": {"type": "integer", "maximum": 7}}});
+        vec![ToolSpec::new("sky.now", "", schema), ToolSpec::new("clock", "", json!({}))]
+    }
+
+    /// Each call, and whether it is valid.
+    fn calls() -> [(&'static str, Value, bool); 6] {
+        [
+            ("sky.now", json!({"city": "Łódź", "days": 2, "unit": "c"}), true),
+            ("clock", json!({}), true),
+            ("sky", json!({}), false),
+            ("sky.now", json!({"city": "Oslo"}), false),
+            ("sky.now", json!({"city": "Oslo", "days": 8}), false),
+            ("clock", json!({"zone": 1}), false),
+        ]
+    }
+
+    #[test]
+    fn each_profile_allows_only_valid_calls() {
+        for profile in ["smollm2", "qwen3", "llama3", "mistral", "ministral", "generic"] {
+            let syntax = Profile::choose("", Some(profile)).unwrap().calls.unwrap();
+            for (name, arguments, is_valid) in calls() {
+                let text = syntax.all(&[syntax.one(name, &arguments)]);
+                assert!(text.starts_with(&syntax.trigger), "{text}");
+                assert_eq!(accepts(&native(&syntax, &tools(), None), &text), is_valid, "{text}");
+            }
+        }
+    }
+
+    #[test]
+    fn each_text_protocol_allows_only_valid_calls() {
+        for (name, arguments, is_valid) in calls() {
+            let json = yoke_transcript::support::spaced_json(&arguments);
+            let replies = [
+                (Protocol::React, format!("Thought: any [thing]\nAction: {name}[{json}]")),
+                (
+                    Protocol::ReactInput,
+                    format!("Thought: so\nAction: {name}\nAction Input: {json}"),
+                ),
+                (
+                    Protocol::Json,
+                    format!(
+                        r#"{{"thought": "", "action": {{"type": "tool_call", "name": "{name}", "args": {json}}}}}"#
+                    ),
+                ),
+            ];
+            for (protocol, text) in replies {
+                assert_eq!(
+                    accepts(&text_protocol(protocol, &tools(), None), &text),
+                    is_valid,
+                    "{text}"
+                );
+            }
+        }
+        let actions = [
+            ("sky.now[New York, 2, c]", true),
+            ("clock[]", true),
+            ("finish[4 °C]", true),
+            ("sky.now[Oslo, two]", false),
+            ("finish[]", false),
+        ];
+        for (action, is_valid) in actions {
+            assert_eq!(
+                accepts(
+                    &text_protocol(Protocol::React, &tools(), None),
+                    &format!("Thought: so\nAction: {action}")
+                ),
+                is_valid,
+                "{action}"
+            );
+        }
+    }
+}

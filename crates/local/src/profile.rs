@@ -17,6 +17,10 @@ pub struct Profile {
     pub result: Option<String>,
     pub thinking: Option<(String, String)>,
     #[serde(default)]
+    pub alternates: bool,
+    #[serde(default)]
+    pub system_in_user: bool,
+    #[serde(default)]
     guidance: serde_json::Map<String, Value>,
 }
 

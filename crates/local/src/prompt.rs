@@ -61,6 +61,18 @@ impl Prompter {
             self.push_turns(message, &mut calls_so_far, &mut turns);
         }
 
+        if self.profile.system_in_user
+            && !system.is_empty()
+            && turns.get(1).is_some_and(|first| first["role"] == "user")
+        {
+            turns.remove(0);
+            turns[0]["content"] = format!(
+                "{}\n\n{}",
+                system.join("\n\n"),
+                turns[0]["content"].as_str().unwrap_or_default()
+            )
+            .into();
+        }
         let (bos, eos) = self.vocab.bos_and_eos();
         let mut variables = json!({"messages": turns, "add_generation_prompt": true, "bos_token": bos, "eos_token": eos});
         if has_tools && self.profile.tools_prompt.is_none() {
@@ -117,6 +129,9 @@ impl Prompter {
             text += "\n[An image was attached, which this model cannot see.]";
         }
         if !text.is_empty() {
+            if self.profile.alternates && turns.last().is_some_and(|last| last["role"] == "tool") {
+                turns.push(json!({"role": "assistant", "content": "Noted."}));
+            }
             push_user(turns, text);
         }
         if self.profile.calls.as_ref().is_some_and(|syntax| syntax.between.is_none()) {

@@ -68,6 +68,8 @@ pub struct Preset {
     pub no_schema: bool,
     /// The server cannot take an answer schema together with tools.
     pub no_schema_with_tools: bool,
+    /// What turns thinking off, in place of the effort `none`.
+    pub no_thinking: Map<String, Value>,
     /// Headers added to each request.
     pub headers: BTreeMap<String, String>,
     /// Fields added to each request.

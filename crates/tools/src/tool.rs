@@ -14,6 +14,11 @@ pub trait Tool: Send + Sync {
     /// What the model is told.
     fn spec(&self) -> &ToolSpec;
 
+    /// A description for a weak model, which is then offered only the required arguments.
+    fn plain_description(&self) -> Option<&str> {
+        None
+    }
+
     /// What a call would do, for the policy to judge. This has no effect of its own.
     fn assess(&self, arguments: &Value, context: &CallContext<'_>) -> Assessment;
 

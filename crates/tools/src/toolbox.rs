@@ -77,6 +77,23 @@ impl Toolbox {
         self.iter().map(|tool| tool.spec().clone()).collect()
     }
 
+    /// The same for a weak model, which fills every optional argument with something made up.
+    pub fn plain_specs(&self) -> Vec<ToolSpec> {
+        let plain = |tool: &Arc<dyn Tool>| {
+            let (mut spec, Some(description)) = (tool.spec().clone(), tool.plain_description())
+            else {
+                return tool.spec().clone();
+            };
+            let required = tool.spec().parameters().filter(|(name, _)| tool.spec().requires(name));
+            spec.input_schema["properties"] = required
+                .map(|(name, schema)| (name, serde_json::json!({"type": schema["type"]})))
+                .collect();
+            spec.description = description.into();
+            spec
+        };
+        self.iter().map(plain).collect()
+    }
+
     /// The tool of a call and its checked arguments, or what is wrong, in words for the model.
     pub fn check(&self, call: &Call) -> Result<(Arc<dyn Tool>, Value), String> {
         let entry = self.entries.iter().find(|entry| entry.tool.spec().name == call.name);

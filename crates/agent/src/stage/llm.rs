@@ -68,7 +68,7 @@ impl Agent {
         let mut context = Context::default();
         context.version = FORMAT_VERSION;
         context.system = system.collect::<Vec<_>>().join("\n\n");
-        context.tools = self.tools.specs();
+        context.tools = if is_guided { self.tools.plain_specs() } else { self.tools.specs() };
         (context.settings, context.settings_found) =
             (settings.origin.file.clone(), settings.origin.found);
         context.workspace = Some(self.workspace.root().into());

@@ -1,6 +1,6 @@
 //! Writing tokens, freely or under a grammar.
 //!
-//! On a CPU a batch of eight tokens costs little more than two single ones. So tokens that the
+//! On a CPU a token in a batch costs about a third of one that is alone. So tokens that the
 //! grammar forces are never evaluated alone, and each batch also carries a guess copied from
 //! earlier text. A guess is only ever used where sampling arrives at the same token.
 
@@ -112,7 +112,7 @@ impl Engine {
             let mut probability = 1.0;
             for at in start..text.len().min(fork + 1) {
                 probability *= softmax(
-                    self.logits(&text[..at], || text[at..text.len().min(at + 8)].to_vec())?,
+                    self.logits(&text[..at], || text[at..fork.min(text.len())].to_vec())?,
                     1.0,
                 )[text[at] as usize];
             }
@@ -128,25 +128,26 @@ fn grammar_failed(cause: impl std::fmt::Display) -> Error {
         .hint("simplify the schema, or pass -c local.constrain=false")
 }
 
-/// What followed the latest of the longest earlier matches of the last tokens. A longer match is
-/// trusted further.
+/// What followed the longest earlier matches of the last tokens, as far as they all agree. A wrong
+/// guess is not free, so a short match is trusted for few tokens.
 fn copied(tokens: &[Token], shortest: usize) -> Vec<Token> {
     let matched = |end: usize| {
         tokens[..end]
             .iter()
             .rev()
             .zip(tokens.iter().rev())
-            .take(6)
+            .take(4)
             .take_while(|(a, b)| a == b)
             .count()
     };
-    let best = (1..tokens.len())
-        .map(|end| (matched(end), end))
-        .max()
-        .filter(|&(length, _)| length >= shortest);
-    best.map_or(Vec::new(), |(length, end)| {
-        tokens[end..].iter().take(if length >= 3 { 7 } else { 3 }).copied().collect()
-    })
+    let Some(longest) = (1..tokens.len()).map(matched).max().filter(|&length| length >= shortest)
+    else {
+        return Vec::new();
+    };
+    let sequels =
+        (1..tokens.len()).filter(|&end| matched(end) == longest).map(|end| &tokens[end..]);
+    let agreed = sequels.reduce(|a, b| &a[..common_prefix(a, b)]).unwrap_or_default();
+    agreed.iter().take(longest.min(3)).copied().collect()
 }
 
 /// A copied guess as far as the grammar allows it.

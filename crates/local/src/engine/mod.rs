@@ -12,6 +12,7 @@ use llama_cpp_2::context::{LlamaContext, params::LlamaContextParams};
 use llama_cpp_2::llama_batch::LlamaBatch;
 use llama_cpp_2::model::LlamaModel;
 use llama_cpp_2::token::LlamaToken;
+
 use std::num::NonZeroU32;
 use std::path::Path;
 use vocab::{Token, Vocab};

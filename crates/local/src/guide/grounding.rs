@@ -6,6 +6,8 @@ use yoke_transcript::ToolSpec;
 
 /// Words match if this many letters at their start do, so that "Monday" matches "Mondays".
 const STEM: usize = 5;
+/// Stems that say nothing about what a tool is for.
+const FILLERS: &str = "about and are based can find for from get give given how look retur speci tell that the what which with you";
 const NUMBER_WORDS: [&str; 13] = [
     "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten",
     "eleven", "twelve",
@@ -37,6 +39,13 @@ fn stems(text: &str) -> Vec<String> {
     runs.filter(|run| run[0].is_alphanumeric()).map(stem).collect()
 }
 
+fn topic(tool: &ToolSpec) -> HashSet<String> {
+    let words = stems(&format!("{} {}", tool.name, tool.description)).into_iter();
+    words
+        .filter(|word| word.len() >= 3 && !FILLERS.split(' ').any(|filler| filler == word))
+        .collect()
+}
+
 impl Known {
     pub fn of(text: &str) -> Self {
         let figures = text.split(|c: char| !c.is_ascii_digit() && c != '.' && c != ',');
@@ -61,7 +70,8 @@ impl Known {
         let marks: Vec<f32> = match value {
             Value::String(text) => {
                 let (echoes, words) = (stems(name), stems(text));
-                let own = words.iter().filter(|word| words.len() == 1 || !echoes.contains(word));
+                let is_only_echo = words.iter().all(|word| echoes.contains(word));
+                let own = words.iter().filter(|word| is_only_echo || !echoes.contains(word));
                 own.map(|word| f32::from(u8::from(self.stems.contains(word)))).collect()
             }
             Value::Number(number) => {
@@ -90,6 +100,20 @@ impl Known {
         free.filter_map(|(name, _)| self.share(&arguments[name], name)).collect()
     }
 
+    /// Whether the text has a word that sets this tool apart from most of the others.
+    pub fn touches(&self, tool: &ToolSpec, all: &[ToolSpec]) -> bool {
+        let is_telling = |word: &String| {
+            2 * all.iter().filter(|other| topic(other).contains(word)).count() <= all.len().max(2)
+        };
+        topic(tool).iter().any(|word| self.stems.contains(word) && is_telling(word))
+    }
+
+    /// How much of a tool's name and description is in the text, from 0 to 1.
+    pub fn share_of_topic(&self, tool: &ToolSpec) -> f32 {
+        let topic = topic(tool);
+        topic.intersection(&self.stems).count() as f32 / topic.len().max(1) as f32
+    }
+
     /// Drops the optional arguments that nobody asked for.
     pub fn prune(&self, tool: &ToolSpec, arguments: &mut Value) {
         let is_asked_for = |name: &str, value: &Value| match value {
@@ -99,5 +123,31 @@ impl Known {
         if let Some(fields) = arguments.as_object_mut() {
             fields.retain(|name, value| tool.requires(name) || is_asked_for(name, value));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn copied_values_are_told_from_invented_ones() {
+        let known = Known::of("Book rooms in Oslo for two on May 03, at 5% off $1,200.");
+        let shares = [
+            (json!("oslo"), 1.0),
+            (json!("Room 9"), 0.0),
+            (json!("Oslo, Norway"), 0.5),
+            (json!(2), 1.0),
+            (json!(0.05), 1.0),
+            (json!([1200, 7]), 0.5),
+        ];
+        for (value, share) in shares {
+            assert_eq!(known.share(&value, "room"), Some(share), "{value}");
+        }
+        let tool = ToolSpec::new("book", "", json!({"required": ["id"]}));
+        let mut arguments = json!({"id": "x", "city": "Oslo", "view": "sea", "with_pets": true});
+        known.prune(&tool, &mut arguments);
+        assert_eq!(arguments, json!({"id": "x", "city": "Oslo"}));
     }
 }

@@ -1,6 +1,5 @@
 //! A conversation as a weak model can take it in: one question, and the facts found so far.
 
-use super::Guidance;
 use crate::profile::fill;
 use serde_json::Value;
 use std::sync::Arc;
@@ -13,6 +12,23 @@ pub struct Fact {
     pub arguments: Value,
     pub result: String,
     pub failed: bool,
+    pub is_harmless: bool,
+}
+
+impl Fact {
+    pub fn stated(&self, template: &str) -> String {
+        let values =
+            self.arguments.as_object().into_iter().flat_map(|arguments| arguments.values());
+        let arguments: Vec<String> = values
+            .map(|value| value.as_str().map_or_else(|| value.to_string(), String::from))
+            .collect();
+        let result =
+            if self.failed { format!("error: {}", self.result) } else { self.result.clone() };
+        fill(
+            template,
+            &[("name", &self.name), ("arguments", &arguments.join(", ")), ("result", &result)],
+        )
+    }
 }
 
 pub struct Situation {
@@ -25,13 +41,12 @@ pub struct Situation {
 impl Situation {
     pub fn of(request: &Request) -> Self {
         let messages = &request.messages;
-        let start = messages.iter().rposition(|message| message.is_prompt()).unwrap_or(0);
+        let (earlier, turn) = messages
+            .split_at(messages.iter().rposition(|message| message.is_prompt()).unwrap_or(0));
         let is_talk = |message: &&Arc<Message>| {
             message.calls().next().is_none() && message.results().next().is_none()
         };
-        let history = messages[..start].iter().filter(is_talk).cloned().collect();
-        let turn = &messages[start..];
-        // Later words from the user or a reviewer are part of the question.
+        // Later words, such as a reviewer's, are part of the question.
         let asked: Vec<String> = turn
             .iter()
             .filter(is_talk)
@@ -46,27 +61,22 @@ impl Situation {
                     arguments: call.arguments().into(),
                     result: result.text().trim().into(),
                     failed: result.is_error,
+                    is_harmless: request.harmless_tools.contains(&call.name),
                 }
             });
-        Self { history, question: asked.join("\n"), facts: facts.collect() }
+        Self {
+            history: earlier.iter().filter(is_talk).cloned().collect(),
+            question: asked.join("\n"),
+            facts: facts.collect(),
+        }
     }
 
-    pub fn facts_text(&self, guidance: &Guidance) -> String {
-        let line = |fact: &Fact| {
-            let arguments = fact
-                .arguments
-                .as_object()
-                .into_iter()
-                .flatten()
-                .map(|(name, value)| format!("{name}={value}"));
-            let arguments = arguments.collect::<Vec<_>>().join(", ");
-            let result =
-                if fact.failed { format!("error: {}", fact.result) } else { fact.result.clone() };
-            fill(
-                &guidance.fact,
-                &[("name", &fact.name), ("arguments", &arguments), ("result", &result)],
-            )
-        };
-        self.facts.iter().map(line).collect::<Vec<_>>().join("\n")
+    /// All that the user and the system have said, and the model in earlier turns.
+    pub fn said(&self) -> String {
+        self.history
+            .iter()
+            .map(|message| message.text() + "\n")
+            .chain([self.question.clone()])
+            .collect()
     }
 }

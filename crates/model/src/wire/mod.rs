@@ -10,6 +10,8 @@ pub(crate) mod names;
 mod ollama;
 mod responses;
 mod sse;
+#[cfg(test)]
+mod tests;
 
 use crate::catalog::{Catalog, Driver, Preset, Timeouts, seconds};
 use crate::http::{Client, Response, transient};
@@ -95,6 +97,12 @@ impl HttpDevice {
         let mut exchange = render(&self.model, &self.preset, request);
         if let Some(body) = exchange.body.as_object_mut() {
             body.retain(|_, value| !value.is_null());
+            if request.sampling.reasoning_effort.as_deref() == Some("none")
+                && !self.preset.no_thinking.is_empty()
+            {
+                body.remove("reasoning_effort");
+                body.extend(self.preset.no_thinking.clone());
+            }
             body.extend(self.preset.body.clone());
         }
         exchange

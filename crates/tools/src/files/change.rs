@@ -81,6 +81,14 @@ impl Tool for Change {
         &self.spec
     }
 
+    fn plain_description(&self) -> Option<&str> {
+        Some(if self.is_edit {
+            "Changes an old word or value inside a file to a new one."
+        } else {
+            "Creates a file and saves text to it."
+        })
+    }
+
     fn assess(&self, arguments: &Value, context: &CallContext<'_>) -> Assessment {
         let (workspace, path) =
             (context.workspace, context.workspace.resolve(text(arguments, "path")));

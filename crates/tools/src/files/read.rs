@@ -32,6 +32,12 @@ impl Tool for Read {
         &self.0
     }
 
+    fn plain_description(&self) -> Option<&str> {
+        Some(
+            "Gets the contents of a file, to find information in it. For a folder, lists its files.",
+        )
+    }
+
     fn assess(&self, arguments: &Value, context: &CallContext<'_>) -> Assessment {
         let path = context.workspace.resolve(text(arguments, "path"));
         Assessment {

@@ -61,6 +61,12 @@ impl Tool for Bash {
         &self.0
     }
 
+    fn plain_description(&self) -> Option<&str> {
+        Some(
+            "Runs a Linux shell command such as mv, cp, rm, mkdir, wc, grep, sort or sh: to rename, move, copy, delete, count or search files, or to run a script.",
+        )
+    }
+
     fn assess(&self, arguments: &Value, context: &CallContext<'_>) -> Assessment {
         let (workspace, script) = (context.workspace, Script::parse(text(arguments, "command")));
         let (effect, escape) = match access(arguments, &script, context) {

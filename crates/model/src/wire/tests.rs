@@ -1,0 +1,100 @@
+//! Any split of a stream's bytes folds to the same message, for every driver.
+
+use super::*;
+use proptest::prelude::*;
+use yoke_transcript::{Fold, Record};
+
+fn events(driver: Driver) -> Vec<Value> {
+    let arguments = json!({"city": "Łódź"});
+    match driver {
+        Driver::Openai | Driver::Completions => vec![
+            json!({"choices": [{"delta": {"reasoning_content": "hm", "content": "né"}}]}),
+            json!({"choices": [{"delta": {"tool_calls": [{"index": 0, "id": "a", "function": {"name": "w", "arguments": arguments.to_string()}}]}, "finish_reason": "stop"}]}),
+        ],
+        Driver::Responses => vec![
+            json!({"type": "response.output_item.done", "item": {"type": "reasoning", "summary": [{"text": "hm"}], "encrypted_content": "x"}}),
+            json!({"type": "response.output_text.delta", "delta": "né"}),
+            json!({"type": "response.output_item.done", "item": {"type": "function_call", "call_id": "a", "name": "w", "arguments": arguments.to_string()}}),
+            json!({"type": "response.completed", "response": {"status": "completed", "error": null}}),
+        ],
+        Driver::Anthropic => vec![
+            json!({"type": "content_block_start", "index": 0, "content_block": {"type": "thinking", "thinking": "hm"}}),
+            json!({"type": "content_block_delta", "index": 0, "delta": {"signature": "x"}}),
+            json!({"type": "content_block_stop", "index": 0}),
+            json!({"type": "content_block_start", "index": 1, "content_block": {"type": "text", "text": "né"}}),
+            json!({"type": "content_block_start", "index": 2, "content_block": {"type": "tool_use", "id": "a", "name": "w", "input": {}}}),
+            json!({"type": "content_block_delta", "index": 2, "delta": {"partial_json": arguments.to_string()}}),
+            json!({"type": "message_delta", "delta": {"stop_reason": "tool_use"}}),
+        ],
+        Driver::Gemini => vec![
+            json!({"candidates": [{"content": {"parts": [{"text": "hm", "thought": true}, {"text": "n", "thoughtSignature": "x"}, {"text": "é"}]}}]}),
+            json!({"candidates": [{"content": {"parts": [{"functionCall": {"name": "w", "args": arguments}}]}, "finishReason": "STOP"}]}),
+        ],
+        Driver::Ollama => vec![
+            json!({"message": {"thinking": "hm", "content": "né"}}),
+            json!({"message": {"tool_calls": [{"function": {"name": "w", "arguments": arguments}}]}, "done": true}),
+        ],
+    }
+}
+
+fn fold(driver: Driver, pieces: impl Iterator<Item = Vec<u8>>) -> Result<Arc<Message>> {
+    let preset = Preset { driver, base_url: "http://localhost".into(), ..Preset::default() };
+    let mut decoder = HttpDevice::new("test/m", "m", preset, &Catalog::default())?
+        .exchange(&Request::default())
+        .decoder;
+    let (mut fold, mut progress, mut parser) =
+        (Fold::default(), Progress::default(), sse::Parser::new(driver == Driver::Ollama));
+    let mut sink = |event| drop(fold.push(event));
+    for piece in pieces {
+        parser.feed(&piece, &mut |data| progress.take(data, &mut *decoder, &mut sink))?;
+    }
+    parser.finish(&mut |data| progress.take(data, &mut *decoder, &mut sink))?;
+    decoder.finish(&mut sink)?;
+    let Some(Record::Message(message)) = fold.push(StreamEvent::End { meta: None }) else {
+        unreachable!()
+    };
+    Ok(message)
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, cases: 64, ..Default::default() })]
+
+    #[test]
+    fn any_split_folds_to_the_same_message(sizes in prop::collection::vec(1..40_usize, 1..9), newline in "\n|\r\n|\r") {
+        for driver in [Driver::Openai, Driver::Responses, Driver::Anthropic, Driver::Gemini, Driver::Ollama] {
+            let frame = |event: &Value| if driver == Driver::Ollama { format!("{event}\n") } else { format!(": ping\nevent: e\ndata: {event}\n\n") };
+            let stream = format!("\u{feff}{}", events(driver).iter().map(frame).collect::<String>()).replace('\n', &newline);
+            let mut bytes = stream.bytes();
+            let pieces = sizes.iter().cycle().map(|&size| Vec::from_iter(bytes.by_ref().take(size))).take_while(|piece| !piece.is_empty());
+            let message = fold(driver, pieces).unwrap();
+            prop_assert_eq!((message.thought(), message.text()), ("hm".into(), "né".into()));
+            prop_assert_eq!(Vec::from_iter(message.calls().map(|call| &call.arguments_json)), [r#"{"city":"Łódź"}"#]);
+            prop_assert!(fold(driver, [stream.as_bytes()[..stream.len() - 12].to_vec()].into_iter()).is_err());
+        }
+    }
+}
+
+#[test]
+fn an_endless_event_is_refused() {
+    let error = fold(Driver::Openai, std::iter::repeat(vec![b'x'; 1 << 20])).unwrap_err();
+    assert!(error.message().contains("16 MiB"));
+}
+
+#[test]
+fn names_that_clash_once_cleaned_stay_apart() {
+    let long = "x".repeat(70);
+    let tools = [
+        "pump.start",
+        "pump_start",
+        "pump start",
+        "9",
+        &format!("{long}day"),
+        &format!("{long}week"),
+    ]
+    .map(|name| ToolSpec::new(name, "", json!({})));
+    for tool in &tools {
+        let wire = names::wire_name(&tool.name);
+        assert!(wire.len() <= 64 && names::wire_name(&wire) == wire);
+        assert_eq!(names::own_name(&wire, &tools), tool.name);
+    }
+}

@@ -1,0 +1,1 @@
+../crates/agent/examples/own_loop.rs
