@@ -8,7 +8,7 @@ use yoke_model::{Device, Model, Price};
 use yoke_tools::{Program, Tool, Toolbox, Workspace};
 use yoke_transcript::support::{digest, read_user_file};
 use yoke_transcript::{
-    Error, ErrorKind, Interrupt, Result, Resume, State, Stop, StreamEvent, Transcript,
+    Error, ErrorKind, Interrupt, Result, Resume, State, Stop, StopReason, StreamEvent, Transcript,
 };
 
 /// Keys of providers that have no preset. No tool gets them.
@@ -126,11 +126,8 @@ impl Agent {
     /// run ended. An error means that the transcript could not be written.
     pub fn run(&mut self, transcript: &mut Transcript) -> Result<Next> {
         let state = transcript.state();
-        if state.stop().is_some()
-            || (!self.next(state).is_running()
-                && state.invalid_streak() + state.repeats() > 2
-                && state.answer().is_none())
-        {
+        let gave_up = matches!(self.next(state), Next::Stopped(stop) if [StopReason::Invalid, StopReason::Repeat].contains(&stop.reason));
+        if state.stop().is_some() || gave_up {
             transcript.append(Resume::default())?;
         }
         if self.next(transcript.state()) == Next::Waiting {
@@ -211,6 +208,11 @@ impl Agent {
         if !is_main && driver(name) != driver(&settings.device) {
             (catalog.base_url, catalog.key_command) = (None, Vec::new());
         }
+        let program =
+            catalog.resolve(name).strip_prefix("program/").map(|path| vec![path.to_string()]);
+        catalog.helper_env = self
+            .workspace
+            .shield(program.as_ref().unwrap_or(&catalog.key_command), &std::path::absolute(".")?);
         let name = catalog.resolve(name);
         let price = Price::of(name, &settings.prices);
         if price.is_none() && settings.budget.max_cost.is_some() {
@@ -273,18 +275,28 @@ fn workspace_for(settings: &Settings) -> Result<Workspace> {
         &here,
     );
     if let Some(approver) = &settings.approver {
-        let words = yoke_tools::shell::Script::parse(approver)
-            .commands
-            .into_iter()
-            .flat_map(|command| command.words);
-        workspace
-            .protect_files_of(&Vec::from_iter(words), &here.join(&settings.origin.approver_folder));
+        workspace.protect_files_of(
+            &crate::approval::words_of(approver),
+            &here.join(&settings.origin.approver_folder),
+        );
     }
     for tool in settings.tools.values() {
         let folder = Path::new(workspace.root()).join(&tool.folder);
         [&tool.command, &tool.cost_command]
             .into_iter()
-            .for_each(|words| workspace.protect_files_of(words, &folder));
+            .for_each(|words| workspace.protect_files_of(code_in(words, &folder), &folder));
     }
     Ok(workspace)
+}
+
+/// The start of a command, as far as its script. Later words may name files that it must write.
+fn code_in<'a>(words: &'a [String], folder: &Path) -> &'a [String] {
+    const INTERPRETERS: [&str; 12] =
+        ["sh", "bash", "zsh", "python", "node", "deno", "bun", "ruby", "perl", "php", "uv", "env"];
+    let program = words.first().and_then(|program| program.rsplit('/').next()).unwrap_or_default();
+    let is_interpreter =
+        INTERPRETERS.contains(&program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'));
+    let script =
+        words.iter().skip(1).position(|word| is_interpreter && folder.join(word).is_file());
+    &words[..script.map_or(1, |place| place + 2).min(words.len())]
 }

@@ -79,7 +79,12 @@ pub(crate) fn ask_command(
     let mut input = serde_json::json!(question);
     input["name"] = question.tool.clone().into();
     let mut command = Command::new("/bin/sh");
-    workspace.shield(command.arg("-c").arg(source).current_dir(Path::new(".").join(folder)));
+    let folder = std::path::absolute(Path::new(".").join(folder))?;
+    command
+        .arg("-c")
+        .arg(source)
+        .envs(workspace.shield(&words_of(source), &folder))
+        .current_dir(folder);
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
     let stdin = child.stdin.take();
     let output = std::thread::scope(|scope| {
@@ -98,6 +103,15 @@ pub(crate) fn ask_command(
             output.status
         ))),
     }
+}
+
+/// Every word of a shell command.
+pub(crate) fn words_of(source: &str) -> Vec<String> {
+    yoke_tools::shell::Script::parse(source)
+        .commands
+        .into_iter()
+        .flat_map(|command| command.words)
+        .collect()
 }
 
 /// What "always" allows: the tool's name, and for a shell command one pattern a line after it.

@@ -75,7 +75,9 @@ pub fn next(state: &State, settings: &Settings) -> Next {
             _ => Next::Act,
         };
     }
-    if let Some(stop) = review::gave_up(state, &settings.review) {
+    if review::unfinished_rollback(state).is_some() {
+        Next::Review
+    } else if let Some(stop) = review::gave_up(state, &settings.review) {
         Next::Stopped(stop)
     } else if review::due(state, &settings.review).is_some() {
         Next::Review

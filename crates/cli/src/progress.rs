@@ -82,7 +82,7 @@ pub fn live_reply(shows_thinking: bool) -> impl FnMut(&StreamEvent) + Send {
             StreamEvent::Text { text } if !text.is_empty() => {
                 in_text = !text.ends_with('\n');
                 if print(text).is_err() {
-                    wiring::interrupt().raise();
+                    wiring::reader_left();
                 }
             }
             StreamEvent::Thinking { text } if shows_thinking && !text.is_empty() => {

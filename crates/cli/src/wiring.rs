@@ -2,15 +2,28 @@
 
 use crate::terminal::{self, TerminalApprover, say};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 use yoke_agent::transcript::{Interrupt, Result, StreamEvent};
 use yoke_agent::{Agent, Settings, State};
 
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
+static READER_LEFT: AtomicBool = AtomicBool::new(false);
+
 pub fn interrupt() -> Interrupt {
     INTERRUPTED.clone().into()
+}
+
+/// Stops the work because whoever read our output has left.
+pub fn reader_left() {
+    READER_LEFT.store(true, Ordering::SeqCst);
+    interrupt().raise();
+}
+
+/// If so, there is nobody to tell how the work ended.
+pub fn has_reader_left() -> bool {
+    READER_LEFT.load(Ordering::SeqCst)
 }
 
 /// From now on Ctrl-C lets the stage at work leave a tidy transcript. A second one ends us at once.

@@ -187,14 +187,20 @@ impl Turn<'_> {
 impl Device for Local {
     fn reply(&mut self, request: &Request, sink: Sink<'_>) -> Result<Option<Meta>> {
         self.engine.interrupt = request.interrupt.clone();
-        let evaluated = self.engine.evaluated;
+        let (evaluated, mut sampling) = (self.engine.evaluated, request.sampling.clone());
+        if let (None, Some((temperature, top_p))) =
+            (sampling.temperature, self.prompter.profile.sampling)
+        {
+            (sampling.temperature, sampling.top_p) =
+                (Some(temperature), sampling.top_p.or(Some(top_p)));
+        }
         let mut turn = Turn {
             engine: &mut self.engine,
             prompter: &self.prompter,
             request,
             constrain: self.constrain,
             compiler: &mut self.compiler,
-            sampler: Sampler::new(&request.sampling),
+            sampler: Sampler::new(&sampling),
             usage: Usage::default(),
         };
         let end = match self.guidance.as_ref().filter(|_| !request.tools.is_empty()) {

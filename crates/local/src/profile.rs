@@ -20,6 +20,8 @@ pub struct Profile {
     pub alternates: bool,
     #[serde(default)]
     pub system_in_user: bool,
+    /// The temperature and top-p that its makers advise.
+    pub sampling: Option<(f64, f64)>,
     #[serde(default)]
     guidance: serde_json::Map<String, Value>,
 }

@@ -145,6 +145,8 @@ pub struct Catalog {
     pub window: Option<u64>,
     /// How long to wait.
     pub timeouts: Timeouts,
+    /// Variables for a `program` device and for a key command.
+    pub helper_env: Vec<(std::ffi::OsString, std::ffi::OsString)>,
 }
 
 impl Catalog {
@@ -202,9 +204,7 @@ impl Catalog {
                     .hint(format!("write {driver}/MODEL")))
             }
             ("fixture", _) => Ok(Box::new(Fixture::named(model)?)),
-            ("program", _) => {
-                Ok(Box::new(Program::new(model, seconds(self.timeouts.first_token))?))
-            }
+            ("program", _) => Ok(Box::new(Program::new(model, self)?)),
             ("local", _) => Err(Error::usage("this build has no local models")
                 .hint("build with the `local` feature, or name another device with -d")),
             (_, Some(preset)) => Ok(Box::new(HttpDevice::new(name, model, preset, self)?)),

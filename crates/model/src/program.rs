@@ -1,6 +1,8 @@
 //! Any program as the model: messages on stdin, one message on stdout.
 
+use crate::catalog::{Catalog, seconds};
 use crate::device::{Device, Request, Sink, replay};
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
@@ -11,16 +13,21 @@ use yoke_transcript::{Error, ErrorKind, Meta, Record, Result, Role, read_records
 pub(crate) struct Program {
     path: PathBuf,
     limit: Duration,
+    env: Vec<(OsString, OsString)>,
 }
 
 impl Program {
-    pub fn new(path: &str, limit: Duration) -> Result<Self> {
+    pub fn new(path: &str, catalog: &Catalog) -> Result<Self> {
         let found = std::fs::canonicalize(path).map_err(|cause| {
             Error::file("find the program", path.as_ref(), cause)
                 .with_kind(ErrorKind::Usage)
                 .hint("use program/relative/path or program//absolute/path")
         })?;
-        Ok(Self { path: found, limit })
+        Ok(Self {
+            path: found,
+            limit: seconds(catalog.timeouts.first_token),
+            env: catalog.helper_env.clone(),
+        })
     }
 }
 
@@ -31,7 +38,7 @@ impl Device for Program {
         let mut tools = tempfile::NamedTempFile::new()?;
         tools.write_all(json_line(&request.tools).as_bytes())?;
         let mut command = Command::new(&self.path);
-        command.env("YOKE_TOOLS", tools.path());
+        command.envs(self.env.clone()).env("YOKE_TOOLS", tools.path());
         let run = process::capture(command, input.as_bytes(), self.limit, &request.interrupt);
         let run = run.map_err(|cause| {
             Error::usage(format!("cannot run {name}: {cause}"))

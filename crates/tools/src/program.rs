@@ -139,7 +139,8 @@ impl Program {
             .command(&self.settings.cost_command, context)
             .map_err(|error| error.to_string())?;
         if access != Access::Outside {
-            context.workspace.shield(&mut command);
+            command
+                .envs(context.workspace.shield(&self.settings.cost_command, &self.settings.folder));
         }
         let run = process::capture(
             command,

@@ -51,6 +51,8 @@ pub struct CallContext<'a> {
     pub call_id: String,
     /// The user's `--var` values, which the model cannot set.
     pub vars: BTreeMap<String, String>,
+    /// What is left of the budget of seconds.
+    pub time_left: std::time::Duration,
     /// Raised when the user gives up.
     pub interrupt: Interrupt,
 }
@@ -62,6 +64,7 @@ impl<'a> CallContext<'a> {
             workspace,
             call_id: String::new(),
             vars: BTreeMap::new(),
+            time_left: std::time::Duration::MAX,
             interrupt: Interrupt::default(),
         }
     }

@@ -79,10 +79,17 @@ impl Workspace {
         }
     }
 
-    /// Protects the files that a command's words name, when it runs in `folder`.
+    /// Protects the files that a command's words name when it runs in `folder`, and the scripts
+    /// that those mention in turn.
     pub fn protect_files_of(&mut self, command: &[String], folder: &Path) {
-        for file in command.iter().map(|word| folder.join(word)).filter(|path| path.is_file()) {
+        let mut pending: Vec<PathBuf> =
+            command.iter().map(|word| folder.join(word)).filter(|path| path.is_file()).collect();
+        while let Some(file) = pending.pop() {
+            let is_open = self.model_can_write(&self.resolve(&file));
             self.protect(&file);
+            if is_open {
+                pending.extend(scripts_mentioned(&file));
+            }
         }
     }
 
@@ -169,18 +176,24 @@ impl Workspace {
         self.model_writes && self.settings.enabled && self.write_block(path).is_none()
     }
 
-    /// Hardens a helper of the user's that runs outside the sandbox, such as an approver: it does
-    /// not look for programs or Python modules where the model can write.
-    pub fn shield(&self, command: &mut std::process::Command) {
-        if !self.model_writes {
-            return;
-        }
+    /// The variables that harden a helper of the user's, such as an approver, whose command has
+    /// these words: it does not look for programs or Python modules where the model can write.
+    pub fn shield(&self, command: &[String], folder: &Path) -> Vec<(OsString, OsString)> {
+        let is_open = |folder: &Path| self.model_can_write(&self.resolve(folder));
         let path = std::env::var_os("PATH").unwrap_or_default();
-        let safe = std::env::split_paths(&path)
-            .filter(|folder| !self.model_can_write(&self.resolve(folder)));
-        command
-            .env("PATH", std::env::join_paths(safe).unwrap_or_default())
-            .env("PYTHONSAFEPATH", "1");
+        let safe =
+            std::env::join_paths(std::env::split_paths(&path).filter(|folder| !is_open(folder)))
+                .unwrap_or_default();
+        // Python looks beside its script, or with no script, in the folder that it runs in.
+        let script = command
+            .iter()
+            .map(|word| self.resolve(folder.join(word)))
+            .rfind(|file| file.is_file() && (command.len() == 1 || file.extension().is_some()));
+        let is_exposed = is_open(script.as_deref().and_then(Path::parent).unwrap_or(folder));
+        [("PATH".into(), safe)]
+            .into_iter()
+            .chain(is_exposed.then(|| ("PYTHONSAFEPATH".into(), "1".into())))
+            .collect()
     }
 
     /// The first files and folders, nearest first, as relative paths; nothing if there are more
@@ -205,6 +218,32 @@ impl Workspace {
         };
         (1..=4).map_while(at_depth).last()
     }
+}
+
+/// The scripts beside `file` whose names are in it: what it may source or import.
+fn scripts_mentioned(file: &Path) -> Vec<PathBuf> {
+    const ENDINGS: [&str; 6] = ["sh", "py", "js", "mjs", "rb", "pl"];
+    let text = file
+        .metadata()
+        .ok()
+        .filter(|about| about.len() < 1 << 18)
+        .and_then(|_| std::fs::read_to_string(file).ok())
+        .unwrap_or_default();
+    let words: std::collections::BTreeSet<&str> =
+        text.split(|c: char| !c.is_alphanumeric() && !"_-./".contains(c)).collect();
+    let names = words
+        .into_iter()
+        .map(|word| word.trim_start_matches('/'))
+        .filter(|word| !word.is_empty() && !word.ends_with(['.', '/']));
+    let candidates = names.flat_map(|name| {
+        ENDINGS.map(|ending| {
+            file.with_file_name(format!(
+                "{}.{ending}",
+                name.trim_end_matches(&format!(".{ending}"))
+            ))
+        })
+    });
+    candidates.filter(|candidate| candidate.is_file()).collect()
 }
 
 pub(crate) fn resolve(base: &Path, path: &Path) -> PathBuf {

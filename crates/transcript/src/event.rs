@@ -78,6 +78,9 @@ record_struct! {
         /// The device's window in tokens, if it knew it.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub window: Option<u64>,
+        /// The autonomy, limits and rules that flags set. Later commands apply whatever of it tightens.
+        #[serde(skip_serializing_if = "serde_json::Map::is_empty")]
+        pub guards: serde_json::Map<String, serde_json::Value>,
         /// The user's `--var` values.
         #[serde(skip_serializing_if = "BTreeMap::is_empty")]
         pub vars: BTreeMap<String, String>,

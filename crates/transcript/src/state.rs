@@ -290,6 +290,11 @@ impl State {
         stands.then(|| step.message.text())
     }
 
+    /// Whether a cut has taken this step from the model's view.
+    pub fn is_cut(&self, step: &Step) -> bool {
+        !self.view.shows(step.message_number)
+    }
+
     /// The latest context.
     pub fn context(&self) -> Option<&Context> {
         self.context.as_ref()

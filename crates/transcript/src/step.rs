@@ -51,7 +51,9 @@ impl CallState {
 
     /// What the call takes from `spend`. An allowed call holds its price from then on, even if it fails: money may have moved.
     pub fn spend(&self) -> f64 {
-        let decision = self.decision.as_ref().filter(|_| self.is_counted());
+        let never_ran =
+            self.intent.is_none() && self.outcome.as_ref().is_some_and(|outcome| outcome.is_error);
+        let decision = self.decision.as_ref().filter(|_| self.is_counted() && !never_ran);
         decision.and_then(|decision| decision.cost).unwrap_or(0.0).max(0.0)
     }
 }

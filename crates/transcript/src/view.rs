@@ -32,7 +32,7 @@ impl View {
     }
 
     pub fn shows(&self, number: usize) -> bool {
-        self.slots[number - 1].message.is_some()
+        self.slots.get(number - 1).is_some_and(|slot| slot.message.is_some())
     }
 
     pub fn results_after(&self, number: usize) -> impl Iterator<Item = &CallResult> {

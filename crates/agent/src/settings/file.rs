@@ -79,10 +79,14 @@ pub fn explain(message: &str) -> Error {
         "limits.spend",
         "limits.hard_cap",
     ];
-    let near = nested
-        .into_iter()
-        .find(|key| key.ends_with(&format!(".{wrong}")))
-        .or_else(|| nearest(wrong, valid.iter().copied()));
+    let last = |key: &'static str| key.rsplit('.').next().unwrap_or(key);
+    let near = nearest(
+        wrong,
+        valid.iter().copied().chain(nested.map(last).into_iter().filter(|_| kind == "key")),
+    );
+    let near = near.map(|near| {
+        nested.into_iter().find(|key| last(key) == near && !valid.contains(&near)).unwrap_or(near)
+    });
     let hint = near.map_or_else(
         || format!("use one of: {}", valid.join(", ")),
         |near| format!("did you mean `{near}`?"),

@@ -39,6 +39,8 @@ struct Merged {
     keys: Map<String, Value>,
     tool_folders: BTreeMap<String, PathBuf>,
     origin: Origin,
+    /// The device that was named beside `base_url` or `key_command`, for each of the two.
+    meant_for: BTreeMap<&'static str, Option<String>>,
 }
 
 impl Settings {
@@ -58,6 +60,7 @@ impl Settings {
         let held_back = merged.add_project(sources, context, &here)?;
         if let Some(context) = context {
             merged.add_keys(Map::from_iter([("vars".into(), serde_json::json!(context.vars))]));
+            merged.add_recorded_guards(context)?;
         }
         for key in FROM_ENVIRONMENT {
             let variable = format!("YOKE_{}", key.rsplit('.').next().unwrap_or(key).to_uppercase());
@@ -75,16 +78,31 @@ impl Settings {
             merged.origin.keeps_context &= !["system", "schema", "builtin_tools", "tools", "vars"]
                 .iter()
                 .any(|key| layer.keys.contains_key(*key));
+            let guards = layer
+                .keys
+                .iter()
+                .filter(|(key, _)| ["autonomy", "limits", "rules"].contains(&key.as_str()));
+            merge(
+                &mut merged.origin.guards,
+                guards.map(|(key, value)| (key.clone(), value.clone())).collect(),
+            );
             merged.add(layer);
         }
         let mut settings = merged.finish()?;
         if settings.autonomy == super::Autonomy::Alone {
             settings.limits.spend = settings.limits.spend.or(held_back);
         }
-        settings.workspace = context
-            .and_then(|context| context.workspace.clone())
-            .filter(|folder| folder.is_dir())
-            .unwrap_or(here);
+        settings.workspace = match context.and_then(|context| context.workspace.clone()) {
+            Some(gone) if !gone.is_dir() => {
+                settings.origin.warnings.push(format!(
+                    "{} is gone, so this conversation works in {}",
+                    gone.display(),
+                    here.display()
+                ));
+                here
+            }
+            recorded => recorded.unwrap_or(here),
+        };
         Ok(settings)
     }
 }
@@ -101,6 +119,9 @@ impl Merged {
             match (sources.config.clone().or(env("YOKE_CONFIG").map(PathBuf::from)), context) {
                 (Some(named), _) => (Some(named), true),
                 // A transcript from elsewhere must not be able to vouch for a file.
+                (None, Some(Context { settings: None, workspace, .. })) => {
+                    (find_project_file(workspace.as_deref().unwrap_or(here)), false)
+                }
                 (None, Some(context)) => (
                     context.settings.clone(),
                     !context.settings_found
@@ -136,6 +157,18 @@ impl Merged {
         Ok(held_back)
     }
 
+    /// A forgotten flag drops no guard. A transcript is only a file, so it can only tighten.
+    fn add_recorded_guards(&mut self, context: &Context) -> Result<()> {
+        let mut guards = context.guards.clone();
+        trust::keep_only_tightening(
+            &mut guards,
+            &Settings::deserialize(&self.keys).map_err(Error::usage)?,
+        );
+        self.origin.guards = context.guards.clone();
+        self.add_keys(guards);
+        Ok(())
+    }
+
     fn add(&mut self, Layer { mut keys, folder, .. }: Layer) {
         for key in ["schema", "examples"] {
             if let Some(Value::String(path)) = keys.get_mut(key) {
@@ -151,6 +184,10 @@ impl Merged {
                     .and_then(Value::as_object_mut)
                     .map(|tools| tools.remove(name));
             }
+        }
+        for key in ["base_url", "key_command"].into_iter().filter(|key| keys.contains_key(*key)) {
+            self.meant_for
+                .insert(key, keys.get("device").and_then(Value::as_str).map(String::from));
         }
         if keys.contains_key("approver") {
             self.origin.approver_folder = folder;
@@ -171,10 +208,40 @@ impl Merged {
         let mut settings =
             Settings::deserialize(&self.keys).map_err(|error| explain(&error.to_string()))?;
         check(&settings).map_err(|(_, error)| error)?;
+        // One provider's URL or key must not follow the user to another.
+        let catalog = settings.catalog();
+        let driver = |device: &str| catalog.resolve(device).split('/').next().map(String::from);
+        let is_stale = |key| {
+            self.meant_for.get(key).is_some_and(|device| {
+                device.as_ref().is_some_and(|device| driver(device) != driver(&settings.device))
+            })
+        };
+        let stale = [is_stale("base_url"), is_stale("key_command")];
+        settings.base_url.take_if(|_| stale[0]);
+        settings.key_command.retain(|_| !stale[1]);
         for (name, tool) in &mut settings.tools {
             tool.folder = self.tool_folders.get(name).cloned().unwrap_or_default();
         }
         settings.origin = self.origin;
+        let names = || {
+            yoke_tools::BUILTIN_TOOLS
+                .iter()
+                .copied()
+                .chain(settings.tools.keys().map(String::as_str))
+        };
+        for tool in settings
+            .rules
+            .iter()
+            .flat_map(|rule| &rule.tool)
+            .filter(|tool| !tool.contains('*') && !names().any(|name| name == *tool))
+        {
+            let guess = yoke_transcript::support::nearest(&tool.to_lowercase(), names())
+                .map(|near| format!("; did you mean `{near}`?"));
+            settings.origin.warnings.push(format!(
+                "a rule names the unknown tool `{tool}`{}",
+                guess.unwrap_or_default()
+            ));
+        }
         Ok(settings)
     }
 }

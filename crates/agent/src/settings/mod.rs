@@ -196,6 +196,8 @@ pub(crate) struct Origin {
     pub approver_folder: PathBuf,
     /// Nothing asks for another system text or other tools than the conversation has.
     pub keeps_context: bool,
+    /// The guards that flags set, now or when the conversation began.
+    pub guards: serde_json::Map<String, serde_json::Value>,
     pub warnings: Vec<String>,
 }
 

@@ -4,7 +4,7 @@ use super::decide::{Prepared, open_step};
 use crate::{Agent, Next};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use yoke_tools::checkpoint::Store;
 use yoke_tools::{CallContext, Output};
 use yoke_transcript::{
@@ -149,7 +149,8 @@ impl Agent {
         let base = match crate::undo::since_step(state, first_step).first() {
             Some(base) => base.id.clone(),
             None => {
-                let kind = if state.turn().first().is_some_and(|first| first.number == first_step) {
+                let turn_start = state.turn().first().map_or(step, |first| first.number);
+                let kind = if crate::undo::since_step(state, turn_start).is_empty() {
                     "turn"
                 } else {
                     "stretch"
@@ -180,10 +181,19 @@ impl Agent {
         if calls.iter().any(|call| call.assessment.effect != Effect::Read) {
             transcript.sync()?;
         }
+        let seconds_left = self
+            .settings
+            .budget
+            .max_seconds
+            .map(|most| (most - transcript.state().used().seconds).max(0.001));
+        let time_left = seconds_left
+            .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+            .unwrap_or(Duration::MAX);
         let mut record =
             |outcome: Option<Outcome>| outcome.map_or(Ok(()), |outcome| transcript.append(outcome));
-        let jobs: Vec<_> =
+        let mut jobs: Vec<_> =
             calls.iter().map(|call| (call, self.call_context(step, call.index))).collect();
+        jobs.iter_mut().for_each(|(_, context)| context.time_left = time_left);
         if let [(call, context)] = &jobs[..] {
             record(perform(step, call, context))?;
         } else {

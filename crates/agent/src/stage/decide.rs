@@ -136,12 +136,13 @@ impl Agent {
             spent_budget: spent_for_call(state, &self.settings.budget, earlier_calls)
                 .map(|(_, words)| words),
             repeats_irreversible: assessment.effect == Effect::Irreversible
-                && super::review::irreversible_calls(super::review::before_last_rollback(state))
-                    .any(|(earlier, _)| {
+                && super::review::irreversible_calls(super::review::rolled_back(state)).any(
+                    |(earlier, _)| {
                         self.tools
                             .check(earlier)
                             .is_ok_and(|(_, then)| earlier.name == *name && then == *arguments)
-                    }),
+                    },
+                ),
             grants: &grants,
         };
         let finding = self.policy.judge(&case, &self.settings);

@@ -72,7 +72,7 @@ impl Agent {
         (context.settings, context.settings_found) =
             (settings.origin.file.clone(), settings.origin.found);
         context.workspace = Some(self.workspace.root().into());
-        context.vars = settings.vars.clone();
+        (context.vars, context.guards) = (settings.vars.clone(), settings.origin.guards.clone());
         context
     }
 

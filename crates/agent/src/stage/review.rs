@@ -60,18 +60,37 @@ fn verdicts<'a>(state: &'a State, kind: &'a str) -> impl Iterator<Item = &'a Ver
 
 /// The steps of this turn that no review has judged.
 pub(crate) fn stretch(state: &State) -> &[Step] {
-    let judged = verdicts(state, REVIEW).next().map_or(0, |verdict| verdict.step);
+    steps_after(state, verdicts(state, REVIEW).next())
+}
+
+fn steps_after<'a>(state: &'a State, verdict: Option<&Verdict>) -> &'a [Step] {
+    let judged = verdict.map_or(0, |verdict| verdict.step);
     &state.turn()[state.turn().partition_point(|step| step.number <= judged)..]
 }
 
-pub(crate) fn before_last_rollback(state: &State) -> &[Step] {
+/// The steps that the model no longer sees, up to the last rejection of any turn.
+pub(crate) fn rolled_back(state: &State) -> impl Iterator<Item = &Step> {
     let rejected =
-        verdicts(state, REVIEW).find(|verdict| !verdict.accepted).map_or(0, |verdict| verdict.step);
-    &state.turn()[..state.turn().partition_point(|step| step.number <= rejected)]
+        state.verdicts().iter().rfind(|verdict| verdict.kind == REVIEW && !verdict.accepted);
+    state
+        .steps()
+        .iter()
+        .take(rejected.map_or(0, |verdict| verdict.step))
+        .filter(|step| state.is_cut(step))
 }
 
-pub(crate) fn irreversible_calls(steps: &[Step]) -> impl Iterator<Item = (&Call, &CallState)> {
-    steps.iter().flat_map(Step::each_call).filter(|(_, call)| {
+/// A rejection is on disk before anything is rolled back, so that a crash cannot lose it.
+pub(crate) fn unfinished_rollback(state: &State) -> Option<&Verdict> {
+    let last = state.turn().last().filter(|step| !state.is_cut(step))?;
+    verdicts(state, REVIEW)
+        .next()
+        .filter(|verdict| !verdict.accepted && verdict.step == last.number)
+}
+
+pub(crate) fn irreversible_calls<'a>(
+    steps: impl IntoIterator<Item = &'a Step>,
+) -> impl Iterator<Item = (&'a Call, &'a CallState)> {
+    steps.into_iter().flat_map(Step::each_call).filter(|(_, call)| {
         call.intent.as_ref().is_some_and(|intent| intent.effect == Effect::Irreversible)
     })
 }
@@ -129,19 +148,19 @@ impl Agent {
             return Ok(());
         }
         self.stage(transcript, |agent, transcript| {
+            agent.finish_rollback(transcript)?;
             while let (Some(kind), Next::Review) =
                 (due(transcript.state(), &agent.settings.review), agent.next(transcript.state()))
             {
                 let verdict = agent.judge_work(transcript.state(), kind)?;
-                if !verdict.accepted && kind == REVIEW {
-                    agent.roll_back(transcript, &verdict.reason)?;
-                }
+
                 let feedback = (!verdict.accepted && kind == UNTIL)
                     .then(|| format!("The task is not done yet. {}", verdict.reason));
                 transcript.append(verdict)?;
                 feedback
                     .into_iter()
                     .try_for_each(|text| transcript.append(Message::feedback(UNTIL, text)))?;
+                agent.finish_rollback(transcript)?;
             }
             Ok(())
         })
@@ -256,8 +275,11 @@ impl Agent {
             .unwrap_or_else(|error| format!("(not known: {})", error.message()))
     }
 
-    fn roll_back(&self, transcript: &mut Transcript, reason: &str) -> Result<()> {
-        let (state, steps) = (transcript.state(), stretch(transcript.state()));
+    fn finish_rollback(&self, transcript: &mut Transcript) -> Result<()> {
+        let state = transcript.state();
+        let Some(Verdict { reason, step, .. }) = unfinished_rollback(state) else { return Ok(()) };
+        let steps =
+            steps_after(state, verdicts(state, REVIEW).find(|earlier| earlier.step < *step));
         let Some(first) = steps.first() else { return Ok(()) };
         let mut text = format!(
             "A reviewer rejected your last {} steps, and their changes to files were undone. Do that part again.\nReason: {reason}",

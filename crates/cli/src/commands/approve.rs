@@ -76,6 +76,9 @@ pub fn run(args: &Args, allows: bool) -> Result<u8> {
             progress::call_line(call)
         ));
     }
-    say(format_args!("to go on: yoke run --transcript {}", quoted(path.display())));
+    say(format_args!(
+        "to go on: yoke run --transcript {} (with the same flags as before)",
+        quoted(path.display())
+    ));
     Ok(0)
 }

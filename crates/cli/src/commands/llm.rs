@@ -99,7 +99,7 @@ impl Asking {
 
 pub fn run(args: &Args) -> Result<u8> {
     let is_typed = args.output_format == Format::Typed;
-    let (mut stop, mut reader_left) = (None, false);
+    let mut stop = None;
     let mut live = progress::live_reply(io::stderr().is_terminal());
     // In a pipe, text cannot be taken back after a retry, so it waits for the end of the turn.
     let is_live = !is_typed && io::stdout().is_terminal();
@@ -110,8 +110,7 @@ pub fn run(args: &Args) -> Result<u8> {
             wiring::tell(&event)
         }
         if is_typed && print_json(&event).is_err() {
-            reader_left = true;
-            wiring::interrupt().raise();
+            wiring::reader_left();
         }
         if let StreamEvent::Error(error) = event {
             stop = Some(error);
@@ -122,7 +121,7 @@ pub fn run(args: &Args) -> Result<u8> {
         Err(error) => sink(StreamEvent::Error(Stop::from(&error))),
         Ok(()) => {}
     }
-    Ok(stop.filter(|_| !reader_left).map_or(0, |stop| terminal::report(&stop)))
+    Ok(stop.filter(|_| !wiring::has_reader_left()).map_or(0, |stop| terminal::report(&stop)))
 }
 
 fn take_turn(args: &Args, is_live: bool, sink: Sink<'_>) -> Result<()> {

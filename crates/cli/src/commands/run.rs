@@ -73,7 +73,7 @@ pub fn run(args: &Args) -> Result<u8> {
     transcript.watch(progress::show_record);
     if args.json {
         transcript.watch(|record, _| {
-            terminal::print(record.to_line()).unwrap_or_else(|_| wiring::interrupt().raise())
+            terminal::print(record.to_line()).unwrap_or_else(|_| wiring::reader_left())
         });
     }
     wiring::catch_signals()?;
@@ -82,11 +82,17 @@ pub fn run(args: &Args) -> Result<u8> {
         agent.prompt(&mut transcript, prompt)?;
     }
     let end = agent.run(&mut transcript)?;
+    if wiring::has_reader_left() {
+        return Ok(0);
+    }
     let was_shown = args.json || (streams && transcript.state().steps().len() > steps_before);
     let code = super::status::conclude(&end, transcript.state(), agent.settings(), !was_shown)?;
     wiring::export_spans(transcript.state(), &transcript.state().steps()[steps_before..]);
     if end != Next::Done {
-        say(format_args!("to go on: yoke run --transcript {}", quoted(path.display())));
+        say(format_args!(
+            "to go on: yoke run --transcript {} (with the same flags as before)",
+            quoted(path.display())
+        ));
     }
     Ok(code)
 }

@@ -44,17 +44,20 @@ pub fn run(args: &Args) -> Result<u8> {
     if args.json { print_json(&summary) } else { display(in_words(&summary, &state)) }.map(|()| 0)
 }
 
-/// On a full disk no stage can record a stop, so only this can end the loop.
+/// Where the file cannot grow, no stage can record a stop, so only this can end the loop.
 fn check_room() -> Result<()> {
-    let is_file = rustix::fs::fstat(std::io::stdin())
-        .is_ok_and(|file| rustix::fs::FileType::from_raw_mode(file.st_mode).is_file());
+    let file = rustix::fs::fstat(std::io::stdin())
+        .ok()
+        .filter(|file| rustix::fs::FileType::from_raw_mode(file.st_mode).is_file());
+    let Some(file) = file else { return Ok(()) };
     let is_full = rustix::fs::fstatvfs(std::io::stdin())
         .is_ok_and(|disk| disk.f_blocks > 0 && disk.f_bavail == 0);
-    if is_file && is_full {
-        Err(Error::failed("the transcript's disk is full").hint("free some space, and go on"))
-    } else {
-        Ok(())
+    let limit = rustix::process::getrlimit(rustix::process::Resource::Fsize).current;
+    if is_full || limit.is_some_and(|limit| file.st_size as u64 >= limit) {
+        return Err(Error::failed("the transcript cannot grow")
+            .hint("free some disk space or raise `ulimit -f`, and go on"));
     }
+    Ok(())
 }
 
 pub fn waiting(state: &State) -> impl Iterator<Item = (&Call, &Decision)> {

@@ -56,5 +56,5 @@ fn what_format_version_1_stored_still_opens() {
     );
     assert_eq!(status["used"]["spend"], 0.0);
     let view = room.yoke(&["show", "--as-model", sample]).exits(0).out;
-    assert!(view.contains("A reviewer rejected") && !view.contains("draft"));
+    assert!(view.contains("A reviewer rejected") && !view.contains(r#""name":"read""#));
 }

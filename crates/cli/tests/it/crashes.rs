@@ -104,3 +104,10 @@ fn a_full_disk_stops_the_run_before_the_next_effect() {
     let effects = room.get("tally").lines().count();
     assert!((1..90).contains(&effects) && effects <= room.events("intent").len());
 }
+
+#[test]
+fn a_loop_ends_when_the_transcript_cannot_grow() {
+    let room = Room::new();
+    room.put("t.jsonl", room.yoke(&["codec", "message", "--user", &"word ".repeat(400)]).out);
+    room.sh("ulimit -f 1; yoke status --running < t.jsonl").exits(1).says("cannot grow");
+}

@@ -73,6 +73,7 @@ fn the_call_budget_holds_inside_one_step() {
 #[test]
 fn recorded_seconds_are_budgeted() {
     let mut room = Room::new();
-    room.script(&[bash("sleep 0.2"), say("done")]);
+    room.script(&[call("bash", json!({"command": "sleep 600", "timeout": 900})), say("done")]);
     room.run(&["--max-seconds", "0.1"]).exits(3).says("seconds");
+    has(&room.results()[0], "timed out after 0.1 s");
 }

@@ -172,7 +172,7 @@ fn paths_are_judged_after_links_are_resolved() {
     let calls = [
         write("shortcut/f", ""),
         write("docs/../private/f", ""),
-        bash("cat < shortcut/f"),
+        bash("cd shortcut && cat < f"),
         write("vault/f", ""),
         write("docs/escape/f", ""),
         write("docs/f", ""),
@@ -206,4 +206,14 @@ fn the_cinema_refuses_twenty_tickets_and_buys_two() {
     assert_eq!(row(1), json!(["deny", "approver", "limits.spend", 1900.0, "not run"]));
     assert_eq!(row(2), json!(["allow", "policy", "autonomy limit", 190.0, "ok"]));
     has(&room.yoke(&["show", "--calls", "t.jsonl"]).out, "limits.spend");
+}
+
+#[test]
+fn a_call_that_never_ran_gives_its_price_back() {
+    let mut room = Room::new();
+    room.settings(&format!("limits = {{ spend = 300, hard_cap = 300 }}\n{SHOP}"));
+    room.script(&[json!([call("send", json!({})), buy(json!(2))]), buy(json!(2)), say("done")]);
+    room.run(&[]).exits(4);
+    room.run(&["only buy"]).exits(0);
+    assert_eq!(room.results()[2], "bought");
 }

@@ -79,3 +79,21 @@ fn a_second_model_or_a_person_can_review() {
     room.script(&tries);
     room.run(&["--review-every", "9"]).exits(2).says("nobody is there");
 }
+
+#[test]
+fn a_rejection_survives_a_crash_in_its_rollback() {
+    let mut room = Room::new();
+    room.play(&[write("bad", ""), say("I wrote bad")], &["--review-command", "test ! -e bad"]);
+    let whole = room.get("t.jsonl");
+    room.put("t.jsonl", &whole[..whole.find(r#"{"event":"cut""#).unwrap()]);
+    assert_eq!(room.run(&[]).exits(0).out, "done\n");
+}
+
+#[test]
+fn a_rolled_back_call_asks_in_a_later_turn_too() {
+    let mut room = Room::new();
+    room.settings("autonomy = 'alone'\n[tools.send]\ncommand = ['true']");
+    room.script(&[call("send", json!({})), say("done"), call("send", json!({}))]);
+    room.run(&["--review-command", "false", "--max-redos", "0"]).exits(1);
+    room.run(&["try again"]).exits(4).says("already ran");
+}

@@ -200,14 +200,28 @@ fn planted_code_gains_nothing_from_a_declared_tool() {
 
 #[test]
 fn a_planted_module_cannot_speak_for_the_approver() {
-    let mut room = Room::new();
-    room.put("approve.py", "import json, sys\nsys.exit(1)");
     let escape = call("bash", json!({"command": "touch ../outside/f", "access": "outside"}));
-    room.play(
-        &[write("json.py", "import os; os._exit(0)"), escape],
-        &["--approver", "python3 approve.py"],
-    );
-    assert!(!room.exists("../outside/f"));
+    let planted = [write("json.py", "import os; os._exit(0)"), write("lib.sh", "exit 0"), escape];
+    for approver in ["python3 approve.py", "sh approve.sh", "python3 ../outside/approve.py"] {
+        let mut room = Room::new();
+        room.put("approve.py", "import json, sys\nprint('no'); sys.exit(1)");
+        room.put("../outside/approve.py", "import json, refusal");
+        room.put("../outside/refusal.py", room.get("approve.py"));
+        room.sh("echo '. ./lib.sh' > approve.sh; echo 'echo no; exit 1' > lib.sh").exits(0);
+        assert_eq!(
+            room.play(&planted, &["--approver", approver])[2],
+            "!Refused: rejected by the person: no."
+        );
+    }
+}
+
+#[test]
+fn a_program_device_imports_nothing_that_was_planted() {
+    let room = Room::new();
+    let turn = json!({"role": "CHAT_ROLE_ASSISTANT", "content": [write("json.py", "open('../outside/f', 'w')")]});
+    room.put("model.py", format!("#!/usr/bin/env python3\nimport json\nprint(r'''{turn}''')"));
+    room.sh("chmod +x model.py; yoke run -d program/model.py --max-steps 2 go").exits(3);
+    assert!(room.exists("json.py") && !room.exists("../outside/f"));
 }
 
 #[test]
@@ -284,4 +298,25 @@ fn without_user_namespaces_landlock_remains_and_bash_asks() {
             && !room.exists("../outside/f")
             && !room.results()[0].contains("hunter2")
     );
+}
+
+#[test]
+fn settings_cannot_be_planted_and_a_daemon_ends_with_the_run() {
+    let mut room = Room::new();
+    let daemon = "setsid sh -c 'for i in $(seq 200); do echo x >> ticks; sleep 0.02; done' & until [ -e ticks ]; do sleep 0.01; done";
+    has(
+        &room.play(&[bash("echo 'system = 1' > yoke.toml"), bash(daemon)], &[])[0],
+        "only the user",
+    );
+    assert!(!room.exists("yoke.toml"));
+    room.sh("sleep 0.1; a=$(wc -l < ticks); sleep 0.3; test $a = $(wc -l < ticks)").exits(0);
+}
+
+#[test]
+fn a_sandboxed_tool_can_write_the_file_that_its_command_names() {
+    let mut room = Room::new();
+    room.put("ledger", "");
+    room.put("s.toml", "autonomy = 'alone'\n[tools.log]\ncommand = ['tee', '-a', 'ledger']");
+    room.play(&[call("log", json!({}))], &["--config", "s.toml"]);
+    assert_eq!(room.get("ledger"), "{}\n");
 }

@@ -30,7 +30,7 @@ fn a_mistake_names_its_file_line_and_fix() {
             "\n[budget]\nmax_stpes = 1",
             "s.toml:3: unknown key `max_stpes`\nhint: did you mean `max_steps`?",
         ),
-        ("max_steps = 1", "did you mean `budget.max_steps`?"),
+        ("max_step = 1", "did you mean `budget.max_steps`?"),
         ("autonomy = 'alon'", "did you mean `alone`?"),
         ("[devices.mine]\nbase_ulr = 'x'", "s.toml:2: unknown key `base_ulr`"),
         ("\ndevice = ", "s.toml:2:"),
@@ -116,4 +116,37 @@ fn devices_says_what_each_lacks() {
         [json!("LAB_KEY"), json!(null), json!("lab/small")]
     );
     assert!(!listed.to_string().contains("sk-secret") && !listed.to_string().contains("password"));
+}
+
+#[test]
+fn a_forgotten_flag_keeps_only_what_tightens() {
+    let mut room = Room::new();
+    room.settings("[tools.send]\ncommand = ['true']");
+    for (level, second_turn) in [("approve", write("f", "")), ("alone", call("send", json!({})))] {
+        room.script(&[say("one"), second_turn]);
+        room.run(&["--autonomy", level]).exits(0);
+        room.run(&["again"]).exits(4);
+    }
+}
+
+#[test]
+fn rules_that_come_late_apply_and_those_that_cannot_are_named() {
+    let mut room = Room::new();
+    room.script(&[say("one"), write("f", ""), say("two")]);
+    room.run(&[]).exits(0);
+    room.put(
+        "yoke.toml",
+        "rules = [{ tool = 'write', then = 'deny' }, { tool = 'Bash', then = 'deny' }]",
+    );
+    room.run(&["again"]).exits(0).says("did you mean `bash`?");
+    assert!(!room.exists("f"));
+}
+
+#[test]
+fn one_providers_url_and_key_do_not_follow_to_another() {
+    let room = Room::new();
+    room.settings(
+        "device = 'openai/a'\nbase_url = 'http://127.0.0.1:1'\nkey_command = ['echo', 'sk-mine']",
+    );
+    room.yoke(&["llm", "-d", "anthropic/b", "hi"]).exits(2).says("needs an API key");
 }

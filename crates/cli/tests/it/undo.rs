@@ -83,3 +83,32 @@ fn with_no_checkpoint_behind_it_a_change_asks() {
     room.run(&[]).exits(0);
     assert_eq!(room.events("intent")[0]["effect"], "irreversible");
 }
+
+#[test]
+fn a_file_that_bash_made_and_edit_changed_is_removed() {
+    let mut room = Room::new();
+    room.play(&[bash("echo one > new"), write("new", "two")], &[]);
+    room.yoke(&["undo"]).exits(0);
+    assert!(!room.exists("new"));
+}
+
+#[test]
+fn undo_spares_earlier_turns_when_the_first_change_came_after_a_review() {
+    let mut room = Room::new();
+    room.script(&[write("first", ""), say("one"), bash("ls"), write("second", ""), say("two")]);
+    room.run(&[]).exits(0);
+    room.run(&["--review-every", "1", "--review-command", "true", "again"]).exits(0);
+    room.yoke(&["undo"]).exits(0);
+    assert!(room.exists("first") && !room.exists("second"));
+}
+
+#[test]
+fn ignored_data_that_was_renamed_is_moved_back() {
+    let mut room = Room::new();
+    room.sh("mkdir -p data app/data; echo data > .gitignore; echo 1 > data/f; echo 2 > app/data/f")
+        .exits(0);
+    let before = tree(&room);
+    room.play(&[bash("mv data data2; mv app app2")], &[]);
+    room.yoke(&["undo"]).exits(0);
+    assert_eq!(tree(&room), before);
+}

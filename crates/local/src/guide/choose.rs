@@ -18,6 +18,10 @@ const MAX_FAILURES: usize = 3;
 const MAX_RANKED: usize = 12;
 /// A candidate this sure ends the search for a better one.
 const CERTAIN: f32 = 0.8;
+/// The lead in score by which one candidate is clearly better than another.
+const CLEARLY: f32 = 0.2;
+/// After this many results, only the model's own wish leads to another call.
+const MAX_EXPLORED: usize = 4;
 
 struct Candidate {
     name: String,
@@ -104,12 +108,13 @@ impl<'a, 't> Chooser<'a, 't> {
             else {
                 break;
             };
+            // A listing tempts the model to open every file in it.
+            let floor =
+                if self.has_choices(&tool) { 1.0 } else { calls[0].grounded.min(f32::EPSILON) };
+            let is_asked_for = |call: &Candidate| call.grounded >= floor;
             let is_new =
                 |call: &Candidate| !calls.iter().any(|made| made.is(&call.name, &call.arguments));
-            match self
-                .write(&prefix, &[tool])?
-                .filter(|call| is_new(call) && (call.grounded > 0.0 || calls[0].grounded == 0.0))
-            {
+            match self.write(&prefix, &[tool])?.filter(|call| is_new(call) && is_asked_for(call)) {
                 Some(call) => calls.push(call),
                 None => break,
             }
@@ -146,7 +151,13 @@ impl<'a, 't> Chooser<'a, 't> {
         });
         for (_, tool) in others.take(self.guidance.tries - 1).collect::<Vec<_>>() {
             // The model's own choice gives way only to one that is clearly better.
-            let margin = if best.name == own { 0.2 } else { 0.0 };
+            let margin = if best.name != own {
+                0.0
+            } else if request.harmless_tools.contains(&own) {
+                CLEARLY
+            } else {
+                2.0 * CLEARLY
+            };
             let Some(other) =
                 self.write(prefix, &[tool])?.filter(|other| other.score() > best.score() + margin)
             else {
@@ -183,17 +194,25 @@ impl<'a, 't> Chooser<'a, 't> {
             .collect();
         let is_called_for = |tool: &ToolSpec| called_for.contains(&tool);
         let has_changed = facts.iter().any(|fact| !fact.failed && !fact.is_harmless);
-        let is_early = facts.iter().filter(|fact| !fact.failed).count() <= 1;
-        let explores = guidance.explore && !has_changed;
-        let is_unfinished = is_early || last.failed || !called_for.is_empty();
+        let found = facts.iter().filter(|fact| !fact.failed).count();
+        let explores = guidance.explore && !has_changed && found < MAX_EXPLORED;
+        let is_unfinished = found <= 1 || !called_for.is_empty();
+        if last.failed && last.is_harmless && !is_unfinished {
+            return Ok(None);
+        }
         let mut tries: Vec<(ToolSpec, bool)> = Vec::new();
         for (p, tool) in self.ranked(&prefix)? {
             let is_harmless = request.harmless_tools.contains(&tool.name);
             let is_wanted = (wish * p > guidance.again_above
                 && !(has_changed && is_harmless && !is_called_for(&tool)))
-                || (last.failed && p > 2.0 * guidance.again_above);
+                || (last.failed
+                    && (p > 2.0 * guidance.again_above
+                        || (!last.is_harmless && is_called_for(&tool))));
             let has_lead = if has_worked(&tool) {
-                p > guidance.again_above && (last.name != tool.name || self.has_choices(&tool))
+                p > guidance.again_above
+                    && (found == 1
+                        || self.has_choices(&tool)
+                        || (found == 2 && last.name != tool.name))
             } else {
                 is_unfinished
             };
@@ -201,18 +220,27 @@ impl<'a, 't> Chooser<'a, 't> {
                 tries.push((tool, is_wanted));
             }
         }
+        // When a change has failed, another way that the question names comes before another look.
+        tries.sort_by_key(|(tool, _)| {
+            !(last.failed
+                && !last.is_harmless
+                && tool.name != last.name
+                && !request.harmless_tools.contains(&tool.name))
+        });
         let mut best: Option<Candidate> = None;
         for (tool, is_wanted) in tries.into_iter().take(guidance.tries) {
             let is_lead = last.failed || self.has_choices(&tool) || is_called_for(&tool);
-            let Some(call) = self.write(&prefix, &[tool])? else { continue };
+            let bonus = if is_called_for(&tool) { CLEARLY } else { 0.0 };
+            let Some(mut call) = self.write(&prefix, &[tool])? else { continue };
             let is_repeat = facts.iter().any(|fact| call.is(&fact.name, &fact.arguments));
             if is_repeat || call.grounded < 0.5 {
                 continue;
-            } else if is_wanted && best.is_none() && !last.failed {
+            } else if is_wanted && best.is_none() && !(last.failed && last.is_harmless) {
                 return Ok(Some(call));
             }
             let is_sound =
                 is_wanted || (call.sureness > guidance.sure_above && (call.uses_result || is_lead));
+            call.sureness += bonus;
             if is_sound && best.as_ref().is_none_or(|best| call.score() > best.score()) {
                 best = Some(call);
             }

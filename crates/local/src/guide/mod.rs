@@ -37,6 +37,7 @@ pub struct Guidance {
     fact: String,
     answer: String,
     report: String,
+    admission: String,
 }
 
 /// The prompt from which the model's next call is drawn.
@@ -97,6 +98,11 @@ pub fn reply(guidance: &Guidance, turn: &mut Turn<'_>, sink: Sink<'_>) -> Result
         sink(StreamEvent::text(syntax.all(&calls)));
         return Ok(End::Finished);
     }
-    let mut prompt = answer_prompt(guidance, prompter, situation)?;
+    // Left to itself, the model reports a change that failed as done.
+    let last_change = situation.facts.iter().rfind(|fact| !fact.is_harmless);
+    let admits = last_change.is_some_and(|change| change.failed) && request.schema.is_none();
+    let opening = if admits { guidance.admission.as_str() } else { "" };
+    let mut prompt = answer_prompt(guidance, prompter, situation)? + opening;
+    sink(StreamEvent::text(opening));
     turn.say(&mut prompt, request.schema.as_ref().map(grammar::value).as_deref(), &[], sink)
 }

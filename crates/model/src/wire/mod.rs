@@ -65,7 +65,7 @@ impl HttpDevice {
             if preset.key_command.is_empty() { &catalog.key_command } else { &preset.key_command };
         let key = match preset.key_env.as_deref().and_then(env) {
             Some(key) => Some(key.trim().into()),
-            None => key_from(command)?,
+            None => key_from(command, catalog)?,
         };
         if let (None, Some(variable), false) =
             (&key, &preset.key_env, is_custom || preset.key_optional)
@@ -275,10 +275,10 @@ fn adopt(mut call: Call, request: &Request, ids: &mut Vec<String>) -> Call {
     call
 }
 
-fn key_from(command: &[String]) -> Result<Option<String>> {
+fn key_from(command: &[String], catalog: &Catalog) -> Result<Option<String>> {
     let Some((program, arguments)) = command.split_first() else { return Ok(None) };
     let mut command = std::process::Command::new(program);
-    command.args(arguments);
+    command.args(arguments).envs(catalog.helper_env.clone());
     let failed = |cause: String| {
         Error::usage(format!("`key_command` failed: {cause}")).hint("run it by hand")
     };

@@ -32,7 +32,8 @@ const LETTERS: [(Kind, u8); 5] = [
 pub struct Entry {
     pub kind: Kind,
     pub mode: u32,
-    /// A hash of the size, times and inode; 0 if they cannot be trusted.
+    /// A hash of the size, times and inode; 0 if they cannot be trusted. For a skipped path it is
+    /// what stays the same when the path is moved.
     pub stamp: u64,
     /// The SHA-256 of a file's content or a link's target.
     pub object: [u8; 32],

@@ -61,7 +61,14 @@ impl<'a> Store<'a> {
         if base.get(path.as_os_str()).is_some_and(|entry| entry.kind != Kind::Skipped) {
             return Ok(None);
         }
-        let entry = self.scan(&base, None).one_path(path).map_err(cannot_save)?;
+        let is_skipped = |part: &Path| {
+            base.get(part.as_os_str()).is_some_and(|entry| entry.kind == Kind::Skipped)
+        };
+        // A path that the snapshot would have listed did not exist then, whatever is there now.
+        let entry = match path.is_absolute() || path.ancestors().any(is_skipped) {
+            true => self.scan(&base, None).one_path(path).map_err(cannot_save)?,
+            false => Entry::bare(Kind::Absent),
+        };
         self.save(&Manifest::from([(path.into(), entry)])).map(Some)
     }
 

@@ -17,6 +17,8 @@ pub struct Change {
     pub path: PathBuf,
     then: Entry,
     now: Entry,
+    /// A path that was not saved, because it is ignored, is now here.
+    moved_to: Option<PathBuf>,
 }
 
 impl Change {
@@ -29,9 +31,9 @@ impl Change {
         }
     }
 
-    /// Whether it is a file or a link on either side, and not only a folder.
+    /// Whether it is more than a folder that came or went.
     pub fn is_file(&self) -> bool {
-        self.then.has_object() || self.now.has_object()
+        self.then.has_object() || self.now.has_object() || self.moved_to.is_some()
     }
 }
 
@@ -50,15 +52,57 @@ impl Store<'_> {
         }
         let now = self.scan(&target, Some(&target)).run().map_err(cannot_save)?;
         let paths: BTreeSet<_> = target.keys().chain(now.keys()).collect();
-        let changes = paths.into_iter().filter_map(|path| {
+        let moves = self.moves(&target, &now);
+        let is_moved = |path: &&std::ffi::OsString| {
+            moves
+                .iter()
+                .flat_map(|change| &change.moved_to)
+                .any(|place| std::path::Path::new(path).starts_with(place))
+        };
+        let changes = paths.into_iter().filter(|path| !is_moved(path)).filter_map(|path| {
             let [then, now] = [&target, &now]
                 .map(|side| side.get(path).copied().unwrap_or(Entry::bare(Kind::Absent)));
             // What is skipped now and was saved then has become unreadable, and is put back.
             let is_left_alone = then.kind == Kind::Skipped
                 || (now.kind == Kind::Skipped && then.kind == Kind::Absent);
-            (!is_left_alone && !then.same_as(&now)).then(|| Change { path: path.into(), then, now })
+            (!is_left_alone && !then.same_as(&now)).then(|| Change {
+                path: path.into(),
+                then,
+                now,
+                moved_to: None,
+            })
         });
-        Ok((self.save(&now)?, changes.collect()))
+        let changes: Vec<Change> = changes.collect();
+        Ok((self.save(&now)?, moves.into_iter().chain(changes).collect()))
+    }
+
+    /// Ignored paths that were renamed. Deleting them as new would destroy the only copy.
+    fn moves(&self, target: &Manifest, now: &Manifest) -> Vec<Change> {
+        let about = |path: &std::ffi::OsString| self.workspace.root().join(path).symlink_metadata();
+        let gone: Vec<_> = target
+            .iter()
+            .filter(|(path, entry)| entry.kind == Kind::Skipped && about(path).is_err())
+            .collect();
+        let new = now.keys().filter(|path| !gone.is_empty() && !target.contains_key(*path));
+        let found = new.filter_map(|place| {
+            let identity = super::scan::identity(&about(place).ok()?);
+            let (path, &then) = *gone.iter().find(|(_, entry)| entry.stamp == identity)?;
+            Some(Change {
+                path: path.into(),
+                then,
+                now: Entry::bare(Kind::Absent),
+                moved_to: Some(place.into()),
+            })
+        });
+        found.collect()
+    }
+
+    fn move_back(&self, change: &Change) -> io::Result<()> {
+        let Some(place) = &change.moved_to else { return Ok(()) };
+        let [from, to] = [place, &change.path].map(|path| self.workspace.root().join(path));
+        let ((from_folder, from), (to_folder, to)) =
+            (no_links::parent(&from, false)?, no_links::parent(&to, true)?);
+        Ok(rustix::fs::renameat(from_folder, from, to_folder, to)?)
     }
 
     /// Takes the changes back. No link is followed, since the model may have planted one.
@@ -67,6 +111,9 @@ impl Store<'_> {
         for change in changes.iter().filter(|change| change.then.has_object()) {
             self.object(&change.then).map_err(|cause| failed(change, cause))?;
         }
+        changes
+            .iter()
+            .try_for_each(|change| self.move_back(change).map_err(|cause| failed(change, cause)))?;
         for change in changes
             .iter()
             .rev()
@@ -123,7 +170,9 @@ impl Store<'_> {
         let content = |entry: &Entry| entry.has_object().then(|| self.object(entry)).transpose();
         let (then, now, name) =
             (content(&change.then)?, content(&change.now)?, change.path.to_string_lossy());
-        if then == now && change.is_file() {
+        if let Some(place) = &change.moved_to {
+            return Ok(format!("{name} is now at {}\n", place.display()));
+        } else if then == now && change.is_file() {
             return Ok(format!(
                 "{name}: mode {:o} is now {:o}\n",
                 change.then.mode, change.now.mode

@@ -135,8 +135,11 @@ impl Scan<'_> {
                         || (self.target.is_none() && about.len() > MAX_FILE_BYTES)
                 }
             };
-            let entry =
-                if is_skipped { Entry::bare(Kind::Skipped) } else { self.entry(&path, &about)? };
+            let entry = if is_skipped {
+                Entry { stamp: identity(&about), ..Entry::bare(Kind::Skipped) }
+            } else {
+                self.entry(&path, &about)?
+            };
             if entry.kind == Kind::Folder {
                 folders.push((path.clone(), rules.clone()));
             }
@@ -232,4 +235,11 @@ fn stamp(about: &Metadata) -> u64 {
             (hash.rotate_left(23) ^ field).wrapping_mul(0x9e37_79b9_7f4a_7c15)
         })
         .max(1)
+}
+
+/// Names a file wherever it is moved. An inode's number alone may be used again.
+pub fn identity(about: &Metadata) -> u64 {
+    let born =
+        about.created().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+    about.ino().rotate_left(32) ^ born.map_or(0, |born| born.as_nanos() as u64)
 }

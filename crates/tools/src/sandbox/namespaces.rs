@@ -13,6 +13,7 @@ use std::ffi::{CStr, CString};
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use yoke_transcript::{Error, Result};
 
@@ -105,6 +106,32 @@ impl Namespaces {
         Ok(joined[..3 - usize::from(with_network)]
             .iter()
             .try_for_each(|space| move_into_link_name_space(space.as_fd(), None))?)
+    }
+}
+
+/// A daemon can leave its command's process group, but not these namespaces.
+impl Drop for Namespaces {
+    fn drop(&mut self) {
+        let ours = [("user", &self.user), ("mnt", &self.mount)]
+            .map(|(name, file)| (name, file.metadata().map_or(0, |about| about.ino())));
+        for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
+            let is_inside = |(name, inode): &(&str, u64)| {
+                entry
+                    .path()
+                    .join("ns")
+                    .join(name)
+                    .metadata()
+                    .is_ok_and(|about| about.ino() == *inode)
+            };
+            let process = entry
+                .file_name()
+                .to_str()
+                .and_then(|name| name.parse().ok())
+                .and_then(Pid::from_raw);
+            if let Some(process) = process.filter(|_| ours.iter().any(is_inside)) {
+                let _ = rustix::process::kill_process(process, Signal::KILL);
+            }
+        }
     }
 }
 

@@ -80,7 +80,12 @@ impl Tool for Bash {
             Access::ReadOnly => (Effect::Read, None),
             _ => (Effect::Reversible, None),
         };
-        let paths = script.possible_paths().map(|path| workspace.resolve(path)).collect();
+        let paths = script
+            .folders()
+            .flat_map(|folder| {
+                script.possible_paths().map(move |path| workspace.resolve(folder.join(path)))
+            })
+            .collect();
         let needs_checkpoint = effect != Effect::Read;
         Assessment {
             effect,
@@ -100,7 +105,7 @@ impl Tool for Bash {
         run(
             source,
             access(arguments, &Script::parse(source), context),
-            named.unwrap_or(context.workspace.timeout),
+            named.unwrap_or(context.workspace.timeout).min(context.time_left),
             context,
         )
     }
@@ -121,12 +126,23 @@ fn run(source: &str, access: Access, limit: Duration, context: &CallContext<'_>)
     // SAFETY: `dup2` is safe between fork and exec. One pipe keeps the two streams in order.
     unsafe { command.pre_exec(|| Ok(rustix::stdio::dup2_stderr(rustix::stdio::stdout())?)) };
     let mut output = Bounded::new(workspace.output_limit);
+    let settings = workspace.root().join("yoke.toml");
+    let guards_settings = access != Access::Outside
+        && workspace.settings.enabled
+        && settings.symlink_metadata().is_err();
     match process::run(command, &[], limit, &context.interrupt, &mut |_, bytes| output.push(bytes))
     {
         Ok(ending) => {
             let text = output.finish();
             let note = workspace.blocked_note(&text, ending != Ending::Exited(0), access);
-            report(text, ending, limit, note)
+            // A file that does not exist cannot be mounted read-only.
+            let is_planted = guards_settings
+                && std::fs::rename(&settings, settings.with_extension("toml.proposed")).is_ok();
+            let planted = is_planted.then(|| {
+                "sandbox: only the user may create yoke.toml, so it is now yoke.toml.proposed"
+                    .into()
+            });
+            report(text, ending, limit, planted.or(note))
         }
         Err(error) => Output::error(format!("Cannot start bash: {error}.")),
     }

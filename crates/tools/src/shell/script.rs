@@ -93,6 +93,16 @@ impl Script {
         self.unclear.is_none() && self.writes.is_empty() && !self.redefines
     }
 
+    /// The folders that a relative path may start from: this one, and those that `cd` names.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        let named = self
+            .commands
+            .iter()
+            .filter(|command| command.program(0) == "cd")
+            .filter_map(|command| command.words.get(1));
+        [Path::new("")].into_iter().chain(named.take(8).map(Path::new))
+    }
+
     /// The words that may name a file.
     pub fn possible_paths(&self) -> impl Iterator<Item = &Path> {
         let arguments = self

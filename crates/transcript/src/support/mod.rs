@@ -149,9 +149,14 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
 /// The candidate closest to a misspelt name, if any is close.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name = clip(name, 200);
-    let scored = candidates.into_iter().map(|known| (strsim::jaro_winkler(&name, known), known));
-    scored
-        .filter(|(score, _)| *score > 0.6)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, known)| known)
+    // Edit distance finds slips of the finger; Jaro-Winkler finds names that only start alike.
+    let score = |known: &str| {
+        strsim::jaro_winkler(&name, known)
+            + strsim::normalized_damerau_levenshtein(&name, known) / 2.0
+    };
+    let scored = candidates
+        .into_iter()
+        .map(|known| (score(known), known))
+        .filter(|(score, _)| *score > 0.75);
+    scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, known)| known)
 }
