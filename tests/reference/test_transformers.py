@@ -23,7 +23,7 @@ from tokenizers import (
     processors,
     trainers,
 )
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedTokenizerFast
+from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TOLERANCE = 0.01
@@ -227,7 +227,9 @@ class Subject:
     def __init__(self, binary: str, source: str) -> None:
         self.binary = binary
         self.device = f"local/{source}:F32"
-        self.tokenizer: Any = AutoTokenizer.from_pretrained(source)
+        # AutoTokenizer would replace the pre-tokenizer in SmolLM2's tokenizer.json, and lose the
+        # digit splitting that the model was trained with.
+        self.tokenizer: Any = PreTrainedTokenizerFast.from_pretrained(source)
         self.model: Any = AutoModelForCausalLM.from_pretrained(source, dtype=torch.float32)
 
     def yoke(self, command: str, *flags: str, stdin: str) -> str:

@@ -46,7 +46,8 @@ pub fn words_and_stdin(words: &[String], needs_input: bool) -> Result<(String, V
     if stdin.is_terminal() && !is_asked_for {
         return Ok((text, Vec::new()));
     }
-    if !is_asked_for && !(needs_input && text.is_empty()) && !is_readable(&stdin, FIRST_BYTE_WAIT) {
+    let waits = is_asked_for || (needs_input && text.is_empty());
+    if !waits && !is_readable(&stdin, FIRST_BYTE_WAIT) {
         say(
             "nothing came on stdin in 3 s, so it is left unread; add `-` to wait for it, or `< /dev/null` to skip it",
         );

@@ -48,7 +48,7 @@ impl Agent {
             let has_started = call.intent.is_some();
             if call.outcome.is_none()
                 && refusal(&call).is_none()
-                && !(abandon && !has_started)
+                && (has_started || !abandon)
                 && !call.is_waiting()
             {
                 let is_read = |intent: &Intent| intent.effect == Effect::Read;

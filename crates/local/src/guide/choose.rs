@@ -196,6 +196,8 @@ impl<'a, 't> Chooser<'a, 't> {
         let has_changed = facts.iter().any(|fact| !fact.failed && !fact.is_harmless);
         let found = facts.iter().filter(|fact| !fact.failed).count();
         let explores = guidance.explore && !has_changed && found < MAX_EXPLORED;
+        // A call that needed no earlier result may have found what the one before it lacked.
+        let is_from_question = self.asked.share(&last.arguments, "") == Some(1.0);
         let is_unfinished = found <= 1 || !called_for.is_empty();
         if last.failed && last.is_harmless && !is_unfinished {
             return Ok(None);
@@ -212,7 +214,7 @@ impl<'a, 't> Chooser<'a, 't> {
                 p > guidance.again_above
                     && (found == 1
                         || self.has_choices(&tool)
-                        || (found == 2 && last.name != tool.name))
+                        || (found == 2 && last.name != tool.name && is_from_question))
             } else {
                 is_unfinished
             };
@@ -221,12 +223,11 @@ impl<'a, 't> Chooser<'a, 't> {
             }
         }
         // When a change has failed, another way that the question names comes before another look.
-        tries.sort_by_key(|(tool, _)| {
-            !(last.failed
-                && !last.is_harmless
-                && tool.name != last.name
-                && !request.harmless_tools.contains(&tool.name))
-        });
+        if last.failed && !last.is_harmless {
+            tries.sort_by_key(|(tool, _)| {
+                tool.name == last.name || request.harmless_tools.contains(&tool.name)
+            });
+        }
         let mut best: Option<Candidate> = None;
         for (tool, is_wanted) in tries.into_iter().take(guidance.tries) {
             let is_lead = last.failed || self.has_choices(&tool) || is_called_for(&tool);
