@@ -164,6 +164,7 @@ impl ModelFlags {
         })
     }
 
+    #[cfg(feature = "local")]
     pub fn load(&self) -> Result<Settings> {
         self.layers.load_with(self.keys()?, None).inspect(crate::wiring::warn_of_settings)
     }

@@ -40,8 +40,10 @@ pub fn run(args: &Args, allows: bool) -> Result<u8> {
         .collect();
     let chosen: Vec<_> = open
         .iter()
-        .filter(|(name, _, call)| {
-            args.call.as_ref().is_none_or(|wanted| [name, &call.id].contains(&wanted))
+        .filter(|(name, index, call)| {
+            args.call
+                .as_ref()
+                .is_none_or(|wanted| [name, &index.to_string(), &call.id].contains(&wanted))
         })
         .collect();
     match chosen.len() {

@@ -3,13 +3,11 @@
 use crate::terminal::{self, print_line};
 use crate::{input, wiring};
 use serde_json::Value;
-use std::io::{BufRead, Read};
+
 use std::path::PathBuf;
 use yoke_agent::Transcript;
-use yoke_agent::transcript::support::clip;
-use yoke_agent::transcript::{
-    Error, Fold, MAX_RECORD_BYTES, Message, Record, Result, Role, Stop, StreamEvent,
-};
+
+use yoke_agent::transcript::{Error, Fold, Message, Record, Result, Role, Stop};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -79,49 +77,28 @@ fn message(args: MessageArgs) -> Result<u8> {
 /// Reads stdin to its end. Stream events are folded, and records pass through. A stop that this
 /// filter had to make itself comes apart, since nobody has reported it yet.
 fn read_folded() -> Result<(Vec<Record>, Option<Stop>)> {
-    let (mut stdin, mut line) = (input::piped_stdin()?, Vec::new());
+    let text = input::as_text(&input::read_bounded(input::piped_stdin()?)?);
     let (mut fold, mut records, mut is_stream) = (Fold::default(), Vec::new(), false);
-    for number in 1.. {
-        if (&mut stdin).take((MAX_RECORD_BYTES - line.len()) as u64).read_until(b'\n', &mut line)?
-            == 0
-        {
-            is_stream |= !line.trim_ascii().is_empty();
-            break;
-        }
-        let json = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&line).trim_ascii();
-        // An indented line continues a value that `jq .` spread out.
-        if matches!(stdin.fill_buf()?.first(), Some(b' ' | b'\t' | b'}'))
-            && !json.is_empty()
-            && json.starts_with(b"{")
-            && !json.ends_with(b"\n}")
-            && json.get(1).is_none_or(u8::is_ascii_whitespace)
-        {
-            continue;
-        }
-        let parsed =
-            serde_json::from_slice::<Value>(json).and_then(|value| match value.get("stream") {
-                Some(_) => serde_json::from_value::<StreamEvent>(value).map(|event| {
-                    is_stream = true;
-                    fold.push(event)
-                }),
-                None => Record::parse(json).map(Some),
-            });
+    for value in serde_json::Deserializer::from_str(&text).into_iter::<Value>() {
+        let parsed = value.and_then(|value| {
+            if value.get("stream").is_none() {
+                return Record::parse(value.to_string().as_bytes()).map(Some);
+            }
+            is_stream = true;
+            serde_json::from_value(value).map(|event| fold.push(event))
+        });
         match parsed {
             Ok(record) => records.extend(record),
-            Err(_) if json.is_empty() => {}
-            Err(error) if error.is_eof() && stdin.fill_buf()?.is_empty() => is_stream = true,
-            Err(_) => {
-                let error = Error::usage(format!(
-                    "line {number} is neither a stream event nor a record: {}",
-                    clip(&String::from_utf8_lossy(json), 80)
-                ));
+            Err(cause) if cause.is_eof() => is_stream = true,
+            Err(cause) => {
+                let error =
+                    Error::usage(format!("stdin holds neither stream events nor records: {cause}"));
                 return Ok((
                     records,
                     Some(Stop::from(&error.hint("pass --output-format typed to `yoke llm`"))),
                 ));
             }
         }
-        line.clear();
     }
     let has_turn = matches!(records.last(), Some(Record::Message(_)))
         || records.iter().any(|record| stop_in(record).is_some());

@@ -1,6 +1,7 @@
 //! Choosing the next calls, or none, from what the model is sure of and what it can back up.
 
 use super::grounding::Known;
+use super::progress::Progress;
 use super::{Guidance, situation::Situation};
 use crate::device::Turn;
 use crate::engine::backend::logs;
@@ -13,15 +14,13 @@ use yoke_transcript::{Result, ToolSpec};
 /// Left alone, the model can list calls without end.
 const MAX_CALLS_IN_STEP: usize = 8;
 const MAX_CALL_TOKENS: usize = 1024;
-const MAX_FAILURES: usize = 3;
+
 /// With more tools than this, ranking them all costs more than it gains.
 const MAX_RANKED: usize = 12;
 /// A candidate this sure ends the search for a better one.
 const CERTAIN: f32 = 0.8;
 /// The lead in score by which one candidate is clearly better than another.
 const CLEARLY: f32 = 0.2;
-/// After this many results, only the model's own wish leads to another call.
-const MAX_EXPLORED: usize = 4;
 
 struct Candidate {
     name: String,
@@ -109,8 +108,11 @@ impl<'a, 't> Chooser<'a, 't> {
                 break;
             };
             // A listing tempts the model to open every file in it.
-            let floor =
-                if self.has_choices(&tool) { 1.0 } else { calls[0].grounded.min(f32::EPSILON) };
+            let floor = if self.guidance.has_choices(self.turn.request, &tool) {
+                1.0
+            } else {
+                calls[0].grounded.min(f32::EPSILON)
+            };
             let is_asked_for = |call: &Candidate| call.grounded >= floor;
             let is_new =
                 |call: &Candidate| !calls.iter().any(|made| made.is(&call.name, &call.arguments));
@@ -171,77 +173,28 @@ impl<'a, 't> Chooser<'a, 't> {
         Ok(Some(best))
     }
 
-    /// The model continues the list of the calls that it has made. It seldom sees that a result
-    /// calls for another look, so a harmless tool is tried even when the model would stop.
+    /// The model continues the list of the calls that it has made.
     fn next_call(&mut self, prompt: &str) -> Result<Option<Candidate>> {
-        let (facts, guidance, request) = (&self.situation.facts, self.guidance, self.turn.request);
-        let Some(last) =
-            facts.last().filter(|_| facts.iter().filter(|fact| fact.failed).count() < MAX_FAILURES)
-        else {
-            return Ok(None);
-        };
+        let (facts, request) = (&self.situation.facts, self.turn.request);
+        let Some(progress) = Progress::of(facts, request, &self.asked) else { return Ok(None) };
         let between = self.syntax.between.as_deref().unwrap_or_default();
         let made: Vec<String> =
             facts.iter().map(|fact| self.written(&fact.name, &fact.arguments)).collect();
         let prefix = format!("{prompt}{}{}", self.syntax.open, made.join(between));
         let (wish, prefix) = (self.wish_for_more(&prefix)?, prefix + between);
-        let has_worked =
-            |tool: &ToolSpec| facts.iter().any(|fact| fact.name == tool.name && !fact.failed);
-        let called_for: Vec<&ToolSpec> = request
-            .tools
-            .iter()
-            .filter(|tool| !has_worked(tool) && self.asked.touches(tool, &request.tools))
-            .collect();
-        let is_called_for = |tool: &ToolSpec| called_for.contains(&tool);
-        let has_changed = facts.iter().any(|fact| !fact.failed && !fact.is_harmless);
-        let found = facts.iter().filter(|fact| !fact.failed).count();
-        let explores = guidance.explore && !has_changed && found < MAX_EXPLORED;
-        // A call that needed no earlier result may have found what the one before it lacked.
-        let is_from_question = self.asked.share(&last.arguments, "") == Some(1.0);
-        let is_unfinished = found <= 1 || !called_for.is_empty();
-        if last.failed && last.is_harmless && !is_unfinished {
-            return Ok(None);
-        }
-        let mut tries: Vec<(ToolSpec, bool)> = Vec::new();
-        for (p, tool) in self.ranked(&prefix)? {
-            let is_harmless = request.harmless_tools.contains(&tool.name);
-            let is_wanted = (wish * p > guidance.again_above
-                && !(has_changed && is_harmless && !is_called_for(&tool)))
-                || (last.failed
-                    && (p > 2.0 * guidance.again_above
-                        || (!last.is_harmless && is_called_for(&tool))));
-            let has_lead = if has_worked(&tool) {
-                p > guidance.again_above
-                    && (found == 1
-                        || self.has_choices(&tool)
-                        || (found == 2 && last.name != tool.name && is_from_question))
-            } else {
-                is_unfinished
-            };
-            if is_wanted || (explores && is_harmless && has_lead) {
-                tries.push((tool, is_wanted));
-            }
-        }
-        // When a change has failed, another way that the question names comes before another look.
-        if last.failed && !last.is_harmless {
-            tries.sort_by_key(|(tool, _)| {
-                tool.name == last.name || request.harmless_tools.contains(&tool.name)
-            });
-        }
         let mut best: Option<Candidate> = None;
-        for (tool, is_wanted) in tries.into_iter().take(guidance.tries) {
-            let is_lead = last.failed || self.has_choices(&tool) || is_called_for(&tool);
-            let bonus = if is_called_for(&tool) { CLEARLY } else { 0.0 };
-            let Some(mut call) = self.write(&prefix, &[tool])? else { continue };
-            let is_repeat = facts.iter().any(|fact| call.is(&fact.name, &fact.arguments));
-            if is_repeat || call.grounded < 0.5 {
+        for lead in progress.leads(self.ranked(&prefix)?, wish, self.guidance) {
+            let Some(mut call) = self.write(&prefix, &[lead.tool])? else { continue };
+            if call.grounded < 0.5 || facts.iter().any(|fact| call.is(&fact.name, &fact.arguments))
+            {
                 continue;
-            } else if is_wanted && best.is_none() && !(last.failed && last.is_harmless) {
+            } else if lead.is_wanted && best.is_none() && !progress.last_look_failed() {
                 return Ok(Some(call));
             }
+            let has_reason = call.uses_result || lead.needs_no_result;
             let is_sound =
-                is_wanted || (call.sureness > guidance.sure_above && (call.uses_result || is_lead));
-            call.sureness += bonus;
+                lead.is_wanted || (call.sureness > self.guidance.sure_above && has_reason);
+            call.sureness += if lead.is_named { CLEARLY } else { 0.0 };
             if is_sound && best.as_ref().is_none_or(|best| call.score() > best.score()) {
                 best = Some(call);
             }
@@ -294,11 +247,6 @@ impl<'a, 't> Chooser<'a, 't> {
             json!({"ranked": Vec::from_iter(ranked.iter().map(|(p, tool)| format!("{} {p:.3}", tool.name)))}),
         );
         Ok(ranked)
-    }
-
-    fn has_choices(&self, tool: &ToolSpec) -> bool {
-        self.guidance.choices
-            && self.turn.request.choices.iter().any(|choices| choices.tool == tool.name)
     }
 
     /// The tool with its argument held to the values that exist, less those that it has looked at.

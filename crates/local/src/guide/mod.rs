@@ -6,6 +6,7 @@
 
 mod choose;
 mod grounding;
+mod progress;
 mod situation;
 
 use crate::device::Turn;
@@ -17,7 +18,7 @@ use choose::Chooser;
 use serde::Deserialize;
 use situation::{Fact, Situation};
 use yoke_model::{Request, Sink};
-use yoke_transcript::{Error, Message, Result, StreamEvent};
+use yoke_transcript::{Error, Message, Result, StreamEvent, ToolSpec};
 
 /// A profile's `guidance`. `docs/local-models.md` explains each key.
 #[derive(Debug, Clone, Deserialize)]
@@ -38,6 +39,12 @@ pub struct Guidance {
     answer: String,
     report: String,
     admission: String,
+}
+
+impl Guidance {
+    fn has_choices(&self, request: &Request, tool: &ToolSpec) -> bool {
+        self.choices && request.choices.iter().any(|choices| choices.tool == tool.name)
+    }
 }
 
 /// The prompt from which the model's next call is drawn.
