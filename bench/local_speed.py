@@ -34,9 +34,7 @@ Pairs = list[tuple[float, float]]
 
 
 def peer_seconds(peer: Llama, prompt: Sequence[int], count: int) -> tuple[float, float]:
-    """The time to read the prompt from an empty cache, and then to write `count` tokens greedily."""
-    # Forgets the last prompt, which would otherwise be reused.
-    peer.n_tokens = 0
+    """The time to read what is new in the prompt, and then to write `count` tokens greedily."""
     start = time.perf_counter()
     tokens = peer.generate(prompt, temp=0.0, repeat_penalty=1.0)
     # The first token falls out of reading the prompt, as it does in yoke.
@@ -57,6 +55,8 @@ def raw_speed(yoke: Yoke, peer: Llama, flags: list[str], repeats: int) -> tuple[
         count = ours["output_tokens"]
         if ours["input_tokens"] != len(prompt) or count < 2:
             sys.exit(f"this completion cannot be compared: {ours}")
+        # Forgets the last prompt, which would otherwise be reused.
+        peer.n_tokens = 0
         read, written = peer_seconds(peer, prompt, count)
         reading.append((len(prompt) / ours["read_seconds"], len(prompt) / read))
         writing.append((count / ours["write_seconds"], count / written))
@@ -64,21 +64,26 @@ def raw_speed(yoke: Yoke, peer: Llama, flags: list[str], repeats: int) -> tuple[
 
 
 def call_speed(yoke: Yoke, peer: Llama, flags: list[str]) -> Pairs:
-    """yoke's whole turn on a cached prompt, against the peer's writing alone."""
+    """The time from the end of the prompt to a whole call. Tokens that yoke writes and throws away
+    cost it time, and are not counted."""
     asking = ["--agent", "--config", WEATHER, *flags]
     pairs = []
     for question in CALL_QUESTIONS:
-        # The first time only fills the disk cache.
-        for _ in range(2):
-            events = yoke("llm", *asking, "--output-format", "typed", question)
+        events = yoke("llm", *asking, "--output-format", "typed", question)
         records = read_records(yoke.file("turn.jsonl", yoke("codec", "fold", stdin=events)))
-        if not parts_of(records, "functionCall"):
+        calls = [
+            {"name": call["name"], "arguments": json.loads(call["argumentsJson"])}
+            for call in parts_of(records, "functionCall")
+        ]
+        if not calls:
             sys.exit(f"the model made no call for {question!r}")
+        # SmolLM2's form. Other families' differ by a token or two.
+        text = f"<tool_call>{json.dumps(calls)}</tool_call>"
+        count = len(json.loads(yoke("tokens", "--json", *flags, text))["tokens"])
         meta = records[-1]["meta"]
-        count = meta["usage"]["output_tokens"]
         pieces = json.loads(yoke("template", "--json", *asking, question))["tokens"]
         written = peer_seconds(peer, [piece["id"] for piece in pieces], count)[1]
-        pairs.append((count / (meta["latency_ms"] / 1000), count / written))
+        pairs.append((1000 * count / (meta["latency_ms"] - meta["read_ms"]), count / written))
     return pairs
 
 
@@ -146,7 +151,8 @@ def main() -> None:
         report("writing calls, tokens/s", call_speed(yoke, peer, flags))
         peer.close()
         print(f"\n{'':26}{'shell loop':>12}{'yoke run':>18}{'ratio':>8}")
-        report("the weather task, s", loop_seconds(yoke, device, args.threads, args.loop_repeats))
+        if pairs := loop_seconds(yoke, device, args.threads, args.loop_repeats):
+            report("the weather task, s", pairs)
 
 
 if __name__ == "__main__":

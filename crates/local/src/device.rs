@@ -7,6 +7,7 @@ use crate::grammar::{self, Compiler};
 use crate::guide::{self, Guidance};
 use crate::prompt::Prompter;
 use crate::store::{self, Need};
+use std::time::Instant;
 use yoke_model::{Device, LocalOptions, Request, Sink};
 use yoke_transcript::{Interrupt, Meta, Result, StreamEvent, Usage};
 
@@ -56,14 +57,21 @@ pub(crate) struct Turn<'a> {
     sampler: Sampler,
     /// The first prompt, and all tokens written.
     usage: Usage,
+    read_ms: u64,
 }
 
 impl Turn<'_> {
-    /// Counts the turn's prompt, and refuses one that does not fit.
-    pub fn count_prompt(&mut self, prompt: &str) -> Result<()> {
-        let tokens = self.engine.vocab.encode(prompt).len();
-        self.usage.input_tokens = tokens as u64;
-        self.engine.check_fits(tokens, SHORTEST_REPLY)
+    /// Reads the turn's prompt, or refuses one that does not fit.
+    pub fn read_prompt(&mut self, prompt: &str) -> Result<()> {
+        let (tokens, start, before) =
+            (self.engine.vocab.encode(prompt), Instant::now(), self.engine.evaluated);
+        self.engine.check_fits(tokens.len(), SHORTEST_REPLY)?;
+        self.engine.logits(&tokens, Vec::new)?;
+        self.usage.input_tokens = tokens.len() as u64;
+        self.usage.cached_tokens =
+            tokens.len().saturating_sub(self.engine.evaluated - before) as u64;
+        self.read_ms = start.elapsed().as_millis() as u64;
+        Ok(())
     }
 
     /// Continues `prompt`, within what is left of the turn's token limit and at most `limit`.
@@ -123,7 +131,7 @@ impl Turn<'_> {
     fn reply(&mut self, sink: Sink<'_>) -> Result<End> {
         let (request, profile) = (self.request, &self.prompter.profile);
         let mut prompt = self.prompter.render(request)?;
-        self.count_prompt(&prompt)?;
+        self.read_prompt(&prompt)?;
         if self.think(&mut prompt, sink)? == Some(End::Length) {
             return Ok(End::Length);
         }
@@ -187,7 +195,7 @@ impl Turn<'_> {
 impl Device for Local {
     fn reply(&mut self, request: &Request, sink: Sink<'_>) -> Result<Option<Meta>> {
         self.engine.interrupt = request.interrupt.clone();
-        let (evaluated, mut sampling) = (self.engine.evaluated, request.sampling.clone());
+        let mut sampling = request.sampling.clone();
         if let (None, Some((temperature, top_p))) =
             (sampling.temperature, self.prompter.profile.sampling)
         {
@@ -202,18 +210,15 @@ impl Device for Local {
             compiler: &mut self.compiler,
             sampler: Sampler::new(&sampling),
             usage: Usage::default(),
+            read_ms: 0,
         };
         let end = match self.guidance.as_ref().filter(|_| !request.tools.is_empty()) {
             Some(guidance) => guide::reply(guidance, &mut turn, sink)?,
             None => turn.reply(sink)?,
         };
-        let mut usage = turn.usage;
-        let evaluated = (self.engine.evaluated - evaluated) as u64;
-        usage.cached_tokens =
-            usage.input_tokens.saturating_sub(evaluated.saturating_sub(usage.output_tokens));
         let mut meta = Meta::default();
         meta.device = Some(self.name.clone());
-        meta.usage = Some(usage);
+        (meta.usage, meta.read_ms) = (Some(turn.usage), Some(turn.read_ms));
         meta.stop_reason = Some(if end == End::Length { "length" } else { "stop" }.into());
         Ok(Some(meta))
     }

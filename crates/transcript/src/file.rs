@@ -1,6 +1,6 @@
 //! A transcript being written: the state, and where new records go.
 
-use crate::{Error, ErrorKind, Record, Result, State, read_records};
+use crate::{Error, ErrorKind, Record, Result, State};
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::os::fd::{AsFd, AsRawFd};
@@ -66,8 +66,7 @@ impl Transcript {
 
     /// Takes in records that are already stored.
     pub fn load(&mut self, input: impl BufRead) -> Result<()> {
-        self.state.torn_lines = read_records(input, |record| self.state.apply(&record))?;
-        Ok(())
+        self.state.load(input)
     }
 
     /// The state after the last record.

@@ -145,6 +145,9 @@ record_struct! {
         /// How long the turn took.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub latency_ms: Option<u64>,
+        /// The part of that spent reading the prompt, if the device knows it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub read_ms: Option<u64>,
         /// Why the model stopped: `stop`, `tool_calls`, `length`, or the provider's own word.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub stop_reason: Option<String>,

@@ -2,16 +2,18 @@
 
 use crate::{CallResult, Cut, Message, Part, Role, Step};
 use serde_json::{Map, Value};
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 
 const NO_RESULT: &str = "This call was interrupted and has no result. It may have taken effect.";
 const NOT_RUN: &str = "This call was not run, because the user sent a new message.";
 
-/// One slot for each message in the file.
+/// A slot for each message, by its number, until a cut leaves nothing to show there. A cut then
+/// costs only as much as what it removes, however long the file is.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct View {
-    slots: Vec<Slot>,
+    slots: BTreeMap<usize, Slot>,
+    messages: usize,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -24,25 +26,26 @@ struct Slot {
 
 impl View {
     pub fn len(&self) -> usize {
-        self.slots.len()
+        self.messages
     }
 
     pub fn push(&mut self, message: Arc<Message>) {
-        self.slots.push(Slot { message: Some(message), after: None });
+        self.messages += 1;
+        self.slots.insert(self.messages, Slot { message: Some(message), after: None });
     }
 
     pub fn shows(&self, number: usize) -> bool {
-        self.slots.get(number - 1).is_some_and(|slot| slot.message.is_some())
+        self.slots.get(&number).is_some_and(|slot| slot.message.is_some())
     }
 
     pub fn results_after(&self, number: usize) -> impl Iterator<Item = &CallResult> {
-        self.slots[number..].iter().flat_map(|slot| &slot.message).flat_map(|m| m.results())
+        self.slots.range(number + 1..).flat_map(|(_, slot)| &slot.message).flat_map(|m| m.results())
     }
 
     /// Adds a note to the last message. After results it goes inside the last one, since some
     /// servers refuse a user message there.
     pub fn annotate(&mut self, note: Option<&str>) {
-        let (Some(note), Some(slot)) = (note, self.slots.last_mut()) else { return };
+        let (Some(note), Some(slot)) = (note, self.slots.get_mut(&self.messages)) else { return };
         let Some(message) = &mut slot.message else { return };
         match message.content.iter().rposition(|part| part.function_result.is_some()) {
             Some(last) => {
@@ -67,9 +70,7 @@ impl View {
             CallResult::new(&call.id, content, is_error).into()
         });
         let results = Arc::new(Message::new(Role::User, results.collect()));
-        if let Some(slot) = self.slots.last_mut() {
-            slot.after = Some(results);
-        }
+        self.slots.entry(self.messages).or_default().after = Some(results);
     }
 
     pub fn cut(&mut self, cut: &Cut, memory: &Map<String, Value>) {
@@ -77,7 +78,8 @@ impl View {
         if from > to {
             return;
         }
-        for (number, slot) in (from..).zip(&mut self.slots[from - 1..to]) {
+        let mut emptied = Vec::new();
+        for (&number, slot) in self.slots.range_mut(from..=to) {
             let is_system =
                 slot.message.as_ref().is_some_and(|message| message.role == Role::System);
             let stays = is_system || cut.keep.contains(&number);
@@ -85,15 +87,18 @@ impl View {
                 (Some(limit), Some(message)) if !stays => drop_results(message, limit, &cut.text),
                 (Some(_), _) => {}
                 (None, _) if stays => slot.after = None,
-                (None, _) => *slot = Slot::default(),
+                (None, _) => emptied.push(number),
             }
+        }
+        for number in emptied {
+            self.slots.remove(&number);
         }
         if cut.results_over.is_none() {
             let mut text = cut.text.clone();
             if !memory.is_empty() {
                 text += &format!("\n\nFacts you stored: {}", Value::Object(memory.clone()));
             }
-            self.slots[to - 1].after =
+            self.slots.entry(to).or_default().after =
                 (!text.is_empty()).then(|| Arc::new(Message::feedback("cut", text)));
         }
         self.void_signatures(from);
@@ -101,7 +106,7 @@ impl View {
 
     /// Drops the signatures, from message `from` on, that cover a prefix which has just changed.
     pub fn void_signatures(&mut self, from: usize) {
-        for message in self.slots.iter_mut().skip(from - 1).flat_map(|slot| &mut slot.message) {
+        for message in self.slots.range_mut(from..).flat_map(|(_, slot)| &mut slot.message) {
             if message.reasoning.iter().any(|block| block.bound) {
                 Arc::make_mut(message).reasoning.retain(|block| !block.bound);
             }
@@ -109,8 +114,7 @@ impl View {
     }
 
     pub fn numbered(&self) -> impl Iterator<Item = (usize, Arc<Message>)> {
-        let slots = (1..).zip(&self.slots);
-        slots.flat_map(|(n, slot)| {
+        self.slots.iter().flat_map(|(&n, slot)| {
             slot.message.iter().chain(&slot.after).map(move |m| (n, m.clone()))
         })
     }

@@ -95,3 +95,14 @@ fn input_past_a_limit_is_refused() {
     let deep = format!("{{\"event\":\"x\",\"a\":{}", "[".repeat(100_000));
     assert!(State::read(deep.as_bytes()).unwrap_err().message().contains("recursion limit"));
 }
+
+#[test]
+fn a_long_file_is_applied_in_order() {
+    let turn = |n: usize| [Message::user(n.to_string()), Message::assistant(n.to_string())];
+    let file: String =
+        (0..3000).flat_map(turn).map(|message| Record::from(message).to_line()).collect();
+    let state = State::read(file.as_bytes()).unwrap();
+    assert!(
+        state.steps().iter().map(|step| step.message.text()).eq((0..3000).map(|n| n.to_string()))
+    );
+}

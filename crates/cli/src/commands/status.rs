@@ -27,7 +27,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<u8> {
-    let state = args.source.state()?;
+    // Freeing a large state piece by piece would take a fifth of the time.
+    let state = std::mem::ManuallyDrop::new(args.source.state()?);
     let settings = args.options.load(state.context())?;
     let next = next(&state, &settings);
     if let (true, Next::Stopped(stop)) = (state.is_empty(), &next) {

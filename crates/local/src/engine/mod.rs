@@ -137,7 +137,7 @@ impl Engine {
         self.held.truncate(shared);
         while self.held.len() < sequence.len() {
             self.interrupt.check()?;
-            let start = self.held.len();
+            let (start, began) = (self.held.len(), std::time::Instant::now());
             // The outputs must all be in the last batch.
             let end = if sequence.len() - start <= BATCH {
                 sequence.len()
@@ -153,6 +153,13 @@ impl Engine {
             context.decode(&mut batch).map_err(|cause| {
                 Error::failed(format!("llama.cpp failed ({cause}): {}", backend::take_errors()))
             })?;
+            if backend::logs("batches") {
+                crate::say(format_args!(
+                    "{} tokens at {start}: {} ms",
+                    end - start,
+                    began.elapsed().as_millis()
+                ));
+            }
             self.held.extend(&sequence[start..end]);
             self.evaluated += end - start;
             self.batch = (start, first_output);

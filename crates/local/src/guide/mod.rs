@@ -99,7 +99,7 @@ pub fn reply(guidance: &Guidance, turn: &mut Turn<'_>, sink: Sink<'_>) -> Result
         .as_ref()
         .ok_or_else(|| Error::usage("guidance needs a profile with a call syntax"))?;
     let (situation, prompt) = (Situation::of(request), call_prompt(guidance, prompter, request)?);
-    turn.count_prompt(&prompt)?;
+    turn.read_prompt(&prompt)?;
     let calls = Chooser::new(guidance, turn, syntax, &situation).calls(&prompt)?;
     if !calls.is_empty() {
         sink(StreamEvent::text(syntax.all(&calls)));
