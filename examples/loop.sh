@@ -1,7 +1,7 @@
 #!/bin/sh
 # The loop of `yoke run`, owned by you: loop.sh TASK [TRANSCRIPT]
 # Settings come from yoke.toml, or from variables such as YOKE_DEVICE and YOKE_CONFIG.
-# shellcheck disable=SC2094 # each filter reads the file to its end before it appends
+# shellcheck disable=SC2094,SC2129 # each filter reads the file to its end before it appends
 t=${2:-transcript.jsonl}
 
 yoke codec message --user "${1:?usage: loop.sh TASK [TRANSCRIPT]}" > "$t"
