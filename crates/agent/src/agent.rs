@@ -1,21 +1,27 @@
 //! The parts that the stages share, and the stock loop.
 
+use crate::delegate::Member;
+use crate::offer::{DELEGATE, Offer};
 use crate::policy::Policy;
-use crate::{AnswerSchema, Approver, Next, Reviewer, Settings, next};
-use std::path::Path;
-use std::time::Duration;
+use crate::script::Variables;
+use crate::{AnswerSchema, Approver, Budget, Next, Reviewer, Settings};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use yoke_model::{Device, Model, Price};
-use yoke_tools::{Program, Tool, Toolbox, Workspace};
+use yoke_tools::{McpHost, Program, Tool, Toolbox, Workspace};
 use yoke_transcript::support::{digest, read_user_file};
 use yoke_transcript::{
     Error, ErrorKind, Interrupt, Result, Resume, State, Stop, StopReason, StreamEvent, Transcript,
 };
 
-/// Keys of providers that have no preset. No tool gets them.
-const OTHER_KEYS: &[&str] =
-    &["HF_TOKEN", "GOOGLE_API_KEY", "AZURE_OPENAI_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
-
 type Opener = Box<dyn Fn(&str, &Settings) -> Result<Box<dyn Device>> + Send>;
+
+/// Subagents use their parent's approver and listener, one at a time.
+pub(crate) type Shared<T> = Arc<Mutex<T>>;
+type Listener = dyn FnMut(&StreamEvent) + Send;
+
+pub(crate) fn lock<T: ?Sized>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// Settings, tools and a model. It keeps no conversation: that is all in the [`Transcript`].
 pub struct Agent {
@@ -25,10 +31,23 @@ pub struct Agent {
     pub(crate) workspace: Workspace,
     pub(crate) schema: Option<AnswerSchema>,
     pub(crate) model: Option<Model>,
-    pub(crate) approver: Option<Box<dyn Approver>>,
+    pub(crate) approver: Option<Shared<dyn Approver>>,
     pub(crate) reviewer: Option<Box<dyn Reviewer>>,
     pub(crate) interrupt: Interrupt,
-    pub(crate) listener: Box<dyn FnMut(&StreamEvent) + Send>,
+    pub(crate) listener: Shared<Listener>,
+    pub(crate) mcp_host: Option<Arc<dyn McpHost>>,
+    /// Whether the tools of MCP servers are among `tools` yet.
+    pub(crate) has_mcp_tools: bool,
+    /// Worked out when it is first needed.
+    pub(crate) offer: Option<Offer>,
+    /// The interpreter as the last script left it. It is only a cache of the transcript.
+    pub(crate) variables: Option<Variables>,
+    /// Set in a subagent.
+    pub(crate) member: Option<Member>,
+    /// The caller gave the model, so the settings cannot open another like it.
+    pub(crate) has_own_model: bool,
+    /// No model reads the results, so they keep their data.
+    pub(crate) is_called_directly: bool,
     open_local: Option<Opener>,
 }
 
@@ -36,7 +55,11 @@ impl Agent {
     /// Sets up the tools and the policy. The device that the settings name is opened on first use.
     pub fn new(settings: Settings) -> Result<Self> {
         let mut tools = Toolbox::default();
-        settings.builtin_tools.iter().try_for_each(|name| tools.add_builtin(name))?;
+        settings
+            .builtin_tools
+            .iter()
+            .filter(|name| *name != DELEGATE)
+            .try_for_each(|name| tools.add_builtin(name))?;
         for (name, declared) in &settings.tools {
             let mut declared = declared.clone();
             declared.folder = std::path::absolute(settings.workspace.join(&declared.folder))?;
@@ -44,7 +67,7 @@ impl Agent {
         }
         Ok(Self {
             policy: Policy::new(&settings)?,
-            workspace: workspace_for(&settings)?,
+            workspace: crate::walls::workspace_for(&settings)?,
             schema: settings.schema.as_deref().map(AnswerSchema::read).transpose()?,
             settings,
             tools,
@@ -52,7 +75,14 @@ impl Agent {
             approver: None,
             reviewer: None,
             interrupt: Interrupt::default(),
-            listener: Box::new(|_| {}),
+            listener: Arc::new(Mutex::new(|_: &StreamEvent| {})),
+            mcp_host: None,
+            has_mcp_tools: false,
+            offer: None,
+            variables: None,
+            member: None,
+            has_own_model: false,
+            is_called_directly: false,
             open_local: None,
         })
     }
@@ -60,18 +90,19 @@ impl Agent {
     /// Uses this model, or device, in place of the one that the settings name.
     #[must_use]
     pub fn with_model(self, model: impl Into<Model>) -> Self {
-        Self { model: Some(model.into()), ..self }
+        Self { model: Some(model.into()), has_own_model: true, ..self }
     }
 
     /// Offers one more tool.
     pub fn with_tool(mut self, tool: impl Tool + 'static) -> Result<Self> {
+        self.offer = None;
         self.tools.add(tool).map(|()| self)
     }
 
     /// Sends questions here, unless the settings name an `approver` command.
     #[must_use]
     pub fn with_approver(self, approver: impl Approver + 'static) -> Self {
-        Self { approver: Some(Box::new(approver)), ..self }
+        Self { approver: Some(Arc::new(Mutex::new(approver))), ..self }
     }
 
     /// Has this reviewer judge each stretch, or with no `review.every`, the whole work at its end.
@@ -90,7 +121,13 @@ impl Agent {
     /// Shows the model's replies as they come, and notices for the user.
     #[must_use]
     pub fn with_listener(self, listener: impl FnMut(&StreamEvent) + Send + 'static) -> Self {
-        Self { listener: Box::new(listener), ..self }
+        Self { listener: Arc::new(Mutex::new(listener)), ..self }
+    }
+
+    /// Shows the progress of MCP servers, and answers their questions.
+    #[must_use]
+    pub fn with_mcp_host(self, host: impl McpHost + 'static) -> Self {
+        Self { mcp_host: Some(Arc::new(host)), ..self }
     }
 
     /// Says how to open `local/NAME`, given `NAME`. The crate `yoke-local` can.
@@ -107,9 +144,43 @@ impl Agent {
         &self.settings
     }
 
+    /// Uses another model from the next turn on. If it cannot be opened, nothing changes.
+    pub fn set_device(&mut self, device: &str) -> Result<()> {
+        let mut model = self.open_model(device)?;
+        model.fallback = self.model.take().and_then(|old| old.fallback);
+        if !self.shares_driver(device) {
+            (self.settings.base_url, self.settings.key_command) = (None, Vec::new());
+        }
+        (self.model, self.settings.device, self.has_own_model) =
+            (Some(model), device.into(), false);
+        self.settings.origin.keeps_context = false;
+        Ok(())
+    }
+
+    /// Changes how much runs without a question.
+    pub fn set_autonomy(&mut self, autonomy: crate::Autonomy) {
+        self.settings.autonomy = autonomy;
+    }
+
+    /// Watches another flag from now on.
+    pub fn set_interrupt(&mut self, interrupt: Interrupt) {
+        self.interrupt = interrupt;
+    }
+
+    fn shares_driver(&self, device: &str) -> bool {
+        let catalog = self.settings.catalog();
+        catalog.resolve(device).split('/').next()
+            == catalog.resolve(&self.settings.device).split('/').next()
+    }
+
     /// The schema that the final answer must fit.
     pub fn answer_schema(&self) -> Option<&AnswerSchema> {
         self.schema.as_ref()
+    }
+
+    /// The tools so far. Those of MCP servers join them when they are first needed.
+    pub fn tools(&self) -> &Toolbox {
+        &self.tools
     }
 
     /// The folder that the tools work in, and its limits.
@@ -117,14 +188,31 @@ impl Agent {
         &self.workspace
     }
 
-    /// What comes next; see [`next`].
+    /// What comes next; see [`next`](crate::next()).
     pub fn next(&self, state: &State) -> Next {
-        next(state, &self.settings)
+        crate::next::within(state, &self.settings, &self.budget())
+    }
+
+    /// The budget, less what the rest of a subagent's family has used.
+    pub(crate) fn budget(&self) -> Budget {
+        let whole = &self.settings.budget;
+        self.member.as_ref().map_or_else(|| whole.clone(), |member| member.share_of(whole))
     }
 
     /// The stock loop. It clears an earlier stop, asks open questions again, and returns how the
     /// run ended. An error means that the transcript could not be written.
     pub fn run(&mut self, transcript: &mut Transcript) -> Result<Next> {
+        self.resume(transcript)?;
+        loop {
+            match self.step(transcript)? {
+                next if next.is_running() => {}
+                end => return transcript.sync().map(|()| end),
+            }
+        }
+    }
+
+    /// Clears an earlier stop, and asks open questions again.
+    pub fn resume(&mut self, transcript: &mut Transcript) -> Result<()> {
         let state = transcript.state();
         let gave_up = matches!(self.next(state), Next::Stopped(stop) if [StopReason::Invalid, StopReason::Repeat].contains(&stop.reason));
         if state.stop().is_some() || gave_up {
@@ -133,16 +221,21 @@ impl Agent {
         if self.next(transcript.state()) == Next::Waiting {
             self.gate(transcript)?;
         }
-        loop {
-            match self.next(transcript.state()) {
-                Next::Model => self.llm(transcript)?,
-                Next::Gate => self.gate(transcript)?,
-                Next::Act => self.act(transcript)?,
-                Next::Review => self.review(transcript)?,
-                Next::Compact => self.compact(transcript)?,
-                end => return transcript.sync().map(|()| end),
-            }
+        Ok(())
+    }
+
+    /// Runs the stage whose turn it is, and returns which that was; or how the run has ended.
+    pub fn step(&mut self, transcript: &mut Transcript) -> Result<Next> {
+        let next = self.next(transcript.state());
+        match next {
+            Next::Model => self.llm(transcript)?,
+            Next::Gate => self.gate(transcript)?,
+            Next::Act => self.act(transcript)?,
+            Next::Review => self.review(transcript)?,
+            Next::Compact => self.compact(transcript)?,
+            _ => {}
         }
+        Ok(next)
     }
 
     /// Runs one stage. Its failure becomes a stop in the transcript, so that no loop can spin.
@@ -179,8 +272,8 @@ impl Agent {
         }
     }
 
-    pub(crate) fn notice(&mut self, message: impl Into<String>) {
-        (self.listener)(&StreamEvent::Notice { message: message.into() });
+    pub(crate) fn notice(&self, message: impl Into<String>) {
+        lock(&self.listener)(&StreamEvent::Notice { message: message.into() });
     }
 
     /// The model, opened now if it was not yet. Opening it early shows a mistake in its name early.
@@ -201,11 +294,15 @@ impl Agent {
         Ok(self.model.insert(model))
     }
 
+    /// Opens another device with this agent's presets, keys and prices, as for a judge.
+    pub fn open_model(&self, device: &str) -> Result<Model> {
+        self.open(device, false)
+    }
+
     pub(crate) fn open(&self, name: &str, is_main: bool) -> Result<Model> {
         let (settings, mut catalog) = (&self.settings, self.settings.catalog());
-        let driver = |name| catalog.resolve(name).split('/').next().map(String::from);
         // The main device's URL and key must not go to another provider.
-        if !is_main && driver(name) != driver(&settings.device) {
+        if !is_main && !self.shares_driver(name) {
             (catalog.base_url, catalog.key_command) = (None, Vec::new());
         }
         let program =
@@ -227,76 +324,4 @@ impl Agent {
         model.examples = settings.examples.as_deref().map(read_user_file).transpose()?;
         Ok(model)
     }
-}
-
-fn workspace_for(settings: &Settings) -> Result<Workspace> {
-    let mut workspace = Workspace::new(&settings.workspace, settings.sandbox.clone())?;
-    if workspace.root().to_str().is_none()
-        || settings.origin.file.as_deref().is_some_and(|file| file.to_str().is_none())
-    {
-        return Err(Error::usage("the path of the workspace or the settings is not UTF-8")
-            .hint("rename that folder"));
-    }
-    workspace.model_writes = settings
-        .builtin_tools
-        .iter()
-        .any(|name| ["write", "edit", "bash"].contains(&name.as_str()));
-    workspace.output_limit = settings.max_output_bytes;
-    workspace.timeout = Duration::try_from_secs_f64(settings.tool_timeout).map_err(Error::usage)?;
-    let catalog = settings.catalog();
-    let presets = catalog.presets();
-    workspace.key_variables = presets
-        .values()
-        .filter_map(|preset| preset.key_env.clone())
-        .chain(OTHER_KEYS.iter().map(|key| key.to_string()))
-        .collect();
-    // Whatever decides, or runs outside the sandbox, must be out of the model's reach.
-    settings
-        .origin
-        .files_read
-        .iter()
-        .chain(&settings.schema)
-        .chain(&settings.examples)
-        .for_each(|file| workspace.protect(file));
-    let here = std::path::absolute(".")?;
-    let devices = [&settings.device]
-        .into_iter()
-        .chain(&settings.fallback_device)
-        .chain(&settings.review.device);
-    let device_files =
-        devices.filter_map(|name| Some(catalog.resolve(name).split_once('/')?.1.to_string()));
-    let key_commands = presets
-        .into_values()
-        .flat_map(|preset| preset.key_command)
-        .chain(settings.key_command.clone());
-    let own_program = std::env::current_exe().ok().and_then(|path| path.to_str().map(String::from));
-    workspace.protect_files_of(
-        &Vec::from_iter(device_files.chain(key_commands).chain(own_program)),
-        &here,
-    );
-    if let Some(approver) = &settings.approver {
-        workspace.protect_files_of(
-            &crate::approval::words_of(approver),
-            &here.join(&settings.origin.approver_folder),
-        );
-    }
-    for tool in settings.tools.values() {
-        let folder = Path::new(workspace.root()).join(&tool.folder);
-        [&tool.command, &tool.cost_command]
-            .into_iter()
-            .for_each(|words| workspace.protect_files_of(code_in(words, &folder), &folder));
-    }
-    Ok(workspace)
-}
-
-/// The start of a command, as far as its script. Later words may name files that it must write.
-fn code_in<'a>(words: &'a [String], folder: &Path) -> &'a [String] {
-    const INTERPRETERS: [&str; 12] =
-        ["sh", "bash", "zsh", "python", "node", "deno", "bun", "ruby", "perl", "php", "uv", "env"];
-    let program = words.first().and_then(|program| program.rsplit('/').next()).unwrap_or_default();
-    let is_interpreter =
-        INTERPRETERS.contains(&program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'));
-    let script =
-        words.iter().skip(1).position(|word| is_interpreter && folder.join(word).is_file());
-    &words[..script.map_or(1, |place| place + 2).min(words.len())]
 }

@@ -23,8 +23,12 @@
 mod agent;
 mod answer_schema;
 mod approval;
+mod delegate;
+mod direct;
 mod next;
+mod offer;
 mod policy;
+mod script;
 mod settings;
 mod signature;
 mod stage;
@@ -32,15 +36,23 @@ mod stage;
 pub mod telemetry;
 #[doc(hidden)]
 pub mod undo;
+mod walls;
 
 pub use agent::Agent;
 pub use answer_schema::AnswerSchema;
 pub use approval::{Answer, Approver, Question};
 pub use next::{Next, next};
 pub use policy::rules::{Rule, Then};
-pub use settings::{Autonomy, Budget, Limits, OnAsk, ReviewSettings, Settings, Sources, trust};
+pub use settings::{
+    Autonomy, Budget, CodeSettings, DeferTools, DelegateSettings, Limits, OnAsk, ReviewSettings,
+    Settings, Sources, trust,
+};
 #[doc(hidden)]
 pub use signature::new_conversation_id;
 pub use stage::review::{Judgement, Reviewer, Stretch};
 pub use yoke_transcript::{Effect, Error, Message, Result, State, Transcript};
+#[doc(hidden)]
+pub use {
+    offer::tokens_of, settings::explain_toml, settings::find_project_file, settings::is_trusted,
+};
 pub use {yoke_model as model, yoke_tools as tools, yoke_transcript as transcript};

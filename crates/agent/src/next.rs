@@ -2,7 +2,7 @@
 
 use crate::stage::{compact, review};
 use crate::{Budget, Settings};
-use yoke_transcript::{State, Stop, StopReason};
+use yoke_transcript::{CallState, State, Stop, StopReason};
 
 const MAX_INVALID: usize = 3;
 const MAX_REPEATS: usize = 5;
@@ -48,6 +48,10 @@ impl Next {
 
 /// Says what comes next. It reads nothing but its arguments.
 pub fn next(state: &State, settings: &Settings) -> Next {
+    within(state, settings, &settings.budget)
+}
+
+pub(crate) fn within(state: &State, settings: &Settings, budget: &Budget) -> Next {
     let stopped =
         |reason, message: &str, hint: &str| Next::Stopped(Stop::new(reason, message, hint));
     match state.stop() {
@@ -65,13 +69,14 @@ pub fn next(state: &State, settings: &Settings) -> Next {
         None => {}
     }
     if let Some(step) = state.open_step() {
-        let mut unfinished = step.calls.iter().filter(|call| call.outcome.is_none());
-        return match unfinished.clone().next() {
-            _ if unfinished.any(|call| call.decision.is_none() && call.intent.is_none()) => {
-                Next::Gate
-            }
+        let waits = |index: usize| {
+            step.calls[index].is_waiting()
+                || step.calls_of(index).any(|(_, inner)| inner.state.is_waiting())
+        };
+        return match step.calls.iter().position(|call| call.outcome.is_none()) {
+            _ if step.calls.iter().any(CallState::is_untouched) => Next::Gate,
             // Later calls may depend on this one, so they wait with it.
-            Some(first) if first.is_waiting() => Next::Waiting,
+            Some(first) if waits(first) => Next::Waiting,
             _ => Next::Act,
         };
     }
@@ -95,7 +100,7 @@ pub fn next(state: &State, settings: &Settings) -> Next {
             "the model keeps repeating the same call with the same result",
             "continue with a message that points it elsewhere",
         )
-    } else if let Some((flag, words)) = spent_for_model(state, &settings.budget) {
+    } else if let Some((flag, words)) = spent_for_model(state, budget) {
         stopped(StopReason::Budget, &words, &format!("continue the run with a higher {flag}"))
     } else if compact::is_due(state, settings) {
         Next::Compact
@@ -108,12 +113,16 @@ type Spent = Option<(&'static str, String)>;
 
 fn spent_for_model(state: &State, budget: &Budget) -> Spent {
     let used = state.used();
-    let last_calls = state.turn().last().into_iter().flat_map(|step| &step.calls);
+    let last_calls = state.turn().last().into_iter().flat_map(|step| step.every_call());
     let refused = last_calls
-        .filter(|call| call.decision.as_ref().is_some_and(|decision| decision.rule == "budget"))
+        .filter(|(_, call)| {
+            call.decision.as_ref().is_some_and(|decision| decision.rule == "budget")
+        })
         .count() as u64;
     // A model that has used exactly its calls may still answer.
-    let calls = (used.tool_calls + refused)
+    let calls = used
+        .tool_calls
+        .saturating_add(refused)
         .checked_sub(1)
         .and_then(|earlier| spent_for_call(state, budget, earlier));
     let steps = (used.steps >= budget.max_steps)

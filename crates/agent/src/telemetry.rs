@@ -121,7 +121,7 @@ fn model_span(step: &Step, start_ms: u64, with_content: bool) -> Span {
 }
 
 fn call_spans(step: &Step, step_ms: u64, with_content: bool) -> impl Iterator<Item = Span> {
-    step.each_call().enumerate().filter_map(move |(index, (call, progress))| {
+    step.every_call().enumerate().filter_map(move |(index, (call, progress))| {
         let outcome = progress.outcome.as_ref()?;
         Some(Span {
             name: format!("execute_tool {}", call.name),

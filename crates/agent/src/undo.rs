@@ -105,6 +105,16 @@ impl Agent {
         transcript.sync().map(|()| changes)
     }
 
+    /// Takes this workspace, a copy of another, back to before that one's conversation changed it.
+    #[doc(hidden)]
+    pub fn rewind_copy(&self, state: &State, original: &yoke_tools::Workspace) -> Result<()> {
+        let Ok(checkpoints) = target(state, Back::ToStep(0)) else { return Ok(()) };
+        let store = Store::new(&self.workspace)?.kept_in(original.checkpoint_folder());
+        let (_, mut changes) = store.compare(&ids(&checkpoints))?;
+        changes.retain(|change| change.path.is_relative());
+        store.revert(&changes)
+    }
+
     /// Restores the checkpoints. What is there now is saved and recorded first, so nothing is lost.
     pub(crate) fn restore(
         &self,

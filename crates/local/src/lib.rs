@@ -7,6 +7,7 @@
 //! ```
 
 mod convert;
+mod cpu;
 mod device;
 mod engine;
 mod grammar;
@@ -56,3 +57,5 @@ fn ensure_room(folder: &std::path::Path, bytes: u64) -> yoke_transcript::Result<
     ))
     .hint("free some space, or point HF_HOME and XDG_CACHE_HOME at a larger disk"))
 }
+#[doc(hidden)]
+pub use cpu::cpu_use;

@@ -99,9 +99,9 @@ impl Model {
                     "the server asks for a wait of {} s; continue the run then",
                     wait.as_secs()
                 );
-                return Err(error.with_kind(ErrorKind::Failed).hint(hint));
+                return Err(error.into_outage().hint(hint));
             } else if attempt > self.retries {
-                return Err(error.with_kind(ErrorKind::Failed));
+                return Err(error.into_outage());
             }
             let (cause, seconds, most) = (error.message(), wait.as_secs_f64(), self.retries);
             sink(StreamEvent::Retry {

@@ -1,22 +1,34 @@
-//! What a model can do, and the walls around it: files, the shell, declared programs, the sandbox
-//! and checkpoints.
+//! What a model can do, and the walls around it: files, the shell, declared programs, MCP
+//! servers, skills, the sandbox and checkpoints.
 
 #[doc(hidden)]
 pub mod checkpoint;
+mod fetch;
 mod files;
+#[doc(hidden)]
+pub mod instructions;
+#[doc(hidden)]
+pub mod mcp;
+mod net;
 mod output;
 mod program;
 mod remember;
 #[doc(hidden)]
 pub mod sandbox;
 #[doc(hidden)]
+pub mod search;
+#[doc(hidden)]
 pub mod shell;
+#[doc(hidden)]
+pub mod skills;
 mod tool;
 mod toolbox;
 mod workspace;
 
+pub use fetch::{FetchSettings, PrivateHosts};
+pub use mcp::{Elicitation, Era, McpHost, McpSettings, OAuthSettings};
 #[doc(hidden)]
-pub use output::store_blob;
+pub use output::{bounded, store_blob};
 pub use program::{Program, ProgramEnv, ProgramSettings};
 pub use sandbox::SandboxSettings;
 pub use tool::{Assessment, CallContext, Output, Tool, from_fn};

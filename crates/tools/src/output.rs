@@ -20,6 +20,13 @@ pub fn store_blob(bytes: &[u8]) -> Result<PathBuf> {
     write_atomically(&path, bytes).map(|()| path)
 }
 
+/// The text, or if it is over `limit` bytes, its two ends and where the whole is.
+pub fn bounded(text: &str, limit: usize) -> String {
+    let mut output = Bounded::new(limit);
+    output.push(text.as_bytes());
+    output.finish()
+}
+
 pub struct Bounded {
     limit: usize,
     head: Vec<u8>,
@@ -46,7 +53,7 @@ impl Bounded {
         self.write_spill(&bytes[..bytes.len().min(MAX_FILE_BYTES.saturating_sub(before) as usize)]);
         self.head.extend(&bytes[..bytes.len().min(self.limit - self.head.len())]);
         self.tail.extend(&bytes[bytes.len().saturating_sub(self.limit)..]);
-        if self.tail.len() > 2 * self.limit {
+        if self.tail.len() / 2 > self.limit {
             self.tail.drain(..self.tail.len() - self.limit);
         }
     }

@@ -171,6 +171,10 @@ impl Tool for Program {
         &self.spec
     }
 
+    fn output_schema(&self) -> Option<&Value> {
+        self.settings.output_schema.as_ref()
+    }
+
     fn is_harmless(&self) -> bool {
         self.settings.effect == Effect::Read
             && self.settings.cost.is_none()
@@ -178,18 +182,10 @@ impl Tool for Program {
     }
 
     fn assess(&self, arguments: &Value, context: &CallContext<'_>) -> Assessment {
-        let named = ["path", "file", "folder", "directory"]
-            .iter()
-            .filter_map(|key| arguments[key].as_str());
-        let paths = named.flat_map(|path| {
-            [
-                context.workspace.resolve(path),
-                context.workspace.resolve(self.settings.folder.join(path)),
-            ]
-        });
+        let paths = context.workspace.paths_named(arguments, &self.settings.folder);
         let cost =
             (!self.settings.cost_command.is_empty()).then(|| self.look_up_cost(arguments, context));
-        Assessment { cost, paths: paths.collect(), ..self.settings.effect.into() }
+        Assessment { cost, paths, ..self.settings.effect.into() }
     }
 
     fn call(&self, arguments: &Value, context: &CallContext<'_>) -> Output {
@@ -204,7 +200,7 @@ impl Tool for Program {
             .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
             .unwrap_or(workspace.timeout);
         let (mut stdout, mut stderr, mut whole) =
-            (Bounded::new(workspace.output_limit), Bounded::new(4000), Vec::new());
+            (Bounded::new(context.output_limit), Bounded::new(4000), Vec::new());
         let ending = process::run(
             command,
             json_line(arguments).as_bytes(),

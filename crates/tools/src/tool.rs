@@ -30,6 +30,22 @@ pub trait Tool: Send + Sync {
         None
     }
 
+    /// The JSON Schema of its result, for the types of scripts.
+    fn output_schema(&self) -> Option<&Value> {
+        None
+    }
+
+    /// Whether scripts get its result as a string even when that is JSON, as with a file's text.
+    fn returns_text(&self) -> bool {
+        false
+    }
+
+    /// The MCP server that offers it, and its name there. Such a tool's schema is taken as it is,
+    /// where that of any other refuses arguments that it does not name.
+    fn server(&self) -> Option<(&str, &str)> {
+        None
+    }
+
     /// Whether every call only reads, whatever its arguments.
     fn is_harmless(&self) -> bool {
         false
@@ -55,6 +71,8 @@ pub struct CallContext<'a> {
     pub time_left: std::time::Duration,
     /// Raised when the user gives up.
     pub interrupt: Interrupt,
+    /// The most that the result should hold, in bytes. A script can take more than a model.
+    pub output_limit: usize,
 }
 
 impl<'a> CallContext<'a> {
@@ -66,6 +84,7 @@ impl<'a> CallContext<'a> {
             vars: BTreeMap::new(),
             time_left: std::time::Duration::MAX,
             interrupt: Interrupt::default(),
+            output_limit: workspace.output_limit,
         }
     }
 }
@@ -107,12 +126,14 @@ pub struct Output {
     pub content: Vec<Part>,
     /// The call failed.
     pub is_error: bool,
+    /// The result as data, which a script gets in place of the text.
+    pub structured: Option<Value>,
 }
 
 impl Output {
     /// A result.
     pub fn text(text: impl Into<String>) -> Self {
-        Self { content: vec![Part::text(text)], is_error: false }
+        Self { content: vec![Part::text(text)], ..Self::default() }
     }
 
     /// A failure.

@@ -1,18 +1,23 @@
 //! The tools on offer, and the check of a call against its schema.
 
-use crate::{Tool, files, remember, shell};
+use crate::{Tool, fetch, files, remember, shell};
 use serde_json::Value;
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
-use yoke_transcript::support::{clip, lenient_json, nearest, schema};
+use yoke_transcript::support::{clip, lenient_json, nearest_few, schema};
 use yoke_transcript::{Call, Error, Result, ToolSpec};
 
 /// The names that [`Toolbox::add_builtin`] knows.
-pub const BUILTIN_TOOLS: &[&str] = &["read", "write", "edit", "bash", "remember"];
+pub const BUILTIN_TOOLS: &[&str] = &["read", "write", "edit", "bash", "remember", "fetch"];
+
+/// With more tools than this, an error names only the nearest.
+const MAX_LISTED: usize = 30;
 
 /// The tools on offer, in the order in which the model sees them.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Toolbox {
-    entries: Vec<Entry>,
+    entries: Vec<Arc<Entry>>,
+    places: HashMap<String, usize>,
 }
 
 struct Entry {
@@ -21,8 +26,13 @@ struct Entry {
 }
 
 impl Entry {
+    fn schema(&self) -> Value {
+        let declared = &self.tool.spec().input_schema;
+        if self.tool.server().is_some() { declared.clone() } else { schema::closed(declared) }
+    }
+
     fn validator(&self) -> Result<&jsonschema::Validator, &String> {
-        let compile = || jsonschema::validator_for(&schema::closed(&self.tool.spec().input_schema));
+        let compile = || jsonschema::validator_for(&self.schema());
         self.validator.get_or_init(|| compile().map_err(|error| error.to_string())).as_ref()
     }
 }
@@ -36,11 +46,23 @@ impl Toolbox {
             return Err(Error::usage(format!("the input_schema of `{name}` is invalid: {cause}"))
                 .hint("write a JSON Schema for an object; remote $ref is not followed"));
         }
-        if self.get(name).is_some() {
+        self.insert(entry)
+    }
+
+    /// Adds a tool whose schema is known to be valid, and is compiled only if it is called.
+    #[doc(hidden)]
+    pub fn add_checked(&mut self, tool: Arc<dyn Tool>) -> Result<()> {
+        self.insert(Entry { tool, validator: OnceLock::new() })
+    }
+
+    fn insert(&mut self, entry: Entry) -> Result<()> {
+        let name = &entry.tool.spec().name;
+        if self.places.contains_key(name) {
             return Err(Error::usage(format!("two tools are named `{name}`"))
                 .hint("rename one, or leave it out of `builtin_tools`"));
         }
-        self.entries.push(entry);
+        self.places.insert(name.clone(), self.entries.len());
+        self.entries.push(Arc::new(entry));
         Ok(())
     }
 
@@ -53,18 +75,18 @@ impl Toolbox {
             "edit" => Arc::new(files::Change::edit()),
             "bash" => Arc::new(shell::Bash::new()),
             "remember" => Arc::new(remember::tool()),
+            "fetch" => Arc::new(fetch::Fetch::new()),
             _ => {
                 return Err(Error::usage(format!("there is no built-in tool `{name}`"))
-                    .hint(format!("choose from: {}", BUILTIN_TOOLS.join(", "))));
+                    .hint(format!("choose from: {}, delegate", BUILTIN_TOOLS.join(", "))));
             }
         };
-        self.entries.push(Entry { tool, validator: OnceLock::new() });
-        Ok(())
+        self.add_checked(tool)
     }
 
     /// The tool of that name.
     pub fn get(&self, name: &str) -> Option<&Arc<dyn Tool>> {
-        self.iter().find(|tool| tool.spec().name == name)
+        self.places.get(name).map(|&place| &self.entries[place].tool)
     }
 
     /// Every tool.
@@ -96,8 +118,8 @@ impl Toolbox {
 
     /// The tool of a call and its checked arguments, or what is wrong, in words for the model.
     pub fn check(&self, call: &Call) -> Result<(Arc<dyn Tool>, Value), String> {
-        let entry = self.entries.iter().find(|entry| entry.tool.spec().name == call.name);
-        let entry = entry.ok_or_else(|| self.unknown(&call.name))?;
+        let entry =
+            &self.entries[*self.places.get(&call.name).ok_or_else(|| self.unknown(&call.name))?];
         let (name, declared) = (&call.name, &entry.tool.spec().input_schema);
         let json = if call.arguments_json.trim().is_empty() { "{}" } else { &call.arguments_json };
         let mut arguments = lenient_json(json).ok_or_else(|| {
@@ -109,7 +131,7 @@ impl Toolbox {
                 "The arguments of {name} are not valid JSON ({cause}). Send the whole call again."
             )
         })?;
-        schema::coerce(&mut arguments, &schema::closed(declared), declared);
+        schema::coerce(&mut arguments, &entry.schema(), declared);
         let faults = faults(entry.validator().map_err(Clone::clone)?, &arguments);
         if faults.is_empty() {
             return Ok((entry.tool.clone(), arguments));
@@ -122,15 +144,26 @@ impl Toolbox {
 
     fn unknown(&self, name: &str) -> String {
         let names: Vec<&str> = self.iter().map(|tool| tool.spec().name.as_str()).collect();
-        let guess =
-            nearest(name, names.iter().copied()).map(|near| format!(" Did you mean {near}?"));
-        let list = if names.is_empty() { "none".into() } else { names.join(", ") };
-        format!(
-            "Unknown tool {:?}.{} The tools are: {}.",
-            clip(name, 100),
-            guess.unwrap_or_default(),
-            clip(&list, 1000)
-        )
+        // A model often leaves out the server's prefix.
+        let mut near: Vec<&str> = self
+            .iter()
+            .filter(|tool| tool.server().is_some_and(|(_, own)| own == name))
+            .map(|tool| tool.spec().name.as_str())
+            .collect();
+        if near.is_empty() {
+            near = nearest_few(
+                name,
+                names.iter().copied(),
+                if names.len() > MAX_LISTED { 5 } else { 1 },
+            );
+        }
+        let guess = (!near.is_empty()).then(|| format!(" Did you mean {}?", near.join(" or ")));
+        let list = match names.len() {
+            0 => "The tools are: none.".into(),
+            count if count > MAX_LISTED => format!("There are {count} tools."),
+            _ => format!("The tools are: {}.", clip(&names.join(", "), 1000)),
+        };
+        format!("Unknown tool {:?}.{} {list}", clip(name, 100), guess.unwrap_or_default())
     }
 
     /// Makes a check of values against a schema. It returns the faults, or nothing.

@@ -31,6 +31,9 @@ pub struct Workspace {
     pub key_variables: Vec<String>,
     /// Names the private temp folder, so that a conversation keeps it from one process to the next.
     pub conversation: String,
+    /// What `fetch` may reach.
+    pub fetch: crate::FetchSettings,
+    pub(crate) jobs: crate::shell::Jobs,
 }
 
 impl Workspace {
@@ -61,6 +64,8 @@ impl Workspace {
             timeout: Duration::from_secs(120),
             key_variables: Vec::new(),
             conversation: String::new(),
+            fetch: crate::FetchSettings::default(),
+            jobs: crate::shell::Jobs::default(),
         })
     }
 
@@ -77,6 +82,12 @@ impl Workspace {
                 self.protected.push(path);
             }
         }
+    }
+
+    /// Protects all that another workspace protects.
+    #[doc(hidden)]
+    pub fn protect_like(&mut self, other: &Self) {
+        other.protected.iter().for_each(|path| self.protect(path));
     }
 
     /// Protects the files that a command's words name when it runs in `folder`, and the scripts
@@ -96,6 +107,48 @@ impl Workspace {
     /// An absolute path with every link followed. Its end need not exist.
     pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
         resolve(&self.root, path.as_ref())
+    }
+
+    /// The files that the arguments of someone else's tool, which runs in `folder`, seem to name.
+    pub(crate) fn paths_named(&self, arguments: &serde_json::Value, folder: &Path) -> Vec<PathBuf> {
+        let keys = ["path", "paths", "file", "folder", "directory", "source", "destination"];
+        let values = keys.iter().map(|key| &arguments[key]);
+        let named = values
+            .flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), |all| all));
+        let named = named.filter_map(|path| path.as_str());
+        named.flat_map(|path| [self.resolve(path), self.resolve(folder.join(path))]).collect()
+    }
+
+    /// The folders from the root of the repository down to the workspace.
+    pub(crate) fn folders_from_root(&self) -> Vec<&Path> {
+        let mut below_home = self.root.ancestors().take_while(|folder| *folder != home());
+        let depth = below_home.position(|folder| folder.join(".git").exists());
+        let mut folders: Vec<&Path> = self.root.ancestors().take(depth.unwrap_or(0) + 1).collect();
+        folders.reverse();
+        folders
+    }
+
+    /// Deletes the temp folder of a conversation that will not go on.
+    #[doc(hidden)]
+    pub fn forget_conversation(&self) {
+        let _ = std::fs::remove_dir_all(self.temp_folder());
+    }
+
+    /// Deletes what yoke keeps about a scratch workspace: its checkpoints and packages.
+    #[doc(hidden)]
+    pub fn forget(&self) {
+        for folder in [self.package_cache(), self.checkpoint_folder()] {
+            let _ = std::fs::remove_dir_all(folder);
+        }
+    }
+
+    /// Where this workspace's checkpoints are kept.
+    #[doc(hidden)]
+    pub fn checkpoint_folder(&self) -> PathBuf {
+        Folder::State
+            .path()
+            .join("checkpoints")
+            .join(&digest(self.root.as_os_str().as_encoded_bytes())[..16])
     }
 
     pub(crate) fn temp_folder(&self) -> PathBuf {

@@ -35,12 +35,13 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     hint: Option<String>,
+    is_outage: bool,
 }
 
 impl Error {
     /// An error of any kind.
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string(), hint: None }
+        Self { kind, message: message.to_string(), hint: None, is_outage: false }
     }
 
     /// Bad usage, settings or input.
@@ -82,6 +83,17 @@ impl Error {
     pub fn with_kind(mut self, kind: ErrorKind) -> Self {
         self.kind = kind;
         self
+    }
+
+    /// Marks a failure as the provider's: it was down, busy or out of quota.
+    #[must_use]
+    pub fn into_outage(self) -> Self {
+        Self { kind: ErrorKind::Failed, is_outage: true, ..self }
+    }
+
+    /// Whether the model's provider failed, and not the model.
+    pub fn is_outage(&self) -> bool {
+        self.is_outage
     }
 
     /// What a caller can do about it.

@@ -3,7 +3,8 @@
 //! A call is named by `step` (the count of assistant messages, from 1) and `index` (its place in
 //! that message, from 0), because providers reuse ids.
 
-use crate::{Effect, Error, ErrorKind, Meta, Part, ToolSpec, is_default, message::join_text};
+use crate::message::join_text;
+use crate::{Delegation, Effect, Error, ErrorKind, Meta, Part, ScriptLeg, ToolSpec, is_default};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -42,6 +43,10 @@ events! {
     "intent" => Intent,
     /// One call has finished.
     "result" => Outcome,
+    /// A script has gone on, and may have made calls.
+    "script" => ScriptLeg,
+    /// A subagent has started or worked.
+    "delegation" => Delegation,
     /// The workspace was saved.
     "checkpoint" => Checkpoint,
     /// A reviewer judged a stretch of steps.
@@ -72,6 +77,9 @@ record_struct! {
         /// That file was found and not named, so it needs `yoke trust`.
         #[serde(skip_serializing_if = "is_default")]
         pub settings_found: bool,
+        /// The `mcpServers` files that were named.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub mcp_config: Vec<PathBuf>,
         /// The folder that the tools work in.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub workspace: Option<PathBuf>,
@@ -275,6 +283,9 @@ record_struct! {
         /// The next step for the user.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub hint: Option<String>,
+        /// The model's provider failed, and not the model.
+        #[serde(skip_serializing_if = "is_default")]
+        pub outage: bool,
         /// The window in tokens that an overflow error named.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub window: Option<u64>,
@@ -354,6 +365,7 @@ impl From<&Error> for Stop {
             _ => (StopReason::Error, None),
         };
         let hint = error.next_step().map(String::from);
-        Self { reason, message: error.message().into(), hint, window, ..Self::default() }
+        let (message, outage) = (error.message().into(), error.is_outage());
+        Self { reason, message, hint, outage, window, ..Self::default() }
     }
 }

@@ -18,6 +18,11 @@ impl Interrupt {
         self.0.store(true, Ordering::SeqCst);
     }
 
+    /// Lets work start again.
+    pub fn lower(&self) {
+        self.0.store(false, Ordering::SeqCst);
+    }
+
     /// Whether someone asked the work to stop.
     pub fn is_raised(&self) -> bool {
         self.0.load(Ordering::SeqCst)

@@ -30,6 +30,7 @@ mod event;
 mod file;
 mod interrupt;
 mod message;
+mod nested;
 mod read;
 mod record;
 mod repeat;
@@ -49,12 +50,15 @@ pub use event::{
 pub use file::Transcript;
 pub use interrupt::Interrupt;
 pub use message::{Call, CallResult, Image, Message, Meta, Part, Reasoning, Role, Text, Usage};
+pub use nested::{Delegation, ScriptLeg};
 pub use read::{MAX_RECORD_BYTES, read_records};
 pub use record::Record;
 pub use spec::{Effect, ToolSpec};
 pub use state::{State, Used};
-pub use step::{CallState, Step};
+pub use step::{CallState, InnerCall, Step};
 pub use stream::{Fold, StreamEvent};
+#[doc(hidden)]
+pub use view::NOT_RUN;
 pub use view::pair_up;
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

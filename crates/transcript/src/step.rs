@@ -1,6 +1,6 @@
 //! One model turn, with what became of each of its calls.
 
-use crate::{Call, Decision, Intent, Message, Outcome, Ruling};
+use crate::{Call, Decision, Delegation, Intent, Message, Outcome, Ruling, ScriptLeg};
 use std::sync::Arc;
 
 /// One assistant message, with what became of each of its calls.
@@ -19,6 +19,26 @@ pub struct Step {
     pub note: Option<String>,
     /// The model will not get more results for this step.
     pub closed: bool,
+    /// The calls that scripts made. Their indexes follow those of `calls`.
+    pub inner: Vec<InnerCall>,
+    /// The legs of its scripts, in order.
+    pub legs: Vec<ScriptLeg>,
+    /// The latest news of each of its subagents.
+    pub delegations: Vec<Delegation>,
+    /// A review rejected it, and its changes were taken back.
+    pub rolled_back: bool,
+}
+
+/// A call that a script made. The model does not see its result.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct InnerCall {
+    /// The index of the `execute` call.
+    pub parent: usize,
+    /// The call itself.
+    pub call: Call,
+    /// How far it has got.
+    pub state: CallState,
 }
 
 /// How far one call has got.
@@ -37,6 +57,11 @@ impl CallState {
     /// The latest ruling.
     pub fn ruling(&self) -> Option<Ruling> {
         self.decision.as_ref().map(|decision| decision.decision)
+    }
+
+    /// Whether nothing has been decided or done about the call yet.
+    pub fn is_untouched(&self) -> bool {
+        self.decision.is_none() && self.intent.is_none() && self.outcome.is_none()
     }
 
     /// Whether a person must answer before the call can go on.
@@ -62,10 +87,51 @@ impl Step {
     pub(crate) fn new(number: usize, message_number: usize, message: Arc<Message>) -> Self {
         let calls = vec![CallState::default(); message.calls().count()];
         let note = calls.is_empty().then(|| fault(&message)).flatten();
-        Self { number, message_number, closed: calls.is_empty(), calls, note, message }
+        Self {
+            number,
+            message_number,
+            closed: calls.is_empty(),
+            calls,
+            note,
+            message,
+            inner: Vec::new(),
+            legs: Vec::new(),
+            delegations: Vec::new(),
+            rolled_back: false,
+        }
     }
 
-    /// Each call with its progress.
+    /// The model's calls and then its scripts', in the order of their indexes.
+    pub fn every_call(&self) -> impl Iterator<Item = (&Call, &CallState)> {
+        self.each_call().chain(self.inner.iter().map(|inner| (&inner.call, &inner.state)))
+    }
+
+    /// The call with this index, be it the model's or a script's.
+    pub fn call(&self, index: usize) -> Option<(&Call, &CallState)> {
+        match index.checked_sub(self.calls.len()) {
+            Some(place) => self.inner.get(place).map(|inner| (&inner.call, &inner.state)),
+            None => self.each_call().nth(index),
+        }
+    }
+
+    /// The index of the script that made the call with this index, if one did.
+    pub fn parent_of(&self, index: usize) -> Option<usize> {
+        Some(self.inner.get(index.checked_sub(self.calls.len())?)?.parent)
+    }
+
+    /// The calls of the script with this index, each with its own index.
+    pub fn calls_of(&self, parent: usize) -> impl Iterator<Item = (usize, &InnerCall)> {
+        (self.calls.len()..).zip(&self.inner).filter(move |(_, inner)| inner.parent == parent)
+    }
+
+    pub(crate) fn state_mut(&mut self, index: usize) -> Option<&mut CallState> {
+        match index.checked_sub(self.calls.len()) {
+            Some(place) => self.inner.get_mut(place).map(|inner| &mut inner.state),
+            None => self.calls.get_mut(index),
+        }
+    }
+
+    /// Each of the model's calls with its progress.
     pub fn each_call(&self) -> impl Iterator<Item = (&Call, &CallState)> {
         self.message.calls().zip(&self.calls)
     }

@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 
 const NO_RESULT: &str = "This call was interrupted and has no result. It may have taken effect.";
-const NOT_RUN: &str = "This call was not run, because the user sent a new message.";
+/// What the model reads about a call that a new message overtook.
+pub const NOT_RUN: &str = "This call was not run, because the user sent a new message.";
 
 /// A slot for each message, by its number, until a cut leaves nothing to show there. A cut then
 /// costs only as much as what it removes, however long the file is.

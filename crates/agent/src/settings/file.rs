@@ -18,6 +18,12 @@ pub struct Layer {
 impl Layer {
     pub fn read(path: &Path) -> Result<Self> {
         let text = read_user_file(path)?;
+        let folder = std::path::absolute(path)?.parent().map(Path::to_path_buf).unwrap_or_default();
+        Self::parse(text, path, folder.canonicalize()?)
+    }
+
+    /// `path` is what errors call the text.
+    pub fn parse(text: String, path: &Path, folder: PathBuf) -> Result<Self> {
         let at = |offset: usize| {
             format!(
                 "{}:{}",
@@ -31,8 +37,7 @@ impl Layer {
         check(&toml::from_str(&text).map_err(located)?)
             .map_err(|(near, error)| error.about(at(text.find(&near).unwrap_or(0))))?;
         let keys = toml::from_str(&text).map_err(located)?;
-        let folder = std::path::absolute(path)?.parent().map(Path::to_path_buf).unwrap_or_default();
-        Ok(Self { keys, folder: folder.canonicalize()?, text })
+        Ok(Self { keys, folder, text })
     }
 
     /// One `key=value` from a flag or a variable. The value is TOML, or else a bare string.
@@ -59,14 +64,27 @@ impl Layer {
     }
 }
 
+impl Settings {
+    /// Checks the text of one layer. `path` is what errors call it.
+    #[doc(hidden)]
+    pub fn check_text(text: &str, path: &Path) -> Result<()> {
+        Layer::parse(text.into(), path, PathBuf::new()).map(drop)
+    }
+}
+
 /// Turns serde's list of everything it expected into the nearest one.
 pub fn explain(message: &str) -> Error {
+    explain_toml(message, "docs/settings.md")
+}
+
+/// The same for any TOML file of yoke's, whose keys `page` describes.
+pub fn explain_toml(message: &str, page: &str) -> Error {
     let mut quoted = message.split('`').skip(1).step_by(2);
     let kind = [("unknown field", "key"), ("unknown variant", "value")]
         .into_iter()
         .find(|(start, _)| message.starts_with(start));
     let (Some((_, kind)), Some(wrong)) = (kind, quoted.next()) else {
-        return Error::usage(message.trim()).hint("docs/settings.md describes every key");
+        return Error::usage(message.trim()).hint(format!("{page} describes every key"));
     };
     let valid: Vec<&str> = quoted.collect();
     // A key of a table, written above its header, is a common slip.
@@ -106,9 +124,14 @@ pub fn check(settings: &Settings) -> Result<(), (String, Error)> {
         ("top_p", sampling.top_p),
         ("tool_timeout", Some(settings.tool_timeout)),
         ("timeout", Some(settings.review.timeout)),
+        ("timeout", settings.code.timeout),
+        ("busy_timeout", Some(settings.code.busy_timeout)),
         ("idle", Some(settings.timeouts.idle)),
         ("first_token", Some(settings.timeouts.first_token)),
     ];
+    numbers.extend(settings.mcp.values().flat_map(|server| {
+        [("timeout", server.timeout), ("startup_timeout", server.startup_timeout)]
+    }));
     numbers.extend(settings.tools.values().map(|tool| ("timeout", tool.timeout)));
     numbers.extend(
         settings
@@ -142,6 +165,7 @@ pub fn check(settings: &Settings) -> Result<(), (String, Error)> {
     settings
         .builtin_tools
         .iter()
+        .filter(|name| *name != crate::offer::DELEGATE)
         .try_for_each(|name| toolbox.add_builtin(name))
         .map_err(|error| ("builtin_tools".into(), error))?;
     for rule in &settings.rules {

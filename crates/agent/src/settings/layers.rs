@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use yoke_transcript::support::{Folder, env, home};
+use yoke_transcript::support::{Folder, env, home, nearest};
 use yoke_transcript::{Context, Error, Result};
 
 /// The keys that a variable can set. Its name is `YOKE_` and the key's last part in capitals.
@@ -17,6 +17,8 @@ const FROM_ENVIRONMENT: &[&str] = &[
     "approver",
     "on_ask",
     "window",
+    "code_mode",
+    "defer_tools",
     "budget.max_steps",
     "budget.max_tool_calls",
     "budget.max_tokens",
@@ -32,12 +34,17 @@ pub struct Sources {
     pub config: Option<PathBuf>,
     /// Assignments such as `budget.max_steps=10`; later ones win.
     pub assignments: Vec<String>,
+    /// The workspace, where `yoke.toml` is looked for; by default the current folder.
+    pub workspace: Option<PathBuf>,
+    /// Texts of settings that lie over the files, each with the folder where its paths start.
+    pub overlays: Vec<(String, PathBuf)>,
 }
 
 #[derive(Default)]
 struct Merged {
     keys: Map<String, Value>,
-    tool_folders: BTreeMap<String, PathBuf>,
+    /// Where each program was declared, by its table and name.
+    folders: BTreeMap<(&'static str, String), PathBuf>,
     origin: Origin,
     /// The device that was named beside `base_url` or `key_command`, for each of the two.
     meant_for: BTreeMap<&'static str, Option<String>>,
@@ -57,7 +64,11 @@ impl Settings {
             merged.add(Layer::read(&own)?);
             merged.origin.files_read.push(own);
         }
-        let held_back = merged.add_project(sources, context, &here)?;
+        let workspace = sources.workspace.clone().unwrap_or_else(|| here.clone());
+        let held_back = merged.add_project(sources, context, &workspace)?;
+        for (text, folder) in &sources.overlays {
+            merged.add(Layer::parse(text.clone(), Path::new("settings"), folder.clone())?);
+        }
         if let Some(context) = context {
             merged.add_keys(Map::from_iter([("vars".into(), serde_json::json!(context.vars))]));
             merged.add_recorded_guards(context)?;
@@ -76,6 +87,9 @@ impl Settings {
         for assignment in &sources.assignments {
             let layer = Layer::assignment(assignment, &here)?;
             merged.origin.keeps_context &= !["system", "schema", "builtin_tools", "tools", "vars"]
+                .iter()
+                .any(|key| layer.keys.contains_key(*key));
+            merged.origin.changes_offer |= ["mcp", "mcp_config", "code_mode", "defer_tools"]
                 .iter()
                 .any(|key| layer.keys.contains_key(*key));
             let guards = layer
@@ -97,13 +111,35 @@ impl Settings {
                 settings.origin.warnings.push(format!(
                     "{} is gone, so this conversation works in {}",
                     gone.display(),
-                    here.display()
+                    workspace.display()
                 ));
-                here
+                workspace
             }
-            recorded => recorded.unwrap_or(here),
+            recorded => recorded.unwrap_or(workspace),
         };
+        settings.skills.get_or_insert(true);
+        settings.agents_md.get_or_insert(true);
+        settings.add_server_files(context)?;
+        settings.warn_of_unknown_tools();
         Ok(settings)
+    }
+
+    fn warn_of_unknown_tools(&mut self) {
+        let built_in = yoke_tools::BUILTIN_TOOLS.iter().chain(&crate::offer::OWN_TOOLS).copied();
+        let names = built_in.chain(self.tools.keys().map(String::as_str));
+        let is_known = |tool: &str| {
+            tool.contains('*')
+                || names.clone().any(|name| name == tool)
+                || self.mcp.keys().any(|server| tool.starts_with(&format!("mcp__{server}__")))
+        };
+        for tool in self.rules.iter().flat_map(|rule| &rule.tool).filter(|tool| !is_known(tool)) {
+            let guess = nearest(&tool.to_lowercase(), names.clone())
+                .map(|near| format!("; did you mean `{near}`?"));
+            self.origin.warnings.push(format!(
+                "a rule names the unknown tool `{tool}`{}",
+                guess.unwrap_or_default()
+            ));
+        }
     }
 }
 
@@ -169,22 +205,32 @@ impl Merged {
         Ok(())
     }
 
-    fn add(&mut self, Layer { mut keys, folder, .. }: Layer) {
-        for key in ["schema", "examples"] {
-            if let Some(Value::String(path)) = keys.get_mut(key) {
-                *path = folder.join(&*path).to_string_lossy().into();
+    fn add(&mut self, Layer { keys, folder, .. }: Layer) {
+        let mut tables = Value::Object(keys);
+        for pointer in ["/schema", "/examples", "/mcp_config", "/skill_folders", "/code/compiler"] {
+            let paths = match tables.pointer_mut(pointer) {
+                Some(Value::Array(paths)) => &mut paths[..],
+                one => one.map(std::slice::from_mut).unwrap_or_default(),
+            };
+            for path in paths {
+                let named = Path::new(path.as_str().unwrap_or_default());
+                let whole = named
+                    .strip_prefix("~")
+                    .map_or_else(|_| folder.join(named), |rest| home().join(rest));
+                *path = whole.to_string_lossy().into();
             }
         }
-        for (name, tool) in keys.get("tools").and_then(Value::as_object).into_iter().flatten() {
+        for table in ["tools", "mcp"] {
             // A new command is a new tool, which must not inherit the old one's effect or schema.
-            if tool.get("command").is_some() {
-                self.tool_folders.insert(name.clone(), folder.clone());
-                self.keys
-                    .get_mut("tools")
-                    .and_then(Value::as_object_mut)
-                    .map(|tools| tools.remove(name));
+            let declared = tables[table].as_object().into_iter().flatten();
+            for (name, _) in
+                declared.filter(|(_, new)| new.get("command").or(new.get("url")).is_some())
+            {
+                self.folders.insert((table, name.clone()), folder.clone());
+                self.keys.get_mut(table).and_then(Value::as_object_mut).map(|old| old.remove(name));
             }
         }
+        let Value::Object(keys) = tables else { return };
         for key in ["base_url", "key_command"].into_iter().filter(|key| keys.contains_key(*key)) {
             self.meant_for
                 .insert(key, keys.get("device").and_then(Value::as_str).map(String::from));
@@ -219,29 +265,12 @@ impl Merged {
         let stale = [is_stale("base_url"), is_stale("key_command")];
         settings.base_url.take_if(|_| stale[0]);
         settings.key_command.retain(|_| !stale[1]);
-        for (name, tool) in &mut settings.tools {
-            tool.folder = self.tool_folders.get(name).cloned().unwrap_or_default();
-        }
-        settings.origin = self.origin;
-        let names = || {
-            yoke_tools::BUILTIN_TOOLS
-                .iter()
-                .copied()
-                .chain(settings.tools.keys().map(String::as_str))
+        let folder = |table, name: &String| {
+            self.folders.get(&(table, name.clone())).cloned().unwrap_or_default()
         };
-        for tool in settings
-            .rules
-            .iter()
-            .flat_map(|rule| &rule.tool)
-            .filter(|tool| !tool.contains('*') && !names().any(|name| name == *tool))
-        {
-            let guess = yoke_transcript::support::nearest(&tool.to_lowercase(), names())
-                .map(|near| format!("; did you mean `{near}`?"));
-            settings.origin.warnings.push(format!(
-                "a rule names the unknown tool `{tool}`{}",
-                guess.unwrap_or_default()
-            ));
-        }
+        settings.tools.iter_mut().for_each(|(name, tool)| tool.folder = folder("tools", name));
+        settings.mcp.iter_mut().for_each(|(name, server)| server.folder = folder("mcp", name));
+        settings.origin = self.origin;
         Ok(settings)
     }
 }

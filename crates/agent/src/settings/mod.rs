@@ -2,17 +2,24 @@
 
 mod file;
 mod layers;
+mod servers;
+mod tables;
 mod trust;
 
 pub use layers::Sources;
+pub use tables::{CodeSettings, DeferTools, DelegateSettings};
+#[doc(hidden)]
+pub use trust::is_trusted;
 pub use trust::trust;
+#[doc(hidden)]
+pub use {file::explain_toml, layers::find_project_file};
 
 use crate::Rule;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use yoke_model::{Catalog, DeviceEntry, LocalOptions, Price, Protocol, Sampling, Timeouts};
-use yoke_tools::{ProgramSettings, SandboxSettings};
+use yoke_tools::{FetchSettings, McpSettings, ProgramSettings, SandboxSettings};
 
 /// How much runs without a question.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -175,6 +182,28 @@ pub struct Settings {
     pub prices: BTreeMap<String, Price>,
     /// Programs as tools.
     pub tools: BTreeMap<String, ProgramSettings>,
+    /// MCP servers.
+    pub mcp: BTreeMap<String, McpSettings>,
+    /// Files in the usual `mcpServers` form. [`Settings::load`] adds their servers to `mcp`.
+    pub mcp_config: Vec<PathBuf>,
+    /// When the definitions of tools stay out of the prompt.
+    pub defer_tools: DeferTools,
+    /// How many tokens of definitions are too many for `auto`.
+    pub defer_above: u64,
+    /// Offer `execute`, however few tools there are.
+    pub code_mode: bool,
+    /// The limits of scripts.
+    pub code: CodeSettings,
+    /// Look for skills in the usual folders; by default, if the settings were loaded.
+    pub skills: Option<bool>,
+    /// More folders of skills.
+    pub skill_folders: Vec<PathBuf>,
+    /// Add `AGENTS.md` to the system text; by default, if the settings were loaded.
+    pub agents_md: Option<bool>,
+    /// What `fetch` may reach.
+    pub fetch: FetchSettings,
+    /// How subagents run.
+    pub delegate: DelegateSettings,
     /// Rules on calls.
     pub rules: Vec<Rule>,
     /// The folder that the tools work in.
@@ -196,6 +225,8 @@ pub(crate) struct Origin {
     pub approver_folder: PathBuf,
     /// Nothing asks for another system text or other tools than the conversation has.
     pub keeps_context: bool,
+    /// A flag may change the tools on offer. It takes effect with the next prompt.
+    pub changes_offer: bool,
     /// The guards that flags set, now or when the conversation began.
     pub guards: serde_json::Map<String, serde_json::Value>,
     pub warnings: Vec<String>,
@@ -231,6 +262,17 @@ impl Default for Settings {
             devices: BTreeMap::new(),
             prices: BTreeMap::new(),
             tools: BTreeMap::new(),
+            mcp: BTreeMap::new(),
+            mcp_config: Vec::new(),
+            defer_tools: DeferTools::default(),
+            defer_above: 4000,
+            code_mode: false,
+            code: CodeSettings::default(),
+            skills: None,
+            skill_folders: Vec::new(),
+            agents_md: None,
+            fetch: FetchSettings::default(),
+            delegate: DelegateSettings::default(),
             rules: Vec::new(),
             workspace: ".".into(),
             origin: Origin::default(),

@@ -27,6 +27,7 @@ pub fn trust(file: Option<&Path>) -> Result<PathBuf> {
     write_atomically(&entry("trusted", &file), digest(&layer.text).as_bytes()).map(|()| file)
 }
 
+/// Whether the user has accepted this text of the file.
 pub fn is_trusted(file: &Path, text: &str) -> bool {
     std::fs::read_to_string(entry("trusted", file)).is_ok_and(|known| known == digest(text))
 }

@@ -1,6 +1,7 @@
 //! The second half of the road that every call takes: intent, effect, result.
 
-use super::decide::{Prepared, open_step};
+use super::decide::{Prepared, nth_call, open_step};
+use crate::offer::Kind;
 use crate::{Agent, Next};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
@@ -8,13 +9,12 @@ use std::time::{Duration, Instant};
 use yoke_tools::checkpoint::Store;
 use yoke_tools::{CallContext, Output};
 use yoke_transcript::{
-    CallResult, CallState, Checkpoint, Effect, Intent, Message, Outcome, Part, Result, Role,
-    Ruling, Transcript,
+    CallResult, CallState, Checkpoint, Effect, Intent, Message, NOT_RUN, Outcome, Part, Result,
+    Role, Ruling, State, Transcript,
 };
 
-const MAX_PARALLEL: usize = 32;
-const MAY_HAVE_RUN: &str = "This call was interrupted before its result was recorded. It may have taken effect: check before you repeat it.";
-const NOT_RUN: &str = "This call was not run, because the user sent a new message.";
+pub const MAX_PARALLEL: usize = 32;
+pub const MAY_HAVE_RUN: &str = "This call was interrupted before its result was recorded. It may have taken effect: check before you repeat it.";
 
 impl Agent {
     /// Runs the calls that may run, and appends the message with their results. It applies the
@@ -35,61 +35,97 @@ impl Agent {
         transcript.append(message)
     }
 
-    /// Takes the calls in order. Reads that stand next to each other run together.
+    /// Takes the calls in order. Reads that stand next to each other run together, as do subagents.
     fn dispatch(&mut self, transcript: &mut Transcript, abandon: bool) -> Result<()> {
+        self.load_tools_for(transcript.state())?;
         let (step, count) =
             open_step(transcript.state()).map(|step| (step.number, step.calls.len()))?;
-        let mut reads = Vec::new();
+        let mut batch: Vec<Prepared> = Vec::new();
         for index in 0..count {
-            let progress = |transcript: &Transcript| {
-                open_step(transcript.state()).map(|step| step.calls[index].clone())
+            let admitted = self.admit(transcript, index, abandon)?;
+            let joins = |call: &Prepared| {
+                call.assessment.effect == Effect::Read && call.kind != Kind::Script
             };
-            let call = progress(transcript)?;
-            let has_started = call.intent.is_some();
-            if call.outcome.is_none()
-                && refusal(&call).is_none()
-                && (has_started || !abandon)
-                && !call.is_waiting()
-            {
-                let is_read = |intent: &Intent| intent.effect == Effect::Read;
-                let allowed = if call.intent.as_ref().is_none_or(is_read) {
-                    self.decide(transcript, index, None)?
-                } else {
-                    None
-                };
-                match allowed
-                    .filter(|prepared| !has_started || prepared.assessment.effect == Effect::Read)
-                {
-                    Some(read) if read.assessment.effect == Effect::Read => {
-                        reads.push(read);
-                        if reads.len() == MAX_PARALLEL {
-                            self.execute(transcript, step, std::mem::take(&mut reads))?;
-                        }
-                        continue;
-                    }
-                    Some(change) => {
-                        self.execute(transcript, step, std::mem::take(&mut reads))?;
-                        self.change(transcript, step, change)?;
-                    }
-                    None => {}
-                }
+            let fits = |call: &Prepared| {
+                joins(call)
+                    && batch.len() < MAX_PARALLEL
+                    && batch.iter().all(|other| other.kind == call.kind)
+            };
+            if admitted.as_ref().is_some_and(|call| !fits(call)) {
+                self.execute(transcript, step, std::mem::take(&mut batch))?;
             }
-            let call = progress(transcript)?;
-            let words = match refusal(&call) {
-                _ if call.outcome.is_some() => continue,
-                _ if has_started => MAY_HAVE_RUN.into(),
-                Some(refusal) => refusal,
-                None if abandon => NOT_RUN.into(),
-                None => return self.wait_from(transcript, step, index, reads),
-            };
-            transcript.append(Outcome::new(step, index, vec![Part::text(words)], true))?;
+            match admitted {
+                Some(call) if joins(&call) => {
+                    batch.push(call);
+                    continue;
+                }
+                Some(call) if call.kind == Kind::Script => {
+                    self.run_script(transcript, step, &call)?
+                }
+                Some(call) => {
+                    let protected = self.protect(transcript, step, call)?;
+                    self.execute(transcript, step, Vec::from_iter(protected))?
+                }
+                None => {}
+            }
+            if !self.is_settled(transcript, index)? {
+                return self.wait_from(transcript, step, index, batch);
+            }
         }
-        self.execute(transcript, step, reads)?;
+        self.execute(transcript, step, batch)?;
         let results = open_step(transcript.state())?.each_call().filter_map(|(call, progress)| {
             let outcome = progress.outcome.as_ref()?;
             Some(CallResult::new(&call.id, outcome.content.clone(), outcome.is_error).into())
         });
         transcript.append(Message::new(Role::User, results.collect()))
+    }
+
+    /// The call, if it may run now. One that never will gets its result here.
+    pub(crate) fn admit(
+        &self,
+        transcript: &mut Transcript,
+        index: usize,
+        abandon: bool,
+    ) -> Result<Option<Prepared>> {
+        let step = open_step(transcript.state())?;
+        let (number, (_, call)) = (step.number, nth_call(step, index)?);
+        let started = call.intent.as_ref().map(|intent| intent.effect);
+        if call.outcome.is_some() || (call.is_waiting() && !abandon) {
+            return Ok(None);
+        }
+        if refusal(call).is_none()
+            && !call.is_waiting()
+            && started.map_or(!abandon, |effect| effect == Effect::Read)
+        {
+            // Only a read is repeated. A script or subagent goes on, unless the user has moved on.
+            let may_run = |call: &Prepared| {
+                started.is_none()
+                    || (call.assessment.effect == Effect::Read
+                        && (!abandon || call.kind == Kind::Plain))
+            };
+            if let Some(call) = self.decide(transcript, index, None)?.filter(may_run) {
+                return Ok(Some(call));
+            }
+        }
+        if started.is_some() || abandon {
+            close_inner_calls(transcript, index, NOT_RUN)?;
+            let refused = refusal(nth_call(open_step(transcript.state())?, index)?.1);
+            let words =
+                started.map_or_else(|| refused.unwrap_or(NOT_RUN.into()), |_| MAY_HAVE_RUN.into());
+            transcript.append(failure(number, index, &words))?;
+        }
+        Ok(None)
+    }
+
+    /// Whether the call has a result. A refusal becomes one here.
+    pub(crate) fn is_settled(&self, transcript: &mut Transcript, index: usize) -> Result<bool> {
+        let step = open_step(transcript.state())?;
+        match nth_call(step, index)?.1 {
+            call if call.outcome.is_some() => Ok(true),
+            call => refusal(call)
+                .map(|words| failure(step.number, index, &words))
+                .map_or(Ok(false), |refused| transcript.append(refused).map(|()| true)),
+        }
     }
 
     /// Finishes what came before a waiting call, and decides on what comes after it.
@@ -98,25 +134,25 @@ impl Agent {
         transcript: &mut Transcript,
         step: usize,
         waiting: usize,
-        reads: Vec<Prepared>,
+        batch: Vec<Prepared>,
     ) -> Result<()> {
-        self.execute(transcript, step, reads)?;
+        self.execute(transcript, step, batch)?;
         for index in waiting + 1..open_step(transcript.state())?.calls.len() {
-            let call = &open_step(transcript.state())?.calls[index];
-            if call.decision.is_none() && call.intent.is_none() && call.outcome.is_none() {
+            if open_step(transcript.state())?.calls[index].is_untouched() {
                 self.decide(transcript, index, None)?;
             }
         }
         Ok(())
     }
 
-    /// Runs a call that is not a read, behind a checkpoint where one can be had.
-    fn change(
-        &mut self,
+    /// Puts a checkpoint behind a call that is not a read. Where none can be had, the call is
+    /// judged again as irreversible.
+    pub(crate) fn protect(
+        &self,
         transcript: &mut Transcript,
         step: usize,
-        mut call: Prepared,
-    ) -> Result<()> {
+        call: Prepared,
+    ) -> Result<Option<Prepared>> {
         match self.checkpoints_for(transcript, step, &call) {
             Ok(checkpoints) => {
                 checkpoints.into_iter().try_for_each(|checkpoint| transcript.append(checkpoint))?
@@ -124,23 +160,22 @@ impl Agent {
             Err(_) if !call.assessment.needs_checkpoint => {}
             Err(error) => {
                 self.notice(format!("{}; changes count as irreversible", error.message()));
-                let Some(allowed) = self.decide(transcript, call.index, Some(error.message()))?
-                else {
-                    return Ok(());
-                };
-                call = allowed;
+                return self.decide(transcript, call.index, Some(error.message()));
             }
         }
-        self.execute(transcript, step, vec![call])
+        Ok(Some(call))
     }
 
-    fn checkpoints_for(
+    pub(crate) fn checkpoints_for(
         &self,
         transcript: &Transcript,
         step: usize,
         call: &Prepared,
     ) -> Result<Vec<Checkpoint>> {
-        if !call.assessment.needs_checkpoint && call.assessment.effect != Effect::Reversible {
+        if !call.assessment.needs_checkpoint
+            && call.assessment.effect != Effect::Reversible
+            && !(call.kind == Kind::Delegate && self.workspace.model_writes)
+        {
             return Ok(Vec::new());
         }
         let (state, store) = (transcript.state(), Store::new(&self.workspace)?);
@@ -167,40 +202,57 @@ impl Agent {
         Ok(new)
     }
 
-    /// Runs calls at once, and records each result as it comes.
-    fn execute(
+    /// Records the intent to run calls. Unless they only read, it is on disk first.
+    pub(crate) fn begin(
         &self,
         transcript: &mut Transcript,
         step: usize,
-        calls: Vec<Prepared>,
+        calls: &[Prepared],
     ) -> Result<()> {
         self.interrupt.check()?;
-        for call in &calls {
+        for call in calls {
             transcript.append(Intent::now(step, call.index, call.assessment.effect))?;
         }
         if calls.iter().any(|call| call.assessment.effect != Effect::Read) {
             transcript.sync()?;
         }
-        let seconds_left = self
-            .settings
-            .budget
-            .max_seconds
-            .map(|most| (most - transcript.state().used().seconds).max(0.001));
-        let time_left = seconds_left
+        Ok(())
+    }
+
+    /// What is left of the budget of seconds.
+    pub(crate) fn time_left(&self, state: &State) -> Duration {
+        let seconds =
+            self.budget().max_seconds.map(|most| (most - state.used().seconds).max(0.001));
+        seconds
             .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-            .unwrap_or(Duration::MAX);
+            .unwrap_or(Duration::MAX)
+    }
+
+    /// Runs calls at once, and records each result as it comes.
+    fn execute(
+        &mut self,
+        transcript: &mut Transcript,
+        step: usize,
+        calls: Vec<Prepared>,
+    ) -> Result<()> {
+        self.begin(transcript, step, &calls)?;
+        if calls.first().is_some_and(|call| call.kind == Kind::Delegate) {
+            return self.delegate(transcript, step, &calls);
+        }
+        let time_left = self.time_left(transcript.state());
+        let form = if self.is_called_directly { Form::Both } else { Form::Text };
         let mut record =
             |outcome: Option<Outcome>| outcome.map_or(Ok(()), |outcome| transcript.append(outcome));
         let mut jobs: Vec<_> =
             calls.iter().map(|call| (call, self.call_context(step, call.index))).collect();
         jobs.iter_mut().for_each(|(_, context)| context.time_left = time_left);
         if let [(call, context)] = &jobs[..] {
-            record(perform(step, call, context))?;
+            record(perform(step, call, context, form))?;
         } else {
             std::thread::scope(|scope| {
                 let (sender, finished) = mpsc::channel();
                 for ((call, context), sender) in jobs.iter().zip(std::iter::repeat(sender)) {
-                    scope.spawn(move || sender.send(perform(step, call, context)));
+                    scope.spawn(move || sender.send(perform(step, call, context, form)));
                 }
                 finished.iter().take(jobs.len()).try_for_each(&mut record)
             })?;
@@ -209,17 +261,65 @@ impl Agent {
     }
 }
 
+/// What is recorded of a result that is both text and data.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    Text,
+    Data,
+    Both,
+}
+
 /// Runs one call. A read that was interrupted has no result, so that it is repeated.
-fn perform(step: usize, call: &Prepared, context: &CallContext<'_>) -> Option<Outcome> {
+pub fn perform(
+    step: usize,
+    call: &Prepared,
+    context: &CallContext<'_>,
+    form: Form,
+) -> Option<Outcome> {
     let start = Instant::now();
     let output = catch_unwind(AssertUnwindSafe(|| call.tool.call(&call.arguments, context)));
     let output =
         output.unwrap_or_else(|_| Output::error("The tool crashed. It may have taken effect."));
     let is_unfinished =
         output.is_error && call.assessment.effect == Effect::Read && context.interrupt.is_raised();
-    let mut outcome = Outcome::new(step, call.index, output.content, output.is_error);
+    let data = output
+        .structured
+        .as_ref()
+        .filter(|_| form == Form::Data && !output.is_error)
+        .map(|data| data.to_string());
+    let content = match data.filter(|data| data.len() <= context.output_limit) {
+        Some(data) => vec![Part::text(data)],
+        None => output.content,
+    };
+    let mut outcome = Outcome::new(step, call.index, content, output.is_error);
+    outcome.extra.extend(
+        output
+            .structured
+            .filter(|_| form == Form::Both)
+            .map(|data| ("structuredContent".into(), data)),
+    );
     outcome.latency_ms = start.elapsed().as_millis() as u64;
     (!is_unfinished).then_some(outcome)
+}
+
+pub fn failure(step: usize, index: usize, words: &str) -> Outcome {
+    Outcome::new(step, index, vec![Part::text(words)], true)
+}
+
+/// Gives a result to each call of a script that is over. `not_run` is for those that never began.
+pub fn close_inner_calls(transcript: &mut Transcript, script: usize, not_run: &str) -> Result<()> {
+    let step = open_step(transcript.state())?;
+    let open = step.calls_of(script).filter(|(_, inner)| inner.state.outcome.is_none());
+    let outcomes: Vec<Outcome> = open
+        .map(|(index, inner)| {
+            failure(
+                step.number,
+                index,
+                if inner.state.intent.is_some() { MAY_HAVE_RUN } else { not_run },
+            )
+        })
+        .collect();
+    outcomes.into_iter().try_for_each(|outcome| transcript.append(outcome))
 }
 
 /// What the model reads about a call that the gate turned down.

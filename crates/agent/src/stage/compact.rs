@@ -133,6 +133,25 @@ fn last_old_message(state: &State, room: u64) -> usize {
     first_recent.map_or(0, |number| number - 1)
 }
 
+/// The skills loaded before message `to`, latest first, as far as a quarter of the window holds.
+fn loaded_skills(state: &State, to: usize, window: u64) -> Vec<(&Step, String)> {
+    let (mut skills, mut room) = (Vec::new(), (window * BYTES_PER_TOKEN / 4) as usize);
+    for step in
+        state.steps().iter().rev().filter(|step| step.message_number < to && !step.rolled_back)
+    {
+        let loads = step.each_call().filter(|(call, _)| call.name == yoke_tools::skills::SKILL);
+        for text in loads.filter_map(|(_, call)| {
+            Some(call.outcome.as_ref().filter(|done| !done.is_error)?.text())
+        }) {
+            if text.len() <= room && skills.iter().all(|(_, known)| *known != text) {
+                room -= text.len();
+                skills.push((step, text));
+            }
+        }
+    }
+    skills
+}
+
 impl Agent {
     /// Shrinks the model's view if it is near the end of the window, or has overflowed it.
     pub fn compact(&mut self, transcript: &mut Transcript) -> Result<()> {
@@ -141,6 +160,11 @@ impl Agent {
         } else {
             Ok(())
         }
+    }
+
+    /// About how many tokens the next request has, and the window, if that is known.
+    pub fn window_use(&self, state: &State) -> (u64, Option<u64>) {
+        (estimate(state), window(state, &self.settings))
     }
 
     /// Summarises all but the recent steps, however much room there is.
@@ -168,6 +192,8 @@ impl Agent {
         let learnt = overflow.as_ref().map(|_| window);
         let drop_results = |transcript: &mut Transcript, to: usize, bytes: usize| {
             let mut cut = Cut::new(1, to, DROPPED);
+            let skills = loaded_skills(transcript.state(), to, window);
+            cut.keep = skills.iter().map(|(step, _)| step.message_number + 1).collect();
             (cut.results_over, cut.window) = (Some(bytes), learnt);
             transcript.append(cut)
         };
@@ -242,11 +268,12 @@ impl Agent {
             .map(Message::text)
             .filter(|text| !text.trim().is_empty())
             .unwrap_or(record);
-        let mut cut = Cut::new(
-            1,
-            to,
-            format!("Summary of the earlier work:\n{}", ends(summary.trim(), summary_bytes)),
-        );
+        let mut text =
+            format!("Summary of the earlier work:\n{}", ends(summary.trim(), summary_bytes));
+        for (_, skill) in loaded_skills(transcript.state(), to, window) {
+            text += &format!("\n\nA skill that you loaded:\n{skill}");
+        }
+        let mut cut = Cut::new(1, to, text);
         (cut.keep, cut.window) = (Vec::from_iter(goal.filter(|&goal| goal <= to)), learnt);
         cut.meta = reply.and_then(|reply| reply.meta).map(|meta| *meta);
         transcript.append(cut)

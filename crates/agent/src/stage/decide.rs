@@ -1,7 +1,9 @@
 //! The first half of the road that every call takes: parse, validate, apply the policy, ask.
 
+use crate::agent::lock;
 use crate::approval::{self, Answer, Question};
 use crate::next::spent_for_call;
+use crate::offer::Kind;
 use crate::policy::{Case, rules::CompiledRule};
 use crate::{Agent, OnAsk, signature};
 use serde_json::Value;
@@ -9,11 +11,14 @@ use std::sync::Arc;
 use yoke_tools::checkpoint::Store;
 use yoke_tools::{Assessment, CallContext, Tool};
 use yoke_transcript::support::digest;
-use yoke_transcript::{Call, Decision, Effect, Error, Result, Ruling, State, Step, Transcript};
+use yoke_transcript::{
+    Call, CallState, Decision, Effect, Error, Result, Ruling, State, Step, Transcript,
+};
 
 /// A valid call.
 pub struct Prepared {
     pub index: usize,
+    pub kind: Kind,
     pub tool: Arc<dyn Tool>,
     pub arguments: Value,
     pub assessment: Assessment,
@@ -23,8 +28,8 @@ pub fn open_step(state: &State) -> Result<&Step> {
     state.open_step().ok_or_else(|| Error::failed("no call is open"))
 }
 
-pub fn nth_call(step: &Step, index: usize) -> Result<&Call> {
-    step.message.calls().nth(index).ok_or_else(|| Error::failed("there is no such call"))
+pub fn nth_call(step: &Step, index: usize) -> Result<(&Call, &CallState)> {
+    step.call(index).ok_or_else(|| Error::failed("there is no such call"))
 }
 
 impl Agent {
@@ -40,22 +45,17 @@ impl Agent {
     /// Decides on one call of the open step, records the decision if it is news, and returns the
     /// call if it may run. `unprotected` says why no checkpoint stands behind it.
     pub(crate) fn decide(
-        &mut self,
+        &self,
         transcript: &mut Transcript,
         index: usize,
         unprotected: Option<&str>,
     ) -> Result<Option<Prepared>> {
+        // Subagents run side by side, and must not each be granted the last of a limit.
+        let _turn = self.member.as_ref().map(|member| member.take_turn());
         let (state, step) = (transcript.state(), open_step(transcript.state())?);
-        let (call, recorded) = (nth_call(step, index)?, step.calls[index].decision.as_deref());
-        let (mut decision, prepared) = match self.prepare(state, step, index, unprotected) {
-            Ok(prepared) => (self.judge(state, step, &prepared, unprotected), Some(prepared)),
-            Err(fault) => {
-                let mut decision = Decision::new(step.number, index, &call.name, Ruling::Invalid);
-                (decision.rule, decision.by, decision.reason) =
-                    ("schema".into(), "policy".into(), fault);
-                (decision, None)
-            }
-        };
+        let (call, progress) = nth_call(step, index)?;
+        let recorded = progress.decision.as_deref();
+        let (mut decision, prepared) = self.rule_on(state, step, index, unprotected);
         let is_approval = |recorded: &&Decision| {
             recorded.decision == Ruling::Allow
                 && recorded.cost == decision.cost
@@ -76,6 +76,32 @@ impl Agent {
         Ok(prepared.filter(|_| is_allowed))
     }
 
+    /// What the policy says today about a call of the open step. Nobody is asked, nothing recorded.
+    pub fn preview_decision(&mut self, transcript: &Transcript, index: usize) -> Result<Decision> {
+        self.attach(transcript);
+        self.load_tools_for(transcript.state())?;
+        Ok(self.rule_on(transcript.state(), open_step(transcript.state())?, index, None).0)
+    }
+
+    fn rule_on(
+        &self,
+        state: &State,
+        step: &Step,
+        index: usize,
+        unprotected: Option<&str>,
+    ) -> (Decision, Option<Prepared>) {
+        match self.prepare(state, step, index, unprotected) {
+            Ok(prepared) => (self.judge(state, step, &prepared, unprotected), Some(prepared)),
+            Err(fault) => {
+                let name = step.call(index).map_or("", |(call, _)| &call.name);
+                let mut decision = Decision::new(step.number, index, name, Ruling::Invalid);
+                (decision.rule, decision.by, decision.reason) =
+                    ("schema".into(), "policy".into(), fault);
+                (decision, None)
+            }
+        }
+    }
+
     fn prepare(
         &self,
         state: &State,
@@ -83,24 +109,18 @@ impl Agent {
         index: usize,
         unprotected: Option<&str>,
     ) -> Result<Prepared, String> {
-        let call = nth_call(step, index).map_err(|error| error.to_string())?;
+        let (call, _) = nth_call(step, index).map_err(|error| error.to_string())?;
         if step.message.was_cut_short() {
             return Err("Your reply hit the output limit and was cut off, so no call was run. Send smaller pieces.".into());
         }
-        let (tool, arguments) = self.tools.check(call)?;
-        if state
-            .context()
-            .is_some_and(|context| !context.tools.iter().any(|offered| offered.name == call.name))
-        {
-            return Err(format!("The tool {} is not offered in this conversation.", call.name));
-        }
+        let (kind, tool, arguments) = self.resolve(state, call, step.parent_of(index).is_some())?;
         let mut assessment = tool.assess(&arguments, &self.call_context(step.number, index));
         if assessment.needs_checkpoint
             && (unprotected.is_some() || Store::new(&self.workspace).is_err())
         {
             (assessment.effect, assessment.needs_checkpoint) = (Effect::Irreversible, false);
         }
-        Ok(Prepared { index, tool, arguments, assessment })
+        Ok(Prepared { index, kind, tool, arguments, assessment })
     }
 
     fn judge(
@@ -110,14 +130,12 @@ impl Agent {
         prepared: &Prepared,
         unprotected: Option<&str>,
     ) -> Decision {
-        let Prepared { index, tool, arguments, assessment } = prepared;
+        let Prepared { index, tool, arguments, assessment, .. } = prepared;
+        let from_here = || step.every_call().skip(*index).map(|(_, call)| call);
         // This call and later ones may hold a place in the budget from an earlier decision.
-        let undone = || {
-            step.calls[*index..]
-                .iter()
-                .filter(|call| call.intent.is_none() && call.outcome.is_none())
-        };
-        let again = usize::from(step.calls[*index].intent.is_some());
+        let undone = || from_here().filter(|call| call.intent.is_none() && call.outcome.is_none());
+        let started = from_here().next().filter(|call| call.intent.is_some());
+        let again = usize::from(started.is_some());
         let earlier_calls = state
             .used()
             .tool_calls
@@ -131,16 +149,16 @@ impl Agent {
             assessment,
             workspace: &self.workspace,
             spent: state.used().spend
-                - undone().map(|call| call.spend()).sum::<f64>()
-                - again as f64 * step.calls[*index].spend(),
-            spent_budget: spent_for_call(state, &self.settings.budget, earlier_calls)
+                + self.member.as_ref().map_or(0.0, |member| member.others().spend)
+                - undone().chain(started).map(CallState::spend).sum::<f64>(),
+            spent_budget: spent_for_call(state, &self.budget(), earlier_calls)
                 .map(|(_, words)| words),
             repeats_irreversible: assessment.effect == Effect::Irreversible
                 && super::review::irreversible_calls(super::review::rolled_back(state)).any(
                     |(earlier, _)| {
-                        self.tools
-                            .check(earlier)
-                            .is_ok_and(|(_, then)| earlier.name == *name && then == *arguments)
+                        self.resolve(state, earlier, false).is_ok_and(|(_, tool, then)| {
+                            tool.spec().name == *name && then == *arguments
+                        })
                     },
                 ),
             grants: &grants,
@@ -158,7 +176,7 @@ impl Agent {
 
     fn grants(&self, state: &State) -> Vec<CompiledRule> {
         let standing = state.standing_approvals().iter().filter_map(|&(step, index)| {
-            let (call, progress) = state.steps().get(step - 1)?.each_call().nth(index)?;
+            let (call, progress) = state.steps().get(step - 1)?.call(index)?;
             let decision =
                 progress.decision.as_ref().filter(|decision| decision.decision == Ruling::Allow)?;
             decision
@@ -171,11 +189,11 @@ impl Agent {
         grants.iter().flat_map(|grant| approval::rules_of(grant)).collect()
     }
 
-    fn ask(&mut self, call: &Call, prepared: &Prepared, decision: &mut Decision) -> Result<()> {
+    fn ask(&self, call: &Call, prepared: &Prepared, decision: &mut Decision) -> Result<()> {
         let question = Question {
             step: decision.step,
             index: decision.index,
-            tool: call.name.clone(),
+            tool: decision.tool.clone(),
             arguments: prepared.arguments.clone(),
             effect: prepared.assessment.effect,
             cost: decision.cost,
@@ -185,13 +203,22 @@ impl Agent {
                 .tool
                 .preview(&prepared.arguments, &self.call_context(decision.step, decision.index)),
             // "Always" works as an allow rule, so it settles only what the table asks.
-            always: approval::grant_for(&call.name, &prepared.assessment)
+            always: approval::grant_for(&decision.tool, &prepared.assessment)
                 .filter(|_| decision.rule.starts_with("autonomy")),
         };
-        let (answer, by) = self.put(&question);
-        if answer == Answer::Defer {
-            return Ok(());
-        }
+        let (answer, by) = match self.put(&question) {
+            (Answer::Defer, _) if self.member.is_none() || self.interrupt.is_raised() => {
+                return Ok(());
+            }
+            (Answer::Defer, _) => {
+                let why = format!(
+                    "it needs approval ({}), which a subagent cannot wait for; leave it to the main agent",
+                    question.reason
+                );
+                (Answer::Deny(why), "policy".into())
+            }
+            answered => answered,
+        };
         match (&answer, &question.always) {
             (Answer::AllowInConversation, always) => decision.always = always.clone(),
             (Answer::AllowInProject, Some(grant)) => {
@@ -203,8 +230,8 @@ impl Agent {
     }
 
     /// Puts a question to whoever can answer it, and returns the answer and who gave it.
-    pub(crate) fn put(&mut self, question: &Question) -> (Answer, String) {
-        match (self.settings.on_ask, &self.settings.approver, &mut self.approver) {
+    pub(crate) fn put(&self, question: &Question) -> (Answer, String) {
+        match (self.settings.on_ask, &self.settings.approver, &self.approver) {
             (OnAsk::Deny, ..) => (
                 Answer::Deny(format!(
                     "it needs approval ({}), and nobody is there to ask",
@@ -224,7 +251,10 @@ impl Agent {
                     "approver".into(),
                 )
             }
-            (OnAsk::Ask, None, Some(approver)) => (approver.ask(question), approver.name()),
+            (OnAsk::Ask, None, Some(approver)) => {
+                let mut approver = lock(approver);
+                (approver.ask(question), approver.name())
+            }
             _ => (Answer::Defer, String::new()),
         }
     }

@@ -12,11 +12,12 @@ impl Agent {
             return Ok(());
         }
         self.stage(transcript, |agent, transcript| {
-            for index in 0..open_step(transcript.state())?.calls.len() {
-                let call = &open_step(transcript.state())?.calls[index];
-                if call.is_waiting()
-                    || (call.decision.is_none() && call.intent.is_none() && call.outcome.is_none())
-                {
+            agent.load_tools_for(transcript.state())?;
+            for index in 0..open_step(transcript.state())?.every_call().count() {
+                let step = open_step(transcript.state())?;
+                let (_, call) = nth_call(step, index)?;
+                // A script's calls are decided as it runs.
+                if call.is_waiting() || (call.is_untouched() && step.parent_of(index).is_none()) {
                     agent.decide(transcript, index, None)?;
                     agent.interrupt.check()?;
                 }
@@ -38,10 +39,9 @@ impl Agent {
         self.attach(transcript);
         let step = open_step(transcript.state())?;
         let asked = step
-            .calls
-            .get(index)
-            .filter(|call| call.is_waiting())
-            .and_then(|call| call.decision.as_deref());
+            .call(index)
+            .filter(|(_, call)| call.is_waiting())
+            .and_then(|(_, call)| call.decision.as_deref());
         let mut decision = asked
             .cloned()
             .ok_or_else(|| Error::usage(format!("call {}.{index} is not waiting", step.number)))?;
@@ -53,7 +53,7 @@ impl Agent {
         if !note.is_empty() {
             decision.reason = note.into();
         }
-        self.settle(nth_call(step, index)?, &mut decision, answer, by.into())?;
+        self.settle(nth_call(step, index)?.0, &mut decision, answer, by.into())?;
         transcript.append(decision)?;
         transcript.sync()
     }

@@ -1,5 +1,6 @@
 //! The model's turn.
 
+use crate::agent::lock;
 use crate::{Agent, Next, new_conversation_id};
 use std::sync::Arc;
 use yoke_model::{Choices, Request, Sink};
@@ -25,12 +26,11 @@ impl Agent {
                 transcript.append(context)?;
             }
             let (mut fold, mut folded) = (Fold::default(), None);
-            let mut listener = std::mem::replace(&mut agent.listener, Box::new(|_| {}));
+            let listener = agent.listener.clone();
             agent.propose(transcript.state(), &mut |event| {
-                listener(&event);
+                lock(&listener)(&event);
                 folded = fold.push(event);
             });
-            agent.listener = listener;
             folded.map_or(Ok(()), |record| transcript.append(record))
         })
     }
@@ -38,9 +38,9 @@ impl Agent {
     /// The `context` event that must be recorded before the model's next turn, if one must.
     pub fn new_context(&mut self, state: &State) -> Result<Option<Context>> {
         let recorded = state.context();
-        if self.out_of_turn(state).is_some()
-            || (recorded.is_some() && self.settings.origin.keeps_context)
-        {
+        let origin = &self.settings.origin;
+        let keeps = origin.keeps_context && !(origin.changes_offer && state.turn().is_empty());
+        if self.out_of_turn(state).is_some() || (recorded.is_some() && keeps) {
             return Ok(None);
         }
         let device = self.model()?.device();
@@ -49,13 +49,14 @@ impl Agent {
         context.window = window;
         context.conversation = recorded
             .map_or_else(new_conversation_id, |recorded| Ok(recorded.conversation.clone()))?;
-        self.settings.origin.keeps_context = true;
+        (self.settings.origin.keeps_context, self.settings.origin.changes_offer) = (true, false);
         Ok(Some(context).filter(|context| Some(context) != recorded))
     }
 
     /// What a model would be told and offered in a new conversation.
     #[doc(hidden)]
-    pub fn context(&self, is_guided: bool) -> Context {
+    pub fn context(&mut self, is_guided: bool) -> Context {
+        let (tools, instructions) = (self.offered_specs(is_guided), self.instructions());
         let settings = &self.settings;
         let default =
             (!is_guided && !settings.builtin_tools.is_empty()).then(|| DEFAULT_SYSTEM.to_string());
@@ -64,16 +65,24 @@ impl Agent {
             .clone()
             .or(default)
             .into_iter()
+            .chain(instructions)
             .chain(self.schema.as_ref().map(|schema| schema.instruction()));
         let mut context = Context::default();
         context.version = FORMAT_VERSION;
         context.system = system.collect::<Vec<_>>().join("\n\n");
-        context.tools = if is_guided { self.tools.plain_specs() } else { self.tools.specs() };
+        (context.tools, context.mcp_config) = (tools, settings.mcp_config.clone());
         (context.settings, context.settings_found) =
             (settings.origin.file.clone(), settings.origin.found);
         context.workspace = Some(self.workspace.root().into());
         (context.vars, context.guards) = (settings.vars.clone(), settings.origin.guards.clone());
         context
+    }
+
+    fn instructions(&self) -> Option<String> {
+        let (text, warnings) =
+            self.settings.agents_md?.then(|| yoke_tools::instructions::gather(&self.workspace))?;
+        self.warn(warnings);
+        Some(text).filter(|text| !text.is_empty())
     }
 
     /// Streams the model's turn without recording it. The last event is `End`, `Error` or `Skip`.
@@ -85,6 +94,7 @@ impl Agent {
             let context = state.context().cloned().unwrap_or_else(|| self.context(is_guided));
             let mut request = self.request(state, &context.system, context.tools);
             if is_guided {
+                self.load_tools(false);
                 self.add_hints(&mut request, state);
             }
             self.stream(&request, sink)
@@ -150,6 +160,7 @@ impl Agent {
         request.harmless_tools = self
             .tools
             .iter()
+            .chain(self.offer.iter().flat_map(|offer| offer.own.iter()))
             .filter(|tool| tool.is_harmless())
             .map(|tool| tool.spec().name.clone())
             .collect();

@@ -1,8 +1,8 @@
 //! The stages. Each reads the state and appends to the transcript; none owns the loop.
 
-mod act;
+pub mod act;
 pub mod compact;
-mod decide;
+pub mod decide;
 mod gate;
 mod llm;
 pub mod review;

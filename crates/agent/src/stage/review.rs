@@ -90,7 +90,7 @@ pub(crate) fn unfinished_rollback(state: &State) -> Option<&Verdict> {
 pub(crate) fn irreversible_calls<'a>(
     steps: impl IntoIterator<Item = &'a Step>,
 ) -> impl Iterator<Item = (&'a Call, &'a CallState)> {
-    steps.into_iter().flat_map(Step::each_call).filter(|(_, call)| {
+    steps.into_iter().flat_map(Step::every_call).filter(|(_, call)| {
         call.intent.as_ref().is_some_and(|intent| intent.effect == Effect::Irreversible)
     })
 }
@@ -245,7 +245,7 @@ impl Agent {
         })
     }
 
-    fn ask_person(&mut self, state: &State) -> Result<(Judgement, String)> {
+    fn ask_person(&self, state: &State) -> Result<(Judgement, String)> {
         let steps: Vec<usize> = stretch(state).iter().map(|step| step.number).collect();
         let question = Question {
             step: state.steps().len(),

@@ -37,7 +37,7 @@ pub fn from_response(response: &Response<'_>, body: &[u8]) -> Error {
         serde_json::from_slice(body).unwrap_or_else(|_| Value::from(String::from_utf8_lossy(body)));
     let error = classify(Some(response.status()), &body, wait_in_headers(response));
     match (response.header("x-should-retry"), error.kind()) {
-        (Some("false"), ErrorKind::Transient { .. }) => error.with_kind(ErrorKind::Failed),
+        (Some("false"), ErrorKind::Transient { .. }) => error.into_outage(),
         (Some("true"), ErrorKind::Failed) => {
             error.with_kind(ErrorKind::Transient { wait: wait_in_headers(response) })
         }
@@ -74,7 +74,7 @@ fn classify(status: Option<u16>, body: &Value, wait: Option<Duration>) -> Error 
                 .hint("run `yoke compact`, or use a larger window")
         }
         _ if mentions(QUOTA) || status == Some(402) => {
-            error.hint("check the plan and billing, then continue the run")
+            error.into_outage().hint("check the plan and billing, then continue the run")
         }
         _ if mentions(AUTH) || matches!(status, Some(401 | 403)) => error.hint("check the API key"),
         Some(408 | 409 | 429 | 500..) => retry(error, detail, wait),

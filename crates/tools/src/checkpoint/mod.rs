@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use std::fs;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use yoke_transcript::support::{Folder, digest, home, write_atomically};
+use yoke_transcript::support::{home, write_atomically};
 use yoke_transcript::{Error, Result};
 
 /// The snapshots of one workspace. Each file's content is stored once, under its hash.
@@ -31,15 +31,18 @@ impl<'a> Store<'a> {
             return Err(Error::failed("the workspace holds the whole home folder")
                 .hint("work in a project's folder"));
         }
-        let folder = Folder::State
-            .path()
-            .join("checkpoints")
-            .join(&digest(workspace.root().as_os_str().as_encoded_bytes())[..16]);
+        let folder = workspace.checkpoint_folder();
         Ok(Self {
             workspace,
             folder,
             left_out: workspace.protected.iter().chain(&workspace.hidden).cloned().collect(),
         })
+    }
+
+    /// The same with its snapshots in another folder.
+    #[must_use]
+    pub fn kept_in(self, folder: PathBuf) -> Self {
+        Self { folder, ..self }
     }
 
     /// Saves the workspace, and returns the snapshot's id.

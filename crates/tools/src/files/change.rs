@@ -81,6 +81,10 @@ impl Tool for Change {
         &self.spec
     }
 
+    fn returns_text(&self) -> bool {
+        true
+    }
+
     fn plain_description(&self) -> Option<&str> {
         Some(if self.is_edit {
             "Changes an old word or value inside a file to a new one."

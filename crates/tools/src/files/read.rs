@@ -32,6 +32,10 @@ impl Tool for Read {
         &self.0
     }
 
+    fn returns_text(&self) -> bool {
+        true
+    }
+
     fn plain_description(&self) -> Option<&str> {
         Some(
             "Gets the contents of a file, to find information in it. For a folder, lists its files.",
@@ -58,7 +62,7 @@ impl Tool for Read {
             first: number("offset").unwrap_or(1).max(1),
             lines: number("limit").unwrap_or(u64::MAX),
             column: number("column").unwrap_or(0),
-            bytes: workspace.output_limit.max(200),
+            bytes: context.output_limit.max(200),
         };
         read(&path, &page).unwrap_or_else(|error| Output::error(explain(&error, name, workspace)))
     }
@@ -93,7 +97,7 @@ fn read(path: &Path, page: &Page) -> io::Result<Output> {
         let image = Part::image(kind, base64::engine::general_purpose::STANDARD.encode(whole));
         return Ok(Output {
             content: vec![Part::text(format!("A picture ({kind}).")), image],
-            is_error: false,
+            ..Output::default()
         });
     }
     if matches!(start, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) && about.len() <= MAX_UTF16_BYTES {

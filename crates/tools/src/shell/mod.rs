@@ -1,18 +1,22 @@
 //! `bash`, and what can be known about a command before it runs.
 
+mod jobs;
 mod looks;
 mod script;
 
+pub(crate) use jobs::Jobs;
 pub use script::{Script, SimpleCommand};
 
+use crate::Workspace;
 use crate::output::Bounded;
 use crate::sandbox::{Access, Level};
 use crate::tool::{Assessment, CallContext, Output, Tool, text};
 use serde_json::{Value, json};
 use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::time::Duration;
 use yoke_transcript::support::process::{self, Ending};
-use yoke_transcript::{Effect, ToolSpec};
+use yoke_transcript::{Effect, Result, ToolSpec};
 
 const LONGEST_TIMEOUT: f64 = 3600.0;
 /// The kernel's limit for one argument is 128 KiB.
@@ -41,6 +45,8 @@ impl Bash {
             "command": {"type": "string", "maxLength": MAX_COMMAND_BYTES},
             "timeout": {"type": "number", "exclusiveMinimum": 0, "description": "Seconds"},
             "access": {"enum": ["network", "outside"], "description": "Only after the sandbox blocked it; asks the user"},
+            "background": {"type": "boolean", "description": "Leave it running as a job"},
+            "job": {"enum": ["output", "stop"], "description": "Do this to the job whose number is `command`"},
         });
         let schema = json!({"type": "object", "properties": properties, "required": ["command"]});
         Self(ToolSpec::new("bash", "Run a shell command in the current folder.", schema))
@@ -61,6 +67,10 @@ impl Tool for Bash {
         &self.0
     }
 
+    fn returns_text(&self) -> bool {
+        true
+    }
+
     fn plain_description(&self) -> Option<&str> {
         Some(
             "Runs a Linux shell command such as mv, cp, rm, mkdir, wc, grep, sort or sh: to rename, move, copy, delete, count or search files, or to run a script.",
@@ -68,6 +78,9 @@ impl Tool for Bash {
     }
 
     fn assess(&self, arguments: &Value, context: &CallContext<'_>) -> Assessment {
+        if arguments.get("job").is_some() {
+            return Effect::Read.into();
+        }
         let (workspace, script) = (context.workspace, Script::parse(text(arguments, "command")));
         let (effect, escape) = match access(arguments, &script, context) {
             Access::Outside if workspace.settings.enabled => {
@@ -99,13 +112,23 @@ impl Tool for Bash {
 
     fn call(&self, arguments: &Value, context: &CallContext<'_>) -> Output {
         let source = text(arguments, "command");
-        let named = arguments["timeout"]
-            .as_f64()
-            .map(|seconds| Duration::from_secs_f64(seconds.min(LONGEST_TIMEOUT)));
+        let named = arguments["timeout"].as_f64().map(|seconds| {
+            Duration::from_secs_f64(seconds.min(LONGEST_TIMEOUT)).min(context.time_left)
+        });
+        let jobs = &context.workspace.jobs;
+        if let Some(action) = arguments["job"].as_str() {
+            return jobs.visit(source, action == "stop", named, context);
+        }
+        let access = access(arguments, &Script::parse(source), context);
+        if arguments["background"] == true {
+            return jobs
+                .start(source, access, context)
+                .unwrap_or_else(|error| Output::error(error.to_string()));
+        }
         run(
             source,
-            access(arguments, &Script::parse(source), context),
-            named.unwrap_or(context.workspace.timeout).min(context.time_left),
+            access,
+            named.unwrap_or(context.workspace.timeout.min(context.time_left)),
             context,
         )
     }
@@ -116,16 +139,21 @@ pub fn run_check(source: &str, limit: Duration, context: &CallContext<'_>) -> Ou
     run(source, Access::Workspace, limit, context)
 }
 
-fn run(source: &str, access: Access, limit: Duration, context: &CallContext<'_>) -> Output {
-    let workspace = context.workspace;
-    let mut command = match workspace.command("bash", workspace.root(), access) {
-        Ok(command) => command,
-        Err(error) => return Output::error(error.to_string()),
-    };
+fn bash(source: &str, access: Access, workspace: &Workspace) -> Result<Command> {
+    let mut command = workspace.command("bash", workspace.root(), access)?;
     command.arg("-c").arg(source).envs(UNATTENDED);
     // SAFETY: `dup2` is safe between fork and exec. One pipe keeps the two streams in order.
     unsafe { command.pre_exec(|| Ok(rustix::stdio::dup2_stderr(rustix::stdio::stdout())?)) };
-    let mut output = Bounded::new(workspace.output_limit);
+    Ok(command)
+}
+
+fn run(source: &str, access: Access, limit: Duration, context: &CallContext<'_>) -> Output {
+    let workspace = context.workspace;
+    let command = match bash(source, access, workspace) {
+        Ok(command) => command,
+        Err(error) => return Output::error(error.to_string()),
+    };
+    let mut output = Bounded::new(context.output_limit);
     let settings = workspace.root().join("yoke.toml");
     let guards_settings = access != Access::Outside
         && workspace.settings.enabled

@@ -148,15 +148,23 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
 
 /// The candidate closest to a misspelt name, if any is close.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    nearest_few(name, candidates, 1).pop()
+}
+
+/// Up to `count` candidates that are close to a misspelt name, closest first.
+pub fn nearest_few<'a>(
+    name: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+    count: usize,
+) -> Vec<&'a str> {
     let name = clip(name, 200);
     // Edit distance finds slips of the finger; Jaro-Winkler finds names that only start alike.
     let score = |known: &str| {
         strsim::jaro_winkler(&name, known)
             + strsim::normalized_damerau_levenshtein(&name, known) / 2.0
     };
-    let scored = candidates
-        .into_iter()
-        .map(|known| (score(known), known))
-        .filter(|(score, _)| *score > 0.75);
-    scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, known)| known)
+    let scored = candidates.into_iter().map(|known| (score(known), known));
+    let mut scored: Vec<_> = scored.filter(|(score, _)| *score > 0.75).collect();
+    scored.sort_by(|a, b| a.0.total_cmp(&b.0));
+    scored.into_iter().rev().take(count).map(|(_, known)| known).collect()
 }

@@ -120,7 +120,8 @@ pub fn capture(
     Ok(Captured { ending, stdout, stderr })
 }
 
-fn detach() -> io::Result<()> {
+/// For `pre_exec`: gives a child a session of its own, and ends it with the thread that started it.
+pub fn detach() -> io::Result<()> {
     rustix::process::setsid()?;
     #[cfg(target_os = "linux")]
     rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;

@@ -1,10 +1,12 @@
 //! Everything that can be known from the records, kept up to date one record at a time.
 
+mod events;
+
 use crate::repeat::Repeats;
 use crate::view::View;
 use crate::{
-    CallState, Checkpoint, Context, Event, Message, Meta, Outcome, Record, Result, Role, Step,
-    Stop, StopReason, Verdict, read_records,
+    Checkpoint, Context, Message, Meta, Outcome, Record, Result, Role, Step, Stop, Verdict,
+    read_records,
 };
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -131,7 +133,7 @@ impl State {
 
     fn start_step(&mut self, message: &Arc<Message>) {
         let step = Step::new(self.steps.len() + 1, self.view.len(), message.clone());
-        self.used.steps += 1;
+        self.used.steps = self.used.steps.saturating_add(1);
         self.overflows = 0;
         self.charge(message.meta.as_deref());
         if step.closed {
@@ -148,7 +150,8 @@ impl State {
         let complete = matched.iter().all(Option::is_some);
         for (index, (state, result)) in step.calls.iter_mut().zip(matched).enumerate() {
             if let (None, Some(result)) = (&state.outcome, result) {
-                self.used.tool_calls += u64::from(state.decision.is_none());
+                self.used.tool_calls =
+                    self.used.tool_calls.saturating_add(state.decision.is_none().into());
                 let content = result.content.clone();
                 state.outcome = Some(Outcome::new(step.number, index, content, result.is_error));
             }
@@ -167,7 +170,7 @@ impl State {
             ));
             self.view.annotate(step.note.as_deref());
         }
-        for (call, state) in step.each_call().filter(|(call, _)| call.name == "remember") {
+        for (call, state) in step.every_call().filter(|(call, _)| call.name == "remember") {
             let arguments = call.arguments();
             let stored = state.outcome.as_ref().is_some_and(|outcome| !outcome.is_error);
             if let (true, Some(Value::String(key)), Some(value)) =
@@ -176,81 +179,6 @@ impl State {
                 self.memory.insert(key.clone(), value.clone());
             }
         }
-    }
-
-    fn apply_event(&mut self, event: &Event) {
-        match event {
-            Event::Context(context) => {
-                if self.context.as_ref().is_none_or(|old| {
-                    (&old.system, &old.tools) != (&context.system, &context.tools)
-                }) {
-                    self.view.void_signatures(1);
-                }
-                self.context = Some(context.clone());
-            }
-            Event::Decision(decision) => {
-                let place = (decision.step, decision.index);
-                // A call that has started keeps the decision, and the price, that it ran under.
-                let changed = self.update_call(place, |call| {
-                    if call.intent.is_none() && call.outcome.is_none() {
-                        call.decision = Some(Box::new(decision.clone()));
-                    }
-                });
-                if changed && decision.always.is_some() {
-                    self.standing_approvals.push(place);
-                }
-            }
-            Event::Intent(intent) => {
-                self.update_call((intent.step, intent.index), |call| {
-                    call.intent = Some(intent.clone())
-                });
-            }
-            Event::Outcome(outcome) => {
-                self.used.seconds += outcome.latency_ms as f64 / 1000.0;
-                self.update_call((outcome.step, outcome.index), |call| {
-                    call.outcome = Some(outcome.clone())
-                });
-            }
-            Event::Checkpoint(checkpoint) => self.checkpoints.push(checkpoint.clone()),
-            Event::Verdict(verdict) => {
-                self.charge(verdict.meta.as_ref());
-                self.verdicts.push(verdict.clone());
-            }
-            Event::Cut(cut) => {
-                self.charge(cut.meta.as_ref());
-                self.view.cut(cut, &self.memory);
-                self.window = cut.window.or(self.window);
-                self.last_cut = self.view.len();
-                self.stop.take_if(|stop| stop.reason == StopReason::Overflow);
-                if cut.to >= self.view.len() && cut.results_over.is_none() {
-                    self.repeats = Repeats::default();
-                }
-            }
-            Event::Stop(stop) => {
-                self.overflows += usize::from(stop.reason == StopReason::Overflow);
-                self.stop = Some(stop.clone());
-            }
-            Event::Resume(_) => {
-                self.stop = None;
-                self.forgive();
-            }
-        }
-    }
-
-    /// Changes a call of the open step, and keeps the totals right. Other steps are history.
-    fn update_call(
-        &mut self,
-        (step, index): (usize, usize),
-        change: impl FnOnce(&mut CallState),
-    ) -> bool {
-        let open = self.steps.last_mut().filter(|open| open.number == step && !open.closed);
-        let Some(call) = open.and_then(|open| open.calls.get_mut(index)) else { return false };
-        let (counted, spent) = (call.is_counted(), call.spend());
-        change(call);
-        self.used.tool_calls =
-            self.used.tool_calls + u64::from(call.is_counted()) - u64::from(counted);
-        self.used.spend += call.spend() - spent;
-        true
     }
 
     fn charge(&mut self, meta: Option<&Meta>) {

@@ -1,0 +1,188 @@
+//! `fetch`: a page of the web as bounded Markdown.
+
+mod address;
+
+use crate::net::{self, root_cause};
+use crate::output::bounded;
+use crate::tool::{Assessment, CallContext, Output, Tool, text};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use std::net::SocketAddr;
+use std::time::{Duration, Instant};
+use url::{Host, Url};
+use yoke_transcript::{Effect, Error, Result, ToolSpec};
+
+const MAX_BYTES: usize = 2 << 20;
+const MAX_REDIRECTS: usize = 5;
+const TIMEOUT: Duration = Duration::from_secs(30);
+/// The converter recurses once for each open tag.
+const CONVERTER_STACK_BYTES: usize = 256 << 20;
+const MAX_TAGS: usize = 60_000;
+
+/// The table `[fetch]`.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct FetchSettings {
+    /// The hosts that may be fetched although their address is not public.
+    pub allow_private: Option<PrivateHosts>,
+}
+
+/// Which private hosts may be fetched.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(untagged, expecting = "expected true, false, or a list of HOST or HOST:PORT")]
+#[non_exhaustive]
+pub enum PrivateHosts {
+    /// All or none.
+    All(bool),
+    /// Each as `HOST` or `HOST:PORT`.
+    Named(Vec<String>),
+}
+
+impl FetchSettings {
+    fn allows(&self, host: &str, port: u16) -> bool {
+        match &self.allow_private {
+            Some(PrivateHosts::Named(names)) => {
+                names.iter().any(|name| name == host || *name == format!("{host}:{port}"))
+            }
+            all => *all == Some(PrivateHosts::All(true)),
+        }
+    }
+}
+
+pub struct Fetch(ToolSpec);
+
+impl Fetch {
+    pub fn new() -> Self {
+        let schema = json!({"type": "object", "properties": {"url": {"type": "string", "maxLength": 4000}}, "required": ["url"]});
+        Self(ToolSpec::new("fetch", "Get a web page as Markdown.", schema))
+    }
+}
+
+impl Tool for Fetch {
+    fn spec(&self) -> &ToolSpec {
+        &self.0
+    }
+
+    fn returns_text(&self) -> bool {
+        true
+    }
+
+    /// A URL can carry data out, and nothing takes that back.
+    fn assess(&self, _: &Value, _: &CallContext<'_>) -> Assessment {
+        Effect::Irreversible.into()
+    }
+
+    fn call(&self, arguments: &Value, context: &CallContext<'_>) -> Output {
+        let (start, url) = (Instant::now(), text(arguments, "url").to_string());
+        let page =
+            net::wait(download(url, context.workspace.fetch.clone()), || match start.elapsed() {
+                time if time > TIMEOUT.min(context.time_left) => Err(Error::failed("it timed out")),
+                _ => context.interrupt.check(),
+            });
+        match page.and_then(|page| page?.into_text()) {
+            Ok((status, text)) if status.is_success() => {
+                Output::text(bounded(&text, context.output_limit))
+            }
+            Ok((status, text)) => Output::error(format!("HTTP {status}\n{}", bounded(&text, 2000))),
+            Err(error) => Output::error(format!("Cannot fetch it: {}.", error.message())),
+        }
+    }
+}
+
+struct Page {
+    status: reqwest::StatusCode,
+    kind: String,
+    body: Vec<u8>,
+}
+
+impl Page {
+    fn into_text(self) -> Result<(reqwest::StatusCode, String)> {
+        if self.body.iter().take(4096).any(|&byte| byte == 0) || self.body.starts_with(b"%PDF") {
+            return Err(Error::failed(format!("it is not text, but {}", self.kind)));
+        }
+        let is_latin = ["iso-8859-1", "windows-1252"].iter().any(|name| self.kind.contains(name));
+        let mut text: String = match is_latin {
+            true => self.body.iter().map(|&byte| char::from(byte)).collect(),
+            false => String::from_utf8_lossy(&self.body).into(),
+        };
+        let mut is_cut = self.body.len() >= MAX_BYTES;
+        if self.kind.contains("html") {
+            if let Some((end, _)) = text.match_indices('<').nth(MAX_TAGS) {
+                text.truncate(end);
+                is_cut = true;
+            }
+            let convert = move || {
+                let skipped = vec!["script", "style", "noscript", "svg", "iframe", "template"];
+                htmd::HtmlToMarkdown::builder().skip_tags(skipped).build().convert(&text)
+            };
+            let converted = std::thread::Builder::new()
+                .stack_size(CONVERTER_STACK_BYTES)
+                .spawn(convert)?
+                .join();
+            text = converted.map_err(|_| Error::failed("its HTML cannot be read"))??;
+        }
+        Ok((
+            self.status,
+            text + if is_cut { "\n[The page goes on past the limit of fetch.]" } else { "" },
+        ))
+    }
+}
+
+/// The addresses of a URL's host, if all of them may be reached.
+async fn checked_addresses(url: &Url, settings: &FetchSettings) -> Result<Vec<SocketAddr>> {
+    let (Some(host), Some(port), "http" | "https") =
+        (url.host(), url.port_or_known_default(), url.scheme())
+    else {
+        return Err(Error::failed("only http and https URLs can be fetched"));
+    };
+    let addresses: Vec<SocketAddr> = match host {
+        Host::Ipv4(address) => vec![(address, port).into()],
+        Host::Ipv6(address) => vec![(address, port).into()],
+        Host::Domain(name) => tokio::net::lookup_host((name, port)).await?.collect(),
+    };
+    if addresses.iter().all(|place| address::is_public(place.ip()))
+        || settings.allows(&host.to_string(), port)
+    {
+        return Ok(addresses);
+    }
+    Err(Error::failed(format!(
+        "{host}:{port} is a private address, which only the user can allow, with fetch.allow_private"
+    )))
+}
+
+async fn download(url: String, settings: FetchSettings) -> Result<Page> {
+    let first =
+        Url::parse(&url).map_err(|cause| Error::failed(format!("that is no URL ({cause})")))?;
+    let (mut url, failed) =
+        (first.clone(), |error: reqwest::Error| Error::failed(root_cause(&error)));
+    let site = |url: &Url| url.host_str().map(|host| host.trim_start_matches("www.").to_string());
+    for _ in 0..=MAX_REDIRECTS {
+        let addresses = checked_addresses(&url, &settings).await?;
+        if site(&url) != site(&first) {
+            // The gate judged the first URL only.
+            return Err(Error::failed(format!(
+                "it has moved to another site; fetch {url} if you want that"
+            )));
+        }
+        // Connecting to the very addresses that were checked leaves DNS no second say.
+        let client =
+            net::http_client().resolve_to_addrs(url.host_str().unwrap_or_default(), &addresses);
+        let mut response =
+            client.build().map_err(failed)?.get(url.clone()).send().await.map_err(failed)?;
+        let header = |name| Some(response.headers().get(name)?.to_str().ok()?.to_string());
+        if let Some(next) = header("location").filter(|_| response.status().is_redirection()) {
+            url = url.join(&next).map_err(Error::failed)?;
+            continue;
+        }
+        let kind = header("content-type").unwrap_or_default().to_lowercase();
+        let mut page = Page { status: response.status(), kind, body: Vec::new() };
+        while page.body.len() < MAX_BYTES
+            && let Some(chunk) = response.chunk().await.map_err(failed)?
+        {
+            page.body.extend(chunk);
+        }
+        return Ok(page);
+    }
+    Err(Error::failed(format!("it redirects more than {MAX_REDIRECTS} times")))
+}

@@ -1,0 +1,54 @@
+//! `AGENTS.md`: what a project tells every agent that works in it.
+
+use crate::Workspace;
+use std::path::Path;
+use yoke_transcript::support::{Folder, read_user_file};
+use yoke_transcript::{Error, Result};
+
+const NAMES: [&str; 3] = ["AGENTS.override.md", "AGENTS.md", "CLAUDE.md"];
+const MAX_BYTES: usize = 32 << 10;
+
+/// Reads a file that a repository may have planted, and so may be a link to a secret or a pipe.
+pub(crate) fn read_found(path: &Path, workspace: &Workspace) -> Result<String> {
+    match workspace.read_block(&workspace.resolve(path)) {
+        Some(why) => Err(Error::failed(why).about(path.display())),
+        None if !path.is_file() => Err(Error::failed(format!("{} is not a file", path.display()))),
+        None => read_user_file(path),
+    }
+}
+
+/// The user's own file, then one for each folder from the repository's root down; and warnings.
+pub fn gather(workspace: &Workspace) -> (String, Vec<String>) {
+    let (own, mut warnings) = (Folder::Config.path(), Vec::new());
+    let mut first_in = |folder: &Path| {
+        let mut files = NAMES.iter().map(|name| folder.join(name)).filter(|file| file.exists());
+        files.find_map(|file| {
+            let text =
+                if folder == own { read_user_file(&file) } else { read_found(&file, workspace) };
+            let text =
+                text.map_err(|error| warnings.push(format!("{}; it is skipped", error.message())));
+            Some((file, text.ok().filter(|text| !text.trim().is_empty())?))
+        })
+    };
+    let found: Vec<_> = [&*own]
+        .into_iter()
+        .chain(workspace.folders_from_root())
+        .filter_map(&mut first_in)
+        .collect();
+    let (mut sections, mut room) = (Vec::new(), MAX_BYTES);
+    // The nearest file matters most, so it has the first claim on the room.
+    for (file, text) in found.iter().rev() {
+        let kept = &text[..text.floor_char_boundary(room)];
+        if kept.len() < text.len() {
+            warnings
+                .push(format!("{} is cut short: all instructions may take 32 KiB", file.display()));
+        }
+        room -= kept.len();
+        let name = file.strip_prefix(workspace.root()).unwrap_or(file).display();
+        sections.extend(
+            (!kept.is_empty()).then(|| format!("Instructions from {name}:\n{}", kept.trim())),
+        );
+    }
+    sections.reverse();
+    (sections.join("\n\n"), warnings)
+}

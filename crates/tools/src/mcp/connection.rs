@@ -1,0 +1,173 @@
+//! One live connection to a server, over either transport and in either era.
+
+use super::handler::Handler;
+use super::process::{MAX_MESSAGE_BYTES, Process};
+use super::{Era, McpSettings, oauth, typed};
+use crate::net::{self, root_cause};
+use rmcp::model::ProtocolVersion;
+use rmcp::service::{ClientInitializeError, RunningService, ServiceError};
+use rmcp::transport::StreamableHttpClientTransport;
+use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::transport::auth::AuthClient;
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::{ClientLifecycleMode, ClientServiceExt, RoleClient};
+use serde_json::{Value, json};
+use std::process::Command;
+use std::time::Duration;
+use yoke_transcript::{Error, ErrorKind, Result};
+
+/// A request to a server. Lists are read to their last page.
+#[derive(Debug, Clone)]
+pub enum Ask {
+    /// Its tools.
+    Tools,
+    /// A call of a tool, with its arguments.
+    Call(String, Value),
+    /// Its resources and their templates.
+    Resources,
+    /// The resource with this URI.
+    Resource(String),
+    /// Its prompts.
+    Prompts,
+    /// A prompt, filled in with these arguments.
+    Prompt(String, Value),
+}
+
+pub struct Connection {
+    service: RunningService<RoleClient, Handler>,
+    process: Option<Process>,
+    url: Option<String>,
+}
+
+impl Connection {
+    /// `command` starts the server, unless the settings have a URL. An error of the kind `Usage`
+    /// would come in the other era too.
+    pub async fn open(
+        settings: &McpSettings,
+        command: Option<Command>,
+        era: Era,
+        handler: Handler,
+    ) -> Result<Self> {
+        let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
+        let lifecycle = match era {
+            Era::Auto => ClientLifecycleMode::Auto { preferred_versions, legacy_version: None },
+            Era::Modern => ClientLifecycleMode::Discover { preferred_versions },
+            Era::Legacy => ClientLifecycleMode::Initialize,
+        };
+        let (name, url) = (handler.server.clone(), settings.url.clone());
+        let Some(command) = command else {
+            let service = over_http(settings, lifecycle, handler).await?;
+            let service = service.map_err(|error| match error.auth_challenge() {
+                Some(challenge) => oauth::demand_login(&name, url.as_deref(), challenge),
+                None => Error::failed(root_cause(&error)),
+            })?;
+            return Ok(Self { service, process: None, url });
+        };
+        let (process, (output, input)) =
+            Process::start(&name, command).map_err(|error| error.with_kind(ErrorKind::Usage))?;
+        let transport =
+            AsyncRwTransport::new_client(output, input).with_max_line_length(MAX_MESSAGE_BYTES);
+        match handler.serve_with_lifecycle(transport, lifecycle).await {
+            Ok(service) => Ok(Self { service, process: Some(process), url }),
+            Err(error) => Err(process.explain(Error::failed(error)).await),
+        }
+    }
+
+    pub fn is_open(&self) -> bool {
+        !self.service.is_transport_closed()
+    }
+
+    /// What the server says about itself: its `protocolVersion` and `capabilities`.
+    pub fn about(&self) -> Value {
+        json!(self.service.peer_info())
+    }
+
+    /// Dropping the future cancels the request.
+    pub async fn ask(&self, ask: Ask) -> Result<Value> {
+        let service = &self.service;
+        let named = |name, arguments| json!({"name": name, "arguments": arguments});
+        let reply = match ask {
+            Ask::Tools => service.list_all_tools().await.map(|all| json!(all)),
+            Ask::Call(name, arguments) => {
+                service.call_tool(typed(named(name, arguments))?).await.map(|result| json!(result))
+            }
+            Ask::Resources => {
+                let templates = service.list_all_resource_templates().await.unwrap_or_default();
+                let templates = templates.iter().map(|template| json!(template));
+                service
+                    .list_all_resources()
+                    .await
+                    .map(|all| all.iter().map(|one| json!(one)).chain(templates).collect())
+            }
+            Ask::Resource(uri) => {
+                service.read_resource(typed(json!({"uri": uri}))?).await.map(|result| json!(result))
+            }
+            Ask::Prompts => service.list_all_prompts().await.map(|all| json!(all)),
+            Ask::Prompt(name, arguments) => {
+                service.get_prompt(typed(named(name, arguments))?).await.map(|result| json!(result))
+            }
+        };
+        let error = match reply {
+            Ok(reply) => return Ok(reply),
+            Err(ServiceError::McpError(refusal)) => return Err(Error::failed(refusal.message)),
+            Err(error) => error,
+        };
+        Err(match (error.auth_challenge(), &self.process) {
+            (Some(challenge), _) => {
+                oauth::demand_login(&service.service().server, self.url.as_deref(), challenge)
+            }
+            (None, Some(process)) => process.explain(Error::failed(&error)).await,
+            (None, None) => Error::failed(root_cause(&error)),
+        })
+    }
+
+    pub async fn close(mut self) {
+        // A cancellation that is still on its way out should arrive first.
+        tokio::time::sleep(Duration::from_millis(2)).await;
+        let _ = self.service.close_with_timeout(Duration::from_millis(500)).await;
+        if let Some(process) = &self.process {
+            process.finish().await;
+        }
+    }
+}
+
+type Started = Result<RunningService<RoleClient, Handler>, ClientInitializeError>;
+
+async fn over_http(
+    settings: &McpSettings,
+    lifecycle: ClientLifecycleMode,
+    handler: Handler,
+) -> Result<Started> {
+    let header = |(name, value): (&String, &String)| {
+        let pair = name.parse().ok().zip(value.parse().ok());
+        pair.ok_or_else(|| Error::usage(format!("the header {name:?} is not valid")))
+    };
+    let config =
+        StreamableHttpClientTransportConfig::with_uri(settings.url.clone().unwrap_or_default())
+            .custom_headers(settings.headers.iter().map(header).collect::<Result<_>>()?)
+            .max_sse_event_size(MAX_MESSAGE_BYTES)
+            .max_json_response_size(MAX_MESSAGE_BYTES);
+    let client = net::http_client().build().map_err(|error| Error::usage(root_cause(&error)))?;
+    Ok(
+        match oauth::authorised(settings)
+            .await
+            .map_err(|error| error.with_kind(ErrorKind::Usage))?
+        {
+            Some(manager) => {
+                let transport = StreamableHttpClientTransport::with_client(
+                    AuthClient::new(client, manager),
+                    config,
+                );
+                handler.serve_with_lifecycle(transport, lifecycle).await
+            }
+            None => {
+                handler
+                    .serve_with_lifecycle(
+                        StreamableHttpClientTransport::with_client(client, config),
+                        lifecycle,
+                    )
+                    .await
+            }
+        },
+    )
+}

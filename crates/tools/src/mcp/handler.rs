@@ -1,0 +1,80 @@
+//! What a server may ask of its client: to show progress, and to put questions to the user.
+
+use super::{Elicitation, implementation, typed};
+use rmcp::model::{ClientConfig, ElicitRequestParams, ElicitResult, ProgressNotificationParam};
+use rmcp::service::{NotificationContext, RequestContext};
+use rmcp::{ClientHandler, ErrorData, RoleClient};
+use serde_json::{Value, json};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// The user's side of MCP. Its methods are called from other threads.
+pub trait McpHost: Send + Sync {
+    /// A call says how far it has got.
+    fn progress(&self, _server: &str, _text: &str) {}
+
+    /// A server asks the user something. `request` has a `message`, and a `requestedSchema` or a
+    /// `url`. Returns the form's values, or nothing to decline.
+    fn elicit(&self, _server: &str, _request: &Value) -> Option<Value> {
+        None
+    }
+}
+
+/// The default of each field of a form that has one.
+fn form_defaults(request: &Value) -> Value {
+    let fields = request["requestedSchema"]["properties"].as_object().into_iter().flatten();
+    fields.filter_map(|(name, field)| Some((name.clone(), field.get("default")?.clone()))).collect()
+}
+
+#[derive(Clone)]
+pub struct Handler {
+    pub server: String,
+    pub host: Option<Arc<dyn McpHost>>,
+    pub elicitation: Elicitation,
+    /// While a question is open, a call's time limit stands still.
+    pub open_questions: Arc<AtomicUsize>,
+}
+
+impl ClientHandler for Handler {
+    fn get_info(&self) -> ClientConfig {
+        let capabilities = json!({"elicitation": {"form": {}, "url": {}}});
+        let info = json!({"protocolVersion": "2025-11-25", "capabilities": capabilities, "clientInfo": implementation()});
+        typed(info).unwrap_or_default()
+    }
+
+    async fn on_progress(
+        &self,
+        news: ProgressNotificationParam,
+        _: NotificationContext<RoleClient>,
+    ) {
+        let total = news.total.map(|total| format!(" of {total}")).unwrap_or_default();
+        let text = format!("{}{total} {}", news.progress, news.message.unwrap_or_default());
+        self.host.iter().for_each(|host| host.progress(&self.server, text.trim_end()));
+    }
+
+    async fn create_elicitation(
+        &self,
+        request: ElicitRequestParams,
+        _: RequestContext<RoleClient>,
+    ) -> Result<ElicitResult, ErrorData> {
+        let (request, server) = (json!(request), self.server.clone());
+        let is_form = request.get("url").is_none();
+        let content = match (self.elicitation, self.host.clone()) {
+            (Elicitation::Defaults, _) if is_form => Some(form_defaults(&request)),
+            (Elicitation::Ask, Some(host)) => {
+                let open = self.open_questions.clone();
+                let ask = move || {
+                    open.fetch_add(1, Ordering::SeqCst);
+                    let answer = host.elicit(&server, &request);
+                    open.fetch_sub(1, Ordering::SeqCst);
+                    answer
+                };
+                tokio::task::spawn_blocking(ask).await.ok().flatten()
+            }
+            _ => None,
+        };
+        let action = if content.is_some() { "accept" } else { "decline" };
+        typed(json!({"action": action, "content": content.filter(|_| is_form)}))
+            .map_err(|error| ErrorData::internal_error(error.to_string(), None))
+    }
+}

@@ -1,0 +1,163 @@
+//! A server's own process: its pipes, its log, and its end.
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
+use tokio::process::{ChildStdin, Command};
+use tokio::sync::watch;
+use yoke_transcript::support::process::detach;
+use yoke_transcript::support::{Folder, clip};
+use yoke_transcript::{Error, Result};
+
+pub const MAX_MESSAGE_BYTES: usize = 32 << 20;
+const MAX_LOG_BYTES: usize = 1 << 20;
+const TAIL_BYTES: usize = 1000;
+const GRACE: Duration = Duration::from_millis(500);
+
+/// What a server writes besides the protocol.
+struct Log {
+    file: Option<File>,
+    written: usize,
+    tail: Vec<u8>,
+}
+
+type SharedLog = Arc<Mutex<Log>>;
+
+fn note(log: &SharedLog, bytes: &[u8]) {
+    let mut log = log.lock().unwrap_or_else(PoisonError::into_inner);
+    log.written = log.written.saturating_add(bytes.len());
+    let is_full = log.written > MAX_LOG_BYTES;
+    log.file.take_if(|file| is_full || file.write_all(bytes).is_err());
+    log.tail.extend(&bytes[bytes.len().saturating_sub(TAIL_BYTES)..]);
+    let excess = log.tail.len().saturating_sub(TAIL_BYTES);
+    log.tail.drain(..excess);
+}
+
+fn log_path(server: &str) -> PathBuf {
+    let name = clip(server, 80).replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "_");
+    Folder::State.path().join("logs").join(format!("mcp-{name}.log"))
+}
+
+/// Dropping it kills the server and all that it started.
+pub struct Process {
+    group: Option<Pid>,
+    status: watch::Receiver<Option<String>>,
+    log: SharedLog,
+}
+
+impl Process {
+    /// Starts the server, and returns the protocol's lines that it writes, and its stdin.
+    pub fn start(
+        server: &str,
+        mut command: std::process::Command,
+    ) -> Result<(Self, (DuplexStream, ChildStdin))> {
+        let program = command.get_program().to_string_lossy().to_string();
+        // SAFETY: the hook makes only system calls, which are safe between fork and exec.
+        unsafe { command.pre_exec(detach) };
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = Command::from(command)
+            .spawn()
+            .map_err(|cause| Error::failed(format!("cannot start {program}: {cause}")))?;
+        let (Some(stdin), Some(stdout), Some(mut stderr)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
+            return Err(Error::failed("it has no pipes"));
+        };
+        let path = log_path(server);
+        let file = path.parent().and_then(|folder| {
+            std::fs::create_dir_all(folder).and_then(|()| File::create(&path)).ok()
+        });
+        let log = Arc::new(Mutex::new(Log { file, written: 0, tail: Vec::new() }));
+        let group = child.id().and_then(|id| Pid::from_raw(id as i32));
+        let ((messages, forward), (ended, status)) =
+            (tokio::io::duplex(1 << 16), watch::channel(None));
+        let filter = tokio::spawn(keep_messages(stdout, forward, log.clone()));
+        let errors = log.clone();
+        let drain = tokio::spawn(async move {
+            let mut buffer = vec![0; 1 << 16];
+            while let Ok(read @ 1..) = stderr.read(&mut buffer).await {
+                note(&errors, &buffer[..read]);
+            }
+        });
+        tokio::spawn(async move {
+            let exit =
+                child.wait().await.map_or_else(|cause| cause.to_string(), |exit| exit.to_string());
+            // Its own children would hold the pipes open, and calls would wait for them.
+            group.map(|group| kill_process_group(group, Signal::KILL));
+            let _ = tokio::time::timeout(GRACE, drain).await;
+            let _ = ended.send(Some(exit.replace("status: ", "status ")));
+            tokio::time::sleep(GRACE).await;
+            filter.abort();
+        });
+        Ok((Self { group, status, log }, (messages, stdin)))
+    }
+
+    /// How it ended, if it has or is just about to.
+    pub async fn ending(&self) -> Option<String> {
+        let mut status = self.status.clone();
+        tokio::time::timeout(GRACE, status.wait_for(Option::is_some)).await.ok()?.ok()?.clone()
+    }
+
+    /// Adds how the process ended, if it did, and its last words to an error.
+    pub async fn explain(&self, error: Error) -> Error {
+        let cause = self
+            .ending()
+            .await
+            .map_or(error.message().into(), |exit| format!("it ended with {exit}"));
+        let log = self.log.lock().unwrap_or_else(PoisonError::into_inner);
+        match String::from_utf8_lossy(&log.tail).trim() {
+            "" => Error::failed(cause),
+            tail => Error::failed(format!("{cause}; its last output: {tail}")),
+        }
+    }
+
+    /// Waits for a server whose stdin is closed, and then asks it to end.
+    pub async fn finish(&self) {
+        if self.ending().await.is_none() {
+            self.signal(Signal::TERM);
+            self.ending().await;
+        }
+    }
+
+    fn signal(&self, signal: Signal) {
+        self.group
+            .filter(|_| self.status.borrow().is_none())
+            .map(|group| kill_process_group(group, signal));
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.signal(Signal::KILL);
+    }
+}
+
+/// Passes on the lines that are JSON-RPC, and logs the rest.
+async fn keep_messages(stdout: impl AsyncRead + Unpin, mut forward: DuplexStream, log: SharedLog) {
+    #[derive(serde::Deserialize)]
+    struct Envelope {
+        jsonrpc: String,
+    }
+    let (mut stdout, mut line) = (BufReader::new(stdout), Vec::new());
+    while let Ok(read @ 1..) =
+        (&mut stdout).take(MAX_MESSAGE_BYTES as u64).read_until(b'\n', &mut line).await
+    {
+        if read == MAX_MESSAGE_BYTES {
+            return note(&log, b"\n(a message was over the limit of 32 MiB)\n");
+        }
+        let is_message =
+            serde_json::from_slice(&line).is_ok_and(|message: Envelope| message.jsonrpc == "2.0");
+        if !is_message {
+            note(&log, &line);
+        } else if forward.write_all(&line).await.is_err() {
+            return;
+        }
+        line.clear();
+    }
+}

@@ -1,0 +1,186 @@
+//! A configured server. It starts when it is first needed, and again a few times if it ends.
+
+use super::connection::{Ask, Connection};
+use super::handler::{Handler, McpHost};
+use super::listing::Listing;
+use super::{Era, McpSettings, oauth};
+use crate::sandbox::Access;
+use crate::{CallContext, Workspace, net};
+use serde_json::Value;
+use std::process::Command;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+use yoke_transcript::{Error, ErrorKind, Interrupt, Result};
+
+const MAX_STARTS: usize = 4;
+const STARTUP_SECONDS: f64 = 60.0;
+const LOGIN_SECONDS: f64 = 600.0;
+
+/// An MCP server.
+pub struct Server {
+    pub(super) settings: McpSettings,
+    handler: Handler,
+    /// The connection, and how often one was opened.
+    live: Mutex<(Option<Arc<Connection>>, usize)>,
+}
+
+impl Server {
+    /// Starts nothing yet.
+    pub fn new(name: &str, settings: &McpSettings, host: Option<Arc<dyn McpHost>>) -> Result<Self> {
+        let settings = settings
+            .check()
+            .and_then(|()| settings.expanded())
+            .map_err(|error| about(name, error))?;
+        let handler = Handler {
+            server: name.into(),
+            host,
+            elicitation: settings.elicitation,
+            open_questions: Arc::default(),
+        };
+        Ok(Self { settings, handler, live: Mutex::default() })
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.handler.server
+    }
+
+    /// Sends one request. It is never sent twice, whatever happens to the server.
+    pub fn ask(&self, ask: Ask, context: &CallContext<'_>) -> Result<Value> {
+        let limit = self.settings.timeout.unwrap_or(context.workspace.timeout.as_secs_f64());
+        let (connection, _) = self.connect(context)?;
+        let reply = self.within(
+            limit.min(context.time_left.as_secs_f64()),
+            &context.interrupt,
+            async move { connection.ask(ask).await },
+        );
+        reply.map_err(|error| about(self.name(), error))
+    }
+
+    /// The connection, and if it is new, what the server offers now.
+    pub(super) fn connect(
+        &self,
+        context: &CallContext<'_>,
+    ) -> Result<(Arc<Connection>, Option<Listing>)> {
+        let mut live = self.live.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(open) = live.0.as_ref().filter(|connection| connection.is_open()) {
+            return Ok((open.clone(), None));
+        } else if live.1 >= MAX_STARTS {
+            return Err(about(
+                self.name(),
+                Error::failed(format!("it is down, after {MAX_STARTS} starts")),
+            ));
+        }
+        live.1 += 1;
+        let (connection, listing) =
+            self.start(context).map_err(|error| about(self.name(), error))?;
+        listing.store(self);
+        Ok((live.0.insert(Arc::new(connection)).clone(), Some(listing)))
+    }
+
+    fn start(&self, context: &CallContext<'_>) -> Result<(Connection, Listing)> {
+        let (settings, handler) = (self.settings.clone(), self.handler.clone());
+        let eras = match settings.protocol {
+            Era::Auto if Listing::cached(self).is_some_and(|known| known.is_legacy) => {
+                vec![Era::Legacy, Era::Auto]
+            }
+            // Some old servers die of the question which era they speak.
+            Era::Auto => vec![Era::Auto, Era::Legacy],
+            era => vec![era],
+        };
+        let tries = eras
+            .into_iter()
+            .map(|era| Ok((era, self.command(context.workspace)?)))
+            .collect::<Result<Vec<_>>>()?;
+        let seconds = settings.startup_timeout.unwrap_or(STARTUP_SECONDS);
+        let start = async move {
+            let mut failure = Error::failed("it was not tried");
+            for (era, command) in tries {
+                match Connection::open(&settings, command, era, handler.clone()).await {
+                    Ok(connection) => {
+                        return Listing::of(&connection).await.map(|listing| (connection, listing));
+                    }
+                    Err(error) if error.kind() == ErrorKind::Usage => return Err(error),
+                    Err(error) => failure = error,
+                }
+            }
+            Err(failure)
+        };
+        self.within(seconds, &context.interrupt, start)
+            .map_err(|error| error.about("it did not start"))
+    }
+
+    fn command(&self, workspace: &Workspace) -> Result<Option<Command>> {
+        let McpSettings { command: words, folder, env, sandbox, .. } = &self.settings;
+        let Some(program) = words.first() else { return Ok(None) };
+        let program = if program.contains('/') { folder.join(program) } else { program.into() };
+        let mut command = workspace.command(
+            program,
+            folder,
+            if *sandbox { Access::Workspace } else { Access::Outside },
+        )?;
+        command
+            .args(&words[1..])
+            .envs(workspace.shield(words, folder).into_iter().filter(|_| !sandbox))
+            .envs(env);
+        Ok(Some(command))
+    }
+
+    fn within<T: Send + 'static>(
+        &self,
+        seconds: f64,
+        interrupt: &Interrupt,
+        work: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        let (mut used, mut last) = (Duration::ZERO, Instant::now());
+        net::wait(work, || {
+            let passed = std::mem::replace(&mut last, Instant::now()).elapsed();
+            used += if self.handler.open_questions.load(Ordering::SeqCst) == 0 {
+                passed
+            } else {
+                Duration::ZERO
+            };
+            match used.as_secs_f64() > seconds {
+                true => Err(Error::failed(format!("it timed out after {seconds} s"))),
+                false => interrupt.check(),
+            }
+        })?
+    }
+
+    /// Logs in through a browser. `show` gets the URL that the user must visit.
+    pub fn log_in(
+        &self,
+        context: &CallContext<'_>,
+        show: impl FnOnce(&str) + Send + 'static,
+    ) -> Result<()> {
+        if self.settings.url.is_none() {
+            return Err(about(self.name(), Error::usage("only a server with a `url` has a login")));
+        }
+        // A refusal says where to log in, and is kept for that.
+        let _ = self.start(context);
+        let login = self.within(
+            LOGIN_SECONDS,
+            &context.interrupt,
+            oauth::log_in(self.settings.clone(), show),
+        );
+        login.map_err(|error| about(self.name(), error.about("the login failed")))
+    }
+
+    /// Forgets the tokens, and says whether there were any.
+    pub fn log_out(&self) -> bool {
+        self.settings.url.as_deref().is_some_and(oauth::log_out)
+    }
+}
+
+fn about(server: &str, error: Error) -> Error {
+    error.about(format_args!("the MCP server `{server}`"))
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let live = self.live.get_mut().unwrap_or_else(PoisonError::into_inner);
+        if let Some(connection) = live.0.take().and_then(Arc::into_inner) {
+            let _ = net::wait(connection.close(), || Ok(()));
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! A server's tool, behind the trait that every tool has.
+
+use super::{Ask, Server};
+use crate::output::bounded;
+use crate::tool::{Assessment, CallContext, Output, Tool, text};
+use serde_json::{Value, json};
+use std::sync::Arc;
+use yoke_transcript::{Effect, Part, ToolSpec};
+
+/// 5 MiB in base64.
+const MAX_IMAGE_CHARACTERS: usize = 7 << 20;
+const MAX_IMAGES: usize = 4;
+
+pub struct McpTool {
+    server: Arc<Server>,
+    own_name: String,
+    spec: ToolSpec,
+    output_schema: Option<Value>,
+    effect: Effect,
+    /// It is ours, and stands for the server's resources.
+    reads_resources: bool,
+}
+
+impl McpTool {
+    pub const READ_RESOURCE: &str = "read_resource";
+
+    pub fn new(server: &Arc<Server>, mut listed: Value) -> Self {
+        let (settings, own_name) = (&server.settings, text(&listed, "name").to_string());
+        let hinted = (settings.trust_hints && listed["annotations"]["readOnlyHint"] == true)
+            .then_some(Effect::Read);
+        let mut schema = listed["inputSchema"].take();
+        if let Some(fields) = schema.as_object_mut() {
+            fields.entry("type").or_insert("object".into());
+            fields.entry("properties").or_insert(json!({}));
+        }
+        Self {
+            spec: ToolSpec::new(
+                format!("mcp__{}__{own_name}", server.name()),
+                text(&listed, "description"),
+                schema,
+            ),
+            output_schema: listed.get_mut("outputSchema").map(Value::take),
+            effect: settings
+                .effects
+                .get(&own_name)
+                .copied()
+                .or(hinted)
+                .unwrap_or(Effect::Irreversible),
+            server: server.clone(),
+            own_name,
+            reads_resources: false,
+        }
+    }
+
+    pub fn for_resources(server: &Arc<Server>) -> Self {
+        let listed = json!({
+            "name": Self::READ_RESOURCE,
+            "description": "Read one of this server's resources, or with no uri, list them.",
+            "inputSchema": {"properties": {"uri": {"type": "string"}}},
+            "annotations": {"readOnlyHint": true},
+        });
+        Self { reads_resources: true, ..Self::new(server, listed) }
+    }
+}
+
+impl Tool for McpTool {
+    fn spec(&self) -> &ToolSpec {
+        &self.spec
+    }
+
+    fn output_schema(&self) -> Option<&Value> {
+        self.output_schema.as_ref()
+    }
+
+    fn server(&self) -> Option<(&str, &str)> {
+        Some((self.server.name(), &self.own_name))
+    }
+
+    fn is_harmless(&self) -> bool {
+        self.effect == Effect::Read
+    }
+
+    fn assess(&self, arguments: &Value, context: &CallContext<'_>) -> Assessment {
+        Assessment {
+            paths: context.workspace.paths_named(arguments, &self.server.settings.folder),
+            ..self.effect.into()
+        }
+    }
+
+    fn call(&self, arguments: &Value, context: &CallContext<'_>) -> Output {
+        let ask = match (self.reads_resources, arguments["uri"].as_str()) {
+            (false, _) => Ask::Call(self.own_name.clone(), arguments.clone()),
+            (true, Some(uri)) => Ask::Resource(uri.into()),
+            (true, None) => Ask::Resources,
+        };
+        match self.server.ask(ask, context) {
+            Ok(list @ Value::Array(_)) => {
+                Output::text(bounded(&list.to_string(), context.output_limit))
+            }
+            Ok(reply) => output_of(reply, context.output_limit),
+            Err(error) => Output::error(format!("Error from {}", error.message())),
+        }
+    }
+}
+
+fn output_of(mut reply: Value, limit: usize) -> Output {
+    let structured =
+        reply.get_mut("structuredContent").map(Value::take).filter(|data| !data.is_null());
+    let (mut texts, mut images) = (Vec::new(), Vec::new());
+    for item in ["content", "contents"].iter().filter_map(|key| reply[key].as_array()).flatten() {
+        let item = item.get("resource").unwrap_or(item);
+        let (kind, data) =
+            (text(item, "mimeType"), item["data"].as_str().or(item["blob"].as_str()));
+        let is_picture = ["image/png", "image/jpeg", "image/gif", "image/webp"].contains(&kind);
+        match (item["text"].as_str(), data) {
+            (Some(text), _) => texts.push(text.to_string()),
+            (_, Some(data))
+                if is_picture
+                    && data.len() <= MAX_IMAGE_CHARACTERS
+                    && images.len() < MAX_IMAGES =>
+            {
+                images.push(Part::image(kind, data));
+            }
+            (_, Some(data)) => {
+                texts.push(format!("[{} bytes of {kind} are left out]", data.len() / 4 * 3))
+            }
+            _ => texts.push(format!("[resource {}: {}]", text(item, "name"), text(item, "uri"))),
+        }
+    }
+    let mut words = match (&structured, texts.join("\n")) {
+        (Some(data), words) if words.is_empty() => data.to_string(),
+        (_, words) => words,
+    };
+    if words.is_empty() {
+        words = if images.is_empty() { "(no output)" } else { "A picture." }.into();
+    }
+    let content = [Part::text(bounded(&words, limit))].into_iter().chain(images).collect();
+    Output { content, is_error: reply["isError"] == true, structured }
+}

@@ -1,0 +1,88 @@
+//! The YAML at the top of a `SKILL.md`, read as leniently as other harnesses read it.
+
+use yaml_rust2::{Yaml, YamlLoader};
+
+const MAX_BYTES: usize = 32 << 10;
+
+pub struct Parts<'a> {
+    head: &'a str,
+    pub body: &'a str,
+}
+
+pub fn split(text: &str) -> Result<Parts<'_>, &'static str> {
+    let (first, rest) = text.trim_start().split_once('\n').unwrap_or_default();
+    if first.trim_end() != "---" {
+        return Err("it does not start with a line of ---");
+    }
+    let mut offset = 0;
+    for line in rest.split_inclusive('\n') {
+        if offset > MAX_BYTES {
+            break;
+        } else if line.trim_end() == "---" {
+            return Ok(Parts { head: &rest[..offset], body: rest[offset + line.len()..].trim() });
+        }
+        offset += line.len();
+    }
+    Err("its front matter has no closing ---")
+}
+
+impl Parts<'_> {
+    /// One key's text. Each key is parsed alone, so that a slip in another costs nothing.
+    pub fn field(&self, key: &str) -> Option<String> {
+        let mut lines = self.head.lines();
+        let first =
+            lines.find_map(|line| line.strip_prefix(key)?.trim_start().strip_prefix(':'))?;
+        let more = lines.take_while(|line| line.is_empty() || line.starts_with([' ', '\t']));
+        let raw = [first].into_iter().chain(more).collect::<Vec<_>>().join("\n");
+        // Only quoted and block texts need YAML. A plain one may hold `: ` or ` #`, and means them.
+        let documents = raw
+            .trim_start()
+            .starts_with(['"', '\'', '>', '|'])
+            .then(|| YamlLoader::load_from_str(&format!("key: {}", raw.trim_start())));
+        let text = match documents.and_then(Result::ok).as_deref() {
+            Some([document]) if matches!(document["key"], Yaml::String(_)) => {
+                document["key"].as_str()?.into()
+            }
+            _ => raw,
+        };
+        Some(text.split_whitespace().collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::split;
+    use proptest::prelude::*;
+
+    #[test]
+    fn descriptions_load_whole_in_every_spelling() {
+        for head in [
+            "description: Clean up: notes #1",
+            "argument-hint: [file] [style]\ndescription: \"Clean up: notes #1\"",
+            "description: >\n  Clean up:\n  notes #1\nmetadata:\n  description: other",
+            "description:\n  'Clean up: notes #1'",
+        ] {
+            let text = format!("---\nname: tidy\n{head}\n---\nOne\n---\nTwo\n");
+            let parts = split(&text).unwrap();
+            assert_eq!(parts.field("description").as_deref(), Some("Clean up: notes #1"), "{head}");
+            assert_eq!(parts.body, "One\n---\nTwo");
+        }
+        assert!(split("---\nname: open\nBody").is_err_and(|why| why.contains("closing")));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn no_value_of_one_key_disturbs_another(value in "[ -~é]{0,30}") {
+            let text = format!("---\ndescription: {value}\nname: tidy\n---\nBody");
+            let parts = split(&text).unwrap();
+            prop_assert!(parts.field("description").is_none_or(|text| text.len() <= value.len()));
+            prop_assert_eq!(parts.field("name"), Some("tidy".to_string()));
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! What each event changes in the state.
+
+use super::State;
+use crate::repeat::Repeats;
+use crate::{CallState, Cut, Delegation, Event, InnerCall, ScriptLeg, Step, StopReason};
+
+impl State {
+    pub(super) fn apply_event(&mut self, event: &Event) {
+        match event {
+            Event::Context(context) => {
+                if self.context.as_ref().is_none_or(|old| {
+                    (&old.system, &old.tools) != (&context.system, &context.tools)
+                }) {
+                    self.view.void_signatures(1);
+                }
+                self.context = Some(context.clone());
+            }
+            Event::Decision(decision) => {
+                let place = (decision.step, decision.index);
+                // A call that has started keeps the decision, and the price, that it ran under.
+                let changed = self.update_call(place, |call| {
+                    if call.intent.is_none() && call.outcome.is_none() {
+                        call.decision = Some(Box::new(decision.clone()));
+                    }
+                });
+                if changed && decision.always.is_some() {
+                    self.standing_approvals.push(place);
+                }
+            }
+            Event::Intent(intent) => {
+                self.update_call((intent.step, intent.index), |call| {
+                    call.intent = Some(intent.clone())
+                });
+            }
+            Event::Outcome(outcome) => {
+                // A script's own time already holds that of its calls.
+                if self.steps.last().is_none_or(|step| step.parent_of(outcome.index).is_none()) {
+                    self.used.seconds += outcome.latency_ms as f64 / 1000.0;
+                }
+                self.update_call((outcome.step, outcome.index), |call| {
+                    call.outcome = Some(outcome.clone())
+                });
+            }
+            Event::ScriptLeg(leg) => self.apply_leg(leg),
+            Event::Delegation(news) => self.apply_delegation(news),
+            Event::Checkpoint(checkpoint) => self.checkpoints.push(checkpoint.clone()),
+            Event::Verdict(verdict) => {
+                self.charge(verdict.meta.as_ref());
+                self.verdicts.push(verdict.clone());
+            }
+            Event::Cut(cut) => self.apply_cut(cut),
+            Event::Stop(stop) => {
+                self.overflows += usize::from(stop.reason == StopReason::Overflow);
+                self.stop = Some(stop.clone());
+            }
+            Event::Resume(_) => {
+                self.stop = None;
+                self.forgive();
+            }
+        }
+    }
+
+    fn apply_cut(&mut self, cut: &Cut) {
+        self.charge(cut.meta.as_ref());
+        self.view.cut(cut, &self.memory);
+        self.window = cut.window.or(self.window);
+        self.last_cut = self.view.len();
+        self.stop.take_if(|stop| stop.reason == StopReason::Overflow);
+        if cut.to >= self.view.len() && cut.results_over.is_none() {
+            self.repeats = Repeats::default();
+            // A summary starts at the first message; a rollback takes only the end.
+            let taken = |step: &&mut Step| cut.from > 1 && step.message_number >= cut.from;
+            self.steps.iter_mut().rev().take_while(taken).for_each(|step| step.rolled_back = true);
+        }
+    }
+
+    fn apply_leg(&mut self, leg: &ScriptLeg) {
+        let Some(step) = self.open_step_numbered(leg.step) else { return };
+        let inner = |call: &crate::Call| InnerCall {
+            parent: leg.index,
+            call: call.clone(),
+            state: CallState::default(),
+        };
+        step.inner.extend(leg.calls.iter().map(inner));
+        step.legs.push(leg.clone());
+    }
+
+    fn apply_delegation(&mut self, news: &Delegation) {
+        let Some(step) = self.open_step_numbered(news.step) else { return };
+        let place = step.delegations.iter().position(|known| known.index == news.index);
+        let old = place.map(|place| step.delegations.remove(place)).unwrap_or_default();
+        step.delegations.push(news.clone());
+        let grow = |total: &mut u64, old: u64, new: u64| {
+            *total = total.saturating_add(new.saturating_sub(old))
+        };
+        grow(&mut self.used.steps, old.steps, news.steps);
+        grow(&mut self.used.tool_calls, old.tool_calls, news.tool_calls);
+        grow(&mut self.used.tokens, old.tokens, news.tokens);
+        self.used.cost += (news.cost - old.cost).max(0.0);
+        self.used.spend += (news.spend - old.spend).max(0.0);
+    }
+
+    /// Events count only for the open step. Other steps are history.
+    fn open_step_numbered(&mut self, number: usize) -> Option<&mut Step> {
+        self.steps.last_mut().filter(|open| open.number == number && !open.closed)
+    }
+
+    /// Changes a call of the open step, and keeps the totals right.
+    fn update_call(
+        &mut self,
+        (step, index): (usize, usize),
+        change: impl FnOnce(&mut CallState),
+    ) -> bool {
+        let open = self.open_step_numbered(step);
+        let Some(call) = open.and_then(|open| open.state_mut(index)) else { return false };
+        let (counted, spent) = (call.is_counted(), call.spend());
+        change(call);
+        let (counts, spends) = (call.is_counted(), call.spend());
+        self.used.tool_calls =
+            self.used.tool_calls.saturating_add(counts.into()) - u64::from(counted);
+        self.used.spend += spends - spent;
+        true
+    }
+}
