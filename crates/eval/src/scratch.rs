@@ -1,0 +1,59 @@
+//! A workspace that is thrown away, with all that yoke keeps about it.
+
+use std::path::{Path, PathBuf};
+use yoke_agent::tools::{SandboxSettings, Workspace};
+use yoke_agent::{Error, Result};
+
+/// An empty folder that goes when this is dropped.
+pub struct Scratch {
+    _folder: tempfile::TempDir,
+    root: PathBuf,
+}
+
+impl Scratch {
+    /// Makes one.
+    pub fn new() -> Result<Self> {
+        let folder = tempfile::Builder::new().prefix("yoke-").tempdir()?;
+        Ok(Self { root: folder.path().canonicalize()?, _folder: folder })
+    }
+
+    /// Where it is.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Copies a folder's content in. Links stay links.
+    pub fn fill_from(&self, source: &Path) -> Result<()> {
+        let mut folders = vec![PathBuf::new()];
+        while let Some(folder) = folders.pop() {
+            for entry in std::fs::read_dir(source.join(&folder))
+                .map_err(|cause| Error::file("copy", &source.join(&folder), cause))?
+            {
+                let entry = entry?;
+                let (from, path, kind) =
+                    (entry.path(), folder.join(entry.file_name()), entry.file_type()?);
+                let to = self.root.join(&path);
+                let copied = if kind.is_symlink() {
+                    from.read_link().and_then(|target| std::os::unix::fs::symlink(target, to))
+                } else if kind.is_dir() && from != self.root {
+                    folders.push(path);
+                    std::fs::create_dir(to)
+                } else if kind.is_file() {
+                    std::fs::copy(&from, to).map(drop)
+                } else {
+                    Ok(())
+                };
+                copied.map_err(|cause| Error::file("copy", &from, cause))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        if let Ok(workspace) = Workspace::new(&self.root, SandboxSettings::default()) {
+            workspace.forget();
+        }
+    }
+}
