@@ -1,5 +1,8 @@
 //! The `yoke` command: a thin wiring of the library, one short file for each subcommand.
 
+mod acp;
+mod asking;
+mod chat;
 mod commands;
 mod conversations;
 mod input;
@@ -11,13 +14,14 @@ mod wiring;
 use clap::Parser;
 use commands::Command;
 use std::ffi::OsString;
+use std::io::IsTerminal;
 use std::path::Path;
 use std::process::ExitCode;
 use yoke_agent::transcript::{ErrorKind, Stop};
 
 /// An agent harness whose loop belongs to you.
 ///
-/// Start with `yoke run "your task"`. Each stage of that loop is also a filter over one JSONL
+/// Start with `yoke chat`, or `yoke run "your task"`. Each stage of that loop is also a filter over one JSONL
 /// transcript: llm, codec, gate, act, review, compact and status.
 #[derive(Parser)]
 #[command(name = "yoke", bin_name = "yoke", version, max_term_width = 100)]
@@ -33,6 +37,9 @@ fn main() -> ExitCode {
         commands::link::LINKS.iter().find(|(link, _)| called_as.is_some_and(|name| name == *link))
     {
         arguments.insert(1, command.into());
+    }
+    if arguments.len() == 1 && std::io::stdin().is_terminal() && std::io::stdout().is_terminal() {
+        arguments.push("chat".into());
     }
     let cli = Cli::try_parse_from(&arguments).unwrap_or_else(|error| {
         if error.use_stderr() {

@@ -12,18 +12,30 @@ use yoke_agent::{Settings, Sources};
 pub struct Layers {
     /// Use this settings file in place of the project's yoke.toml
     #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    pub config: Option<PathBuf>,
+    /// Add the servers of this mcpServers JSON file; may be repeated
+    #[arg(long, value_name = "FILE")]
+    mcp_config: Vec<String>,
     /// Set any key, as in -c budget.max_steps=10
     #[arg(short = 'c', long = "set", value_name = "KEY=VALUE")]
     assignments: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Listing {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub layers: Layers,
 }
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Model")]
 pub struct ModelFlags {
     /// The model, as DRIVER/MODEL [default: local/default]
-    #[arg(short, long)]
-    device: Option<String>,
+    #[arg(short, long = "device", value_name = "DEVICE")]
+    devices: Vec<String>,
     /// Sampling temperature; 0 is greedy
     #[arg(long, value_name = "T")]
     temperature: Option<f64>,
@@ -72,6 +84,13 @@ pub struct Options {
     reasoning_effort: Option<String>,
     #[command(flatten)]
     model: ModelFlags,
+
+    /// Offer `execute`, which runs TypeScript that calls the tools
+    #[arg(long, help_heading = "Tools")]
+    code_mode: bool,
+    /// When tools' definitions stay out of the prompt, to be searched for [default: auto]
+    #[arg(long, help_heading = "Tools", value_name = "WHEN", value_parser = ["auto", "always", "never"])]
+    defer_tools: Option<String>,
 
     /// How much runs without a question [default: limit]
     #[arg(long, help_heading = "Permission", value_parser = ["suggest", "approve", "limit", "alone"])]
@@ -130,10 +149,13 @@ macro_rules! keys {
 
 impl Layers {
     pub fn load(&self, context: Option<&Context>) -> Result<Settings> {
-        self.load_with(Vec::new(), context)
+        Settings::load(&self.sources(Vec::new()), context)
     }
 
-    fn load_with(&self, flags: Keys, context: Option<&Context>) -> Result<Settings> {
+    fn sources(&self, mut flags: Keys) -> Sources {
+        flags.extend(
+            keys! { "mcp_config": Some(&self.mcp_config).filter(|files| !files.is_empty()) },
+        );
         // JSON's numbers, strings and lists are TOML too, but for the delete character.
         let assign = |(key, value): (String, Value)| {
             format!("{key}={}", value.to_string().replace('\x7f', "\\u007f"))
@@ -146,7 +168,7 @@ impl Layers {
             .cloned()
             .chain(flags.into_iter().filter(|(_, value)| !value.is_null()).map(assign))
             .collect();
-        Settings::load(&sources, context)
+        sources
     }
 }
 
@@ -154,7 +176,7 @@ impl ModelFlags {
     fn keys(&self) -> Result<Keys> {
         check_finite(&[self.temperature, self.top_p])?;
         Ok(keys! {
-            "device": self.device,
+            "device": self.devices.last(),
             "window": self.window,
             "sampling.temperature": self.temperature,
             "sampling.top_p": self.top_p,
@@ -166,12 +188,22 @@ impl ModelFlags {
 
     #[cfg(feature = "local")]
     pub fn load(&self) -> Result<Settings> {
-        self.layers.load_with(self.keys()?, None).inspect(crate::wiring::warn_of_settings)
+        Settings::load(&self.layers.sources(self.keys()?), None)
+            .inspect(crate::wiring::warn_of_settings)
     }
 }
 
 impl Options {
     pub fn load(&self, context: Option<&Context>) -> Result<Settings> {
+        Settings::load(&self.sources()?, context)
+    }
+
+    /// Each device that was named. Only `eval` uses more than the last.
+    pub fn devices(&self) -> &[String] {
+        &self.model.devices
+    }
+
+    pub fn sources(&self) -> Result<Sources> {
         check_finite(&[self.max_seconds, self.max_cost])?;
         let mut keys = keys! {
             "base_url": self.base_url,
@@ -181,6 +213,8 @@ impl Options {
             "system": self.system,
             "schema": self.schema,
             "sampling.reasoning_effort": self.reasoning_effort,
+            "code_mode": self.code_mode.then_some(true),
+            "defer_tools": self.defer_tools,
             "autonomy": self.autonomy,
             "approver": self.approver,
             "on_ask": self.on_ask,
@@ -203,12 +237,12 @@ impl Options {
             })?;
             keys.push((format!("vars.{}", Value::from(pair.0)), pair.1.into()));
         }
-        self.model.layers.load_with(keys, context)
+        Ok(self.model.layers.sources(keys))
     }
 }
 
 /// JSON would turn these into null, and so drop the limit without a word.
-fn check_finite(numbers: &[Option<f64>]) -> Result<()> {
+pub fn check_finite(numbers: &[Option<f64>]) -> Result<()> {
     match numbers.iter().flatten().find(|number| !number.is_finite()) {
         Some(number) => Err(Error::usage(format!("{number} is not a usable number"))),
         None => Ok(()),

@@ -7,7 +7,7 @@ use yoke_agent::transcript::support::clip;
 use yoke_agent::transcript::{Call, Event, Record, Ruling, StreamEvent};
 
 /// The first line of a text, and how many more there are.
-fn glimpse(text: &str) -> String {
+pub fn glimpse(text: &str) -> String {
     let (first, more) = (
         text.trim().lines().next().unwrap_or_default(),
         text.trim().lines().count().saturating_sub(1),
@@ -21,6 +21,24 @@ fn glimpse(text: &str) -> String {
 
 pub fn call_line(call: &Call) -> String {
     clip(&format!("{} {}", call.name, call.arguments_json).replace('\n', " "), 240).into()
+}
+
+/// A call in a few words: its tool, and its main argument if it has one.
+pub fn call_title(tool: &str, arguments: &serde_json::Value) -> String {
+    let main = ["command", "path", "code", "task", "url", "query"]
+        .iter()
+        .find_map(|key| arguments[key].as_str());
+    let is_ours = yoke_agent::tools::BUILTIN_TOOLS.contains(&tool)
+        || arguments.as_object().is_some_and(|all| all.len() == 1);
+    let job = arguments["job"]
+        .as_str()
+        .filter(|_| tool == "bash")
+        .map(|action| format!(" {action} of job"))
+        .unwrap_or_default();
+    format!(
+        "{tool}{job} {}",
+        glimpse(&main.filter(|_| is_ours).map_or_else(|| arguments.to_string(), String::from))
+    )
 }
 
 pub fn show_record(record: &Record, state: &State) {
@@ -38,14 +56,25 @@ pub fn show_record(record: &Record, state: &State) {
             None => return,
         },
         Record::Event(event) => match &**event {
+            Event::ScriptLeg(leg) => {
+                leg.calls.iter().map(|call| format!("  → {}\n", call_line(call))).collect()
+            }
+            Event::Outcome(outcome)
+                if !outcome.is_error
+                    && state
+                        .steps()
+                        .last()
+                        .is_some_and(|step| step.parent_of(outcome.index).is_some()) =>
+            {
+                return;
+            }
             Event::Outcome(outcome) => format!(
                 "  {} {}\n",
                 if outcome.is_error { "✗" } else { "←" },
                 glimpse(&outcome.text())
             ),
             Event::Decision(decision) if decision.decision == Ruling::Suggest => {
-                let call =
-                    state.steps().last().and_then(|step| step.message.calls().nth(decision.index));
+                let call = state.steps().last().and_then(|step| Some(step.call(decision.index)?.0));
                 call.map_or(String::new(), |call| {
                     format!("  suggested, not run: {} {}\n", call.name, call.arguments_json)
                 })

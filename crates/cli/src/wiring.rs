@@ -1,6 +1,7 @@
 //! Gives the library what only a program can: local models, the terminal and signals.
 
-use crate::terminal::{self, TerminalApprover, say};
+use crate::asking::{Person, Terminal, Unattended};
+use crate::terminal::{self, say};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -37,16 +38,53 @@ pub fn catch_signals() -> Result<()> {
     Ok(())
 }
 
-pub fn agent(settings: Settings) -> Result<Agent> {
-    let agent = Agent::new(settings)?.with_interrupt(interrupt()).with_listener(tell);
+/// For a program that goes on after Ctrl-C. While `idle` is set, signals end it as they would
+/// have; otherwise they stop the work, and the flag that is returned says whether to end too.
+pub fn catch_signals_unless(idle: &Arc<AtomicBool>) -> Result<Arc<AtomicBool>> {
+    let must_end = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        signal_hook::flag::register_conditional_default(signal, idle.clone())?;
+        signal_hook::flag::register(signal, INTERRUPTED.clone())?;
+        signal_hook::flag::register(
+            signal,
+            if signal == SIGINT { Arc::default() } else { must_end.clone() },
+        )?;
+    }
+    signal_hook::flag::register(SIGXFSZ, Arc::default())?;
+    Ok(must_end)
+}
+
+/// An agent that never uses the terminal.
+pub fn unattended_agent(settings: Settings) -> Result<Agent> {
+    let agent = Agent::new(settings)?
+        .with_interrupt(interrupt())
+        .with_listener(tell)
+        .with_mcp_host(Unattended);
     #[cfg(feature = "local")]
-    let agent = agent.with_local_models(|name, settings| {
-        Ok(Box::new(yoke_local::Local::open(name, &settings.local, settings.window)?))
-    });
-    Ok(match TerminalApprover::open(interrupt()) {
-        Some(approver) => agent.with_approver(approver),
+    let agent = agent.with_local_models(|name, settings| Ok(Box::new(open_local(name, settings)?)));
+    Ok(agent)
+}
+
+pub fn agent(settings: Settings) -> Result<Agent> {
+    let agent = unattended_agent(settings)?;
+    Ok(match Terminal::open(interrupt()).map(|terminal| Person::at(Arc::new(terminal))) {
+        Some(person) => agent.with_approver(person.clone()).with_mcp_host(person),
         None => agent,
     })
+}
+
+#[cfg(feature = "local")]
+pub fn open_local(name: &str, settings: &Settings) -> Result<yoke_local::Local> {
+    use yoke_agent::transcript::support::{Folder, digest, write_atomically};
+    let model = yoke_local::Local::open(name, &settings.local, settings.window)?;
+    if let (_, Some(slow)) = yoke_local::cpu_use()? {
+        let told = Folder::Cache.path().join(format!("warned-{}", &digest(&slow)[..8]));
+        if !told.exists() {
+            terminal::warn(slow);
+            let _ = write_atomically(&told, &[]);
+        }
+    }
+    Ok(model)
 }
 
 /// Shows the stream events that are meant for the user.

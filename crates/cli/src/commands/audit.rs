@@ -1,10 +1,10 @@
 //! `yoke show --calls`: every call, cut from the model's view or not.
 
-use crate::terminal::{display, print_json};
+use crate::terminal::{print_json, table};
 use serde_json::{Value, json};
 use yoke_agent::State;
 use yoke_agent::transcript::support::{clip, utc};
-use yoke_agent::transcript::{Call, CallState, Result, Ruling};
+use yoke_agent::transcript::{Call, CallState, Result, Ruling, Step};
 
 const COLUMNS: [&str; 10] = [
     "call",
@@ -19,7 +19,9 @@ const COLUMNS: [&str; 10] = [
     "arguments",
 ];
 
-fn entry(step: usize, index: usize, call: &Call, progress: &CallState) -> Value {
+fn entry(step: &Step, index: usize, call: &Call, progress: &CallState) -> Value {
+    let (script, step) =
+        (step.parent_of(index).map(|parent| format!("{}.{parent}", step.number)), step.number);
     let decision = progress.decision.as_deref();
     let has_run = progress.intent.is_some() || decision.is_none();
     let outcome = match &progress.outcome {
@@ -39,7 +41,8 @@ fn entry(step: usize, index: usize, call: &Call, progress: &CallState) -> Value 
         "step": step,
         "index": index,
         "time": progress.intent.as_ref().map(|intent| utc(intent.time)),
-        "tool": call.name,
+        "script": script,
+        "tool": decision.map_or(&call.name, |decision| &decision.tool),
         "arguments": serde_json::from_str(&call.arguments_json).unwrap_or_else(|_| Value::from(&*call.arguments_json)),
         "decision": progress.ruling(),
         "by": decision.map(|decision| &decision.by),
@@ -57,9 +60,9 @@ pub fn print(state: &State, as_json: bool) -> Result<()> {
     let steps = state.steps().iter();
     let entries: Vec<Value> = steps
         .flat_map(|step| {
-            step.each_call()
+            step.every_call()
                 .enumerate()
-                .map(|(index, (call, progress))| entry(step.number, index, call, progress))
+                .map(|(index, (call, progress))| entry(step, index, call, progress))
         })
         .collect();
     if as_json {
@@ -74,27 +77,4 @@ pub fn print(state: &State, as_json: bool) -> Result<()> {
         .iter()
         .map(|entry| COLUMNS.map(|column| clip(&cell(&entry[column]), 200).into_owned()));
     table(COLUMNS, rows)
-}
-
-/// Prints rows under their headings, one line each.
-pub fn table<const N: usize>(
-    headings: [&str; N],
-    rows: impl Iterator<Item = [String; N]>,
-) -> Result<()> {
-    let rows = rows.map(|row| row.map(|cell| cell.replace(['\n', '\t'], " ")));
-    let rows: Vec<[String; N]> =
-        [headings.map(str::to_uppercase)].into_iter().chain(rows).collect();
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
-    });
-    let line = |row: &[String; N]| {
-        row.iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{cell:width$}  "))
-            .collect::<String>()
-            .trim_end()
-            .to_string()
-            + "\n"
-    };
-    display(rows.iter().map(line).collect::<String>())
 }

@@ -1,22 +1,13 @@
 //! `yoke devices`: what can be named after -d, and what each lacks.
 
-use crate::options::Layers;
+use crate::options::Listing;
 use crate::terminal::print_json;
 use serde_json::{Value, json};
 use yoke_agent::Result;
 use yoke_agent::model::{DeviceEntry, http::without_secrets};
 use yoke_agent::transcript::support::{env, word};
 
-#[derive(clap::Args)]
-pub struct Args {
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    layers: Layers,
-}
-
-pub fn run(args: &Args) -> Result<u8> {
+pub fn run(args: &Listing) -> Result<u8> {
     let settings = args.layers.load(None).inspect(crate::wiring::warn_of_settings)?;
     let catalog = settings.catalog();
     let chosen = settings.device.trim_start_matches("/dev/llm/").split('/').next();
@@ -48,5 +39,6 @@ pub fn run(args: &Args) -> Result<u8> {
         cells[0] += if entry["default"] == true { " (default)" } else { "" };
         cells
     };
-    super::audit::table(["device", "driver", "where", "lacks"], entries.iter().map(row)).map(|()| 0)
+    crate::terminal::table(["device", "driver", "where", "lacks"], entries.iter().map(row))
+        .map(|()| 0)
 }

@@ -1,6 +1,6 @@
 //! `yoke doctor`: what this machine enforces, and how this build uses it.
 
-use crate::options::Layers;
+use crate::options::Listing;
 use crate::terminal::{display, print_json};
 use crate::wiring;
 use serde_json::json;
@@ -9,16 +9,7 @@ use yoke_agent::tools::checkpoint::Store;
 use yoke_agent::tools::sandbox::Level;
 use yoke_agent::transcript::support::Folder;
 
-#[derive(clap::Args)]
-pub struct Args {
-    /// Print the report as JSON
-    #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    layers: Layers,
-}
-
-pub fn run(args: &Args) -> Result<u8> {
+pub fn run(args: &Listing) -> Result<u8> {
     let agent = wiring::agent(args.layers.load(None).inspect(wiring::warn_of_settings)?)?;
     let sandbox = agent.workspace().sandbox_report();
     let level = match sandbox.level {
@@ -36,6 +27,10 @@ pub fn run(args: &Args) -> Result<u8> {
         "enforced_by": sandbox.mechanisms,
         "lapses": sandbox.lapses,
         "checkpoints": checkpoints,
+        "type_checks": agent.type_checker().map_or_else(
+            || "off, so scripts are checked only for syntax and unknown tools; `npm install -g typescript@7` adds types".into(),
+            |compiler| format!("by {}", compiler.display()),
+        ),
         "local_models": local_models()?,
         "settings": Folder::Config.path().join("yoke.toml").to_string_lossy(),
         "state": Folder::State.path().to_string_lossy(),
@@ -67,30 +62,7 @@ fn local_models() -> Result<Vec<String>> {
 
 #[cfg(feature = "local")]
 fn local_models() -> Result<Vec<String>> {
-    let info = yoke_local::system_info()?;
-    let used: Vec<&str> = info
-        .split('|')
-        .filter_map(|entry| entry.trim().strip_suffix(" = 1")?.rsplit(' ').next())
-        .collect();
-    #[cfg(target_arch = "x86_64")]
-    let offered = [
-        ("AVX2", is_x86_feature_detected!("avx2")),
-        ("FMA", is_x86_feature_detected!("fma")),
-        ("AVX512", is_x86_feature_detected!("avx512f")),
-    ];
-    #[cfg(not(target_arch = "x86_64"))]
-    let offered = [("NEON", cfg!(target_arch = "aarch64"))];
-    let unused: Vec<&str> = offered
-        .into_iter()
-        .filter(|(name, is_there)| *is_there && !used.contains(name))
-        .map(|(name, _)| name)
-        .collect();
-    let verdict = match unused[..] {
-        [] => "this build uses the CPU's vector instructions".into(),
-        _ => format!(
-            "SLOW: this build leaves {} unused; rebuild with RUSTFLAGS='-C target-cpu=native'",
-            unused.join(", ")
-        ),
-    };
-    Ok(vec![verdict, used.join(" ")])
+    let (used, slow) = yoke_local::cpu_use()?;
+    let fast = || "this build uses the CPU's vector instructions".into();
+    Ok(vec![slow.map_or_else(fast, |why| format!("SLOW: {why}")), used.join(" ")])
 }

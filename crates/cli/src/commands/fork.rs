@@ -4,7 +4,7 @@ use crate::conversations::{self, Named};
 use crate::input;
 use crate::terminal::print_line;
 use std::io::BufReader;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use yoke_agent::transcript::{Error, Record, Result, Role, read_records};
 use yoke_agent::{State, Transcript};
 
@@ -21,26 +21,31 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<u8> {
+    let path = fork(&args.conversation.path()?, args.at, args.output.clone())?;
+    print_line(path.to_string_lossy()).map(|()| 0)
+}
+
+pub fn fork(original: &Path, at: Option<usize>, output: Option<PathBuf>) -> Result<PathBuf> {
     let (mut state, mut kept, mut is_past) = (State::default(), Vec::new(), false);
-    read_records(BufReader::new(input::open(&args.conversation.path()?)?), |record| {
+    read_records(BufReader::new(input::open(original)?), |record| {
         if let Record::Message(message) = &record {
             let starts_more = message.role == Role::Assistant
                 || (message.is_prompt() && !state.steps().is_empty());
-            is_past |= starts_more && args.at == Some(state.steps().len());
+            is_past |= starts_more && at == Some(state.steps().len());
         }
         if !is_past {
             state.apply(&record);
             kept.push(record);
         }
     })?;
-    if let Some(at) = args.at.filter(|&at| at > state.steps().len()) {
+    if let Some(at) = at.filter(|&at| at > state.steps().len()) {
         return Err(Error::usage(format!(
             "there is no step {at}: the conversation has {}",
             state.steps().len()
         ))
         .hint("`yoke show` numbers them"));
     }
-    let path = args.output.clone().map_or_else(conversations::new_path, Ok)?;
+    let path = output.map_or_else(conversations::new_path, Ok)?;
     if path.exists() {
         return Err(
             Error::usage(format!("{} exists already", path.display())).hint("name a new file")
@@ -58,5 +63,5 @@ pub fn run(args: &Args) -> Result<u8> {
     let workspace =
         context.and_then(|context| context.workspace).map_or_else(std::env::current_dir, Ok)?;
     conversations::register(fork.path().unwrap_or(&path), &workspace);
-    print_line(path.to_string_lossy()).map(|()| 0)
+    Ok(path)
 }

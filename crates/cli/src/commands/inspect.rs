@@ -82,7 +82,7 @@ fn model_name(settings: &Settings) -> Result<String> {
 }
 
 fn open(settings: &Settings) -> Result<Local> {
-    Local::open(&model_name(settings)?, &settings.local, settings.window)
+    wiring::open_local(&model_name(settings)?, settings)
 }
 
 impl Command {
@@ -188,8 +188,8 @@ fn complete(args: &Text, max_tokens: Option<u64>) -> Result<()> {
 fn template(asking: &Asking, json: bool) -> Result<()> {
     let (state, _) =
         asking.read(if asking.prompt.is_empty() { Format::Typed } else { Format::Text })?;
-    let agent = wiring::agent(asking.options.load(state.context())?)?;
-    let settings = agent.settings();
+    let settings = &asking.options.load(state.context())?;
+    let mut agent = wiring::agent(settings.clone())?;
     let tokenizer = Tokenizer::open(&model_name(settings)?)?;
     let is_guided = tokenizer.is_guided(&settings.local)?;
     let mut request = match state.context() {

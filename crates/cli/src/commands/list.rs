@@ -46,7 +46,7 @@ pub fn run(args: &Args) -> Result<u8> {
             clip(&text("goal"), 60).into(),
         ]
     };
-    super::audit::table(
+    crate::terminal::table(
         ["changed", "status", "steps", "transcript", "goal"],
         entries.iter().map(row),
     )

@@ -6,24 +6,38 @@ mod codec;
 mod convert;
 mod devices;
 mod doctor;
-mod fork;
+mod eval;
+pub mod fork;
+mod init;
 #[cfg(feature = "local")]
 mod inspect;
 pub mod link;
 mod list;
 mod llm;
+mod manual;
+mod mcp;
+mod mcp_add;
+mod plan;
+mod replay;
+mod report;
 mod run;
+mod score;
 mod show;
 pub mod stage;
 mod status;
+mod tools;
 mod trust;
 mod undo;
+mod wake;
 
+use crate::options::{Listing, Options};
 use clap::Subcommand;
 use yoke_agent::{Agent, Result};
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Talk to the agent; also what `yoke` alone does on a terminal
+    Chat(crate::chat::Args),
     /// Do a task: the stock loop over all the stages
     Run(run::Args),
     /// Filter: one turn of a model
@@ -39,6 +53,8 @@ pub enum Command {
     Review(stage::Args),
     /// Filter: shrink the model's view when it nears the end of the window
     Compact(stage::CompactArgs),
+    /// Filter: wait for a file to change, a time, or mail, and print it as a message
+    Wake(wake::Args),
     /// Say where a conversation stands
     Status(status::Args),
     /// Print a conversation as a readable trace, or as an audit log
@@ -55,14 +71,38 @@ pub enum Command {
     List(list::Args),
     /// Copy a conversation, whole or up to a step, and print the new file's path
     Fork(fork::Args),
+    /// List, search and call the tools, with no model
+    #[command(subcommand)]
+    Tools(tools::Command),
+    /// Run a TypeScript script that calls the tools, with no model
+    Exec(tools::ExecArgs),
+    /// Add MCP servers, log in to them, or be one
+    #[command(subcommand)]
+    Mcp(mcp::Command),
+    /// Let an editor drive the agent, by the Agent Client Protocol on stdin and stdout
+    Acp(Options),
+    /// Run each task of a suite several times, and score the trials
+    Eval(eval::Args),
+    /// Work out pass^k, pass@k and costs from results
+    Score(score::Args),
+    /// Work out what long chains of steps, and reviews, come to
+    Plan(plan::Args),
+    /// Write an HTML page for an evaluation or a transcript
+    Report(report::Args),
+    /// Check that today's settings decide as a recorded run did
+    Replay(replay::Args),
+    /// Write a yoke.toml to start from
+    Init,
     /// List the devices, and what each lacks
-    Devices(devices::Args),
+    Devices(Listing),
     /// Accept the content of this project's yoke.toml
     Trust(trust::Args),
     /// Report what this machine enforces, and how this build uses it
-    Doctor(doctor::Args),
+    Doctor(Listing),
     /// Make the links `llm` and `chat-codec`
     Link(link::Args),
+    #[command(flatten)]
+    Manual(manual::Command),
     #[cfg(feature = "local")]
     #[command(flatten)]
     Local(inspect::Command),
@@ -71,6 +111,19 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<u8> {
         match self {
+            Self::Chat(args) => crate::chat::run(&args),
+            Self::Wake(args) => wake::run(&args),
+            Self::Tools(command) => command.run(),
+            Self::Exec(args) => tools::exec(&args),
+            Self::Mcp(command) => command.run(),
+            Self::Acp(options) => crate::acp::run(&options),
+            Self::Eval(args) => eval::run(&args),
+            Self::Score(args) => score::run(&args),
+            Self::Plan(args) => plan::run(&args),
+            Self::Report(args) => report::run(&args),
+            Self::Replay(args) => replay::run(&args),
+            Self::Init => init::run(),
+            Self::Manual(command) => command.run(),
             Self::Run(args) => run::run(&args),
             Self::Llm(args) => llm::run(&args),
             Self::Codec(command) => command.run(),

@@ -130,6 +130,19 @@ fn trace(record: &Record, state: &State, limit: usize) -> String {
                 "cut",
                 &format!("messages {} to {}: {}", cut.from, cut.to, clip(&cut.text, limit)),
             ),
+            Event::ScriptLeg(leg) => leg
+                .calls
+                .iter()
+                .map(|call| {
+                    row(
+                        "    in script",
+                        &format!("{} {}", call.name, clip(&call.arguments_json, limit)),
+                    )
+                })
+                .collect(),
+            Event::Delegation(news) if news.steps == 0 => {
+                row("  subagent", &news.transcript.clone().unwrap_or_default().to_string_lossy())
+            }
             Event::Stop(stop) => row("stop", &stop.message),
             _ => String::new(),
         },

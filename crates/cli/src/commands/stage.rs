@@ -44,7 +44,7 @@ pub fn gate(args: &GateArgs) -> Result<u8> {
             .last()
             .filter(|_| args.explain)
             .into_iter()
-            .flat_map(|step| step.each_call());
+            .flat_map(|step| step.every_call());
         for (call, decision) in
             calls.filter_map(|(call, progress)| Some((call, progress.decision.as_ref()?)))
         {

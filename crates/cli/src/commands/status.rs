@@ -62,7 +62,7 @@ fn check_room() -> Result<()> {
 }
 
 pub fn waiting(state: &State) -> impl Iterator<Item = (&Call, &Decision)> {
-    let calls = state.open_step().into_iter().flat_map(|step| step.each_call());
+    let calls = state.open_step().into_iter().flat_map(|step| step.every_call());
     calls
         .filter(|(_, progress)| progress.is_waiting())
         .filter_map(|(call, progress)| Some((call, progress.decision.as_deref()?)))

@@ -1,0 +1,192 @@
+//! Putting questions to a person: approvals, and the forms of MCP servers.
+
+use crate::terminal::{aside, is_readable, user_name};
+use serde_json::Value;
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Write};
+use std::sync::{Arc, Mutex, PoisonError};
+use yoke_agent::tools::McpHost;
+use yoke_agent::transcript::Interrupt;
+use yoke_agent::transcript::support::{printable, schema};
+use yoke_agent::{Answer, Approver, Question};
+
+/// Somewhere to show text and read a line.
+pub trait Console: Send + Sync {
+    /// Nothing, if the user gave up or closed the input.
+    fn prompt(&self, text: &str) -> Option<String>;
+
+    fn note(&self, text: &str) {
+        aside(&format!("{text}\n"));
+    }
+
+    /// Whether this diff is on the screen already.
+    fn has_shown(&self, _diff: &str) -> bool {
+        false
+    }
+}
+
+/// The controlling terminal, since a filter's stdin is the transcript.
+pub struct Terminal {
+    terminal: File,
+    interrupt: Interrupt,
+}
+
+impl Terminal {
+    pub fn open(interrupt: Interrupt) -> Option<Self> {
+        let terminal = io::stderr()
+            .is_terminal()
+            .then(|| File::options().read(true).write(true).open("/dev/tty").ok())??;
+        let is_foreground = rustix::termios::tcgetpgrp(&terminal)
+            .is_ok_and(|group| group == rustix::process::getpgrp());
+        is_foreground.then_some(Self { terminal, interrupt })
+    }
+}
+
+impl Console for Terminal {
+    fn prompt(&self, text: &str) -> Option<String> {
+        (&self.terminal).write_all(printable(text).as_bytes()).ok()?;
+        while !is_readable(&self.terminal, Interrupt::POLL) {
+            self.interrupt.check().ok()?;
+        }
+        let mut line = [0; 4096];
+        let length = (&self.terminal).read(&mut line).ok().filter(|&length| length > 0)?;
+        Some(String::from_utf8_lossy(&line[..length]).trim().into())
+    }
+}
+
+/// A person at a console, who is asked one thing at a time.
+#[derive(Clone)]
+pub struct Person {
+    console: Arc<dyn Console>,
+    turn: Arc<Mutex<()>>,
+}
+
+impl Person {
+    pub fn at(console: Arc<dyn Console>) -> Self {
+        Self { console, turn: Arc::default() }
+    }
+
+    fn describe(&self, question: &Question) -> String {
+        let mut text = format!(
+            "\n{} needs your approval: {} [{}]\n",
+            question.tool, question.reason, question.rule
+        );
+        for (name, value) in question.arguments.as_object().into_iter().flatten() {
+            let value = value
+                .as_str()
+                .map_or_else(|| value.to_string(), |text| text.replace('\n', "\n    | "));
+            text += &format!("  {}: {value}\n", name.escape_debug());
+        }
+        // The margin keeps a file's lines from passing for yoke's own.
+        let diff = question.preview.iter().filter(|diff| !self.console.has_shown(diff));
+        text.extend(diff.flat_map(|diff| diff.lines()).map(|line| format!("  │ {line}\n")));
+        text.extend(question.cost.map(|cost| format!("  price: {cost}\n")));
+        text
+    }
+
+    /// One field's value; `Some(None)` if it is left out.
+    fn field(&self, name: &str, field: &Value, is_required: bool) -> Option<Option<Value>> {
+        let about = ["description", "enum", "oneOf", "items", "default"]
+            .iter()
+            .filter_map(|key| Some(format!(" ({key}: {})", field.get(key)?)));
+        let (about, check) =
+            (String::from_iter(about), yoke_agent::tools::Toolbox::schema_check(field).ok());
+        loop {
+            let mut value =
+                match self.console.prompt(&format!("{}{about} > ", name.escape_debug()))? {
+                    line if line.is_empty() && (field.get("default").is_some() || !is_required) => {
+                        return Some(field.get("default").cloned());
+                    }
+                    line if field["type"] == "array" && !line.starts_with('[') => {
+                        line.split(',').map(str::trim).collect()
+                    }
+                    line => Value::from(line),
+                };
+            schema::coerce(&mut value, field, field);
+            match check.as_ref().and_then(|check| check(&value)) {
+                Some(fault) => self.console.note(&fault),
+                None => return Some(Some(value)),
+            }
+        }
+    }
+}
+
+/// What "always" would allow, on one line.
+pub fn grant_in_words(question: &Question) -> Option<String> {
+    question.always.as_ref().map(|grant| grant.replacen('\n', ": ", 1).replace('\n', ", "))
+}
+
+impl Approver for Person {
+    fn ask(&mut self, question: &Question) -> Answer {
+        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let always = grant_in_words(question);
+        let offer = always.as_ref().map_or(String::new(), |grant| {
+            format!("[a] always in this conversation  [p] always in this project ({grant})\n")
+        });
+        let mut text = format!("{}{offer}", self.describe(question));
+        loop {
+            let Some(line) = self
+                .console
+                .prompt(&format!("{text}[y] once  [n] no  [r] no, with a reason  [w] wait > "))
+            else {
+                return Answer::Defer;
+            };
+            let (key, reason) = line.split_once([' ', ':', ',']).unwrap_or((&line, ""));
+            return match key.to_lowercase().as_str() {
+                "y" | "yes" if reason.is_empty() => Answer::Allow,
+                "a" | "always" if always.is_some() && reason.is_empty() => {
+                    Answer::AllowInConversation
+                }
+                "p" if always.is_some() && reason.is_empty() => Answer::AllowInProject,
+                "r" if reason.is_empty() => {
+                    self.console.prompt("reason > ").map_or(Answer::Defer, Answer::Deny)
+                }
+                "n" | "no" | "r" => Answer::Deny(reason.trim().into()),
+                "w" => Answer::Defer,
+                _ => {
+                    text.clear();
+                    continue;
+                }
+            };
+        }
+    }
+
+    fn name(&self) -> String {
+        user_name()
+    }
+}
+
+impl McpHost for Person {
+    fn progress(&self, server: &str, text: &str) {
+        self.console.note(&format!("  {server}: {}", crate::progress::glimpse(text)));
+    }
+
+    fn elicit(&self, server: &str, request: &Value) -> Option<Value> {
+        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let said =
+            ["message", "url"].iter().filter_map(|key| request[key].as_str()).flat_map(str::lines);
+        let said: String = said.map(|line| format!("  │ {line}\n")).collect();
+        let offer = if request["url"].is_string() { "I will visit that page" } else { "answer" };
+        self.console
+            .prompt(&format!(
+                "\nThe MCP server `{server}` asks:\n{said}[y] {offer}  [n] decline > "
+            ))
+            .filter(|key| key.eq_ignore_ascii_case("y"))?;
+        let (form, mut values) = (&request["requestedSchema"], serde_json::Map::new());
+        for (name, field) in form["properties"].as_object().into_iter().flatten() {
+            let is_required =
+                form["required"].as_array().into_iter().flatten().any(|key| key == name);
+            values.extend(self.field(name, field, is_required)?.map(|value| (name.clone(), value)));
+        }
+        Some(values.into())
+    }
+}
+
+/// Where nobody can be asked, progress still goes to stderr.
+pub struct Unattended;
+
+impl McpHost for Unattended {
+    fn progress(&self, server: &str, text: &str) {
+        aside(&format!("  {server}: {}\n", crate::progress::glimpse(text)));
+    }
+}

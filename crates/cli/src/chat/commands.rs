@@ -1,0 +1,231 @@
+//! What the user can type besides a message: `/commands`, `!commands` and `@files`.
+
+use super::Chat;
+use super::text::{FAINT, Line, PLAIN, diff_lines};
+use crate::{conversations, input, wiring};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use yoke_agent::transcript::support::process::{self, Ending};
+use yoke_agent::transcript::support::{clip, nearest, read_user_file, word};
+use yoke_agent::transcript::{Part, Role};
+use yoke_agent::undo::Back;
+use yoke_agent::{Error, Message, Result};
+
+pub const COMMANDS: [(&str, &str); 11] = [
+    ("/device [DRIVER/MODEL]", "show or change the model"),
+    ("/autonomy [LEVEL]", "suggest, approve, limit or alone"),
+    ("/continue", "go on after a stop or a question"),
+    ("/compact", "summarise all but the recent steps"),
+    ("/diff", "show what the last turn changed"),
+    ("/undo", "put those files back; again to redo"),
+    ("/fork [STEP]", "go on in a copy, whole or up to a step"),
+    ("/resume [NUMBER]", "list this folder's conversations, or open one"),
+    ("/new", "start a new conversation"),
+    ("/help", "show this"),
+    ("/quit", "leave; so does Ctrl-D"),
+];
+const KEYS: &str = "@FILE adds a file or a picture. !COMMAND runs it, and the model sees its output.\n\
+    Alt-Enter, or \\ at the end, starts a new line. During a turn, Enter steers it and Ctrl-C stops it.";
+const LISTED: usize = 10;
+
+impl Chat<'_> {
+    /// Runs a `/command`.
+    pub(super) fn command(&mut self, name: &str, argument: &str) -> Result<()> {
+        let said = match (name, argument) {
+            ("/help", _) => {
+                String::from_iter(COMMANDS.map(|(usage, about)| format!("{usage:24}{about}\n")))
+                    + KEYS
+            }
+            ("/device", "") => self.agent.settings().device.clone(),
+            ("/device", device) => {
+                self.agent.set_device(device).map(|()| format!("the model is now {device}"))?
+            }
+            ("/autonomy", "") => word(&self.agent.settings().autonomy),
+            ("/autonomy", level) => {
+                let unknown = |_| {
+                    Error::usage(format!("`{level}` is no level"))
+                        .hint("choose suggest, approve, limit or alone")
+                };
+                self.agent.set_autonomy(serde_json::from_value(level.into()).map_err(unknown)?);
+                format!("autonomy is now {level}")
+            }
+            ("/continue", _) => return self.path().and_then(|_| self.turn(None)),
+            ("/compact", _) => {
+                self.path()?;
+                return self
+                    .attended(|chat| chat.agent.compact_now(&mut chat.transcript))
+                    .map(|()| self.report_stop());
+            }
+            ("/diff", _) => {
+                let diff = self
+                    .path()
+                    .and_then(|path| self.agent.diff(self.transcript.state(), &path, Back::Last))?;
+                self.screen.view().show(diff_lines(&diff, "", usize::MAX));
+                if diff.is_empty() { "nothing has changed" } else { "" }.into()
+            }
+            ("/undo", _) => {
+                let changes = self.agent.undo(&mut self.transcript, Back::Last)?;
+                let files = changes.iter().filter(|change| change.is_file());
+                let lines: String = files
+                    .map(|change| {
+                        format!(
+                            "{} {}\n",
+                            if change.verb() == "added" { "removed" } else { "restored" },
+                            change.path.display()
+                        )
+                    })
+                    .collect();
+                if lines.is_empty() { "nothing had changed".into() } else { lines }
+            }
+            ("/fork", step) => {
+                let at = (!step.is_empty())
+                    .then(|| step.parse().map_err(|_| Error::usage(format!("`{step}` is no step"))))
+                    .transpose()?;
+                let copy = crate::commands::fork::fork(&self.path()?, at, None)?;
+                self.attach(&copy)?;
+                format!("now in the copy {}", copy.display())
+            }
+            ("/resume", which) => return self.resume(which),
+            ("/new", _) => {
+                self.transcript = Default::default();
+                "this is a new conversation".into()
+            }
+            _ => {
+                let near =
+                    nearest(name, COMMANDS.iter().filter_map(|(usage, _)| usage.split(' ').next()));
+                return Err(Error::usage(format!("there is no command {name}")).hint(
+                    near.map_or("/help lists them".into(), |near| format!("did you mean {near}?")),
+                ));
+            }
+        };
+        self.screen.view().say(&said, FAINT);
+        Ok(())
+    }
+
+    fn path(&self) -> Result<PathBuf> {
+        self.transcript
+            .path()
+            .map(Path::to_path_buf)
+            .ok_or_else(|| Error::usage("nothing has been said yet"))
+    }
+
+    fn resume(&mut self, which: &str) -> Result<()> {
+        let others = conversations::known(false)?.into_iter().map(|(_, path)| path);
+        let others: Vec<PathBuf> =
+            others.filter(|path| Some(&**path) != self.transcript.path()).take(LISTED).collect();
+        if which.is_empty() {
+            let line = |(number, path): (usize, &PathBuf)| {
+                let state = input::state_of(path).unwrap_or_default();
+                Line::new(&format!("{number:>2}  "), FAINT)
+                    .and(&clip(&state.goal().unwrap_or_default(), 70), PLAIN)
+                    .and(&format!("  {} steps", state.steps().len()), FAINT)
+            };
+            let last = Line::new(
+                if others.is_empty() {
+                    "there is no other conversation here"
+                } else {
+                    "/resume NUMBER opens one"
+                },
+                FAINT,
+            );
+            self.screen.view().show((1..).zip(&others).map(line).chain([last]));
+            return Ok(());
+        }
+        let numbered = which
+            .parse::<usize>()
+            .ok()
+            .and_then(|number| others.get(number.checked_sub(1)?).cloned());
+        let path = numbered.or(Some(which.into()).filter(|path: &PathBuf| path.is_file()));
+        *self = Chat::open(
+            self.options,
+            self.screen.clone(),
+            Some(path.ok_or_else(|| {
+                Error::usage(format!("there is no conversation {which}")).hint("/resume lists them")
+            })?),
+        )?;
+        Ok(())
+    }
+
+    /// Runs the user's own command, with their own rights, and tells the model what it printed.
+    pub(super) fn shell(&mut self, source: &str) -> Result<()> {
+        let mut command = std::process::Command::new("sh");
+        command.arg("-c").arg(source).current_dir(self.agent.workspace().root());
+        let (mut output, mut shown, limit) =
+            (Vec::new(), 0, self.agent.settings().max_output_bytes);
+        let ending = self.attended(|chat| {
+            chat.screen.view().activity = "running";
+            let mut show = |_, bytes: &[u8]| {
+                output.extend(
+                    &bytes[..bytes.len().min((16_usize << 20).saturating_sub(output.len()))],
+                );
+                if let Some(end) = output[shown..]
+                    .iter()
+                    .rposition(|&byte| byte == b'\n')
+                    .map(|end| shown + end + 1)
+                {
+                    chat.screen.view().say(
+                        &String::from_utf8_lossy(&output[std::mem::replace(&mut shown, end)..end]),
+                        PLAIN,
+                    );
+                }
+            };
+            Ok(process::run(command, &[], Duration::MAX, &wiring::interrupt(), &mut show)?)
+        })?;
+        let status = match ending {
+            Ending::Exited(0) => String::new(),
+            Ending::Exited(code) => format!("[exit status {code}]"),
+            _ => "[stopped]".into(),
+        };
+        self.screen
+            .view()
+            .say(&format!("{}{status}", String::from_utf8_lossy(&output[shown..])), PLAIN);
+        self.notes.push(Part::text(format!(
+            "I ran `{source}`:\n{}{status}",
+            yoke_agent::tools::bounded(&String::from_utf8_lossy(&output), limit)
+        )));
+        Ok(())
+    }
+
+    /// The text, after what `!commands` printed, and with the files that it names.
+    pub(super) fn message(&mut self, text: &str) -> Result<Message> {
+        let mut parts = vec![Part::text(text)];
+        for (at, _) in text
+            .match_indices('@')
+            .filter(|(at, _)| text[..*at].chars().next_back().is_none_or(char::is_whitespace))
+        {
+            let rest = &text[at + 1..];
+            let word = rest
+                .strip_prefix('"')
+                .map_or(rest.split_whitespace().next(), |quoted| quoted.split('"').next())
+                .unwrap_or_default();
+            let names = [word, word.trim_end_matches(['.', ',', ';', ':', '?', '!', ')'])];
+            let Some((name, path)) = names
+                .into_iter()
+                .map(|name| (name, self.agent.workspace().resolve(name)))
+                .find(|(_, path)| path.is_file())
+            else {
+                if names[1].contains(['.', '/'])
+                    && !self.agent.workspace().resolve(names[1]).exists()
+                {
+                    self.screen.view().say(
+                        &format!("there is no file {}, so it is not added", names[1]),
+                        super::text::YELLOW,
+                    );
+                }
+                continue;
+            };
+            let as_text = |_| {
+                let content = yoke_agent::tools::bounded(
+                    &read_user_file(&path)?,
+                    self.agent.settings().max_output_bytes,
+                );
+                Ok::<_, Error>(vec![Part::text(format!("The file {name}:\n{content}"))])
+            };
+            parts.extend(input::images(std::slice::from_ref(&path)).or_else(as_text)?);
+        }
+        Ok(Message::new(
+            Role::User,
+            std::mem::take(&mut self.notes).into_iter().chain(parts).collect(),
+        ))
+    }
+}

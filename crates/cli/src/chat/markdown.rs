@@ -1,0 +1,118 @@
+//! Markdown as it streams: each line is drawn once it is whole, and so can scroll away.
+
+use super::text::{BOLD, CYAN, FAINT, ITALIC, Line, PLAIN};
+use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+
+#[derive(Default)]
+pub struct Markdown {
+    partial: String,
+    /// What closes the open code block.
+    fence: Option<String>,
+}
+
+impl Markdown {
+    /// The lines that this text completes.
+    pub fn push(&mut self, text: &str) -> Vec<Line> {
+        self.partial += text;
+        let whole: String =
+            self.partial.drain(..self.partial.rfind('\n').map_or(0, |end| end + 1)).collect();
+        whole.lines().map(|line| self.line(line)).collect()
+    }
+
+    /// The line that is still being written.
+    pub fn preview(&self) -> Option<Line> {
+        let end = &self.partial
+            [self.partial.ceil_char_boundary(self.partial.len().saturating_sub(4000))..];
+        (!end.is_empty())
+            .then(|| if self.fence.is_some() { Line::new(end, CYAN) } else { prose(end) })
+    }
+
+    pub fn finish(&mut self) -> Vec<Line> {
+        let last = if self.partial.is_empty() { Vec::new() } else { self.push("\n") };
+        self.fence = None;
+        last
+    }
+
+    fn line(&mut self, line: &str) -> Line {
+        let start = line.trim();
+        match &self.fence {
+            Some(fence)
+                if start.starts_with(fence) && start.trim_matches(['`', '~']).is_empty() =>
+            {
+                self.fence = None
+            }
+            Some(_) => return Line::new(line, CYAN),
+            None if start.starts_with("```") || start.starts_with("~~~") => {
+                self.fence = Some(start.chars().take_while(|c| "`~".contains(*c)).collect())
+            }
+            None => return prose(line),
+        }
+        Line::new(line, FAINT)
+    }
+}
+
+fn prose(source: &str) -> Line {
+    let text = source.trim_start();
+    let mut line = Line::new(&source[..source.len() - text.len()], PLAIN);
+    let (mut styles, mut number, mut link) = (vec![PLAIN], None, None);
+    let mut events = Parser::new(text).peekable();
+    // A line that defines a link has no events, and must not vanish.
+    if events.peek().is_none() {
+        return line.and(text, PLAIN);
+    }
+    for event in events {
+        let style = styles.last().copied().unwrap_or(PLAIN);
+        match event {
+            Event::Start(Tag::Heading { .. } | Tag::Strong) => styles.push(BOLD),
+            Event::Start(Tag::Emphasis) => styles.push(ITALIC),
+            Event::End(TagEnd::Heading(_) | TagEnd::Strong | TagEnd::Emphasis) => {
+                styles.truncate(styles.len().saturating_sub(1))
+            }
+            Event::Start(Tag::List(first)) => number = first,
+            Event::Start(Tag::Item) => {
+                let mark = number.map_or("• ".into(), |number| format!("{number}. "));
+                line.hang += mark.chars().count();
+                line = line.and(&mark, PLAIN);
+            }
+            Event::Start(Tag::BlockQuote(_)) => line = line.and("│ ", FAINT),
+            Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
+                link = Some(dest_url)
+            }
+            Event::End(TagEnd::Link | TagEnd::Image) => {
+                line =
+                    line.and(&format!(" ({})", link.take().as_deref().unwrap_or_default()), FAINT)
+            }
+            Event::Code(code) => line = line.and(&code, CYAN),
+            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
+                line = line.and(&text, style)
+            }
+            Event::Rule => line = line.and("───", FAINT),
+            _ => {}
+        }
+    }
+    line
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Markdown;
+
+    #[test]
+    fn the_rows_are_the_same_however_the_text_is_cut() {
+        let text = "# Plan\n- a **b** `c` [d](e)\n  2. Vec<T>\n````\n```\n# *x*\n````\nend";
+        for size in 1..text.len() {
+            let mut markdown = Markdown::default();
+            let mut lines: Vec<_> = text
+                .as_bytes()
+                .chunks(size)
+                .flat_map(|piece| markdown.push(std::str::from_utf8(piece).unwrap()))
+                .collect();
+            lines.extend(markdown.finish());
+            let rows: Vec<String> = lines.iter().flat_map(|line| line.rows(80, false)).collect();
+            assert_eq!(
+                rows,
+                ["Plan", "• a b c d (e)", "  2. Vec<T>", "````", "```", "# *x*", "````", "end"]
+            );
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! The terminal during a turn. Finished lines are printed once and scroll away as usual; only the
+//! last few rows are redrawn: the line being streamed, the status, and what the user is typing.
+
+use super::markdown::Markdown;
+use super::text::{FAINT, Line, PLAIN, YELLOW};
+use crate::asking::Console;
+use crate::terminal::has_colour;
+use crate::wiring;
+use std::collections::VecDeque;
+use std::io::{self, IsTerminal, Write};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+use yoke_agent::transcript::StreamEvent;
+
+const MAX_LIVE_ROWS: usize = 6;
+
+#[derive(Default)]
+pub struct Screen(Mutex<View>);
+
+#[derive(Default)]
+pub struct View {
+    markdown: Markdown,
+    /// How many rows at the bottom are redrawn.
+    live_rows: usize,
+    /// Set while keys are being read.
+    pub since: Option<Instant>,
+    pub activity: &'static str,
+    pub status: String,
+    pub typed: String,
+    /// Lines that were entered and not yet taken.
+    pub entered: VecDeque<String>,
+    /// The prompt of an open question.
+    question: Option<String>,
+    /// The diffs of this step that were shown whole.
+    pub diffs: Vec<String>,
+}
+
+fn size() -> (usize, usize) {
+    let size = rustix::termios::tcgetwinsize(io::stdout())
+        .ok()
+        .filter(|size| size.ws_col > 0 && size.ws_row > 0);
+    let unknown = if io::stdout().is_terminal() { 80 } else { usize::MAX / 2 };
+    size.map_or((unknown, 24), |size| (usize::from(size.ws_col).max(8), size.ws_row.into()))
+}
+
+impl View {
+    /// Prints lines for good, and draws the live rows again below them.
+    pub fn show(&mut self, lines: impl IntoIterator<Item = Line>) {
+        let ((width, height), colour) = (size(), has_colour(&io::stdout()));
+        let mut out = match std::mem::take(&mut self.live_rows) {
+            0 => String::new(),
+            1 => "\r\x1b[J".into(),
+            rows => format!("\r\x1b[{}A\x1b[J", rows - 1),
+        };
+        out.extend(
+            lines.into_iter().flat_map(|line| line.rows(width, colour)).map(|row| row + "\n"),
+        );
+        if let Some(since) = self.since {
+            let status = format!(
+                "{} {} s · Ctrl-C stops · {}",
+                self.activity,
+                since.elapsed().as_secs(),
+                self.status
+            );
+            let status = Line::new(&status, FAINT)
+                .rows(width - 1, colour)
+                .into_iter()
+                .take(usize::from(self.question.is_none()));
+            let streamed =
+                self.markdown.preview().into_iter().flat_map(|line| line.rows(width - 1, colour));
+            let waiting = self.entered.iter().flat_map(|line| {
+                Line::new(&format!("queued: {line}"), FAINT).rows(width - 1, colour)
+            });
+            let input =
+                Line::new(self.question.as_deref().unwrap_or("> "), YELLOW).and(&self.typed, PLAIN);
+            let rows: Vec<String> = streamed
+                .chain(waiting)
+                .chain(status)
+                .chain(input.rows(width - 1, colour))
+                .collect();
+            self.live_rows = rows.len().min(MAX_LIVE_ROWS).min(height);
+            out += &rows[rows.len() - self.live_rows..].join("\n");
+        }
+        let mut stdout = io::stdout().lock();
+        if stdout.write_all(out.as_bytes()).and_then(|()| stdout.flush()).is_err() {
+            wiring::reader_left();
+        }
+    }
+
+    pub fn say(&mut self, text: &str, style: super::text::Style) {
+        self.show(text.lines().map(|line| Line::new(line, style)));
+    }
+
+    pub fn end_text(&mut self) {
+        let last = self.markdown.finish();
+        self.show(last);
+    }
+
+    pub fn stream(&mut self, event: &StreamEvent) {
+        match event {
+            StreamEvent::Text { text } => {
+                self.activity = "writing";
+                let lines = self.markdown.push(text);
+                self.show(lines);
+            }
+            StreamEvent::Thinking { .. } => self.activity = "thinking",
+            StreamEvent::Signature(_) => {}
+            StreamEvent::Retry { message } | StreamEvent::Notice { message } => {
+                self.end_text();
+                self.say(message, YELLOW);
+            }
+            _ => self.end_text(),
+        }
+    }
+}
+
+impl Screen {
+    pub fn view(&self) -> MutexGuard<'_, View> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Console for Screen {
+    fn prompt(&self, text: &str) -> Option<String> {
+        let (above, prompt) = text.rsplit_once('\n').unwrap_or(("", text));
+        let mut view = self.view();
+        view.question = Some(prompt.into());
+        // What was typed before the question came is no answer to it.
+        let earlier = (std::mem::take(&mut view.typed), std::mem::take(&mut view.entered));
+        view.say(above, PLAIN);
+        if view.since.is_none() {
+            view.say(prompt, YELLOW);
+        }
+        let is_live = view.since.is_some();
+        drop(view);
+        let answer = loop {
+            if !is_live {
+                break super::editor::plain_line();
+            } else if let Some(line) = self.view().entered.pop_front() {
+                break Some(line);
+            }
+            if wiring::interrupt().sleep(Duration::from_millis(10)).is_err() {
+                break None;
+            }
+        };
+        let mut view = self.view();
+        (view.question, (view.typed, view.entered)) = (None, earlier);
+        view.show(
+            is_live.then(|| {
+                Line::new(prompt, FAINT).and(answer.as_deref().unwrap_or_default(), PLAIN)
+            }),
+        );
+        answer.map(|line| line.trim().into())
+    }
+
+    fn note(&self, text: &str) {
+        self.view().say(text, FAINT);
+    }
+
+    fn has_shown(&self, diff: &str) -> bool {
+        self.view().diffs.iter().any(|shown| shown == diff)
+    }
+}

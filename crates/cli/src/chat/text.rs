@@ -1,0 +1,117 @@
+//! Styled text, and folding it to a width. Control codes are spelled out as it is made.
+
+use unicode_width::UnicodeWidthChar;
+use yoke_agent::transcript::support::printable;
+
+/// A parameter of the terminal's "select graphic rendition".
+pub type Style = &'static str;
+pub const PLAIN: Style = "";
+pub const BOLD: Style = "1";
+pub const FAINT: Style = "2";
+pub const ITALIC: Style = "3";
+pub const RED: Style = "31";
+pub const GREEN: Style = "32";
+pub const YELLOW: Style = "33";
+pub const CYAN: Style = "36";
+
+/// One line, however long.
+#[derive(Clone, Default)]
+pub struct Line {
+    cells: Vec<(char, Style)>,
+    /// How far its further rows are indented.
+    pub hang: usize,
+}
+
+fn columns(cells: &[(char, Style)]) -> usize {
+    cells.iter().map(|(c, _)| c.width().unwrap_or(0)).sum()
+}
+
+impl Line {
+    pub fn new(text: &str, style: Style) -> Self {
+        Self { hang: text.len() - text.trim_start_matches(' ').len(), ..Self::default() }
+            .and(text, style)
+    }
+
+    pub fn and(mut self, text: &str, style: Style) -> Self {
+        self.cells.extend(
+            printable(text).replace('\t', "    ").replace('\n', "⏎").chars().map(|c| (c, style)),
+        );
+        self
+    }
+
+    /// Rows of at most `width` columns, broken at spaces where there are any.
+    pub fn rows(&self, width: usize, has_colour: bool) -> Vec<String> {
+        let (mut rows, mut rest, mut indent) = (Vec::new(), &self.cells[..], 0);
+        loop {
+            let mut used = indent;
+            let fit = rest.iter().take_while(|cell| {
+                used += columns(std::slice::from_ref(cell));
+                used <= width
+            });
+            let fit = fit.count().max(1).min(rest.len());
+            let space = rest
+                .get(..=fit)
+                .and_then(|start| start.iter().rposition(|(c, _)| *c == ' '))
+                .filter(|&space| space > fit / 2);
+            let paint = |run: &[(char, Style)]| match (
+                String::from_iter(run.iter().map(|cell| cell.0)),
+                run[0].1,
+            ) {
+                (text, style) if has_colour && style != PLAIN => {
+                    format!("\x1b[{style}m{text}\x1b[0m")
+                }
+                (text, _) => text,
+            };
+            rows.push(
+                " ".repeat(indent)
+                    + &String::from_iter(
+                        rest[..space.unwrap_or(fit)].chunk_by(|a, b| a.1 == b.1).map(paint),
+                    ),
+            );
+            (rest, indent) =
+                (&rest[space.map_or(fit, |space| space + 1)..], self.hang.min(width / 2));
+            if rest.is_empty() {
+                return rows;
+            }
+        }
+    }
+}
+
+/// A unified diff in colour.
+pub fn diff_lines(diff: &str, indent: &str, most: usize) -> Vec<Line> {
+    let style = |line: &str| match line.as_bytes() {
+        [b'+', b'+', b'+', b' ', ..] | [b'-', b'-', b'-', b' ', ..] => BOLD,
+        [b'+', ..] => GREEN,
+        [b'-', ..] => RED,
+        _ => FAINT,
+    };
+    let more = diff
+        .lines()
+        .count()
+        .checked_sub(most)
+        .filter(|&more| more > 0)
+        .map(|more| Line::new(&format!("{indent}… {more} more lines"), FAINT));
+    diff.lines()
+        .take(most)
+        .map(|line| Line::new(&format!("{indent}{line}"), style(line)))
+        .chain(more)
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_fit_every_width_and_lose_nothing_but_spaces() {
+        let text = "  one 日本語のテキスト two averyveryverylongword \u{1b}[2J";
+        for width in 4..60 {
+            let rows = Line::new(text, BOLD).rows(width, false);
+            assert!(
+                rows.iter().all(|row| unicode_width::UnicodeWidthStr::width(&**row) <= width),
+                "{rows:?}"
+            );
+            assert_eq!(rows.concat().replace(' ', ""), printable(text).replace(' ', ""));
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! `yoke eval`: a suite, k times.
+
+use crate::options::{Options, check_finite};
+use crate::terminal::{aside, quoted, say};
+use crate::wiring;
+use indicatif::{ProgressBar, ProgressStyle};
+use std::path::{Path, PathBuf};
+use yoke_agent::transcript::support::{clip, printable};
+use yoke_agent::{Error, Result};
+use yoke_eval::{Evaluation, Outcome, Scorer, Suite, Trial, Variant, read_results, write_junit};
+
+const MAX_TRIALS: usize = 100_000_000;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A folder of tasks, or one task's file
+    suite: PathBuf,
+    /// Trials of each task
+    #[arg(short, default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
+    k: u64,
+    /// The folder for the results; what it already has is not run again [default: eval-results/SUITE-N]
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// Trials at once [default: 4, or 1 with a local model]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    jobs: Option<u16>,
+    /// Compare values of a setting, as in --vary protocol=native,react; so does -d, given twice
+    #[arg(long, value_name = "KEY=A,B")]
+    vary: Vec<String>,
+    /// Run only this variant of suite.toml; may be repeated
+    #[arg(long = "variant", value_name = "NAME")]
+    variants: Vec<String>,
+    /// Run only this task; may be repeated
+    #[arg(long = "task", value_name = "NAME")]
+    tasks: Vec<String>,
+    /// US dollars for the whole evaluation; --max-cost is for each trial
+    #[arg(long, value_name = "DOLLARS")]
+    total_cost: Option<f64>,
+    /// Tokens for the whole evaluation
+    #[arg(long, value_name = "N")]
+    total_tokens: Option<u64>,
+    /// Exit with 1 if pass^1 is below this, such as 0.8
+    #[arg(long, value_name = "SHARE", value_parser = super::score::share)]
+    min_pass: Option<f64>,
+    /// Write the trials as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Print the scores as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    options: Options,
+}
+
+/// Keeps the items that are named, or all if none is.
+fn select<T>(items: &mut Vec<T>, names: &[String], name_of: impl Fn(&T) -> &str) -> Result<()> {
+    if let Some(unknown) = names.iter().find(|name| items.iter().all(|item| name_of(item) != *name))
+    {
+        let known: Vec<&str> = items.iter().map(&name_of).collect();
+        return Err(Error::usage(format!("the suite has no `{unknown}`"))
+            .hint(format!("choose from: {}", clip(&known.join(", "), 500))));
+    }
+    items.retain(|item| names.is_empty() || names.iter().any(|name| name == name_of(item)));
+    Ok(())
+}
+
+impl Args {
+    fn evaluation(&self) -> Result<Evaluation> {
+        check_finite(&[self.total_cost])?;
+        let mut evaluation = Evaluation::new(Suite::read(&self.suite)?, self.k);
+        select(&mut evaluation.suite.tasks, &self.tasks, |task| task.id())?;
+        select(&mut evaluation.variants, &self.variants, |variant| &variant.name)?;
+        let devices = Some(self.options.devices()).filter(|devices| devices.len() > 1);
+        let mut axes = Vec::from_iter(
+            devices.map(|devices| ("device", Vec::from_iter(devices.iter().map(String::as_str)))),
+        );
+        for axis in &self.vary {
+            let (key, values) = axis
+                .split_once('=')
+                .ok_or_else(|| Error::usage(format!("`{axis}` is not KEY=A,B")))?;
+            axes.push((key, values.split(',').collect()));
+        }
+        for (key, values) in axes {
+            if let Some((_, twice)) =
+                values.iter().enumerate().find(|(place, value)| values[..*place].contains(value))
+            {
+                return Err(Error::usage(format!("{key} is given `{twice}` twice")));
+            }
+            let extend = |base: &Variant, value: &str| {
+                let assignment = format!("{key}={value}");
+                Variant::new(
+                    format!("{} {assignment}", base.name).trim_start(),
+                    [base.assignments.clone(), vec![assignment.clone()]].concat(),
+                )
+            };
+            evaluation.variants = evaluation
+                .variants
+                .iter()
+                .flat_map(|base| values.iter().map(|value| extend(base, value)))
+                .collect();
+        }
+        if evaluation.size() > MAX_TRIALS {
+            return Err(Error::usage(format!("that is over the limit of {MAX_TRIALS} trials")));
+        }
+        (evaluation.sources, evaluation.interrupt) = (self.options.sources()?, wiring::interrupt());
+        (evaluation.max_cost, evaluation.max_tokens) = (self.total_cost, self.total_tokens);
+        Ok(evaluation)
+    }
+
+    /// The last folder of this suite if that evaluation is unfinished, else a new one.
+    fn folder(&self, evaluation: &Evaluation) -> Result<PathBuf> {
+        let name = self
+            .suite
+            .canonicalize()?
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_string();
+        let numbered = |number: usize| Path::new("eval-results").join(format!("{name}-{number}"));
+        let last = (1..).take_while(|&number| numbered(number).exists()).count();
+        let goes_on = numbered(last).join(UNFINISHED).exists()
+            && evaluation.progress(&numbered(last)).is_ok();
+        Ok(self.output.clone().unwrap_or_else(|| numbered(last + usize::from(!goes_on))))
+    }
+}
+
+/// This file marks a folder whose evaluation has trials left.
+const UNFINISHED: &str = ".unfinished";
+
+pub fn run(args: &Args) -> Result<u8> {
+    let mut evaluation = args.evaluation()?;
+    let is_local = std::sync::atomic::AtomicBool::new(false);
+    evaluation.check(&|settings| {
+        is_local.fetch_or(
+            settings.catalog().resolve(&settings.device).starts_with("local/"),
+            std::sync::atomic::Ordering::Relaxed,
+        );
+        wiring::unattended_agent(settings)
+    })?;
+    evaluation.jobs = args.jobs.map_or(if is_local.into_inner() { 1 } else { 4 }, usize::from);
+    let folder = args.folder(&evaluation)?;
+    let done = evaluation.progress(&folder)?.0.len();
+    if done > 0 {
+        say(format_args!(
+            "continuing {}, which has {done} of {} trials",
+            folder.display(),
+            evaluation.size()
+        ));
+    }
+    let marked =
+        std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(folder.join(UNFINISHED), ""));
+    marked.map_err(|cause| Error::file("write to", &folder, cause))?;
+    wiring::catch_signals()?;
+    let style =
+        ProgressStyle::with_template("{wide_bar} {pos}/{len} trials, {elapsed}, about {eta} left")
+            .map_err(Error::failed)?;
+    let bar =
+        ProgressBar::new(evaluation.size() as u64).with_style(style).with_position(done as u64);
+    bar.tick();
+    let outcome = evaluation.run(&folder, &wiring::unattended_agent, |trial, done| {
+        bar.set_position(done as u64);
+        if !trial.is_success() {
+            bar.suspend(|| aside(&describe(trial)));
+        }
+    });
+    bar.finish_and_clear();
+    let outcome = outcome?;
+    if outcome == Outcome::Complete {
+        std::fs::remove_file(folder.join(UNFINISHED))?;
+    }
+    let mut scorer = Scorer::default();
+    evaluation.variants.iter().for_each(|variant| scorer.expect(&variant.name));
+    read_results(&folder, |trial| scorer.add(&trial.variant, &trial))?;
+    args.junit.iter().try_for_each(|file| write_junit(&folder, file))?;
+    let gate = super::score::conclude(&scorer, None, args.min_pass, args.json, Some(&folder))?;
+    say(format_args!("for a page of it all: yoke report {}", quoted(folder.display())));
+    let (code, why) = match outcome {
+        Outcome::Complete => return Ok(gate),
+        Outcome::Interrupted => (130, "interrupted"),
+        Outcome::OverBudget => (3, "the overall budget is spent"),
+        _ => (1, "the provider failed some trials"),
+    };
+    say(format_args!("{why}, so the evaluation is not complete; the same command goes on with it"));
+    Ok(code)
+}
+
+fn describe(trial: &Trial) -> String {
+    let (cause, detail) =
+        (trial.cause.as_deref().unwrap_or_default(), trial.detail.as_deref().unwrap_or_default());
+    let name = format!("{} {} #{}", trial.variant, trial.task_id, trial.trial);
+    format!("{}: {cause}: {}\n", printable(name.trim_start()), crate::progress::glimpse(detail))
+}

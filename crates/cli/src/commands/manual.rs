@@ -1,0 +1,106 @@
+//! Completions, man pages and the command reference, all made from the binary's own definitions.
+
+use crate::Cli;
+use crate::terminal::{print, say};
+use clap::CommandFactory;
+use std::path::PathBuf;
+use yoke_agent::{Error, Result};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Print a shell's completion script
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page, or write one for every command
+    Man {
+        /// The folder to write them to
+        #[arg(value_name = "DIR")]
+        folder: Option<PathBuf>,
+    },
+    /// Print the command reference as Markdown
+    #[command(hide = true)]
+    Reference,
+}
+
+impl Command {
+    pub fn run(self) -> Result<u8> {
+        let (mut cli, mut text) = (Cli::command().disable_help_subcommand(true), Vec::new());
+        match self {
+            Self::Completions { shell } => {
+                clap_complete::generate(shell, &mut cli, "yoke", &mut text)
+            }
+            Self::Man { folder: None } => clap_mangen::Man::new(cli).render(&mut text)?,
+            Self::Man { folder: Some(folder) } => {
+                let written = std::fs::create_dir_all(&folder)
+                    .and_then(|()| clap_mangen::generate_to(cli, &folder));
+                written.map_err(|cause| Error::file("write to", &folder, cause))?;
+                say(format_args!("wrote the pages to {}", folder.display()));
+            }
+            Self::Reference => text = reference(cli).into(),
+        }
+        print(String::from_utf8_lossy(&text)).map(|()| 0)
+    }
+}
+
+fn reference(mut cli: clap::Command) -> String {
+    cli.build();
+    let mut text = "# Commands\n\n`yoke reference` prints this page.\n".to_string();
+    cli.get_subcommands().for_each(|command| describe(command, &mut text));
+    let shared = cli
+        .find_subcommand("run")
+        .into_iter()
+        .flat_map(|run| run.get_arguments())
+        .filter(|flag| flag.get_help_heading().is_some());
+    text + "\n## Shared flags\n\n" + &String::from_iter(shared.map(line))
+}
+
+fn describe(command: &clap::Command, text: &mut String) {
+    if command.is_hide_set() {
+        return;
+    } else if command.has_subcommands() {
+        return command.get_subcommands().for_each(|inner| describe(inner, text));
+    }
+    let flags = command.get_arguments().filter(|flag| flag.get_id() != "help");
+    let (own, shared): (Vec<_>, Vec<_>) = flags.partition(|flag| flag.get_help_heading().is_none());
+    let mut groups: Vec<&str> = shared.iter().filter_map(|flag| flag.get_help_heading()).collect();
+    groups.sort_unstable();
+    groups.dedup();
+    let more = if groups.is_empty() {
+        String::new()
+    } else {
+        format!(" It takes [shared flags](#shared-flags): {}.", groups.join(", ").to_lowercase())
+    };
+    let (name, about) = (
+        command.get_bin_name().unwrap_or_default(),
+        command.get_about().map(ToString::to_string).unwrap_or_default(),
+    );
+    *text += &format!("\n## {name}\n\n{about}.{more}\n{}", if own.is_empty() { "" } else { "\n" });
+    text.extend(own.into_iter().map(line));
+}
+
+fn line(flag: &clap::Arg) -> String {
+    let short =
+        flag.get_short().filter(|_| flag.get_long().is_some()).map(|letter| format!("-{letter}, "));
+    let values: Vec<_> =
+        flag.get_possible_values().iter().map(|value| value.get_name().to_string()).collect();
+    let defaults: Vec<_> = flag
+        .get_default_values()
+        .iter()
+        .map(|value| value.to_string_lossy().to_string())
+        .filter(|value| !value.is_empty())
+        .collect();
+    let listed = |label: &str, items: Vec<String>| {
+        (flag.get_action().takes_values() && !items.is_empty())
+            .then(|| format!(" [{label}: {}]", items.join(", ")))
+    };
+    let notes =
+        String::from_iter(listed("one of", values).into_iter().chain(listed("default", defaults)));
+    let group = flag.get_help_heading().map(|heading| format!("{heading}: ")).unwrap_or_default();
+    format!(
+        "- {group}`{}{flag}` {}{notes}\n",
+        short.unwrap_or_default(),
+        flag.get_help().map(ToString::to_string).unwrap_or_default()
+    )
+}

@@ -1,0 +1,35 @@
+//! `yoke report`.
+
+use crate::conversations;
+use crate::terminal::{print, say};
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use yoke_agent::{Error, Result};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder of `yoke eval`, a results file, or a transcript [default: this folder's latest conversation]
+    path: Option<PathBuf>,
+    /// Where to write the page [default: stdout, or report.html if that is a terminal]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+pub fn run(args: &Args) -> Result<u8> {
+    let path = args.path.clone().map_or_else(conversations::latest, Ok)?;
+    let page = yoke_eval::report(&path)?;
+    let Some(output) = args
+        .output
+        .clone()
+        .or_else(|| std::io::stdout().is_terminal().then(|| "report.html".into()))
+    else {
+        return print(page).map(|()| 0);
+    };
+    if output.canonicalize().ok() == Some(path.canonicalize()?) {
+        return Err(Error::usage("the page would overwrite what it is made from")
+            .hint("name another file with -o"));
+    }
+    std::fs::write(&output, page).map_err(|cause| Error::file("write", &output, cause))?;
+    say(format_args!("wrote {}", output.display()));
+    Ok(0)
+}

@@ -1,0 +1,139 @@
+//! `yoke score`: pass^k and costs, from anyone's results.
+
+use crate::terminal::{display, print_json, table};
+use serde_json::json;
+use std::path::{Path, PathBuf};
+use yoke_agent::{Error, Result};
+use yoke_eval::{Comparison, Estimate, Score, Scorer, Spending, read_results};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// JSON or JSON Lines with `task_id` and `reward`, or the folder of `yoke eval`; several are compared
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The highest k [default: the fewest trials that a task has, up to 20]
+    #[arg(short, value_parser = clap::value_parser!(u64).range(1..))]
+    k: Option<u64>,
+    /// Exit with 1 if pass^1 is below this, such as 0.8
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    min_pass: Option<f64>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn share(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or("write a number between 0 and 1, such as 0.8")
+}
+
+pub fn run(args: &Args) -> Result<u8> {
+    let (mut scorer, mut count) = (Scorer::default(), 0);
+    for (place, file) in args.files.iter().enumerate() {
+        let again = if args.files[..place].contains(file) {
+            format!(" ({})", place + 1)
+        } else {
+            String::new()
+        };
+        let prefix = if args.files.len() > 1 {
+            format!("{}{again} ", file.display())
+        } else {
+            String::new()
+        };
+        read_results(file, |trial| {
+            scorer.add(format!("{prefix}{}", trial.variant).trim_end(), &trial);
+            count += 1;
+        })?;
+        if std::mem::take(&mut count) == 0 {
+            return Err(Error::usage(format!("{} holds no result", file.display()))
+                .hint("each result needs a `task_id` and a `reward`"));
+        }
+    }
+    conclude(&scorer, args.k, args.min_pass, args.json, None)
+}
+
+/// Prints the scores, and returns 1 if one is below `min_pass`.
+pub fn conclude(
+    scorer: &Scorer,
+    k: Option<u64>,
+    min_pass: Option<f64>,
+    as_json: bool,
+    folder: Option<&Path>,
+) -> Result<u8> {
+    let (scores, comparisons) = (scorer.scores(k)?, scorer.comparisons());
+    if as_json {
+        print_json(
+            &json!({"scores": scores, "comparisons": comparisons, "results": folder.map(Path::to_string_lossy)}),
+        )?;
+    } else {
+        scores.iter().try_for_each(print_score)?;
+        display(String::from_iter(comparisons.iter().map(in_words)))?;
+    }
+    let pass = |score: &Score| score.pass_hat.first().map_or(0.0, |first| first.value);
+    let below = min_pass
+        .and_then(|least| Some((least, scores.iter().find(|score| pass(score) < least - 1e-9)?)));
+    if let Some((least, score)) = below {
+        crate::terminal::say(
+            format!(
+                "pass^1 is {:.3}, below the {least} of --min-pass {}",
+                pass(score),
+                score.variant
+            )
+            .trim_end(),
+        );
+    }
+    Ok(below.is_some().into())
+}
+
+fn print_score(score: &Score) -> Result<()> {
+    let name =
+        if score.variant.is_empty() { String::new() } else { format!("{}: ", score.variant) };
+    display(format!(
+        "{name}{} tasks, {} trials, {} successes\n",
+        score.tasks, score.trials, score.successes
+    ))?;
+    let cells = |estimate: &Estimate| {
+        [format!("{:.3}", estimate.value), format!("{:.3} to {:.3}", estimate.low, estimate.high)]
+    };
+    let rows = score.pass_hat.iter().zip(&score.pass_at).map(|(all, any)| {
+        let ([all_value, all_range], [any_value, any_range]) = (cells(all), cells(any));
+        [all.k.to_string(), all_value, all_range, any_value, any_range]
+    });
+    table(["k", "pass^k", "95% interval", "pass@k", "95% interval"], rows)?;
+    let spent = |spent: Spending| {
+        format!(
+            "{:.1} steps, {:.0} tokens, {:.2} s, ${:.4}",
+            spent.steps, spent.tokens, spent.seconds, spent.cost
+        )
+    };
+    let (fewest, most) = score.trials_per_task;
+    let joined = |parts: Vec<String>| Some(parts.join(", ")).filter(|text| !text.is_empty());
+    let lines = [
+        ("uneven", (fewest < most).then(|| format!("tasks have {fewest} to {most} trials; each task counts once, and k ends at {fewest}"))),
+        ("per attempt", score.per_attempt.map(spent)),
+        ("per completed task", score.per_attempt.map(|_| score.per_completed.map_or("undefined, as no trial succeeded".into(), spent))),
+        ("cache hits", score.cache_hit_rate.map(|rate| format!("{:.0}% of the tokens read", rate * 100.0))),
+        ("by kind", joined(score.kinds.iter().map(|(kind, (passed, all))| format!("{kind} {passed}/{all}")).collect())),
+        ("failures", joined(score.failures.iter().map(|(cause, count)| format!("{cause} {count}")).collect())),
+        ("outages", (score.outages > 0).then(|| format!("{}, not counted as failures", score.outages))),
+    ];
+    display(
+        String::from_iter(
+            lines.into_iter().filter_map(|(label, text)| Some(format!("{label:20}{}\n", text?))),
+        ) + "\n",
+    )
+}
+
+fn in_words(comparison: &Comparison) -> String {
+    let Comparison { first, second, tasks, difference, low, high, p_value, .. } = comparison;
+    let verdict = if comparison.is_noise {
+        "this could be only noise"
+    } else {
+        "this is more than chance explains"
+    };
+    format!(
+        "{second} against {first}, paired over {tasks} tasks: {difference:+.3} in pass^1 ({low:+.3} to {high:+.3}, p = {p_value:.3}); {verdict}\n"
+    )
+}
