@@ -53,6 +53,7 @@ pub use stage::review::{Judgement, Reviewer, Stretch};
 pub use yoke_transcript::{Effect, Error, Message, Result, State, Transcript};
 #[doc(hidden)]
 pub use {
-    offer::tokens_of, settings::explain_toml, settings::find_project_file, settings::is_trusted,
+    offer::OWN_TOOLS, offer::tokens_of, settings::Remote, settings::explain_toml,
+    settings::find_project_file, settings::is_trusted,
 };
 pub use {yoke_model as model, yoke_tools as tools, yoke_transcript as transcript};

@@ -126,12 +126,11 @@ impl Agent {
     /// The MCP server of that name in the settings. It starts when it is first asked something.
     #[doc(hidden)]
     pub fn mcp_server(&self, name: &str) -> Result<Server> {
-        let mut settings = self.settings.mcp.get(name).cloned().ok_or_else(|| {
+        let settings = self.settings.mcp.get(name).ok_or_else(|| {
             yoke_transcript::Error::usage(format!("there is no MCP server `{name}`"))
                 .hint("add it with `yoke mcp add`, or name its file with --mcp-config")
         })?;
-        settings.folder = self.workspace.root().join(&settings.folder);
-        Server::new(name, &settings, self.mcp_host.clone())
+        Server::new(name, settings, self.workspace.root(), self.mcp_host.clone())
     }
 
     /// Every tool, those of MCP servers too. With `refresh`, no cached list is used.

@@ -32,6 +32,11 @@ pub fn workspace_for(settings: &Settings) -> Result<Workspace> {
         .filter_map(|preset| preset.key_env.clone())
         .chain(OTHER_KEYS.iter().map(|key| key.to_string()))
         .collect();
+    if let Some(remote) = &settings.origin.remote {
+        workspace.is_remote = true;
+        workspace.key_variables.extend(remote.key_variables.clone());
+        remote.hidden.iter().for_each(|path| workspace.hide(path));
+    }
     // Whatever decides, or runs outside the sandbox, must be out of the model's reach.
     settings
         .origin
@@ -71,8 +76,10 @@ pub fn workspace_for(settings: &Settings) -> Result<Workspace> {
             .for_each(|words| workspace.protect_files_of(code_in(words, &folder), &folder));
     }
     for server in settings.mcp.values() {
-        let folder = workspace.root().join(&server.folder);
-        workspace.protect_files_of(code_in(&server.command, &folder), &folder);
+        // A server whose variables cannot be filled in never starts.
+        if let Ok(server) = server.expanded(workspace.root()) {
+            workspace.protect_files_of(code_in(&server.command, &server.folder), &server.folder);
+        }
     }
     Ok(workspace)
 }

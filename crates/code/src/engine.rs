@@ -14,6 +14,9 @@ use std::time::Duration;
 
 const MAX_REQUESTS: usize = 10_000;
 const JS_STACK_BYTES: usize = 4 << 20;
+/// QuickJS's own limit raises an error that a script can catch. It lies far enough past ours that
+/// the interrupt handler, which runs every 10,000 calls, sees the depth first.
+const HARD_STACK_BYTES: usize = 16 << 20;
 const STACK_OVERFLOW: &str = "Maximum call stack size exceeded";
 
 /// What the session can still reach while the engine is busy.
@@ -63,6 +66,11 @@ impl Shared {
     }
 }
 
+fn stack_place() -> usize {
+    let mark = 0_u8;
+    std::ptr::from_ref(std::hint::black_box(&mark)).addr()
+}
+
 type Rejections = Rc<RefCell<Vec<(Persistent<Value<'static>>, Persistent<Value<'static>>)>>>;
 
 pub struct Engine {
@@ -91,9 +99,15 @@ impl Engine {
     ) -> rquickjs::Result<Self> {
         let meter = Metered::new(limits.memory_bytes.max(1 << 20), shared.out_of_memory.clone());
         let runtime = Runtime::new_with_alloc(meter)?;
-        runtime.set_max_stack_size(JS_STACK_BYTES);
-        let watched = shared.clone();
-        runtime.set_interrupt_handler(Some(Box::new(move || watched.must_halt())));
+        runtime.set_max_stack_size(HARD_STACK_BYTES);
+        let (watched, top) = (shared.clone(), stack_place());
+        runtime.set_interrupt_handler(Some(Box::new(move || {
+            if top.abs_diff(stack_place()) > JS_STACK_BYTES {
+                watched.exchange().excess = Some("its stack limit");
+                watched.halted.store(true, Ordering::Relaxed);
+            }
+            watched.must_halt()
+        })));
         let rejections = Rejections::default();
         let noted = rejections.clone();
         runtime.set_host_promise_rejection_tracker(Some(Box::new(

@@ -5,11 +5,12 @@ use crate::results::{OUTAGE, RESULTS_VERSION};
 use crate::scratch::Scratch;
 use crate::user::STOP;
 use crate::{Task, Trial};
+use serde::{Deserialize, Serialize};
 use std::path::Path;
 use std::time::Instant;
 use yoke_agent::model::{Protocol, Request};
 use yoke_agent::transcript::support::word;
-use yoke_agent::transcript::{ErrorKind, Interrupt, StopReason};
+use yoke_agent::transcript::{Interrupt, StopReason};
 use yoke_agent::{
     Agent, Error, Message, Next, OnAsk, Result, Settings, Sources, State, Transcript,
 };
@@ -33,11 +34,12 @@ impl Helpers<'_> {
         device: Option<&str>,
         mut request: Request,
     ) -> Result<String> {
-        let mut model = agent.open_model(
-            &device.map_or(agent.settings().device.clone(), |device| beside(self.task, device)),
-        )?;
+        let device =
+            device.map_or(agent.settings().device.clone(), |device| beside(self.task, device));
+        let mut model = agent.open_model(&device)?;
         (model.protocol, request.interrupt) = (Protocol::Native, self.interrupt.clone());
-        let reply = model.ask(&request)?;
+        // Whatever goes wrong here is not the agent's failure.
+        let reply = model.ask(&request).map_err(|error| error.about(&device).into_outage())?;
         let meta = reply.meta.as_deref().cloned().unwrap_or_default();
         self.tokens += meta.usage.map_or(0, |usage| usage.input_tokens + usage.output_tokens);
         self.cost += meta.cost.unwrap_or(0.0);
@@ -45,14 +47,13 @@ impl Helpers<'_> {
     }
 }
 
-/// A fixture or program that is beside the task is found from any folder.
+/// A fixture or program that is beside the task, or in its suite, is found from any folder.
 fn beside(task: &Task, device: &str) -> String {
-    match device.split_once('/') {
-        Some((driver @ ("fixture" | "program"), path)) if task.folder.join(path).is_file() => {
-            format!("{driver}/{}", task.folder.join(path).display())
-        }
-        _ => device.into(),
-    }
+    let Some((driver @ ("fixture" | "program"), path)) = device.split_once('/') else {
+        return device.into();
+    };
+    let found = task.folders.iter().map(|folder| folder.join(path)).find(|file| file.is_file());
+    found.map_or_else(|| device.into(), |file| format!("{driver}/{}", file.display()))
 }
 
 /// One trial that is about to run.
@@ -65,18 +66,45 @@ pub struct Attempt<'a> {
     pub trial: Trial,
 }
 
+/// How far a trial has got. With the transcript, it is all that another machine needs to go on.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Play {
+    /// What user and agent said, in turn.
+    dialogue: Vec<Message>,
+    user_turns: usize,
+    tokens: u64,
+    cost: f64,
+}
+
+enum Move {
+    Prompted,
+    Ended(Option<Failure>),
+}
+
 impl Attempt<'_> {
-    fn agent(&self, workspace: &Path, wiring: Wiring<'_>) -> Result<Agent> {
-        let mut sources = self.sources.clone();
-        sources.workspace = Some(workspace.into());
-        let mut settings = Settings::load(&sources, None)?;
+    /// Makes loaded settings this trial's own.
+    pub fn adapt(&self, mut settings: Settings) -> Settings {
         settings.device = beside(self.task, &settings.device);
         settings.sampling.seed =
             settings.sampling.seed.map(|seed| seed.wrapping_add(self.trial.trial));
         if settings.approver.is_none() {
             settings.on_ask = OnAsk::Deny;
         }
-        wiring(settings)
+        settings
+    }
+
+    fn agent(&self, workspace: &Path, wiring: Wiring<'_>) -> Result<Agent> {
+        let mut sources = self.sources.clone();
+        sources.workspace = Some(workspace.into());
+        wiring(self.adapt(Settings::load(&sources, None)?))
+    }
+
+    /// The devices that the task names for its judge and its user.
+    pub fn helper_devices(&self) -> impl Iterator<Item = String> {
+        let file = &self.task.file;
+        let judge = file.check.judge_device.iter().filter(|_| file.check.needs_judge());
+        let user = file.user.iter().flat_map(|user| &user.device);
+        judge.chain(user).map(|device| beside(self.task, device))
     }
 
     /// Fails if the trial could not start, without spending anything. Returns the devices it uses.
@@ -85,23 +113,14 @@ impl Attempt<'_> {
         workspace: &Path,
         wiring: Wiring<'_>,
     ) -> Result<(Agent, Vec<String>)> {
-        let (agent, file) = (self.agent(workspace, wiring)?, &self.task.file);
-        let judge = file.check.judge_device.iter().filter(|_| file.check.needs_judge());
-        let helpers = judge
-            .chain(file.user.iter().flat_map(|user| &user.device))
-            .map(|device| beside(self.task, device));
-        let devices = helpers.chain([agent.settings().device.clone()]).collect();
+        let agent = self.agent(workspace, wiring)?;
+        let devices = self.helper_devices().chain([agent.settings().device.clone()]).collect();
         Ok((agent, devices))
     }
 
-    /// Runs it. An error means that no other trial could run either.
-    pub fn run(
-        mut self,
-        transcript: &mut Transcript,
-        wiring: Wiring<'_>,
-        interrupt: &Interrupt,
-    ) -> Result<Trial> {
-        let (start, scratch, file) = (Instant::now(), Scratch::new()?, &self.task.file);
+    /// A new workspace with the task's files.
+    pub fn workspace(&self) -> Result<Scratch> {
+        let (scratch, file) = (Scratch::new()?, &self.task.file);
         file.workspace.iter().try_for_each(|folder| scratch.fill_from(folder))?;
         for (path, text) in &file.files {
             let path = scratch.root().join(path);
@@ -109,70 +128,100 @@ impl Attempt<'_> {
                 .and_then(|()| std::fs::write(&path, text));
             written.map_err(|cause| Error::file("write", &path, cause))?;
         }
+        Ok(scratch)
+    }
+
+    /// Runs it. An error means that no other trial could run either.
+    pub fn run(
+        self,
+        transcript: &mut Transcript,
+        wiring: Wiring<'_>,
+        interrupt: &Interrupt,
+    ) -> Result<Trial> {
+        let (start, scratch, mut play) = (Instant::now(), self.workspace()?, Play::default());
         let mut agent = self.agent(scratch.root(), wiring)?.with_interrupt(interrupt.clone());
+        let ended = (|| loop {
+            match self.advance(&mut play, &mut agent, transcript, interrupt)? {
+                Some(trial) => {
+                    return Ok(Trial { seconds: start.elapsed().as_secs_f64(), ..trial });
+                }
+                None => agent.run(transcript)?,
+            };
+        })();
+        agent.workspace().forget_conversation();
+        ended
+    }
+
+    /// The trial's move when the agent has none: the next prompt, or else the finished row.
+    pub fn advance(
+        &self,
+        play: &mut Play,
+        agent: &mut Agent,
+        transcript: &mut Transcript,
+        interrupt: &Interrupt,
+    ) -> Result<Option<Trial>> {
         let mut helpers =
             Helpers { task: self.task, interrupt: interrupt.clone(), tokens: 0, cost: 0.0 };
-        let played = self.play(&mut agent, transcript, &mut helpers);
-        agent.workspace().forget_conversation();
-        let (reward, failure) = match played {
+        let moved = self.make_move(play, agent, transcript, &mut helpers);
+        (play.tokens, play.cost) = (play.tokens + helpers.tokens, play.cost + helpers.cost);
+        let (reward, failure) = match moved {
             _ if interrupt.is_raised() => {
                 (None, Some(("interrupted".into(), "the evaluation was stopped".into())))
             }
-            Ok(failure) => (Some(f64::from(u8::from(failure.is_none()))), failure),
+            Ok(Move::Prompted) => return Ok(None),
+            Ok(Move::Ended(failure)) => (Some(f64::from(u8::from(failure.is_none()))), failure),
             Err(error) if error.is_outage() => {
                 (None, Some((OUTAGE.into(), error.message().into())))
             }
-            Err(error) if error.kind() == ErrorKind::Usage => return Err(error),
-            Err(error) => (Some(0.0), Some(("error".into(), error.message().into()))),
+            Err(error) => return Err(error),
         };
-        let trial = &mut self.trial;
+        let mut trial = self.trial.clone();
         (trial.reward, (trial.cause, trial.detail)) = (reward, failure.unzip());
-        (trial.seconds, trial.helper_tokens, trial.helper_cost) =
-            (start.elapsed().as_secs_f64(), helpers.tokens, helpers.cost);
-        measure(trial, transcript.state());
-        Ok(self.trial)
+        (trial.helper_tokens, trial.helper_cost) = (play.tokens, play.cost);
+        measure(&mut trial, transcript.state());
+        Ok(Some(trial))
     }
 
-    fn play(
+    fn make_move(
         &self,
+        play: &mut Play,
         agent: &mut Agent,
         transcript: &mut Transcript,
         helpers: &mut Helpers<'_>,
-    ) -> Result<Option<Failure>> {
-        let (file, mut dialogue, mut turns) = (&self.task.file, Vec::new(), 0);
-        loop {
-            let text = match (file.prompt.as_ref().filter(|_| dialogue.is_empty()), &file.user) {
-                (Some(prompt), _) => prompt.clone(),
-                (None, Some(user)) if turns < user.max_turns => {
-                    turns += 1;
-                    match helpers.ask(
-                        agent,
-                        user.device.as_deref(),
-                        user.request(&dialogue, turns - 1),
-                    )? {
-                        text if text.contains(STOP) || text.trim().is_empty() => break,
-                        text => text,
-                    }
-                }
-                _ => break,
-            };
-            dialogue.push(Message::user(&text));
-            agent.prompt(transcript, Message::user(text))?;
-            match agent.run(transcript)? {
-                Next::Stopped(stop) if stop.outage => {
-                    return Err(Error::failed(stop.message).into_outage());
-                }
-                Next::Stopped(stop) if stop.reason == StopReason::Usage => {
-                    return Err(Error::usage(stop.message)
-                        .hint(stop.hint.unwrap_or("fix the settings, and run again".into())));
-                }
-                Next::Stopped(stop) => return Ok(Some((word(&stop.reason), stop.message))),
-                Next::Done => dialogue
-                    .push(Message::assistant(transcript.state().answer().unwrap_or_default())),
-                _ => return Ok(Some(("waiting".into(), "a call waits for approval".into()))),
+    ) -> Result<Move> {
+        let failed = |cause: String, detail: String| Ok(Move::Ended(Some((cause, detail))));
+        match agent.next(transcript.state()) {
+            _ if play.dialogue.is_empty() => {}
+            Next::Stopped(stop) if stop.outage => {
+                return Err(Error::failed(stop.message).into_outage());
             }
+            Next::Stopped(stop) if stop.reason == StopReason::Usage => {
+                return Err(Error::usage(stop.message)
+                    .hint(stop.hint.unwrap_or("fix the settings, and run again".into())));
+            }
+            Next::Stopped(stop) => return failed(word(&stop.reason), stop.message),
+            Next::Done => play
+                .dialogue
+                .push(Message::assistant(transcript.state().answer().unwrap_or_default())),
+            _ => return failed("waiting".into(), "a call waits for approval".into()),
         }
-        file.check.failure(agent, transcript.state(), &dialogue, helpers)
+        let file = &self.task.file;
+        let text = match (file.prompt.as_ref().filter(|_| play.dialogue.is_empty()), &file.user) {
+            (Some(prompt), _) => Some(prompt.clone()),
+            (None, Some(user)) if play.user_turns < user.max_turns => {
+                let request = user.request(&play.dialogue, play.user_turns);
+                play.user_turns += 1;
+                Some(helpers.ask(agent, user.device.as_deref(), request)?)
+                    .filter(|text| !text.contains(STOP) && !text.trim().is_empty())
+            }
+            _ => None,
+        };
+        let Some(text) = text else {
+            let failure = file.check.failure(agent, transcript.state(), &play.dialogue, helpers);
+            return failure.map(Move::Ended);
+        };
+        play.dialogue.push(Message::user(&text));
+        agent.prompt(transcript, Message::user(text)).map(|()| Move::Prompted)
     }
 }
 

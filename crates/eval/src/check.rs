@@ -72,6 +72,11 @@ impl Check {
         lists == 0 && !self.no_calls && self.command.is_none() && self.judge.is_none()
     }
 
+    /// The tools that it names.
+    pub fn tools(&self) -> impl Iterator<Item = &str> {
+        self.calls.keys().chain(&self.called).chain(&self.forbidden).map(String::as_str)
+    }
+
     pub fn needs_judge(&self) -> bool {
         self.judge.is_some()
     }

@@ -4,13 +4,14 @@ use crate::attempt::{Attempt, Wiring};
 use crate::results::{OUTAGE, ResultsFile};
 use crate::scratch::Scratch;
 use crate::{Suite, Trial, read_results};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use yoke_agent::tools::BUILTIN_TOOLS;
 use yoke_agent::transcript::Interrupt;
 use yoke_agent::transcript::support::{digest, env, read_user_file};
-use yoke_agent::{Error, Result, Sources, Transcript};
+use yoke_agent::{Error, OWN_TOOLS, Result, Sources, Transcript};
 
 /// After this many outages in a row, the provider is taken to be down.
 const MAX_OUTAGES: usize = 10;
@@ -78,10 +79,6 @@ impl Purse {
     fn pay(&self, tokens: f64, cost: f64) {
         let mut spent = self.spent.lock().unwrap_or_else(PoisonError::into_inner);
         *spent = (spent.0 + tokens, spent.1 + cost);
-        drop(spent);
-        if self.is_empty() {
-            self.stop.raise();
-        }
     }
 
     fn is_empty(&self) -> bool {
@@ -111,9 +108,35 @@ impl Evaluation {
         }
     }
 
+    /// Splits every variant into one for each value of a setting.
+    pub fn vary(&mut self, key: &str, values: &[&str]) -> Result<()> {
+        if let Some(twice) =
+            (1..values.len()).find(|&place| values[..place].contains(&values[place]))
+        {
+            return Err(Error::usage(format!("{key} is given `{}` twice", values[twice])));
+        }
+        let extend = |base: &Variant, value: &str| {
+            let assignment = format!("{key}={value}");
+            Variant::new(
+                format!("{} {assignment}", base.name).trim_start(),
+                [base.assignments.clone(), vec![assignment.clone()]].concat(),
+            )
+        };
+        let split = |base| values.iter().map(move |value| extend(base, value));
+        self.variants = self.variants.iter().flat_map(split).collect();
+        Ok(())
+    }
+
     /// How many trials there are in all.
     pub fn size(&self) -> usize {
         (self.k as usize).saturating_mul(self.round())
+    }
+
+    /// Whether a trial is one of these. Its folder may also hold those of a wider evaluation.
+    pub fn includes(&self, trial: &Trial) -> bool {
+        trial.trial < self.k
+            && self.variants.iter().any(|variant| variant.name == trial.variant)
+            && self.suite.tasks.iter().any(|task| task.id() == trial.task_id)
     }
 
     fn round(&self) -> usize {
@@ -147,6 +170,7 @@ impl Evaluation {
         );
         let trial = Trial {
             variant: variant.name.clone(),
+            variant_number: place % self.variants.len(),
             task_id: task.id().into(),
             trial: number,
             kind: task.file.kind.clone(),
@@ -160,9 +184,12 @@ impl Evaluation {
     /// Checks every task's settings, and opens every device once. Nothing is spent.
     pub fn check(&self, wiring: Wiring<'_>) -> Result<()> {
         let (scratch, mut opened) = (Scratch::new()?, HashSet::new());
+        let mut tools: BTreeSet<String> =
+            BUILTIN_TOOLS.iter().chain(&OWN_TOOLS).map(|name| name.to_string()).collect();
         for attempt in (0..self.round()).map(|place| self.attempt(place)) {
             let about = |error: Error| error.about(format_args!("task `{}`", attempt.task.id()));
             let (agent, devices) = attempt.rehearse(scratch.root(), wiring).map_err(about)?;
+            tools.extend(agent.tools().iter().map(|tool| tool.spec().name.clone()));
             for device in devices.into_iter().filter(|device| opened.insert(device.clone())) {
                 if agent.open_model(&device).map_err(about)?.price.is_none()
                     && self.max_cost.is_some()
@@ -174,7 +201,7 @@ impl Evaluation {
                 }
             }
         }
-        Ok(())
+        self.suite.tasks.iter().try_for_each(|task| task.check_tool_names(&tools))
     }
 
     /// Which places have a reward in `folder`, and the tokens and dollars spent there. It fails if
@@ -193,10 +220,11 @@ impl Evaluation {
                     spent.1 + trial.cost + trial.helper_cost,
                 );
                 match known.get(&(trial.variant.clone(), trial.task_id.clone())) {
+                    _ if trial.reward.is_none() => {}
                     Some((_, fingerprint)) if *fingerprint != trial.fingerprint => {
                         stale = Some(trial.task_id)
                     }
-                    Some((place, _)) if trial.reward.is_some() && trial.trial < self.k => {
+                    Some((place, _)) if trial.trial < self.k => {
                         done.extend([place + trial.trial as usize * self.round()])
                     }
                     _ => {}
@@ -234,8 +262,9 @@ impl Evaluation {
         std::thread::scope(|scope| {
             for sender in std::iter::repeat_n(sender, self.jobs.clamp(1, self.size().max(1))) {
                 let places = std::iter::from_fn(|| {
-                    Some(next.fetch_add(1, Ordering::Relaxed))
-                        .filter(|&place| place < self.size() && !purse.stop.is_raised())
+                    Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&place| {
+                        place < self.size() && !purse.stop.is_raised() && !purse.is_empty()
+                    })
                 });
                 let run = |place| self.run_one(self.attempt(place), folder, wiring, &purse);
                 let mut open = places.filter(|place| !done.contains(place));
@@ -285,6 +314,10 @@ impl Evaluation {
         transcript.watch(move |_, state| {
             let before = std::mem::replace(&mut paid, (state.used().tokens, state.used().cost));
             payer.pay((paid.0 - before.0) as f64, paid.1 - before.1);
+            // An answer that is paid for is still checked.
+            if payer.is_empty() && state.answer().is_none() {
+                payer.stop.raise();
+            }
         });
         attempt
             .run(&mut transcript, wiring, &purse.stop)

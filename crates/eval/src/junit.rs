@@ -16,11 +16,17 @@ fn escape(text: &str) -> String {
     escaped.collect()
 }
 
-/// Writes a test case for each trial. One that has no reward even now is an error, not a failure.
-pub fn write_junit(results: &Path, output: &Path) -> Result<()> {
+/// Writes a test case for each trial that is wanted. One that has no reward even now is an error,
+/// not a failure.
+pub fn write_junit(
+    results: &Path,
+    output: &Path,
+    is_wanted: impl Fn(&Trial) -> bool,
+) -> Result<()> {
     let key = |trial: &Trial| (trial.variant.clone(), trial.task_id.clone(), trial.trial);
     let (mut scored, mut failures, mut unscored) = (0, 0, BTreeSet::new());
     read_results(results, |trial| match trial.reward {
+        _ if !is_wanted(&trial) => {}
         None => drop(unscored.insert(key(&trial))),
         Some(_) => {
             unscored.remove(&key(&trial));
@@ -45,6 +51,7 @@ pub fn write_junit(results: &Path, output: &Path) -> Result<()> {
             )
         };
         let inside = match trial.reward {
+            _ if !is_wanted(&trial) => return,
             None if unscored.remove(&key(&trial)) => fault("error"),
             None => return,
             Some(_) if trial.is_success() => String::new(),

@@ -36,4 +36,4 @@ pub use results::{RESULTS_VERSION, Trial, read_results};
 pub use score::{Comparison, Estimate, Score, Scorer, Spending};
 pub use suite::{Suite, Task};
 #[doc(hidden)]
-pub use {attempt::Attempt, results::ResultsFile, scratch::Scratch};
+pub use {attempt::Attempt, attempt::Play, results::ResultsFile, scratch::Scratch};

@@ -2,9 +2,10 @@
 
 use crate::attempt::Wiring;
 use crate::scratch::Scratch;
+use regex::Regex;
 use serde::Serialize;
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use yoke_agent::tools::Workspace;
 use yoke_agent::transcript::support::word;
 use yoke_agent::transcript::{Call, Decision, Event, Record, Role, Ruling, Step};
@@ -57,11 +58,30 @@ fn state_of(records: &[Record]) -> State {
     state
 }
 
+/// The records with the model's absolute paths pointing into `root`, where they named the workspace.
+fn moved(records: &[Record], whole: &State, root: &Path) -> Vec<Record> {
+    let recorded = whole.context().and_then(|context| context.workspace.as_deref());
+    let pattern = recorded.filter(|old| *old != root && old.parent().is_some()).and_then(|old| {
+        Regex::new(&format!(r"{}(?<after>[^\w.-])", regex::escape(&old.to_string_lossy()))).ok()
+    });
+    let new = root.to_string_lossy().replace('$', "$$") + "${after}";
+    let rewrite = |record: &Record| match (record, &pattern) {
+        (Record::Message(message), Some(pattern)) if message.role == Role::Assistant => {
+            let line = record.to_line();
+            let line = pattern.replace_all(&line, new.as_str());
+            Record::parse(line.as_bytes()).unwrap_or_else(|_| record.clone())
+        }
+        _ => record.clone(),
+    };
+    records.iter().map(rewrite).collect()
+}
+
 /// Judges each recorded call again, in the state that it met. No tool runs.
 pub fn decisions(records: &[Record], agent: &mut Agent) -> Result<Replay> {
     let (whole, mut transcript) = (state_of(records), Transcript::in_memory());
     let (mut replay, mut judged) = (Replay::default(), HashSet::new());
-    for record in records {
+    let records = moved(records, &whole, agent.workspace().root());
+    for record in &records {
         let mut due = Vec::new();
         match record {
             Record::Message(message) if message.role == Role::Assistant => {
@@ -167,7 +187,7 @@ pub fn results(
         .and_then(|context| context.workspace.as_deref())
         .unwrap_or(original.root())
         .to_string_lossy();
-    for record in records {
+    'records: for record in &moved(records, &whole, scratch.root()) {
         match record {
             Record::Message(message) if message.results().next().is_none() => {
                 transcript.append(record.clone())?
@@ -214,7 +234,7 @@ pub fn results(
                     recorded,
                     now,
                 });
-                return Ok(());
+                break 'records;
             }
             replay.results += 1;
         }

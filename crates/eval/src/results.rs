@@ -25,6 +25,8 @@ pub struct Trial {
     pub yoke_results: u32,
     /// The settings that it ran under, if several were compared.
     pub variant: String,
+    /// That variant's place among them. Number 0 is the baseline.
+    pub variant_number: usize,
     /// Its task.
     pub task_id: String,
     /// Its number, from 0.

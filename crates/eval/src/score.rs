@@ -95,6 +95,8 @@ pub struct Comparison {
 
 #[derive(Default)]
 struct Tally {
+    /// Its source, and its number there. Trials that run at once finish in any order.
+    rank: (usize, usize),
     /// Successes and trials.
     tasks: BTreeMap<String, (u64, u64)>,
     kinds: BTreeMap<String, (u64, u64)>,
@@ -109,26 +111,34 @@ struct Tally {
 #[derive(Default)]
 pub struct Scorer {
     variants: Vec<(String, Tally)>,
+    source: usize,
 }
 
 impl Scorer {
     /// Fixes a variant's place in the order. The first is the baseline.
     pub fn expect(&mut self, variant: &str) {
-        self.tally(variant);
+        self.tally(variant, 0);
     }
 
-    fn tally(&mut self, variant: &str) -> &mut Tally {
+    /// Puts the variants that are new from now on after those so far.
+    pub fn next_source(&mut self) {
+        self.source += 1;
+    }
+
+    fn tally(&mut self, variant: &str, number: usize) -> &mut Tally {
+        let rank = (self.source, number);
         let place =
             self.variants.iter().position(|(name, _)| name == variant).unwrap_or_else(|| {
-                self.variants.push((variant.into(), Tally::default()));
-                self.variants.len() - 1
+                let place = self.variants.partition_point(|(_, tally)| tally.rank <= rank);
+                self.variants.insert(place, (variant.into(), Tally { rank, ..Tally::default() }));
+                place
             });
         &mut self.variants[place].1
     }
 
     /// Counts a trial for `variant`.
     pub fn add(&mut self, variant: &str, trial: &Trial) {
-        let tally = self.tally(variant);
+        let tally = self.tally(variant, trial.variant_number);
         if trial.reward.is_none() {
             tally.outages += u64::from(trial.cause.as_deref().is_none_or(|cause| cause == OUTAGE));
             return;

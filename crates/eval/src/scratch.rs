@@ -1,5 +1,6 @@
 //! A workspace that is thrown away, with all that yoke keeps about it.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use yoke_agent::tools::{SandboxSettings, Workspace};
 use yoke_agent::{Error, Result};
@@ -55,5 +56,19 @@ impl Drop for Scratch {
         if let Ok(workspace) = Workspace::new(&self.root, SandboxSettings::default()) {
             workspace.forget();
         }
+        if std::fs::remove_dir_all(&self.root).is_err() {
+            unlock(&self.root);
+        }
+    }
+}
+
+/// Makes every folder writable, as Go's module cache is not, so that it can be emptied.
+fn unlock(root: &Path) {
+    let mut folders = vec![root.to_path_buf()];
+    while let Some(folder) = folders.pop() {
+        let _ = std::fs::set_permissions(&folder, std::fs::Permissions::from_mode(0o700));
+        let entries = std::fs::read_dir(&folder).into_iter().flatten().flatten();
+        let inner = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        folders.extend(inner.map(|entry| entry.path()));
     }
 }

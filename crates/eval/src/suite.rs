@@ -4,13 +4,16 @@ use crate::check::Check;
 use crate::user::User;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
-use yoke_agent::transcript::support::{digest, read_user_file};
+use yoke_agent::transcript::support::{digest, nearest, read_user_file};
 use yoke_agent::{Error, Result, Settings, Sources, explain_toml};
 
 const SUITE_FILE: &str = "suite.toml";
+const TASK_FILE: &str = "task.toml";
 const SETTINGS_FILE: &str = "yoke.toml";
+/// The settings whose values are paths.
+const PATH_KEYS: [&str; 4] = ["schema", "examples", "mcp_config", "skill_folders"];
 
 /// Settings in place, or the path of a file of them.
 #[derive(Debug, Clone, Deserialize)]
@@ -25,6 +28,20 @@ enum Overlay {
 struct SuiteFile {
     settings: Option<Overlay>,
     variants: toml::Table,
+}
+
+/// Settings that are written in place, read with their types so that an error has its line.
+#[derive(Deserialize)]
+struct TypedSettings {
+    #[serde(rename = "settings")]
+    _settings: Settings,
+}
+
+/// The same for the variants.
+#[derive(Deserialize)]
+struct TypedVariants {
+    #[serde(default, rename = "variants")]
+    _variants: BTreeMap<String, Settings>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -46,7 +63,9 @@ pub(crate) struct TaskFile {
 pub struct Task {
     id: String,
     pub(crate) file: TaskFile,
-    pub(crate) folder: PathBuf,
+    source: Source,
+    /// Its own folder and the suite's.
+    pub(crate) folders: [PathBuf; 2],
     /// The suite's settings and then its own.
     pub(crate) overlays: Vec<(String, PathBuf)>,
     pub(crate) digest: String,
@@ -56,6 +75,32 @@ impl Task {
     /// The name of its file, or of the folder that holds its `task.toml`.
     pub fn id(&self) -> &str {
         &self.id
+    }
+
+    /// The text of its file, the folder that holds it, and the suite's.
+    #[doc(hidden)]
+    pub fn source(&self) -> (&str, &[PathBuf; 2]) {
+        (&self.source.text, &self.folders)
+    }
+
+    /// A task from those alone, for a machine that gets the files and settings another way.
+    #[doc(hidden)]
+    pub fn from_source(text: &str, folders: [PathBuf; 2]) -> Result<Self> {
+        let source = Source { path: TASK_FILE.into(), text: text.into() };
+        let (id, overlays, digest) = Default::default();
+        Ok(Self { id, file: source.parse()?, source, folders, overlays, digest })
+    }
+
+    /// Fails if a check names a tool that does not exist, since a misspelt `forbidden` always holds.
+    pub(crate) fn check_tool_names(&self, known: &BTreeSet<String>) -> Result<()> {
+        let mut named = self.file.check.tools();
+        let Some(name) = named.find(|name| !known.contains(*name) && !name.starts_with("mcp__"))
+        else {
+            return Ok(());
+        };
+        let hint = nearest(name, known.iter().map(String::as_str))
+            .map_or("declare it under `tools`".into(), |near| format!("did you mean `{near}`?"));
+        Err(self.source.near(name, Error::usage(format!("there is no tool `{name}`")).hint(hint)))
     }
 }
 
@@ -72,6 +117,7 @@ pub struct Suite {
 }
 
 /// A file, with its text kept so that errors can have a line.
+#[derive(Debug, Clone)]
 struct Source {
     path: PathBuf,
     text: String,
@@ -87,8 +133,16 @@ impl Source {
         error.about(format_args!("{}:{line}", self.path.display()))
     }
 
+    /// At the line where `words` are a key or a whole string, and not part of a prompt.
     fn near(&self, words: &str, error: Error) -> Error {
-        self.at(self.text.find(words).unwrap_or(0), error)
+        let stands_alone = |offset: &usize| {
+            let before = self.text[..*offset].trim_end_matches(' ').chars().next_back();
+            let after = self.text[offset + words.len()..].trim_start_matches(' ');
+            before.is_none_or(|c| "\n[{.,\"'".contains(c))
+                && after.starts_with(['=', '.', ']', '"', '\''])
+        };
+        let mut offsets = self.text.match_indices(words).map(|(offset, _)| offset);
+        self.at(offsets.find(stands_alone).or(self.text.find(words)).unwrap_or(0), error)
     }
 
     fn parse<T: DeserializeOwned>(&self) -> Result<T> {
@@ -102,6 +156,14 @@ impl Source {
 
     fn folder(&self) -> Result<PathBuf> {
         Ok(std::path::absolute(&self.path)?.parent().unwrap_or(Path::new("/")).canonicalize()?)
+    }
+
+    /// What the file's key `settings` holds.
+    fn settings(&self, overlay: &Overlay) -> Result<(String, PathBuf)> {
+        if matches!(overlay, Overlay::Table(_)) {
+            self.parse::<TypedSettings>()?;
+        }
+        self.overlay(overlay)
     }
 
     fn overlay(&self, overlay: &Overlay) -> Result<(String, PathBuf)> {
@@ -144,25 +206,32 @@ impl Source {
 impl Suite {
     /// Reads every `NAME.toml` and `NAME/task.toml` in a folder, or a single task's file.
     pub fn read(path: &Path) -> Result<Self> {
-        let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
+        let files = if path.is_dir() { task_files(path)? } else { vec![path.into()] };
+        let sources = files.into_iter().map(Source::read).collect::<Result<Vec<_>>>()?;
+        let folder = suite_folder(path, &sources)?;
         let (mut overlays, mut variants) = (Vec::new(), Vec::new());
         if folder.join(SUITE_FILE).exists() {
             let source = Source::read(folder.join(SUITE_FILE))?;
             let file: SuiteFile = source.parse()?;
-            overlays.extend(file.settings.map(|settings| source.overlay(&settings)).transpose()?);
+            overlays.extend(file.settings.map(|settings| source.settings(&settings)).transpose()?);
+            source.parse::<TypedVariants>()?;
             for (name, keys) in file.variants {
                 let keys = keys.as_table().ok_or_else(|| {
                     source.near(&name, Error::usage("a variant must be a table of settings"))
                 })?;
                 source.overlay(&Overlay::Table(keys.clone()))?;
-                let assign = |(key, value)| format!("{key}={value}");
+                let assign = |(key, value): (&String, &toml::Value)| match key.as_str() {
+                    key if PATH_KEYS.contains(&key) => {
+                        format!("{key}={}", anchored(value, &folder))
+                    }
+                    key => format!("{key}={value}"),
+                };
                 variants.push(crate::Variant::new(&name, keys.iter().map(assign).collect()));
             }
         }
-        let files = if path.is_dir() { task_files(path)? } else { vec![path.into()] };
-        let mut tasks = files
+        let mut tasks = sources
             .into_iter()
-            .map(|file| read_task(&Source::read(file)?, &overlays))
+            .map(|source| read_task(source, &folder, &overlays))
             .collect::<Result<Vec<_>>>()?;
         tasks.sort_by(|a, b| a.id.cmp(&b.id));
         if let Some(twins) = tasks.windows(2).find(|pair| pair[0].id == pair[1].id) {
@@ -189,6 +258,32 @@ impl Suite {
     }
 }
 
+/// The folder whose settings apply. A task in a folder of its own keeps those of the suite above.
+fn suite_folder(path: &Path, tasks: &[Source]) -> Result<PathBuf> {
+    let folder = match tasks {
+        [task] if !path.is_dir() => task.folder()?,
+        _ => path.canonicalize()?,
+    };
+    let is_one_task = matches!(tasks, [task] if task.path.ends_with(TASK_FILE))
+        && folder.join(TASK_FILE).exists()
+        && !folder.join(SUITE_FILE).exists();
+    let above = folder.parent().filter(|above| is_one_task && above.join(SUITE_FILE).exists());
+    Ok(above.unwrap_or(&folder).to_path_buf())
+}
+
+/// A path, or a list of them, as seen from `folder`.
+fn anchored(value: &toml::Value, folder: &Path) -> toml::Value {
+    match value {
+        toml::Value::String(path) if !path.starts_with('~') => {
+            toml::Value::String(folder.join(path).to_string_lossy().into())
+        }
+        toml::Value::Array(paths) => {
+            toml::Value::Array(paths.iter().map(|path| anchored(path, folder)).collect())
+        }
+        other => other.clone(),
+    }
+}
+
 fn task_files(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries = std::fs::read_dir(folder).map_err(|cause| Error::file("read", folder, cause))?;
     let names = entries.flatten().map(|entry| entry.file_name().to_string_lossy().to_string());
@@ -196,18 +291,14 @@ fn task_files(folder: &Path) -> Result<Vec<PathBuf>> {
         !name.starts_with('.') && ![SUITE_FILE, SETTINGS_FILE].contains(&name.as_str())
     });
     let files = visible.map(|name| {
-        if name.ends_with(".toml") {
-            folder.join(name)
-        } else {
-            folder.join(name).join("task.toml")
-        }
+        if name.ends_with(".toml") { folder.join(name) } else { folder.join(name).join(TASK_FILE) }
     });
     Ok(files.filter(|file| file.exists()).collect())
 }
 
-fn read_task(source: &Source, shared: &[(String, PathBuf)]) -> Result<Task> {
+fn read_task(source: Source, suite: &Path, shared: &[(String, PathBuf)]) -> Result<Task> {
     let (mut file, folder): (TaskFile, _) = (source.parse()?, source.folder()?);
-    let is_own_folder = source.path.ends_with("task.toml");
+    let is_own_folder = source.path.ends_with(TASK_FILE);
     let name = if is_own_folder { folder.file_name() } else { source.path.file_stem() };
     file.workspace = file
         .workspace
@@ -219,7 +310,12 @@ fn read_task(source: &Source, shared: &[(String, PathBuf)]) -> Result<Task> {
                 .components()
                 .any(|part| !matches!(part, Component::Normal(_) | Component::CurDir))
     };
-    if let Some(path) = file.files.keys().find(leaves) {
+    let is_under_a_file =
+        |path: &&PathBuf| path.ancestors().skip(1).any(|above| file.files.contains_key(above));
+    if let Some(path) = file.files.keys().find(is_under_a_file) {
+        let error = Error::usage("this file's folder is itself a file").hint("rename one");
+        return Err(source.near(&path.to_string_lossy(), error));
+    } else if let Some(path) = file.files.keys().find(leaves) {
         return Err(source.near(
             &path.to_string_lossy(),
             Error::usage("a file must be inside the workspace")
@@ -241,14 +337,32 @@ fn read_task(source: &Source, shared: &[(String, PathBuf)]) -> Result<Task> {
                 .hint("add `answer`, `command`, `calls` or `judge`"),
         ));
     }
-    let own = file.settings.as_ref().map(|settings| source.overlay(settings)).transpose()?;
+    let own = file.settings.as_ref().map(|settings| source.settings(settings)).transpose()?;
     let overlays: Vec<_> = shared.iter().cloned().chain(own).collect();
-    let digest = digest(overlays.iter().fold(source.text.clone(), |all, (text, _)| all + text));
-    Ok(Task {
-        id: name.unwrap_or_default().to_string_lossy().into(),
-        file,
-        folder,
-        overlays,
-        digest,
-    })
+    let files = file.workspace.as_deref().map(digest_of_folder).transpose()?.unwrap_or_default();
+    let digest =
+        digest(overlays.iter().fold(files + source.text.as_str(), |all, (text, _)| all + text));
+    let id: String = name.unwrap_or_default().to_string_lossy().into();
+    Ok(Task { id, file, source, folders: [folder, suite.into()], overlays, digest })
+}
+
+/// It covers names, contents and the targets of links. Git's own files change by being looked at.
+fn digest_of_folder(folder: &Path) -> Result<String> {
+    let unreadable = |cause: std::io::Error| Error::file("read", folder, cause);
+    let mut digests = BTreeMap::new();
+    for entry in std::fs::read_dir(folder).map_err(unreadable)? {
+        let entry = entry?;
+        let (path, kind) = (entry.path(), entry.file_type()?);
+        let content = if kind.is_symlink() {
+            path.read_link()?.display().to_string()
+        } else if kind.is_file() {
+            digest(std::fs::read(&path).map_err(|cause| Error::file("read", &path, cause))?)
+        } else if kind.is_dir() && !path.ends_with(".git") {
+            digest_of_folder(&path)?
+        } else {
+            continue;
+        };
+        digests.insert(entry.file_name(), content);
+    }
+    Ok(digest(format!("{digests:?}")))
 }

@@ -145,18 +145,22 @@ impl Toolbox {
     fn unknown(&self, name: &str) -> String {
         let names: Vec<&str> = self.iter().map(|tool| tool.spec().name.as_str()).collect();
         // A model often leaves out the server's prefix.
-        let mut near: Vec<&str> = self
+        let spellings: Vec<&str> = self
             .iter()
-            .filter(|tool| tool.server().is_some_and(|(_, own)| own == name))
-            .map(|tool| tool.spec().name.as_str())
+            .map(|tool| match tool.server() {
+                Some((_, own)) if !name.starts_with("mcp__") => own,
+                _ => tool.spec().name.as_str(),
+            })
             .collect();
-        if near.is_empty() {
-            near = nearest_few(
-                name,
-                names.iter().copied(),
-                if names.len() > MAX_LISTED { 5 } else { 1 },
-            );
+        let count = if names.len() > MAX_LISTED { 5 } else { 1 };
+        let mut best = nearest_few(name, spellings.iter().copied(), count);
+        best.dedup();
+        let mut near: Vec<&str> = Vec::new();
+        for wanted in best {
+            let places = (0..names.len()).filter(|&place| spellings[place] == wanted);
+            near.extend(places.map(|place| names[place]));
         }
+        near.truncate(5);
         let guess = (!near.is_empty()).then(|| format!(" Did you mean {}?", near.join(" or ")));
         let list = match names.len() {
             0 => "The tools are: none.".into(),

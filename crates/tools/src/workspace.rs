@@ -33,6 +33,9 @@ pub struct Workspace {
     pub conversation: String,
     /// What `fetch` may reach.
     pub fetch: crate::FetchSettings,
+    /// Checkpoints may come from another machine, so none restores a path outside the workspace.
+    #[doc(hidden)]
+    pub is_remote: bool,
     pub(crate) jobs: crate::shell::Jobs,
 }
 
@@ -65,6 +68,7 @@ impl Workspace {
             key_variables: Vec::new(),
             conversation: String::new(),
             fetch: crate::FetchSettings::default(),
+            is_remote: false,
             jobs: crate::shell::Jobs::default(),
         })
     }
@@ -82,6 +86,11 @@ impl Workspace {
                 self.protected.push(path);
             }
         }
+    }
+
+    /// Keeps every tool from reading or changing a file or folder.
+    pub fn hide(&mut self, path: &Path) {
+        self.hidden.push(self.resolve(path));
     }
 
     /// Protects all that another workspace protects.

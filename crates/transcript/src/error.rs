@@ -85,7 +85,7 @@ impl Error {
         self
     }
 
-    /// Marks a failure as the provider's: it was down, busy or out of quota.
+    /// Marks a failure as the provider's: it was down, busy, out of quota or closed to us.
     #[must_use]
     pub fn into_outage(self) -> Self {
         Self { kind: ErrorKind::Failed, is_outage: true, ..self }

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 type Watcher = Box<dyn FnMut(&Record, &State) + Send>;
+type Syncer = Box<dyn Fn() -> Result<()> + Send>;
 
 /// An open transcript. Appending writes a whole line and updates the state; nothing is reread.
 #[derive(Default)]
@@ -17,6 +18,7 @@ pub struct Transcript {
     file: Option<LogFile>,
     path: Option<PathBuf>,
     watchers: Vec<Watcher>,
+    syncer: Option<Syncer>,
 }
 
 struct LogFile {
@@ -61,12 +63,17 @@ impl Transcript {
             log.lock()?;
             log.mid_line = log.ends_mid_line()?;
         }
-        Ok(Self { state: State::default(), file: Some(log), path, watchers: Vec::new() })
+        Ok(Self { file: Some(log), path, ..Self::default() })
     }
 
     /// Takes in records that are already stored.
     pub fn load(&mut self, input: impl BufRead) -> Result<()> {
         self.state.load(input)
+    }
+
+    /// Takes in one record that is already stored.
+    pub fn take_in(&mut self, record: &Record) {
+        self.state.apply(record);
     }
 
     /// The state after the last record.
@@ -84,6 +91,12 @@ impl Transcript {
         self.watchers.push(Box::new(watcher));
     }
 
+    /// For records that a watcher keeps elsewhere: `syncer` runs whenever they must be safe, as
+    /// before an effect. If it fails, the effect does not happen.
+    pub fn on_sync(&mut self, syncer: impl Fn() -> Result<()> + Send + 'static) {
+        self.syncer = Some(Box::new(syncer));
+    }
+
     /// Writes one record.
     pub fn append(&mut self, record: impl Into<Record>) -> Result<()> {
         let record = record.into();
@@ -99,6 +112,7 @@ impl Transcript {
 
     /// Waits until what was appended is on disk.
     pub fn sync(&self) -> Result<()> {
+        self.syncer.iter().try_for_each(|syncer| syncer())?;
         match &self.file {
             Some(log) if log.is_regular => log.file.sync_data().map_err(cannot_write),
             _ => Ok(()),

@@ -1,7 +1,7 @@
 //! Flags over the environment, over the project's file, over the user's.
 
 use super::file::{Layer, check, explain};
-use super::{Origin, Settings, trust};
+use super::{Origin, Remote, Settings, trust};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
@@ -54,6 +54,14 @@ impl Settings {
     /// Reads every layer. A conversation's `context` brings back the settings file, the workspace
     /// and the variables that it began with.
     pub fn load(sources: &Sources, context: Option<&Context>) -> Result<Self> {
+        Self::load_layers(sources, context, None)
+    }
+
+    pub(super) fn load_layers(
+        sources: &Sources,
+        context: Option<&Context>,
+        remote: Option<&Remote>,
+    ) -> Result<Self> {
         let here = std::env::current_dir()
             .map_err(|cause| Error::usage(format!("cannot use the current folder: {cause}")))?;
         let mut merged = Merged::default();
@@ -101,6 +109,12 @@ impl Settings {
                 guards.map(|(key, value)| (key.clone(), value.clone())).collect(),
             );
             merged.add(layer);
+        }
+        if let Some(remote) = remote {
+            let ceiling = Settings::deserialize(&merged.keys).map_err(Error::usage)?;
+            let (layers, refused) = remote.layers_under(&ceiling, &workspace)?;
+            layers.into_iter().for_each(|layer| merged.add(layer));
+            merged.origin.refused = refused;
         }
         let mut settings = merged.finish()?;
         if settings.autonomy == super::Autonomy::Alone {

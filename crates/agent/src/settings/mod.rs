@@ -2,6 +2,7 @@
 
 mod file;
 mod layers;
+mod remote;
 mod servers;
 mod tables;
 mod trust;
@@ -12,7 +13,7 @@ pub use tables::{CodeSettings, DeferTools, DelegateSettings};
 pub use trust::is_trusted;
 pub use trust::trust;
 #[doc(hidden)]
-pub use {file::explain_toml, layers::find_project_file};
+pub use {file::explain_toml, layers::find_project_file, remote::Remote};
 
 use crate::Rule;
 use serde::{Deserialize, Serialize};
@@ -230,6 +231,10 @@ pub(crate) struct Origin {
     /// The guards that flags set, now or when the conversation began.
     pub guards: serde_json::Map<String, serde_json::Value>,
     pub warnings: Vec<String>,
+    /// Set for a task that was sent from another machine.
+    pub remote: Option<Remote>,
+    /// What that task asked for and did not get.
+    pub refused: Vec<String>,
 }
 
 impl Default for Settings {

@@ -21,12 +21,11 @@ impl Settings {
                 let warn = |cause: &str| {
                     format!("{}: the MCP server `{name}` is skipped: {cause}", file.display())
                 };
-                let Ok(mut server) =
+                let Ok(server) =
                     server.map_err(|error| self.origin.warnings.push(warn(error.message())))
                 else {
                     continue;
                 };
-                server.folder = self.workspace.join(&server.folder);
                 match self.mcp.get_mut(&name) {
                     Some(own) if own.check().is_ok() => {}
                     Some(own) => {

@@ -25,6 +25,7 @@ impl Agent {
             if let Some(context) = agent.new_context(transcript.state())? {
                 transcript.append(context)?;
             }
+            agent.claim_step(transcript.state());
             let (mut fold, mut folded) = (Fold::default(), None);
             let listener = agent.listener.clone();
             agent.propose(transcript.state(), &mut |event| {
@@ -33,6 +34,17 @@ impl Agent {
             });
             folded.map_or(Ok(()), |record| transcript.append(record))
         })
+    }
+
+    /// Subagents run side by side, and must not each take the last step of the budget.
+    fn claim_step(&self, state: &State) {
+        let Some(member) = &self.member else { return };
+        let _turn = member.take_turn();
+        if self.out_of_turn(state).is_none() {
+            let mut used = state.used().clone();
+            used.steps = used.steps.saturating_add(1);
+            member.publish(&used);
+        }
     }
 
     /// The `context` event that must be recorded before the model's next turn, if one must.

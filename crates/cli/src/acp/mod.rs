@@ -12,6 +12,8 @@ use serde_json::{Value, json};
 use session::Session;
 use std::collections::{HashMap, VecDeque};
 use std::io::{BufRead, Read};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::thread::JoinHandle;
 use yoke_agent::transcript::{Interrupt, MAX_RECORD_BYTES};
@@ -21,6 +23,22 @@ struct Worker {
     requests: Sender<Value>,
     interrupt: Interrupt,
     thread: JoinHandle<()>,
+    /// How many prompts were sent, and how many of them before the latest cancellation.
+    prompts: u64,
+    cancelled: Arc<AtomicU64>,
+}
+
+impl Worker {
+    fn cancel(&self) {
+        self.cancelled.store(self.prompts, Ordering::SeqCst);
+        self.interrupt.raise();
+    }
+
+    fn end(self) {
+        self.cancel();
+        drop(self.requests);
+        let _ = self.thread.join();
+    }
 }
 
 struct Server {
@@ -58,22 +76,19 @@ pub fn run(options: &Options) -> Result<u8> {
             Err(_) => break,
         }
     }
-    server.workers.values().for_each(|worker| worker.interrupt.raise());
-    for Worker { requests, thread, .. } in server.workers.into_values() {
-        drop(requests);
-        let _ = thread.join();
-    }
+    server.workers.values().for_each(Worker::cancel);
+    server.workers.into_values().for_each(Worker::end);
     Ok(0)
 }
 
 impl Server {
     fn handle(&mut self, message: Value) {
         let (id, params) = (&message["id"], &message["params"]);
-        let worker = params["sessionId"].as_str().and_then(|session| self.workers.get(session));
+        let worker = params["sessionId"].as_str().and_then(|session| self.workers.get_mut(session));
         let result = match (message["method"].as_str(), worker) {
             (None, _) => return self.requests.settle(message),
             (Some("session/cancel"), worker) => {
-                return worker.into_iter().for_each(|worker| worker.interrupt.raise());
+                return worker.into_iter().for_each(|worker| worker.cancel());
             }
             _ if message.get("id").is_none() => return,
             (Some("initialize"), _) => Ok(json!({
@@ -88,9 +103,7 @@ impl Server {
                 self.open(Some(params["sessionId"].as_str().unwrap_or_default()), params)
             }
             (Some(method @ ("session/prompt" | "session/set_mode")), Some(worker)) => {
-                if method == "session/prompt" {
-                    worker.interrupt.lower();
-                }
+                worker.prompts += u64::from(method == "session/prompt");
                 return drop(worker.requests.send(message));
             }
             (Some("session/prompt" | "session/set_mode"), None) => {
@@ -115,10 +128,8 @@ impl Server {
             && !(id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') && path.exists())
         {
             return Err(Error::usage("there is no such session"));
-        } else if let Some(Worker { requests, interrupt, thread }) = self.workers.remove(&id) {
-            interrupt.raise();
-            drop(requests);
-            let _ = thread.join();
+        } else if let Some(worker) = self.workers.remove(&id) {
+            worker.end();
         }
         let (interrupt, (requests, queue)) = (Interrupt::default(), channel());
         let session = Session::open(
@@ -129,22 +140,22 @@ impl Server {
             self.requests.clone(),
             interrupt.clone(),
         )?;
-        let (result, watched) =
-            (json!({"sessionId": id, "modes": session.modes()}), interrupt.clone());
-        self.workers.insert(
-            id,
-            Worker {
-                requests,
-                interrupt,
-                thread: std::thread::spawn(move || work(session, &queue, &watched)),
-            },
-        );
+        let result = json!({"sessionId": id, "modes": session.modes()});
+        let cancelled = Arc::new(AtomicU64::new(0));
+        let (watched, mark) = (interrupt.clone(), cancelled.clone());
+        let thread = std::thread::spawn(move || work(session, &queue, &watched, &mark));
+        self.workers.insert(id, Worker { requests, interrupt, thread, prompts: 0, cancelled });
         Ok(result)
     }
 }
 
-fn work(mut session: Session, queue: &Receiver<Value>, interrupt: &Interrupt) {
-    let mut prompts = VecDeque::new();
+fn work(
+    mut session: Session,
+    queue: &Receiver<Value>,
+    interrupt: &Interrupt,
+    cancelled: &AtomicU64,
+) {
+    let (mut prompts, mut turn) = (VecDeque::new(), 0);
     // A change of mode takes effect between two stages; a prompt waits for its turn.
     let sort = |session: &mut Session, request: Value, prompts: &mut VecDeque<Value>| match request
         ["method"]
@@ -158,6 +169,11 @@ fn work(mut session: Session, queue: &Receiver<Value>, interrupt: &Interrupt) {
     for request in queue {
         sort(&mut session, request, &mut prompts);
         while let Some(request) = prompts.pop_front() {
+            turn += 1;
+            interrupt.lower();
+            if turn <= cancelled.load(Ordering::SeqCst) {
+                interrupt.raise();
+            }
             let ended = session.prompt(&request["params"]["prompt"], |session| {
                 queue.try_iter().for_each(|next| sort(session, next, &mut prompts))
             });

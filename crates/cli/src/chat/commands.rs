@@ -9,7 +9,7 @@ use yoke_agent::transcript::support::process::{self, Ending};
 use yoke_agent::transcript::support::{clip, nearest, read_user_file, word};
 use yoke_agent::transcript::{Part, Role};
 use yoke_agent::undo::Back;
-use yoke_agent::{Error, Message, Result};
+use yoke_agent::{Error, Message, Next, Result};
 
 pub const COMMANDS: [(&str, &str); 11] = [
     ("/device [DRIVER/MODEL]", "show or change the model"),
@@ -25,7 +25,7 @@ pub const COMMANDS: [(&str, &str); 11] = [
     ("/quit", "leave; so does Ctrl-D"),
 ];
 const KEYS: &str = "@FILE adds a file or a picture. !COMMAND runs it, and the model sees its output.\n\
-    Alt-Enter, or \\ at the end, starts a new line. During a turn, Enter steers it and Ctrl-C stops it.";
+    Alt-Enter, or \\ at the end, starts a new line. During a turn, Enter steers it, and Esc or Ctrl-C stops it.";
 const LISTED: usize = 10;
 
 impl Chat<'_> {
@@ -38,7 +38,9 @@ impl Chat<'_> {
             }
             ("/device", "") => self.agent.settings().device.clone(),
             ("/device", device) => {
-                self.agent.set_device(device).map(|()| format!("the model is now {device}"))?
+                self.agent.set_device(device)?;
+                self.chosen.insert("/device", device.into());
+                format!("the model is now {device}")
             }
             ("/autonomy", "") => word(&self.agent.settings().autonomy),
             ("/autonomy", level) => {
@@ -47,14 +49,24 @@ impl Chat<'_> {
                         .hint("choose suggest, approve, limit or alone")
                 };
                 self.agent.set_autonomy(serde_json::from_value(level.into()).map_err(unknown)?);
+                self.chosen.insert("/autonomy", level.into());
                 format!("autonomy is now {level}")
+            }
+            ("/continue", _) if self.agent.next(self.transcript.state()) == Next::Done => {
+                "the model has answered; say what to do next".into()
             }
             ("/continue", _) => return self.path().and_then(|_| self.turn(None)),
             ("/compact", _) => {
                 self.path()?;
-                return self
-                    .attended(|chat| chat.agent.compact_now(&mut chat.transcript))
-                    .map(|()| self.report_stop());
+                let before = self.transcript.state().last_cut();
+                self.attended(|chat| chat.agent.compact_now(&mut chat.transcript))?;
+                self.report_stop();
+                if self.transcript.state().last_cut() == before {
+                    "nothing was summarised"
+                } else {
+                    ""
+                }
+                .into()
             }
             ("/diff", _) => {
                 let diff = self
@@ -75,7 +87,11 @@ impl Chat<'_> {
                         )
                     })
                     .collect();
-                if lines.is_empty() { "nothing had changed".into() } else { lines }
+                if lines.is_empty() {
+                    "nothing had changed".into()
+                } else {
+                    lines + "/undo again takes this back"
+                }
             }
             ("/fork", step) => {
                 let at = (!step.is_empty())
@@ -87,7 +103,7 @@ impl Chat<'_> {
             }
             ("/resume", which) => return self.resume(which),
             ("/new", _) => {
-                self.transcript = Default::default();
+                (self.transcript, self.notes) = Default::default();
                 "this is a new conversation".into()
             }
             _ => {
@@ -136,14 +152,15 @@ impl Chat<'_> {
             .ok()
             .and_then(|number| others.get(number.checked_sub(1)?).cloned());
         let path = numbered.or(Some(which.into()).filter(|path: &PathBuf| path.is_file()));
-        *self = Chat::open(
+        let resumed = Chat::open(
             self.options,
             self.screen.clone(),
             Some(path.ok_or_else(|| {
                 Error::usage(format!("there is no conversation {which}")).hint("/resume lists them")
             })?),
         )?;
-        Ok(())
+        let chosen = std::mem::replace(self, resumed).chosen;
+        chosen.iter().try_for_each(|(name, argument)| self.command(name, argument))
     }
 
     /// Runs the user's own command, with their own rights, and tells the model what it printed.
@@ -222,6 +239,7 @@ impl Chat<'_> {
                 Ok::<_, Error>(vec![Part::text(format!("The file {name}:\n{content}"))])
             };
             parts.extend(input::images(std::slice::from_ref(&path)).or_else(as_text)?);
+            self.screen.view().say(&format!("added {name}"), FAINT);
         }
         Ok(Message::new(
             Role::User,

@@ -4,7 +4,7 @@ use super::screen::{Screen, View};
 use crate::terminal::is_readable;
 use crate::wiring;
 use rustix::termios::{
-    LocalModes, OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcsetattr,
+    InputModes, LocalModes, OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcsetattr,
 };
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
@@ -36,6 +36,7 @@ impl Keys {
             .filter(|_| io::stdout().is_terminal() && !super::editor::is_dumb())?;
         let mut raw = saved.clone();
         raw.local_modes -= LocalModes::ICANON | LocalModes::ECHO | LocalModes::ISIG;
+        raw.input_modes -= InputModes::ICRNL;
         (raw.special_codes[SpecialCodeIndex::VMIN], raw.special_codes[SpecialCodeIndex::VTIME]) =
             (1, 0);
         tcsetattr(io::stdin(), OptionalActions::Now, &raw).ok()?;
@@ -58,13 +59,13 @@ impl Keys {
                     std::process::exit(130);
                 } else if has_keys && read == 0 {
                     return wiring::reader_left();
+                } else if !has_keys && decoder.pending == [ESCAPE] && !decoder.is_pasting {
+                    // An escape that nothing follows was the key itself.
+                    decoder.pending.clear();
+                    wiring::interrupt().raise();
                 } else if has_keys || drawn.elapsed() > Duration::from_millis(250) {
                     let mut view = shared.view();
                     buffer[..read].iter().for_each(|&byte| decoder.take(byte, &mut view));
-                    // An escape that nothing follows was the key itself.
-                    decoder.pending.retain(|_| {
-                        buffer[..read].last().is_some_and(|&last| last != ESCAPE || read > 1)
-                    });
                     view.show([]);
                     drawn = Instant::now();
                 }
@@ -87,6 +88,7 @@ impl Drop for Keys {
 
 const CTRL_C: u8 = 3;
 const CTRL_U: u8 = 21;
+const CTRL_W: u8 = 23;
 const ESCAPE: u8 = 27;
 
 #[derive(Default)]
@@ -94,22 +96,36 @@ struct Decoder {
     /// The start of a character or of an escape sequence.
     pending: Vec<u8>,
     is_pasting: bool,
+    previous: u8,
 }
 
 impl Decoder {
     fn take(&mut self, byte: u8, view: &mut View) {
         self.pending.push(byte);
+        let previous = std::mem::replace(&mut self.previous, byte);
         match self.pending[..] {
             [.., CTRL_C] => wiring::interrupt().raise(),
             [ESCAPE] | [ESCAPE, b'[' | b'O'] | [ESCAPE, b'[', .., 0x20..0x40] => return,
             [ESCAPE, b'[', b'2', b'0', edge @ (b'0' | b'1'), b'~'] => {
                 self.is_pasting = edge == b'0'
             }
+            [ESCAPE, b'\n' | b'\r'] => view.typed.push('\n'),
+            [ESCAPE, ESCAPE] => wiring::interrupt().raise(),
             [ESCAPE, ..] => {}
+            [b'\n'] if previous == b'\r' => {}
             [b'\n' | b'\r'] if self.is_pasting => view.typed.push('\n'),
+            [b'\n' | b'\r'] if view.typed.ends_with('\\') => {
+                view.typed.pop();
+                view.typed.push('\n');
+            }
             [b'\n' | b'\r'] => view.entered.push_back(std::mem::take(&mut view.typed)),
             [8 | 127] => drop(view.typed.pop()),
             [CTRL_U] => view.typed.clear(),
+            [CTRL_W] => {
+                let kept =
+                    view.typed.trim_end().trim_end_matches(|c: char| !c.is_whitespace()).len();
+                view.typed.truncate(kept);
+            }
             [..b' '] if byte != b'\t' => {}
             _ => match std::str::from_utf8(&self.pending) {
                 Ok(text) => view.typed += text,

@@ -15,6 +15,7 @@ use crate::{conversations, wiring};
 use editor::Editor;
 use keys::Keys;
 use screen::Screen;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -44,6 +45,8 @@ struct Chat<'a> {
     transcript: Transcript,
     /// What goes in front of the next message.
     notes: Vec<Part>,
+    /// The commands that changed a setting, which hold in a resumed conversation too.
+    chosen: BTreeMap<&'static str, String>,
 }
 
 pub fn run(args: &Args) -> Result<u8> {
@@ -109,8 +112,14 @@ impl<'a> Chat<'a> {
         let agent =
             wiring::unattended_agent(settings)?.with_approver(person.clone()).with_mcp_host(person);
         let agent = agent.with_listener(move |event| shown.view().stream(event));
-        let mut chat =
-            Self { options, screen, agent, transcript: Transcript::in_memory(), notes: Vec::new() };
+        let mut chat = Self {
+            options,
+            screen,
+            agent,
+            transcript: Transcript::in_memory(),
+            notes: Vec::new(),
+            chosen: BTreeMap::new(),
+        };
         path.iter().try_for_each(|path| chat.attach(path))?;
         if let Some(goal) = state.goal() {
             let mut view = chat.screen.view();

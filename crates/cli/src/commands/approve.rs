@@ -1,6 +1,5 @@
 //! `yoke approve` and `yoke deny`: answering a run that waits.
 
-use super::status::waiting;
 use crate::conversations::Named;
 use crate::options::Layers;
 use crate::terminal::{quoted, say, user_name};
@@ -29,7 +28,9 @@ pub struct Args {
 pub fn run(args: &Args, allows: bool) -> Result<u8> {
     let path = args.conversation.path()?;
     let mut transcript = Transcript::open(&path)?;
-    let open: Vec<_> = waiting(transcript.state())
+    let open: Vec<_> = transcript
+        .state()
+        .waiting()
         .map(|(call, decision)| {
             (format!("{}.{}", decision.step, decision.index), decision.index, call.clone())
         })

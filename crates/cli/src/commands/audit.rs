@@ -36,6 +36,10 @@ fn entry(step: &Step, index: usize, call: &Call, progress: &CallState) -> Value 
         None if progress.ruling() == Some(Ruling::Ask) => "waiting",
         _ => "not run",
     };
+    let arguments = decision
+        .and_then(|decision| super::status::inner_arguments(call, &decision.tool))
+        .or_else(|| serde_json::from_str(&call.arguments_json).ok())
+        .unwrap_or_else(|| Value::from(&*call.arguments_json));
     json!({
         "call": format!("{step}.{index}"),
         "step": step,
@@ -43,7 +47,7 @@ fn entry(step: &Step, index: usize, call: &Call, progress: &CallState) -> Value 
         "time": progress.intent.as_ref().map(|intent| utc(intent.time)),
         "script": script,
         "tool": decision.map_or(&call.name, |decision| &decision.tool),
-        "arguments": serde_json::from_str(&call.arguments_json).unwrap_or_else(|_| Value::from(&*call.arguments_json)),
+        "arguments": arguments,
         "decision": progress.ruling(),
         "by": decision.map(|decision| &decision.by),
         "rule": decision.map(|decision| &decision.rule),

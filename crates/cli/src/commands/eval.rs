@@ -7,7 +7,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use std::path::{Path, PathBuf};
 use yoke_agent::transcript::support::{clip, printable};
 use yoke_agent::{Error, Result};
-use yoke_eval::{Evaluation, Outcome, Scorer, Suite, Trial, Variant, read_results, write_junit};
+use yoke_eval::{Evaluation, Outcome, Scorer, Suite, Trial, read_results, write_junit};
 
 const MAX_TRIALS: usize = 100_000_000;
 
@@ -70,34 +70,14 @@ impl Args {
         let mut evaluation = Evaluation::new(Suite::read(&self.suite)?, self.k);
         select(&mut evaluation.suite.tasks, &self.tasks, |task| task.id())?;
         select(&mut evaluation.variants, &self.variants, |variant| &variant.name)?;
-        let devices = Some(self.options.devices()).filter(|devices| devices.len() > 1);
-        let mut axes = Vec::from_iter(
-            devices.map(|devices| ("device", Vec::from_iter(devices.iter().map(String::as_str)))),
-        );
+        if let devices @ [_, _, ..] = self.options.devices() {
+            evaluation.vary("device", &Vec::from_iter(devices.iter().map(String::as_str)))?;
+        }
         for axis in &self.vary {
             let (key, values) = axis
                 .split_once('=')
                 .ok_or_else(|| Error::usage(format!("`{axis}` is not KEY=A,B")))?;
-            axes.push((key, values.split(',').collect()));
-        }
-        for (key, values) in axes {
-            if let Some((_, twice)) =
-                values.iter().enumerate().find(|(place, value)| values[..*place].contains(value))
-            {
-                return Err(Error::usage(format!("{key} is given `{twice}` twice")));
-            }
-            let extend = |base: &Variant, value: &str| {
-                let assignment = format!("{key}={value}");
-                Variant::new(
-                    format!("{} {assignment}", base.name).trim_start(),
-                    [base.assignments.clone(), vec![assignment.clone()]].concat(),
-                )
-            };
-            evaluation.variants = evaluation
-                .variants
-                .iter()
-                .flat_map(|base| values.iter().map(|value| extend(base, value)))
-                .collect();
+            evaluation.vary(key, &Vec::from_iter(values.split(',')))?;
         }
         if evaluation.size() > MAX_TRIALS {
             return Err(Error::usage(format!("that is over the limit of {MAX_TRIALS} trials")));
@@ -147,6 +127,12 @@ pub fn run(args: &Args) -> Result<u8> {
             evaluation.size()
         ));
     }
+    if let Some(file) = &args.junit {
+        // A path that cannot be written should not show only after the last trial.
+        let made = std::fs::create_dir_all(file.parent().unwrap_or(file))
+            .and_then(|()| std::fs::write(file, ""));
+        made.map_err(|cause| Error::file("write", file, cause))?;
+    }
     let marked =
         std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(folder.join(UNFINISHED), ""));
     marked.map_err(|cause| Error::file("write to", &folder, cause))?;
@@ -170,8 +156,14 @@ pub fn run(args: &Args) -> Result<u8> {
     }
     let mut scorer = Scorer::default();
     evaluation.variants.iter().for_each(|variant| scorer.expect(&variant.name));
-    read_results(&folder, |trial| scorer.add(&trial.variant, &trial))?;
-    args.junit.iter().try_for_each(|file| write_junit(&folder, file))?;
+    read_results(&folder, |trial| {
+        if evaluation.includes(&trial) {
+            scorer.add(&trial.variant, &trial);
+        }
+    })?;
+    if let Some(file) = &args.junit {
+        write_junit(&folder, file, |trial| evaluation.includes(trial))?;
+    }
     let gate = super::score::conclude(&scorer, None, args.min_pass, args.json, Some(&folder))?;
     say(format_args!("for a page of it all: yoke report {}", quoted(folder.display())));
     let (code, why) = match outcome {

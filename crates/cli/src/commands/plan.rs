@@ -1,6 +1,7 @@
 //! `yoke plan`: what a chain of steps comes to.
 
 use crate::terminal::{display, print_json, table};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use yoke_agent::{Error, Result};
 use yoke_eval::plan::{Chain, Inputs, Interval, Plan, Row, fit};
@@ -65,14 +66,21 @@ pub fn run(args: &Args) -> Result<u8> {
     );
     if let Some(results) = &args.from {
         let mut trials = Vec::new();
-        read_results(results, |trial| {
-            trials.extend(
-                args.variant.as_ref().is_none_or(|name| *name == trial.variant).then_some(trial),
-            )
-        })?;
-        if let Some(other) = trials.iter().find(|trial| trial.variant != trials[0].variant) {
-            return Err(Error::usage("the results have several variants")
-                .hint(format!("choose one, as in --variant '{}'", other.variant)));
+        read_results(results, |trial| trials.push(trial))?;
+        let names = BTreeSet::from_iter(trials.iter().map(|trial| format!("`{}`", trial.variant)));
+        let (is_mixed, names) = (names.len() > 1, Vec::from_iter(names).join(", "));
+        let hint = format!("give --variant one of {names}");
+        trials.retain(|trial| args.variant.as_ref().is_none_or(|name| *name == trial.variant));
+        match &args.variant {
+            None if is_mixed => {
+                return Err(Error::usage("the results have several variants").hint(hint));
+            }
+            Some(name) if trials.is_empty() => {
+                return Err(
+                    Error::usage(format!("the results have no variant `{name}`")).hint(hint)
+                );
+            }
+            _ => {}
         }
         (inputs, rows) = fit(&trials, inputs).map(|fit| (fit.inputs, fit.rows))?;
     }
@@ -93,7 +101,7 @@ fn amount(number: f64) -> String {
     match number {
         _ if !number.is_finite() || number > 1e300 => "endless".into(),
         1e12.. => format!("{number:.1e}"),
-        1e6.. => format!("{:.1} million", number / 1e6),
+        999_500.0.. => format!("{:.1} million", number / 1e6),
         1e4.. => format!("{},000", (number / 1e3).round()),
         1e3.. => format!("{},{:03}", number.round() as u64 / 1000, number.round() as u64 % 1000),
         _ => format!("{number:.1}"),

@@ -1,5 +1,6 @@
 //! `yoke replay`: a recorded run as a regression test.
 
+use super::score::counted;
 use crate::input::Source;
 use crate::options::Options;
 use crate::terminal::{display, print_json, say};
@@ -47,14 +48,15 @@ pub fn run(args: &Args) -> Result<u8> {
     }
     wiring::interrupt().check()?;
     found.notes.iter().for_each(say);
+    let decisions = counted(found.decisions as u64, "decision");
     match &found.difference {
         _ if args.json => print_json(&found)?,
         Some(difference) => display(in_words(difference))?,
         None if args.live_tools => display(format!(
-            "the same: {} decisions and {} results\n",
-            found.decisions, found.results
+            "the same: {decisions} and {}\n",
+            counted(found.results as u64, "result")
         ))?,
-        None => display(format!("the same: {} decisions\n", found.decisions))?,
+        None => display(format!("the same: {decisions}\n"))?,
     }
     Ok(found.difference.is_some().into())
 }

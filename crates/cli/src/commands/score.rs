@@ -42,6 +42,7 @@ pub fn run(args: &Args) -> Result<u8> {
         } else {
             String::new()
         };
+        scorer.next_source();
         read_results(file, |trial| {
             scorer.add(format!("{prefix}{}", trial.variant).trim_end(), &trial);
             count += 1;
@@ -70,6 +71,13 @@ pub fn conclude(
     } else {
         scores.iter().try_for_each(print_score)?;
         display(String::from_iter(comparisons.iter().map(in_words)))?;
+        let is_compared = |name: &str| comparisons.iter().any(|pair| pair.second == name);
+        for alone in scores.iter().skip(1).filter(|score| !is_compared(&score.variant)) {
+            display(format!(
+                "{} and {} have no task in common\n",
+                alone.variant, scores[0].variant
+            ))?;
+        }
     }
     let pass = |score: &Score| score.pass_hat.first().map_or(0.0, |first| first.value);
     let below = min_pass
@@ -87,12 +95,20 @@ pub fn conclude(
     Ok(below.is_some().into())
 }
 
+/// Such as "1 task" and "2 tasks".
+pub fn counted(count: u64, noun: &str) -> String {
+    let ending = if noun.ends_with('s') { "es" } else { "s" };
+    format!("{count} {noun}{}", if count == 1 { "" } else { ending })
+}
+
 fn print_score(score: &Score) -> Result<()> {
     let name =
         if score.variant.is_empty() { String::new() } else { format!("{}: ", score.variant) };
     display(format!(
-        "{name}{} tasks, {} trials, {} successes\n",
-        score.tasks, score.trials, score.successes
+        "{name}{}, {}, {}\n",
+        counted(score.tasks as u64, "task"),
+        counted(score.trials, "trial"),
+        counted(score.successes, "success")
     ))?;
     let cells = |estimate: &Estimate| {
         [format!("{:.3}", estimate.value), format!("{:.3} to {:.3}", estimate.low, estimate.high)]
@@ -128,12 +144,13 @@ fn print_score(score: &Score) -> Result<()> {
 
 fn in_words(comparison: &Comparison) -> String {
     let Comparison { first, second, tasks, difference, low, high, p_value, .. } = comparison;
+    let tasks = counted(*tasks as u64, "task");
     let verdict = if comparison.is_noise {
         "this could be only noise"
     } else {
         "this is more than chance explains"
     };
     format!(
-        "{second} against {first}, paired over {tasks} tasks: {difference:+.3} in pass^1 ({low:+.3} to {high:+.3}, p = {p_value:.3}); {verdict}\n"
+        "{second} against {first}, paired over {tasks}: {difference:+.3} in pass^1 ({low:+.3} to {high:+.3}, p = {p_value:.3}); {verdict}\n"
     )
 }

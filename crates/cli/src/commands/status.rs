@@ -61,11 +61,10 @@ fn check_room() -> Result<()> {
     Ok(())
 }
 
-pub fn waiting(state: &State) -> impl Iterator<Item = (&Call, &Decision)> {
-    let calls = state.open_step().into_iter().flat_map(|step| step.every_call());
-    calls
-        .filter(|(_, progress)| progress.is_waiting())
-        .filter_map(|(call, progress)| Some((call, progress.decision.as_deref()?)))
+/// The arguments for `tool`, if the call reached it through `call_tool`.
+pub fn inner_arguments(call: &Call, tool: &str) -> Option<Value> {
+    (call.name == "call_tool" && tool != call.name)
+        .then(|| call.arguments().remove("arguments").unwrap_or_else(|| json!({})))
 }
 
 /// Prints the answer, or says why there is none, and returns the exit code.
@@ -90,7 +89,7 @@ pub fn conclude(
         }
         (Next::Stopped(stop), _) => drop(terminal::report(stop)),
         (Next::Waiting, _) => {
-            for (call, decision) in waiting(state) {
+            for (call, decision) in state.waiting() {
                 say(format_args!(
                     "waiting for approval of call {}.{}: {} ({})",
                     decision.step,
@@ -121,9 +120,9 @@ pub fn status_word(next: &Next) -> &'static str {
 }
 
 fn summary(next: &Next, state: &State, settings: &Settings) -> Value {
-    let pending = waiting(state).map(|(call, decision)| {
+    let pending = state.waiting().map(|(call, decision)| {
         let Decision { step, index, tool, cost, rule, reason, .. } = decision;
-        json!({"call": format!("{step}.{index}"), "step": step, "index": index, "tool": tool, "arguments": call.arguments(), "cost": cost, "rule": rule, "reason": reason})
+        json!({"call": format!("{step}.{index}"), "step": step, "index": index, "tool": tool, "arguments": inner_arguments(call, tool).unwrap_or_else(|| call.arguments().into()), "cost": cost, "rule": rule, "reason": reason})
     });
     // A long turn lists only its end, so that this stays quick; `yoke show` has it all.
     let steps = state.turn()[state.turn().len().saturating_sub(1000)..].iter().map(|step| {
@@ -174,7 +173,7 @@ fn in_words(summary: &Value, state: &State) -> String {
         ("used", &totals.into()),
         ("answer", &summary["answer"]),
     ];
-    let pending = waiting(state).map(|(call, decision)| {
+    let pending = state.waiting().map(|(call, decision)| {
         format!(
             "waiting {}.{} {} ({})\n",
             decision.step,

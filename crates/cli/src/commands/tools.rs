@@ -241,7 +241,7 @@ impl Direct {
         };
         let (state, name) = (transcript.state(), quoted(path.display()));
         let Some(outcome) = outcome else {
-            for (call, decision) in super::status::waiting(state) {
+            for (call, decision) in state.waiting() {
                 say(format_args!(
                     "{} needs approval: {}",
                     progress::call_line(call),

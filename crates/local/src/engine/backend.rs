@@ -16,10 +16,28 @@ pub fn backend() -> Result<&'static LlamaBackend> {
     let backend = BACKEND.get_or_init(|| {
         // SAFETY: the callback is a plain function that needs no data of its own.
         unsafe { sys::llama_log_set(Some(log), std::ptr::null_mut()) };
+        #[cfg(feature = "dynamic-backends")]
+        load_backends()?;
         LlamaBackend::init()
             .map_err(|cause| Error::failed(format!("cannot start llama.cpp: {cause}")))
     });
     backend.as_ref().map_err(Clone::clone)
+}
+
+/// Loads the best code for this CPU from the archive's `lib/yoke`, and never from the current folder.
+#[cfg(feature = "dynamic-backends")]
+fn load_backends() -> Result<()> {
+    let program = std::env::current_exe()?.canonicalize()?;
+    let folder = program.with_file_name("../lib/yoke");
+    if folder.to_str().is_some() {
+        llama_cpp_2::llama_backend::load_backends_from_path(&folder);
+    }
+    // SAFETY: it only reads the count of registered backends.
+    match unsafe { sys::ggml_backend_reg_count() } {
+        0 => Err(Error::failed(format!("{} has no code for this CPU", folder.display()))
+            .hint("unpack the whole archive, and link to its bin/yoke in place of copying it")),
+        _ => Ok(()),
+    }
 }
 
 /// Whether `YOKE_LOG` names this topic.

@@ -3,6 +3,7 @@
 mod manifest;
 mod restore;
 mod scan;
+mod transfer;
 
 pub use restore::{Change, unified_diff};
 
@@ -22,6 +23,8 @@ pub struct Store<'a> {
     folder: PathBuf,
     /// yoke's own files and the user's secrets: no tool changes them, and no restore may.
     left_out: Vec<PathBuf>,
+    /// Nothing is skipped, ignored or not.
+    is_whole: bool,
 }
 
 impl<'a> Store<'a> {
@@ -36,6 +39,7 @@ impl<'a> Store<'a> {
             workspace,
             folder,
             left_out: workspace.protected.iter().chain(&workspace.hidden).cloned().collect(),
+            is_whole: false,
         })
     }
 
@@ -47,14 +51,23 @@ impl<'a> Store<'a> {
 
     /// Saves the workspace, and returns the snapshot's id.
     pub fn snapshot(&self) -> Result<String> {
-        let latest = fs::read_to_string(self.folder.join("latest")).unwrap_or_default();
-        let previous = self.load(&latest).unwrap_or_default();
+        let (latest, previous) = self.latest();
         let now = self.scan(&previous, None).run().map_err(cannot_save)?;
         if now == previous && !previous.is_empty() {
             return Ok(latest);
         }
         let id = self.save(&now)?;
-        write_atomically(&self.folder.join("latest"), id.as_bytes()).map(|()| id)
+        write_atomically(&self.latest_file(), id.as_bytes()).map(|()| id)
+    }
+
+    fn latest_file(&self) -> PathBuf {
+        self.folder.join(if self.is_whole { "latest-whole" } else { "latest" })
+    }
+
+    fn latest(&self) -> (String, Manifest) {
+        let id = fs::read_to_string(self.latest_file()).unwrap_or_default();
+        let manifest = self.load(&id).unwrap_or_default();
+        (id, manifest)
     }
 
     /// Saves one file that is about to be replaced, unless the snapshot `base` has it.
@@ -84,11 +97,11 @@ impl<'a> Store<'a> {
     }
 
     fn load(&self, id: &str) -> Result<Manifest> {
-        let mut entry = Entry::bare(Kind::File);
-        let stored = hex::decode_to_slice(id, &mut entry.object)
-            .ok()
-            .and_then(|()| self.object(&entry).ok());
-        stored.and_then(|bytes| manifest::decode(&bytes)).ok_or_else(|| {
+        let mut manifest = self.read_object(id).ok().and_then(|bytes| manifest::decode(&bytes));
+        if let Some(manifest) = manifest.as_mut().filter(|_| self.workspace.is_remote) {
+            manifest.retain(|path, _| transfer::is_inside(path.as_ref()));
+        }
+        manifest.ok_or_else(|| {
             Error::failed(format!("the checkpoint {id} is missing or damaged"))
                 .hint(format!("it belongs in {}", self.folder.display()))
         })

@@ -50,7 +50,12 @@ impl Store<'_> {
                 }
             }
         }
-        let now = self.scan(&target, Some(&target)).run().map_err(cannot_save)?;
+        // A snapshot from another machine has no stamps to go by.
+        let latest = self.is_whole.then(|| self.latest().1);
+        let now = self
+            .scan(latest.as_ref().unwrap_or(&target), Some(&target))
+            .run()
+            .map_err(cannot_save)?;
         let paths: BTreeSet<_> = target.keys().chain(now.keys()).collect();
         let moves = self.moves(&target, &now);
         let is_moved = |path: &&std::ffi::OsString| {

@@ -126,6 +126,7 @@ impl Scan<'_> {
             let is_secret =
                 name.as_encoded_bytes().starts_with(b".env") && is_secret_file(&child.path());
             let is_skipped = match self.target.and_then(|target| target.get(path.as_os_str())) {
+                _ if self.store.is_whole => false,
                 Some(known) => known.kind == Kind::Skipped,
                 None => {
                     name == ".git"

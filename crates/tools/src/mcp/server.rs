@@ -7,6 +7,7 @@ use super::{Era, McpSettings, oauth};
 use crate::sandbox::Access;
 use crate::{CallContext, Workspace, net};
 use serde_json::Value;
+use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -27,10 +28,15 @@ pub struct Server {
 
 impl Server {
     /// Starts nothing yet.
-    pub fn new(name: &str, settings: &McpSettings, host: Option<Arc<dyn McpHost>>) -> Result<Self> {
+    pub fn new(
+        name: &str,
+        settings: &McpSettings,
+        workspace: &Path,
+        host: Option<Arc<dyn McpHost>>,
+    ) -> Result<Self> {
         let settings = settings
             .check()
-            .and_then(|()| settings.expanded())
+            .and_then(|()| settings.expanded(workspace))
             .map_err(|error| about(name, error))?;
         let handler = Handler {
             server: name.into(),

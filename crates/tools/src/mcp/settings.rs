@@ -102,13 +102,20 @@ impl McpSettings {
     }
 
     /// The same with the variables filled in.
-    pub(super) fn expanded(&self) -> Result<Self> {
+    #[doc(hidden)]
+    pub fn expanded(&self, workspace: &Path) -> Result<Self> {
+        let look_up = |name: &str| match name {
+            "workspaceFolder" => workspace.to_str().map(String::from),
+            "userHome" => env("HOME"),
+            _ => env(name),
+        };
         let mut all = self.clone();
+        all.folder = workspace.join(expand(&self.folder.to_string_lossy(), look_up)?);
         let OAuthSettings { client_id, client_secret, .. } = &mut all.oauth;
         let texts =
             all.command.iter_mut().chain(all.env.values_mut()).chain(all.headers.values_mut());
         for text in texts.chain(&mut all.url).chain(client_id).chain(client_secret) {
-            *text = expand(text, env)?;
+            *text = expand(text, look_up)?;
         }
         Ok(all)
     }
@@ -159,8 +166,11 @@ fn server_of(entry: &Value) -> Result<McpSettings> {
     let as_text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
     let words = [listed(&entry["command"]), listed(&entry["args"])].concat();
     let mut keys = json!({"command": Vec::from_iter(words.iter().map(as_text))});
+    if let Some(url) = ["url", "serverUrl", "httpUrl"].iter().find_map(|key| entry.get(key)) {
+        keys["url"] = url.clone();
+    }
+    keys["disabled"] = (entry["enabled"] == false).into();
     for key in [
-        "url",
         "disabled",
         "trust_hints",
         "effects",

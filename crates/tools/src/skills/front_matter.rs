@@ -29,9 +29,13 @@ pub fn split(text: &str) -> Result<Parts<'_>, &'static str> {
 impl Parts<'_> {
     /// One key's text. Each key is parsed alone, so that a slip in another costs nothing.
     pub fn field(&self, key: &str) -> Option<String> {
-        let mut lines = self.head.lines();
-        let first =
-            lines.find_map(|line| line.strip_prefix(key)?.trim_start().strip_prefix(':'))?;
+        let top = self.head.lines().find(|line| line.trim_start().starts_with(|c: char| c != '#'));
+        let indent = top.map_or("", |line| &line[..line.len() - line.trim_start().len()]);
+        let mut lines = self.head.lines().map(|line| line.strip_prefix(indent).unwrap_or(line));
+        let first = lines.find_map(|line| {
+            let (name, value) = line.split_once(':')?;
+            (name.trim_end().trim_matches(['"', '\'']) == key).then_some(value)
+        })?;
         let more = lines.take_while(|line| line.is_empty() || line.starts_with([' ', '\t']));
         let raw = [first].into_iter().chain(more).collect::<Vec<_>>().join("\n");
         // Only quoted and block texts need YAML. A plain one may hold `: ` or ` #`, and means them.
@@ -46,6 +50,11 @@ impl Parts<'_> {
             _ => raw,
         };
         Some(text.split_whitespace().collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty())
+    }
+
+    /// The same for a key that holds no prose, so that ` #` starts a comment.
+    pub fn word(&self, key: &str) -> Option<String> {
+        self.field(key)?.split(" #").next().map(String::from)
     }
 }
 

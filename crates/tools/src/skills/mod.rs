@@ -97,12 +97,12 @@ fn load(file: &Path, workspace: &Workspace) -> Result<Option<(String, Skill)>, S
     let (parts, folder) = (front_matter::split(&text)?, file.parent().unwrap_or(file));
     let description = parts.field("description").ok_or("it has no description")?;
     let name = parts
-        .field("name")
+        .word("name")
         .unwrap_or_else(|| folder.file_name().unwrap_or_default().to_string_lossy().into());
     let skill = Skill { description, body: parts.body.into(), folder: folder.into() };
     Ok(parts
-        .field("disable-model-invocation")
-        .is_none_or(|off| off != "true")
+        .word("disable-model-invocation")
+        .is_none_or(|off| !off.eq_ignore_ascii_case("true"))
         .then(|| (clip(&name, 64).into(), skill)))
 }
 

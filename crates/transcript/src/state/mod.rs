@@ -5,8 +5,8 @@ mod events;
 use crate::repeat::Repeats;
 use crate::view::View;
 use crate::{
-    Checkpoint, Context, Message, Meta, Outcome, Record, Result, Role, Step, Stop, Verdict,
-    read_records,
+    Call, Checkpoint, Context, Decision, Message, Meta, Outcome, Record, Result, Role, Step, Stop,
+    Verdict, read_records,
 };
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -230,6 +230,14 @@ impl State {
     /// The last step, if its results have not all gone to the model.
     pub fn open_step(&self) -> Option<&Step> {
         self.steps.last().filter(|step| !step.closed)
+    }
+
+    /// The calls that wait for a person, each with its question.
+    pub fn waiting(&self) -> impl Iterator<Item = (&Call, &Decision)> {
+        let calls = self.open_step().into_iter().flat_map(Step::every_call);
+        calls
+            .filter(|(_, progress)| progress.is_waiting())
+            .filter_map(|(call, progress)| Some((call, progress.decision.as_deref()?)))
     }
 
     /// The final answer, if the model had the last word.

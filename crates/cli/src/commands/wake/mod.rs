@@ -111,6 +111,30 @@ fn mail(item: &mailbox::Item) -> Result<Value> {
     Ok(occurrence)
 }
 
+/// The oldest item that is new and can be read. Those that were delivered are removed on the way.
+fn next_mail(
+    args: &Args,
+    delivered: &HashSet<String>,
+    unreadable: &mut HashSet<String>,
+) -> Result<Option<(Value, mailbox::Item)>> {
+    for item in args.mailbox.as_deref().map(mailbox::items).transpose()?.unwrap_or_default() {
+        if delivered.contains(&item.id) {
+            item.remove()?;
+        } else if !unreadable.contains(&item.id) {
+            match mail(&item) {
+                Ok(occurrence) => return Ok(Some((occurrence, item))),
+                Err(error) => warn(format_args!(
+                    "{} stays in the mailbox: {}",
+                    item.path.display(),
+                    error.message()
+                )),
+            }
+            unreadable.insert(item.id);
+        }
+    }
+    Ok(None)
+}
+
 pub fn run(args: &Args) -> Result<u8> {
     let bad_cron = |cause: croner::errors::CronError| {
         Error::usage(format!("--cron: {cause}")).hint("write it as in '0 9 * * MON-FRI'")
@@ -146,16 +170,21 @@ pub fn run(args: &Args) -> Result<u8> {
         cron.map(|cron| cron.find_next_occurrence(&since, false)).transpose().map_err(bad_cron)?;
     let (start, mut unreadable) = (Instant::now(), HashSet::new());
     wiring::catch_signals()?;
-    let (occurrence, item) = 'waiting: loop {
+    let (occurrence, item) = loop {
         let looked = Instant::now();
-        if let Some(due) = due.filter(|due| *due <= Local::now()) {
+        let letter = next_mail(args, &delivered, &mut unreadable)?;
+        // Mail and the rest take turns, so that a slow actor gets to both.
+        let mail_yields = letter.is_none() || seen.item.is_some();
+        if let Some(due) = due.filter(|due| mail_yields && *due <= Local::now()) {
             seen.cron = Some(now_ms() as i64);
             break (
                 json!({"kind": "time", "cron": args.cron, "time": utc(due.timestamp_millis() as u64)}),
                 None,
             );
-        } else if let Some(path) =
-            args.files.iter().find(|path| seen.files[&name(path)] != fingerprint(path, own))
+        } else if let Some(path) = args
+            .files
+            .iter()
+            .find(|path| mail_yields && seen.files[&name(path)] != fingerprint(path, own))
         {
             // An editor saves in several steps, which should wake only once.
             wiring::interrupt().sleep(POLL)?;
@@ -164,21 +193,8 @@ pub fn run(args: &Args) -> Result<u8> {
                 json!({"kind": "file", "path": name(path), "change": if path.exists() { "changed" } else { "deleted" }}),
                 None,
             );
-        }
-        for item in args.mailbox.as_deref().map(mailbox::items).transpose()?.unwrap_or_default() {
-            if delivered.contains(&item.id) {
-                item.remove()?;
-            } else if !unreadable.contains(&item.id) {
-                match mail(&item) {
-                    Ok(occurrence) => break 'waiting (occurrence, Some(item)),
-                    Err(error) => warn(format_args!(
-                        "{} stays in the mailbox: {}",
-                        item.path.display(),
-                        error.message()
-                    )),
-                }
-                unreadable.insert(item.id);
-            }
+        } else if let Some((occurrence, item)) = letter {
+            break (occurrence, Some(item));
         }
         if limit.is_some_and(|limit| start.elapsed() >= limit) {
             return Ok(3);

@@ -1,0 +1,71 @@
+//! Settings for a task from another machine, to which this one's are a ceiling. No part of the
+//! stable API.
+
+use super::file::Layer;
+use super::{Settings, Sources, trust};
+use std::path::{Path, PathBuf};
+use yoke_transcript::Result;
+
+/// What a task asks for, and what the machine that runs it lets through.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Remote {
+    /// Texts of settings, each with the folder where its paths start.
+    pub overlays: Vec<(String, PathBuf)>,
+    /// Assignments over those.
+    pub assignments: Vec<String>,
+    /// Keys that the task may set as it likes; `*` is all. With others it can only tighten.
+    pub free_keys: Vec<String>,
+    /// What no tool may read.
+    pub hidden: Vec<PathBuf>,
+    /// Variables that no tool gets.
+    pub key_variables: Vec<String>,
+}
+
+impl Remote {
+    fn layers(&self, folder: &Path) -> Result<Vec<Layer>> {
+        let parse = |(text, folder): &(String, PathBuf)| {
+            Layer::parse(text.clone(), Path::new("settings"), folder.clone())
+        };
+        let assigned = self.assignments.iter().map(|text| Layer::assignment(text, folder));
+        self.overlays.iter().map(parse).chain(assigned).collect()
+    }
+
+    /// The device that the task names. It fails if any setting is malformed.
+    pub fn device(&self) -> Result<Option<String>> {
+        let layers = self.layers(Path::new("."))?;
+        Ok(layers
+            .iter()
+            .rev()
+            .find_map(|layer| layer.keys.get("device")?.as_str().map(String::from)))
+    }
+
+    /// The layers without whatever would loosen `ceiling`, and the names of what was taken out.
+    pub(super) fn layers_under(
+        &self,
+        ceiling: &Settings,
+        folder: &Path,
+    ) -> Result<(Vec<Layer>, Vec<String>)> {
+        let (mut layers, mut refused) = (self.layers(folder)?, Vec::new());
+        let is_free = |key: &str| self.free_keys.iter().any(|free| free == "*" || free == key);
+        for layer in &mut layers {
+            let (free, bound): (serde_json::Map<_, _>, _) =
+                std::mem::take(&mut layer.keys).into_iter().partition(|(key, _)| is_free(key));
+            layer.keys = bound;
+            refused.extend(trust::keep_only_tightening(&mut layer.keys, ceiling));
+            layer.keys.extend(free);
+        }
+        Ok((layers, refused))
+    }
+}
+
+#[doc(hidden)]
+impl Settings {
+    /// This machine's settings with a task's over them, and the keys that the task may not set.
+    pub fn load_remote(sources: &Sources, remote: &Remote) -> Result<(Self, Vec<String>)> {
+        let mut settings = Self::load_layers(sources, None, Some(remote))?;
+        settings.origin.remote = Some(remote.clone());
+        (settings.origin.keeps_context, settings.origin.changes_offer) = (true, false);
+        let refused = std::mem::take(&mut settings.origin.refused);
+        Ok((settings, refused))
+    }
+}

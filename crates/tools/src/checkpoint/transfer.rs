@@ -1,0 +1,60 @@
+//! Taking a workspace to another machine, object by object. No part of the stable API.
+
+use super::manifest::{Entry, Kind};
+use super::{Store, cannot_save};
+use std::path::{Component, Path};
+use yoke_transcript::{Error, Result};
+
+pub fn is_inside(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_))) && path != Path::new("")
+}
+
+fn entry_of(hash: &str) -> Result<Entry> {
+    let mut entry = Entry::bare(Kind::File);
+    hex::decode_to_slice(hash, &mut entry.object)
+        .map_err(|_| Error::failed(format!("`{hash}` is not the name of a stored file")))?;
+    Ok(entry)
+}
+
+#[doc(hidden)]
+impl Store<'_> {
+    /// The same store, for snapshots that hold ignored files too.
+    #[must_use]
+    pub fn whole(self) -> Self {
+        Self { is_whole: true, ..self }
+    }
+
+    /// A snapshot whose id depends only on the content, and not on this machine.
+    pub fn portable_snapshot(&self) -> Result<String> {
+        let mut manifest = self.load(&self.snapshot()?)?;
+        manifest.retain(|_, entry| entry.kind != Kind::Skipped);
+        manifest.values_mut().for_each(|entry| entry.stamp = 0);
+        self.save(&manifest)
+    }
+
+    /// Makes the workspace what the snapshot holds.
+    pub fn check_out(&self, id: &str) -> Result<()> {
+        self.revert(&self.compare(&[id])?.1)
+    }
+
+    /// The hashes of the files in a snapshot. A snapshot's id is its own hash.
+    pub fn objects_in(&self, id: &str) -> Result<Vec<String>> {
+        let entries = self.load(id)?.into_values().filter(Entry::has_object);
+        Ok(entries.map(|entry| hex::encode(entry.object)).collect())
+    }
+
+    /// Whether the content with this hash is here.
+    pub fn has_object(&self, hash: &str) -> bool {
+        entry_of(hash).is_ok_and(|entry| self.object_path(&entry.object).exists())
+    }
+
+    /// The content with this hash.
+    pub fn read_object(&self, hash: &str) -> Result<Vec<u8>> {
+        Ok(self.object(&entry_of(hash)?)?)
+    }
+
+    /// Stores content, and returns its hash.
+    pub fn add_object(&self, content: &[u8]) -> Result<String> {
+        self.put(content).map(hex::encode).map_err(cannot_save)
+    }
+}
