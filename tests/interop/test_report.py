@@ -140,3 +140,43 @@ def test_a_transcript_shows_its_totals_context_and_trace(yoke, device):
     assert len(dom.findall(f"{view}//svg//*[@class='marker']")) == 1
     assert "open" in one(dom, f"{view}//details[@data-kind='answer']").attrib
     assert_answer_is_text(dom, view)
+
+
+def test_variants_with_uneven_trials_are_shown_at_one_k(yoke):
+    rows = [
+        {"yoke_results": 1, "variant": variant, "task_id": "a", "trial": trial, "reward": reward}
+        for variant, rewards in (("long", [1, 1, 1, 0]), ("short", [1, 1]))
+        for trial, reward in enumerate(rewards)
+    ]
+    dom = render(yoke.file("page.html", yoke("report", yoke.file("results.jsonl", jsonl(rows)))))
+    figures = texts(dom, ".//*[@id='scores']//*[@class='figure']")
+    assert list(figures) == ["75%", "50%", "100%", "100%"]
+    assert "within noise" in "".join(texts(dom, ".//*[@id='comparisons']//li"))
+
+
+def test_other_programs_results_get_a_page_without_traces(yoke):
+    secret = yoke.file("secret.jsonl", jsonl([message("user", text("A secret."))]))
+    rows = [{"task_id": 1, "reward": reward} for reward in (0.9999999, 0.5, None)]
+    for trial, path in enumerate([str(secret), "../secret.jsonl"]):
+        ours = {"yoke_results": 1, "task_id": "2", "trial": trial, "reward": 1}
+        rows.append(ours | {"transcript": path})
+    (yoke.work / "results.jsonl").write_text(jsonl(rows))
+    page = yoke.file("page.html", yoke("report", "results.jsonl"))
+    assert "A secret." not in page.read_text()
+    dom = render(page)
+    assert list(texts(dom, ".//*[@id='grid']//button")) == ["✓", "✕", "–", "✓", "✓"]
+
+
+@pytest.mark.parametrize("content", ["", "Dear diary\n", '{"task_id": 1, "reward": 1}\n{}\n'])
+def test_a_file_that_is_neither_results_nor_a_transcript_gets_no_page(yoke, content):
+    done = yoke.attempt("report", yoke.file("bad.jsonl", content), "-o", "page.html")
+    assert (done.returncode, list(yoke.work.iterdir())) == (2, [])
+    assert "bad.jsonl" in done.stderr
+
+
+@pytest.mark.parametrize("source", ["results", "results/results.jsonl"])
+def test_a_page_never_overwrites_its_results(yoke, evaluation, source):
+    results = yoke.folder / "results/results.jsonl"
+    before = results.read_bytes()
+    done = yoke.attempt("report", yoke.folder / source, "-o", results)
+    assert (done.returncode, results.read_bytes()) == (2, before)

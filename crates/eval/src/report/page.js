@@ -4,10 +4,11 @@
 
 const TASKS_PER_PAGE = 30;
 const FOLD_BEYOND_CHARACTERS = 1500;
+const WHOLE_REWARD = 1 - 1e-6;
 const OUTCOMES = {
   passed: { word: "Passed", glyph: "✓" },
   failed: { word: "Failed", glyph: "✕" },
-  outage: { word: "Outage", glyph: "–" },
+  outage: { word: "Not scored", glyph: "–" },
 };
 
 const find = (selector) => document.querySelector(selector);
@@ -17,7 +18,7 @@ const variants = [...new Set([...data.scores, ...trials].map((item) => item.vari
 
 function outcomeOf({ reward }) {
   if (reward == null) return "outage";
-  return reward >= 1 ? "passed" : "failed";
+  return reward >= WHOLE_REWARD ? "passed" : "failed";
 }
 
 function groupBy(items, keyOf) {
@@ -50,7 +51,6 @@ const cents = numberFormat({ style: "currency", currency: "USD" });
 const fractions = numberFormat({ style: "currency", currency: "USD", maximumSignificantDigits: 2 });
 
 const dollars = (cost) => (cost >= 0.1 ? cents(cost) : fractions(cost));
-const duration = (seconds) => (seconds < 120 ? `${number(seconds)}\u00a0s` : `${number(seconds / 60)}\u00a0min`);
 const count = (n, noun) => `${number(n)}\u00a0${noun}${n === 1 ? "" : "s"}`;
 const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 const interval = ({ low, high }) => `${percent(low)} to ${percent(high)}`;
@@ -58,6 +58,11 @@ const nameOf = (variant) => variant || "default";
 const causeOf = (cause) => cause?.replaceAll("_", " ").trim();
 const trialName = (trial) => dotted(trial.task_id, trial.variant, `trial ${trial.trial}`);
 const variantLabel = (variant) => html("span", { class: "name" }, swatch(variants.indexOf(variant)), nameOf(variant));
+
+function duration(seconds) {
+  if (seconds < 1) return `${whole(seconds * 1000)}\u00a0ms`;
+  return seconds < 120 ? `${number(seconds)}\u00a0s` : `${number(seconds / 60)}\u00a0min`;
+}
 
 // Results and comparisons
 
@@ -84,7 +89,9 @@ function failuresCell({ failures, outages }) {
 }
 
 function scoreRow(score) {
-  const highest = score.pass_hat.findLast((rate) => rate.k > 1);
+  // One k serves the whole column, or a variant with fewer trials would look more reliable.
+  const k = Math.min(...data.scores.map(({ pass_hat }) => pass_hat.length).filter((length) => length > 1));
+  const highest = score.pass_hat[k - 1];
   const once = score.pass_at.find((rate) => rate.k === highest?.k);
   const size = dotted(count(score.tasks, "task"), count(score.trials, "trial"));
   const cached = score.cache_hit_rate != null && `${percent(score.cache_hit_rate)} cache hits`;
@@ -198,7 +205,7 @@ function trialView(trial) {
 }
 
 function verdictView({ outcome, reward, cause, detail }) {
-  const partial = reward > 0 && reward < 1 && `reward ${percent(reward)}`;
+  const partial = reward > 0 && reward < WHOLE_REWARD && `reward ${percent(reward)}`;
   const words = dotted(OUTCOMES[outcome].word, causeOf(cause), partial);
   return html("p", { class: `verdict ${outcome}` }, html("strong", {}, words), detail && `\n${detail}`);
 }
