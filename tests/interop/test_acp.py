@@ -1,0 +1,278 @@
+"""`yoke acp`, driven by the official TypeScript SDK as an editor would."""
+
+import json
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import pytest
+from harness import call, jsonl, message, parts_of, read_records, text
+from jsonschema import Draft202012Validator
+from mcp_server import PIXEL
+from mcp_support import Scripted, model, own_settings, wait_until
+from node_client import NodeClient
+
+SCHEMA = Path(__file__).parent / "node_modules/@agentclientprotocol/sdk/schema/v1/schema.json"
+PARAMS = {
+    "session/update": "SessionNotification",
+    "session/request_permission": "RequestPermissionRequest",
+}
+RESULTS = {
+    "initialize": "InitializeResponse",
+    "session/new": "NewSessionResponse",
+    "session/load": "LoadSessionResponse",
+    "session/set_mode": "SetSessionModeResponse",
+}
+
+
+@cache
+def schema_of(name):
+    definitions = json.loads(SCHEMA.read_text())["$defs"]
+    return Draft202012Validator({"$ref": f"#/$defs/{name}", "$defs": definitions})
+
+
+def write(path, content="Tea."):
+    return [("write", {"path": path, "content": content})]
+
+
+class Editor:
+    def __init__(self, client, yoke):
+        self.client, self.yoke = client, yoke
+        self.about = self.request("initialize", protocolVersion=1, clientCapabilities={})
+
+    def request(self, method, **params):
+        result = self.client("request", method, params)
+        schema_of(RESULTS[method]).validate(result)
+        return result
+
+    def new(self, cwd=None, servers=()):
+        opened = self.request("session/new", cwd=str(cwd or self.yoke.work), mcpServers=servers)
+        return opened["sessionId"]
+
+    def send(self, session, *blocks):
+        prompt = blocks or [{"type": "text", "text": "Go."}]
+        params = {"sessionId": session, "prompt": prompt}
+        return self.client.start("request", "session/prompt", params)
+
+    def ending(self, turn):
+        return self.client.finish(turn)["stopReason"]
+
+    def prompt(self, session, *blocks):
+        return self.ending(self.send(session, *blocks))
+
+    def question(self):
+        return self.client.next("question")["question"]
+
+    def choose(self, question, kind):
+        (option,) = (option for option in question["options"] if option["kind"] == kind)
+        self.client("answer", {"outcome": "selected", "optionId": option["optionId"]})
+
+    def cancel(self, session):
+        self.client("notify", "session/cancel", {"sessionId": session})
+
+    def screen(self):
+        """What the updates since the last look add up to: the texts by kind, and the calls."""
+        texts, calls = {}, {}
+        for update in (notice["update"] for notice in self.client.take("update")):
+            kind = update["sessionUpdate"]
+            if kind == "tool_call":
+                assert update["toolCallId"] not in calls
+                calls[update["toolCallId"]] = update
+            elif kind == "tool_call_update":
+                calls[update["toolCallId"]] |= update
+            else:
+                texts[kind] = texts.get(kind, "") + update["content"]["text"]
+        return texts, list(calls.values())
+
+
+@contextmanager
+def editing(yoke, *flags):
+    with NodeClient(yoke, "acp_client.mjs", yoke.binary, "acp", *flags) as client:
+        yield Editor(client, yoke)
+    for sent in client.take("wire"):
+        if "method" in sent:
+            schema_of(PARAMS[sent["method"]]).validate(sent["params"])
+
+
+def records_of(yoke, session):
+    (path,) = (yoke.folder / "state").rglob(f"{session}.jsonl")
+    return read_records(path)
+
+
+def test_a_turn_shows_its_calls_diffs_and_answer_and_can_be_undone(yoke):
+    note = yoke.work / "note"
+    note.write_text("Tea.\n")
+    edit = [("edit", {"path": "note", "old": "Tea", "new": "Milk"})]
+    look = [("bash", {"command": "cat note"}), ("read", {"path": "missing"})]
+    with editing(yoke, *model(yoke, edit, look, "Done, with ünïcode.")) as editor:
+        assert editor.about["protocolVersion"] == 1
+        assert editor.prompt(editor.new()) == "end_turn"
+        texts, (edited, ran, missed) = editor.screen()
+    assert texts == {"agent_message_chunk": "Done, with ünïcode."}
+    assert (edited["kind"], edited["status"]) == ("edit", "completed")
+    assert edited["content"] == [
+        {"type": "diff", "path": str(note), "oldText": "Tea", "newText": "Milk"}
+    ]
+    assert (ran["kind"], ran["content"][0]["content"]["text"].strip()) == ("execute", "Milk.")
+    assert (missed["kind"], missed["status"]) == ("read", "failed")
+    yoke("undo")
+    assert note.read_text() == "Tea.\n"
+
+
+def test_the_editor_refuses_allows_once_and_allows_always(yoke):
+    flags = model(yoke, *map(write, "abcd"), "Done.")
+    with editing(yoke, *flags, "--autonomy", "approve") as editor:
+        turn = editor.send(editor.new())
+        asked = []
+        for name, kind in zip("abc", ["reject_once", "allow_once", "allow_always"], strict=True):
+            question = editor.question()
+            assert question["toolCall"]["rawInput"]["path"] == name
+            assert not (yoke.work / name).exists()
+            asked.append(question["toolCall"]["toolCallId"])
+            editor.choose(question, kind)
+        assert editor.ending(turn) == "end_turn"
+        calls = editor.screen()[1]
+    assert [call["status"] for call in calls] == ["failed", *["completed"] * 3]
+    assert [call["toolCallId"] for call in calls[:3]] == asked
+    assert sorted(path.name for path in yoke.work.iterdir()) == ["b", "c", "d"]
+    assert "(editor)" in yoke("show", "--calls")
+
+
+def test_cancelling_at_a_question_runs_nothing_and_the_conversation_goes_on(yoke):
+    with editing(yoke, *model(yoke, write("a"), "Fine."), "--autonomy", "approve") as editor:
+        session = editor.new()
+        turn = editor.send(session)
+        editor.question()
+        editor.cancel(session)
+        editor.client("answer", {"outcome": "cancelled"})
+        assert editor.ending(turn) == "cancelled"
+        assert editor.prompt(session) == "end_turn"
+        assert [shown["status"] for shown in editor.screen()[1]] == ["failed"]
+    assert list(yoke.work.iterdir()) == []
+
+
+def test_cancelling_stops_one_conversations_command_and_leaves_the_other(yoke):
+    wait = "touch started; until [ -e go ]; do sleep 0.05; done; touch finished"
+    one, two = yoke.folder / "one", yoke.folder / "two"
+    with editing(yoke, *model(yoke, [("bash", {"command": wait})], "Done.")) as editor:
+        one.mkdir()
+        two.mkdir()
+        stopped, left = editor.new(one), editor.new(two)
+        first, second = editor.send(stopped), editor.send(left)
+        wait_until(lambda: (one / "started").exists() and (two / "started").exists())
+        editor.cancel(stopped)
+        # The next prompt may follow before the turn has ended.
+        third = editor.send(stopped)
+        assert editor.ending(first) == "cancelled"
+        (one / "go").touch()
+        (two / "go").touch()
+        assert editor.ending(second) == editor.ending(third) == "end_turn"
+    assert [(folder / "finished").exists() for folder in (one, two)] == [False, True]
+
+
+def test_a_mode_sets_the_autonomy(yoke):
+    with editing(yoke, *model(yoke, write("a"), "Shown.", write("b"), "Done.")) as editor:
+        opened = editor.request("session/new", cwd=str(yoke.work), mcpServers=[])
+        assert opened["modes"]["currentModeId"] == "limit"
+        session = opened["sessionId"]
+        for mode in ("suggest", "alone"):
+            editor.request("session/set_mode", sessionId=session, modeId=mode)
+            assert editor.prompt(session) == "end_turn"
+        with pytest.raises(RuntimeError, match="-32602"):
+            editor.request("session/set_mode", sessionId=session, modeId="wild")
+    assert [path.name for path in yoke.work.iterdir()] == ["b"]
+
+
+def test_another_process_loads_a_conversation_and_continues_it(yoke):
+    flags = model(yoke, write("a"), "First.", "Second.")
+    blocks = [
+        {"type": "text", "text": "Look."},
+        {"type": "image", "mimeType": "image/png", "data": PIXEL},
+        {"type": "resource", "resource": {"uri": "file:///menu", "text": "Soup."}},
+        {"type": "resource_link", "name": "list", "uri": "file:///list"},
+    ]
+    with editing(yoke, *flags) as editor:
+        session = editor.new()
+        editor.prompt(session, *blocks)
+    assert parts_of(records_of(yoke, session), "image")[0]["data"] == PIXEL
+    with editing(yoke, *flags) as editor:
+        place = {"cwd": str(yoke.work), "mcpServers": []}
+        editor.request("session/load", sessionId=session, **place)
+        texts, (shown,) = editor.screen()
+        assert all(part in texts["user_message_chunk"] for part in ("Look.", "Soup.", "/list"))
+        assert (texts["agent_message_chunk"], shown["status"]) == ("First.", "completed")
+        assert editor.prompt(session) == "end_turn"
+        assert editor.screen() == ({"agent_message_chunk": "Second."}, [])
+        with pytest.raises(RuntimeError, match="no such"):
+            editor.request("session/load", sessionId=f"./{session}", **place)
+
+
+def test_the_editors_servers_and_the_folders_settings_are_used(yoke):
+    project, server = yoke.folder / "project", Scripted(yoke)
+    project.mkdir()
+    (project / "yoke.toml").write_text('[[rules]]\ntool = "write"\nthen = "deny"')
+    entry = {"name": "cafe", "command": server.command[0], "args": server.command[1:]}
+    entry["env"] = [{"name": "SAY", "value": "tea"}]
+    code = 'const seen = await tools.cafe.env({}); seen.SAY + " in " + seen.cwd'
+    flags = model(yoke, write("a"), [("execute", {"code": code})], "Done.")
+    with editing(yoke, *flags, "--code-mode") as editor:
+        turn = editor.send(editor.new(project, [entry]))
+        question = editor.question()
+        editor.choose(question, "allow_once")
+        assert editor.ending(turn) == "end_turn"
+        refused, script, inner = editor.screen()[1]
+    assert (refused["status"], inner["status"]) == ("failed", "completed")
+    assert inner["toolCallId"] == question["toolCall"]["toolCallId"]
+    assert f"tea in {project}" in script["content"][0]["content"]["text"]
+    server.wait_until_gone()
+
+
+def test_a_subagents_question_is_not_taken_for_one_of_the_parents_calls(yoke):
+    turns = [message("assistant", part) for part in (call("a", *write("a")[0]), text("Did it."))]
+    helper = yoke.file("helper.jsonl", jsonl(turns))
+    own_settings(
+        yoke, f'builtin_tools = ["write", "delegate"]\ndelegate.device = "fixture/{helper}"'
+    )
+    flags = model(yoke, [("delegate", {"task": "Write."})], "Done.")
+    with editing(yoke, *flags, "--autonomy", "approve") as editor:
+        turn = editor.send(editor.new())
+        question = editor.question()
+        editor.choose(question, "allow_once")
+        assert editor.ending(turn) == "end_turn"
+        parent, child = editor.screen()[1]
+    assert parent["toolCallId"] != child["toolCallId"] == question["toolCall"]["toolCallId"]
+    assert (yoke.work / "a").read_text() == "Tea."
+
+
+def test_an_editor_that_leaves_mid_call_leaves_nothing_running(yoke):
+    server = Scripted(yoke, stubborn=True).add()
+    with editing(yoke, *model(yoke, [("mcp__cafe__hang", {})]), "--autonomy", "alone") as editor:
+        session = editor.new()
+        editor.send(session)
+        wait_until(server.called)
+    server.wait_until_gone()
+    assert records_of(yoke, session)[-1]["reason"] == "interrupted"
+
+
+def test_a_budget_and_a_failure_each_end_only_the_turn(yoke):
+    with editing(yoke, *model(yoke, write("a"), write("b")), "--max-steps", 2) as editor:
+        session = editor.new()
+        assert editor.prompt(session) == "max_turn_requests"
+        with pytest.raises(RuntimeError, match="-32603"):
+            editor.prompt(session)
+        with pytest.raises(RuntimeError, match="-32602"):
+            editor.prompt(session, {"type": "audio", "mimeType": "audio/wav", "data": ""})
+        assert editor.new() != session
+
+
+def test_bad_requests_get_errors_and_the_next_is_served(yoke):
+    requests = [
+        {"method": "session/fly"},
+        {"method": "session/new", "params": {"cwd": "relative"}},
+        {"method": "session/prompt", "params": {"sessionId": "none"}},
+        {"method": "initialize", "params": {"protocolVersion": 2}},
+    ]
+    lines = jsonl({"jsonrpc": "2.0", "id": id} | request for id, request in enumerate(requests))
+    *refused, served = map(json.loads, yoke("acp", stdin=f"{{oops\n\n{lines}").splitlines())
+    assert [reply["error"]["code"] for reply in refused] == [-32700, -32601, -32602, -32602]
+    assert served["result"]["protocolVersion"] == 1
