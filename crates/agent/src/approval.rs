@@ -34,6 +34,9 @@ pub struct Question {
     pub preview: Option<String>,
     /// What "always" would allow; nothing if this question must be asked every time.
     pub always: Option<String>,
+    /// The call is a subagent's, so `step` and `index` count in its transcript.
+    #[serde(skip)]
+    pub from_subagent: bool,
 }
 
 /// A person's word.

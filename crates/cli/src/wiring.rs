@@ -38,12 +38,11 @@ pub fn catch_signals() -> Result<()> {
     Ok(())
 }
 
-/// For a program that goes on after Ctrl-C. While `idle` is set, signals end it as they would
-/// have; otherwise they stop the work, and the flag that is returned says whether to end too.
-pub fn catch_signals_unless(idle: &Arc<AtomicBool>) -> Result<Arc<AtomicBool>> {
+/// For a program that goes on after Ctrl-C. Signals stop the work, and the flag that is returned
+/// says whether to end too.
+pub fn catch_signals_and_go_on() -> Result<Arc<AtomicBool>> {
     let must_end = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM, SIGHUP] {
-        signal_hook::flag::register_conditional_default(signal, idle.clone())?;
         signal_hook::flag::register(signal, INTERRUPTED.clone())?;
         signal_hook::flag::register(
             signal,

@@ -2,7 +2,7 @@
 
 use crate::rewrite::{self, Rewritten};
 use oxc_allocator::Allocator;
-use oxc_ast::ast::{CallExpression, Expression, Program};
+use oxc_ast::ast::{CallExpression, Expression, Program, Statement};
 use oxc_ast_visit::{Visit, walk};
 use oxc_codegen::{Codegen, CodegenOptions, CommentOptions};
 use oxc_parser::{ParseOptions, Parser};
@@ -13,6 +13,7 @@ use std::path::Path;
 
 const MAX_BYTES: usize = 100_000;
 const MAX_NESTING: usize = 1000;
+const MAX_OBJECT_GUESSES: usize = 50;
 
 /// A script whose syntax is sound.
 #[derive(Debug, Clone)]
@@ -39,7 +40,7 @@ impl Script {
         }
         std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size(crate::STACK_BYTES);
-            let thread = thread.spawn_scoped(scope, || translate(source));
+            let thread = thread.spawn_scoped(scope, || translate(&as_meant(source)));
             thread
                 .map_err(|cause| cause.to_string())?
                 .join()
@@ -52,7 +53,7 @@ impl Script {
         &self.source
     }
 
-    /// The variables that it leaves for later scripts.
+    /// The variables and types that it leaves for later scripts.
     pub fn variables(&self) -> &[String] {
         &self.program.variables
     }
@@ -85,6 +86,35 @@ fn line_of(source: &str, offset: usize) -> usize {
     1 + source.bytes().take(offset).filter(|&byte| byte == b'\n').count()
 }
 
+/// The script without a Markdown fence or `#!` line, and with a last `{…}` as an object if it can
+/// be one, as in a REPL. Every line keeps its number.
+fn as_meant(source: &str) -> String {
+    let fenced = source.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
+    let source = match fenced.and_then(|rest| rest.split_once('\n')) {
+        Some((_, code)) => format!("\n{code}"),
+        None => source.strip_prefix("#!").map_or_else(|| source.into(), |rest| format!("//{rest}")),
+    };
+    let body = source.trim_end().trim_end_matches(';');
+    let parses = |text: &str| {
+        let options =
+            ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
+        let allocator = Allocator::default();
+        let parser = Parser::new(&allocator, text, SourceType::ts().with_module(true));
+        let parsed = parser.with_options(options).parse();
+        parsed.diagnostics.iter().next().is_none()
+    };
+    let starts_statement = |&(before, _): &(&str, &str)| {
+        before.trim_end_matches([' ', '\t']).chars().next_back().is_none_or(|c| ";\n".contains(c))
+    };
+    let object = body
+        .rmatch_indices('{')
+        .map(|(start, _)| body.split_at(start))
+        .filter(starts_statement)
+        .take(if body.ends_with('}') { MAX_OBJECT_GUESSES } else { 0 })
+        .find(|(before, last)| *last != "{}" && parses(&format!("({last})")) && parses(before));
+    object.map_or_else(|| source.clone(), |(before, last)| format!("{before};({last})"))
+}
+
 fn translate(source: &str) -> Result<Script, String> {
     // The three stages report faults in types of a crate that only they name.
     macro_rules! fail_on {
@@ -106,6 +136,11 @@ fn translate(source: &str) -> Result<Script, String> {
         let message = "A script cannot import or export. Reach the world through `tools`.";
         return Err(at_line(source, line_of(source, statement.span().start as usize), message));
     }
+    let types = Vec::from_iter(program.body.iter().filter_map(|statement| match statement {
+        Statement::TSInterfaceDeclaration(declared) => Some(declared.id.name.to_string()),
+        Statement::TSTypeAliasDeclaration(declared) => Some(declared.id.name.to_string()),
+        _ => None,
+    }));
     let built = SemanticBuilder::new().with_check_syntax_error(true).with_enum_eval(true);
     let built = built.build(&program);
     fail_on!(built.diagnostics);
@@ -124,7 +159,8 @@ fn translate(source: &str) -> Result<Script, String> {
     let origins =
         tokens.map(|token| (token.get_dst_line(), token.get_dst_col(), token.get_src_line()));
     let plain = parse(&generated.code, SourceType::mjs()).program;
-    let program = rewrite::as_function(&plain, &generated.code);
+    let mut program = rewrite::as_function(&plain, &generated.code);
+    program.variables.extend(types);
     Ok(Script { source: source.into(), program, origins: origins.collect(), calls })
 }
 

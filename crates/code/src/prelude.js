@@ -1,5 +1,7 @@
 // Runs once in each session. It gives scripts their globals, and returns the controls to Rust.
 ((call, timer, log, now, members) => {
+  // A script may declare variables of these names.
+  const { Array, Error, Map, Number, Proxy, Reflect, Set, String } = globalThis;
   const { parse, stringify } = JSON;
   const pending = new Map();
   let nextId = 0;
@@ -45,6 +47,13 @@
 
   const write = (...values) => log(values.map(show).join(" "));
   const RealDate = Date;
+  const clone = (value) =>
+    typeof value !== "object" || value === null ? value
+    : value instanceof RealDate ? new RealDate(value)
+    : value instanceof Map ? new Map(clone([...value]))
+    : value instanceof Set ? new Set(clone([...value]))
+    : Array.isArray(value) ? value.map(clone)
+    : Object.fromEntries(clone(Object.entries(value)));
   const globals = {
     tools: namespace([]),
     console: Object.fromEntries(["log", "info", "warn", "error", "debug", "table", "dir"].map((name) => [name, write])),
@@ -60,7 +69,7 @@
       return id + 1;
     },
     clearTimeout: (handle) => void pending.delete(handle - 1),
-    structuredClone: (value) => parse(stringify(value)),
+    structuredClone: clone,
   };
   for (const [name, value] of Object.entries(globals)) Object.defineProperty(globalThis, name, { value, writable: false });
   RealDate.now = now;

@@ -52,7 +52,8 @@ pub fn as_function(program: &Program<'_>, text: &str) -> Rewritten {
             _ => {}
         }
     }
-    match (program.body.last(), program.directives.last()) {
+    let last = program.body.iter().rfind(|line| !matches!(line, Statement::EmptyStatement(_)));
+    match (last, program.directives.last()) {
         (Some(last), _) => edits.give_back(last),
         (None, Some(text)) => edits.wrap(text.expression.span, "return ", ""),
         (None, None) => {}

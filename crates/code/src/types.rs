@@ -20,6 +20,7 @@ declare function atob(text: string): string;
 declare function btoa(text: string): string;
 declare function queueMicrotask(callback: () => void): void;
 interface ObjectConstructor { values(value: any): any[]; entries(value: any): [string, any][] }
+interface PromiseConstructor { new <T = any>(start: (resolve: (value?: any) => void, reject: (reason?: any) => void) => void): Promise<T> }
 interface SetConstructor { new <T = any>(values?: any): Set<T> }
 interface MapConstructor { new <K = any, V = any>(entries?: any): Map<K, V> }
 interface ArrayConstructor { from(values: any, map?: (value: any, index: number) => any): any[] }

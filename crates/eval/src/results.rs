@@ -101,6 +101,11 @@ pub fn file_at(path: &Path) -> PathBuf {
     if path.is_dir() { path.join(FILE_NAME) } else { path.into() }
 }
 
+/// Whether an evaluation has written to this folder.
+pub fn holds_results(folder: &Path) -> bool {
+    folder.join(FILE_NAME).is_file() && folder.join("transcripts").is_dir()
+}
+
 /// Calls `each` for every trial in a JSON or JSON Lines file, or in the folder of an evaluation.
 /// `-` is stdin.
 pub fn read_results(path: &Path, mut each: impl FnMut(Trial)) -> Result<()> {

@@ -1,5 +1,6 @@
 //! A workspace that is thrown away, with all that yoke keeps about it.
 
+use crate::results::holds_results;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use yoke_agent::tools::{SandboxSettings, Workspace};
@@ -23,7 +24,7 @@ impl Scratch {
         &self.root
     }
 
-    /// Copies a folder's content in. Links stay links.
+    /// Copies a folder's content in. Links stay links, and the results of evaluations stay out.
     pub fn fill_from(&self, source: &Path) -> Result<()> {
         let mut folders = vec![PathBuf::new()];
         while let Some(folder) = folders.pop() {
@@ -36,7 +37,7 @@ impl Scratch {
                 let to = self.root.join(&path);
                 let copied = if kind.is_symlink() {
                     from.read_link().and_then(|target| std::os::unix::fs::symlink(target, to))
-                } else if kind.is_dir() && from != self.root {
+                } else if kind.is_dir() && from != self.root && !holds_results(&from) {
                     folders.push(path);
                     std::fs::create_dir(to)
                 } else if kind.is_file() {

@@ -1,6 +1,7 @@
 //! A suite: a folder of tasks. All of it is checked when it is read.
 
 use crate::check::Check;
+use crate::results::holds_results;
 use crate::user::User;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -357,12 +358,13 @@ fn digest_of_folder(folder: &Path) -> Result<String> {
             path.read_link()?.display().to_string()
         } else if kind.is_file() {
             digest(std::fs::read(&path).map_err(|cause| Error::file("read", &path, cause))?)
-        } else if kind.is_dir() && !path.ends_with(".git") {
+        } else if kind.is_dir() && !path.ends_with(".git") && !holds_results(&path) {
             digest_of_folder(&path)?
         } else {
             continue;
         };
-        digests.insert(entry.file_name(), content);
+        digests.extend((!content.is_empty()).then(|| (entry.file_name(), content)));
     }
-    Ok(digest(format!("{digests:?}")))
+    // A folder that holds only results must count for nothing.
+    Ok(if digests.is_empty() { String::new() } else { digest(format!("{digests:?}")) })
 }

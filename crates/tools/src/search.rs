@@ -1,12 +1,15 @@
 //! Finding tools by BM25 over their names, descriptions and parameters.
 
-use bm25::{Embedder, EmbedderBuilder, Scorer, Tokenizer};
 use rust_stemmers::{Algorithm, Stemmer};
+use std::collections::HashMap;
 use yoke_transcript::ToolSpec;
 use yoke_transcript::support::clip;
 
 /// A word of a tool's name counts as this many of its description.
 const NAME_WEIGHT: usize = 3;
+/// BM25's usual `k1` and `b`: how soon repeats stop counting, and how much length dilutes a word.
+const SATURATION: f32 = 1.2;
+const DILUTION: f32 = 0.75;
 const MAX_QUERY_CHARACTERS: usize = 2000;
 const STOP_WORDS: [&str; 44] = [
     "a", "about", "an", "and", "any", "are", "as", "at", "be", "by", "can", "could", "do", "does",
@@ -15,13 +18,8 @@ const STOP_WORDS: [&str; 44] = [
     "with", "would", "you", "your",
 ];
 
-struct Words(Stemmer);
-
-impl Tokenizer for Words {
-    fn tokenize(&self, text: &str) -> Vec<String> {
-        let words = split(text).into_iter().filter(|word| !STOP_WORDS.contains(&word.as_str()));
-        words.map(|word| self.0.stem(&word).into()).collect()
-    }
+fn stem(word: &str) -> Option<String> {
+    (!STOP_WORDS.contains(&word)).then(|| Stemmer::create(Algorithm::English).stem(word).into())
 }
 
 /// Words in lower case. `getHTTPStatus` is three, and `GitHub` is itself besides its two parts.
@@ -65,35 +63,60 @@ fn document(tool: &ToolSpec) -> String {
 
 /// An index of tools.
 pub struct Index {
-    embedder: Embedder<u32, Words>,
-    scorer: Scorer<usize, u32>,
+    /// For each stem, the place of a tool as often as the tool has it, in order.
+    postings: HashMap<String, Vec<usize>>,
+    /// Each tool's count of words over the mean.
+    lengths: Vec<f32>,
     names: Vec<String>,
 }
 
 impl Index {
     /// Indexes the tools, which results then name by their places.
     pub fn new<'a>(tools: impl IntoIterator<Item = &'a ToolSpec>) -> Self {
-        let (names, documents): (Vec<_>, Vec<_>) =
-            tools.into_iter().map(|tool| (tool.name.clone(), document(tool))).unzip();
-        let corpus: Vec<&str> = documents.iter().map(String::as_str).collect();
-        let words = Words(Stemmer::create(Algorithm::English));
-        let embedder = EmbedderBuilder::with_tokenizer_and_fit_to_corpus(words, &corpus).build();
-        let mut scorer = Scorer::new();
-        for (place, document) in corpus.iter().enumerate() {
-            scorer.upsert(&place, embedder.embed(document));
+        let (mut names, mut by_word) = (Vec::new(), HashMap::<String, Vec<usize>>::new());
+        for (place, tool) in tools.into_iter().enumerate() {
+            names.push(tool.name.clone());
+            for word in split(&document(tool)) {
+                by_word.entry(word).or_default().push(place);
+            }
         }
-        Self { embedder, scorer, names }
+        let mut postings = HashMap::<String, Vec<usize>>::new();
+        let mut counts = vec![0_usize; names.len()];
+        for (word, places) in by_word {
+            let Some(word) = stem(&word) else { continue };
+            places.iter().for_each(|&place| counts[place] += 1);
+            postings.entry(word).or_default().extend(places);
+        }
+        postings.values_mut().for_each(|places| places.sort_unstable());
+        let mean = counts.iter().sum::<usize>().max(1) as f32 / names.len().max(1) as f32;
+        let lengths = counts.into_iter().map(|count| count as f32 / mean).collect();
+        Self { postings, lengths, names }
+    }
+
+    fn scores(&self, query: &str) -> Vec<f32> {
+        let mut scores = vec![0.0; self.names.len()];
+        for places in split(query).iter().filter_map(|word| self.postings.get(&stem(word)?)) {
+            let tools = places.chunk_by(|a, b| a == b);
+            let (having, all) = (tools.clone().count() as f32, self.names.len() as f32);
+            let rarity = ((all + 1.0) / (having + 0.5)).ln();
+            for repeats in tools {
+                let (place, count) = (repeats[0], repeats.len() as f32);
+                let damping = SATURATION * (1.0 - DILUTION + DILUTION * self.lengths[place]);
+                scores[place] += rarity * count / (count + damping);
+            }
+        }
+        scores
     }
 
     /// The places of the best matches, best first. A tool's exact name always finds it.
     pub fn search(&self, query: &str, count: usize) -> Vec<usize> {
-        let mut matches =
-            self.scorer.matches(&self.embedder.embed(&clip(query, MAX_QUERY_CHARACTERS)));
-        // Ties keep the tools' own order, so that the same query always gives the same list.
-        matches.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then(a.id.cmp(&b.id)));
+        let scores = self.scores(&clip(query, MAX_QUERY_CHARACTERS));
         let exact = self.names.iter().position(|name| name == query.trim());
-        let ranked =
-            matches.into_iter().map(|found| found.id).filter(|&place| Some(place) != exact);
+        let mut ranked: Vec<usize> = (0..scores.len())
+            .filter(|&place| scores[place] > 0.0 && Some(place) != exact)
+            .collect();
+        // Ties keep the tools' own order, so that the same query always gives the same list.
+        ranked.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
         exact.into_iter().chain(ranked).take(count).collect()
     }
 }

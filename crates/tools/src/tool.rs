@@ -131,6 +131,11 @@ pub struct Output {
 }
 
 impl Output {
+    /// An empty result. A model reads these words, and a script gets the empty string.
+    pub fn nothing(words: &str) -> Self {
+        Self { structured: Some("".into()), ..Self::text(words) }
+    }
+
     /// A result.
     pub fn text(text: impl Into<String>) -> Self {
         Self { content: vec![Part::text(text)], ..Self::default() }

@@ -9,6 +9,7 @@ use crate::offer::DELEGATE;
 use crate::stage::act::failure;
 use crate::stage::decide::{Prepared, open_step};
 use crate::{Agent, Next, ReviewSettings};
+use std::path::PathBuf;
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -128,26 +129,40 @@ impl Agent {
         })
     }
 
+    /// The file that the parent links, or a new one. A call's id alone would not do: it repeats in
+    /// a transcript that was copied or written by hand.
+    fn subagent_file(&self, parent: &State, step: usize, index: usize) -> Result<PathBuf> {
+        let folder = Folder::State.path().join("transcripts");
+        std::fs::create_dir_all(&folder)?;
+        let start = format!("subagent-{}", &self.call_context(step, index).call_id[..16]);
+        let linked = open_step(parent)?.delegations.iter().find(|news| news.index == index);
+        let name = linked.and_then(|news| news.transcript.as_deref()?.file_name()?.to_str());
+        Ok(match name.filter(|name| name.starts_with(&start)) {
+            Some(name) => folder.join(name),
+            None => folder.join(format!("{start}-{}.jsonl", crate::new_conversation_id()?)),
+        })
+    }
+
     /// Opens a subagent's transcript, whose use of the budget reaches the family and the parent.
     fn own_transcript(
         &self,
-        parent: &Transcript,
+        parent: &mut Transcript,
         (step, index): (usize, usize),
         member: &Member,
         sender: &Sender<Record>,
     ) -> Result<Transcript> {
-        let folder = Folder::State.path().join("transcripts");
+        let mut last = Delegation::default();
         let mut own = match parent.path() {
-            Some(_) => {
-                std::fs::create_dir_all(&folder)?;
-                Transcript::open(
-                    folder
-                        .join(format!("subagent-{}.jsonl", self.call_context(step, index).call_id)),
-                )?
-            }
+            Some(_) => Transcript::open(self.subagent_file(parent.state(), step, index)?)?,
             None => Transcript::in_memory(),
         };
-        let (member, sender, mut last) = (member.clone(), sender.clone(), Delegation::default());
+        // After a crash, only this link keeps the subagent's work from being done twice.
+        if let Some(path) = own.path().filter(|_| own.state().is_empty()) {
+            (last.step, last.index, last.transcript) = (step, index, Some(path.into()));
+            parent.append(last.clone())?;
+            parent.sync()?;
+        }
+        let (member, sender) = (member.clone(), sender.clone());
         let path = own.path().map(std::path::Path::to_path_buf);
         let mut report = move |record: Option<&Record>, state: &State| {
             let (used, mut news) = (state.used(), Delegation::default());

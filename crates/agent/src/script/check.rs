@@ -94,8 +94,11 @@ impl Agent {
                 })
             },
         );
-        let variables: String =
-            variables.iter().map(|name| format!("declare var {name}: any;\n")).collect();
+        let declare = |name: &String| match name.starts_with(char::is_uppercase) {
+            true => format!("declare var {name}: any; type {name}<_A = any, _B = any> = any;\n"),
+            false => format!("declare var {name}: any;\n"),
+        };
+        let variables: String = variables.iter().map(declare).collect();
         format!("{GLOBALS}{}{variables}", declarations(&Vec::from_iter(functions)))
     }
 

@@ -286,7 +286,7 @@ pub fn perform(
         .structured
         .as_ref()
         .filter(|_| form == Form::Data && !output.is_error)
-        .map(|data| data.to_string());
+        .map(|data| if data.as_str() == Some("") { String::new() } else { data.to_string() });
     let content = match data.filter(|data| data.len() <= context.output_limit) {
         Some(data) => vec![Part::text(data)],
         None => output.content,
@@ -295,7 +295,7 @@ pub fn perform(
     outcome.extra.extend(
         output
             .structured
-            .filter(|_| form == Form::Both)
+            .filter(|data| form == Form::Both && data.as_str() != Some(""))
             .map(|data| ("structuredContent".into(), data)),
     );
     outcome.latency_ms = start.elapsed().as_millis() as u64;

@@ -205,6 +205,7 @@ impl Agent {
             // "Always" works as an allow rule, so it settles only what the table asks.
             always: approval::grant_for(&decision.tool, &prepared.assessment)
                 .filter(|_| decision.rule.starts_with("autonomy")),
+            from_subagent: self.member.is_some(),
         };
         let (answer, by) = match self.put(&question) {
             (Answer::Defer, _) if self.member.is_none() || self.interrupt.is_raised() => {

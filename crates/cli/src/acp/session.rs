@@ -51,6 +51,15 @@ impl Approver for Editor {
             &question.arguments,
             &self.workspace,
         );
+        // The editor sees nothing else of a subagent's calls, and its own ids must stay apart.
+        let own_id =
+            question.from_subagent.then(yoke_agent::new_conversation_id).and_then(Result::ok);
+        if let Some(id) = &own_id {
+            call["toolCallId"] = id.as_str().into();
+            let mut shown = call.clone();
+            shown["sessionUpdate"] = "tool_call".into();
+            updates::update(&self.session, shown);
+        }
         let why = format!(
             "{}{}",
             question.reason,
@@ -65,7 +74,7 @@ impl Approver for Editor {
             &self.interrupt,
         );
         let outcome = reply.map(|mut reply| reply["outcome"].take()).unwrap_or_default();
-        match (outcome["outcome"].as_str(), outcome["optionId"].as_str()) {
+        let answer = match (outcome["outcome"].as_str(), outcome["optionId"].as_str()) {
             (Some("selected"), Some("allow_once")) => Answer::Allow,
             (Some("selected"), Some("allow_always")) => Answer::AllowInConversation,
             (Some("cancelled"), _) => {
@@ -74,7 +83,15 @@ impl Approver for Editor {
             }
             _ if self.interrupt.is_raised() => Answer::Defer,
             _ => Answer::Deny(String::new()),
+        };
+        if let Some(id) = own_id {
+            let is_allowed = matches!(answer, Answer::Allow | Answer::AllowInConversation);
+            let status = if is_allowed { "completed" } else { "failed" };
+            let change =
+                json!({"sessionUpdate": "tool_call_update", "toolCallId": id, "status": status});
+            updates::update(&self.session, change);
         }
+        answer
     }
 
     fn name(&self) -> String {

@@ -1,19 +1,22 @@
 //! The line editor between turns: history, several lines, paste, and completion with Tab.
 
 use super::commands::COMMANDS;
+use super::prompt::{Angle, Pastes, Typing};
 use crate::terminal::has_colour;
 use reedline::{
-    ColumnarMenu, Completer, DefaultPrompt, DefaultPromptSegment, EditCommand, Emacs,
-    FileBackedHistory, KeyCode, KeyModifiers, MenuBuilder, Reedline, ReedlineEvent, ReedlineMenu,
-    Signal, Span, Suggestion, ValidationResult, Validator, default_emacs_keybindings,
+    ColumnarMenu, Completer, EditCommand, Emacs, FileBackedHistory, KeyCode, KeyModifiers,
+    MenuBuilder, Reedline, ReedlineEvent, ReedlineMenu, Signal, Span, Suggestion, ValidationResult,
+    Validator, default_emacs_keybindings,
 };
 use std::io::{self, IsTerminal};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use yoke_agent::transcript::Interrupt;
 use yoke_agent::transcript::support::{Folder, env, printable};
 
 const HISTORY: usize = 1000;
 const MENU: &str = "completions";
 
-pub struct Editor(Option<Reedline>);
+pub struct Editor(Option<(Reedline, Pastes)>);
 
 pub fn is_dumb() -> bool {
     env("TERM").is_some_and(|term| term == "dumb")
@@ -93,8 +96,9 @@ impl Editor {
                 ReedlineEvent::MenuNext,
             ]),
         );
+        let pastes = Pastes::default();
         let editor = Reedline::create()
-            .with_edit_mode(Box::new(Emacs::new(keys)))
+            .with_edit_mode(Box::new(Typing(Emacs::new(keys), pastes.clone())))
             .with_validator(Box::new(Backslash))
             .with_completer(Box::new(Words))
             .with_quick_completions(true)
@@ -108,19 +112,45 @@ impl Editor {
             |_| Folder::State.path().join("history"),
             |path| path.with_file_name("history"),
         );
-        Self(Some(match FileBackedHistory::with_file(HISTORY, file) {
+        let editor = match FileBackedHistory::with_file(HISTORY, file) {
             Ok(history) => editor.with_history(Box::new(history)),
             Err(_) => editor,
-        }))
+        };
+        Self(Some((editor, pastes)))
     }
 
-    /// The user's next message, which starts as `typed`; nothing when they leave.
-    pub fn read(&mut self, typed: String) -> Option<String> {
-        let prompt = DefaultPrompt::new(DefaultPromptSegment::Empty, DefaultPromptSegment::Empty);
-        if let Some(editor) = &mut self.0 {
-            editor.run_edit_commands(&[EditCommand::InsertString(typed)]);
-            match editor.read_line(&prompt) {
-                Ok(Signal::Success(text)) => return Some(text.replace("\\\n", "\n")),
+    /// The user's next message, which starts as `typed`; nothing when they leave or it `must_end`.
+    /// A read cannot be cancelled, so it has a thread that can be left behind.
+    pub fn read(&mut self, typed: String, must_end: impl Fn() -> bool) -> Option<String> {
+        let saved = rustix::termios::tcgetattr(io::stdin()).ok().filter(|_| self.0.is_some());
+        let (mut editor, (sender, done)) = (Self(self.0.take()), mpsc::channel());
+        std::thread::spawn(move || {
+            let line = editor.edit(typed);
+            let _ = sender.send((editor, line));
+        });
+        loop {
+            match done.recv_timeout(Interrupt::POLL) {
+                Ok((editor, line)) => {
+                    *self = editor;
+                    return line;
+                }
+                Err(RecvTimeoutError::Timeout) if !must_end() => {}
+                Err(_) => {
+                    saved.iter().for_each(super::keys::restore);
+                    return None;
+                }
+            }
+        }
+    }
+
+    fn edit(&mut self, typed: String) -> Option<String> {
+        if let Some((editor, pastes)) = &mut self.0 {
+            editor.run_edit_commands(&[EditCommand::InsertString(pastes.shorten(typed))]);
+            match editor.read_line(&Angle) {
+                Ok(Signal::Success(text)) => {
+                    let _ = editor.sync_history();
+                    return Some(pastes.expand(text.replace("\\\n", "\n")));
+                }
                 Ok(Signal::CtrlD) => return None,
                 Ok(_) => return Some(String::new()),
                 // Some terminals never say where their cursor is.

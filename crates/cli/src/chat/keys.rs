@@ -23,7 +23,7 @@ pub struct Keys {
     reader: Option<JoinHandle<()>>,
 }
 
-fn restore(saved: &Termios) {
+pub fn restore(saved: &Termios) {
     let _ = rustix::io::write(io::stdout(), PASTE_OFF.as_bytes());
     let _ = tcsetattr(io::stdin(), OptionalActions::Now, saved);
 }

@@ -3,11 +3,15 @@
 use super::text::{BOLD, CYAN, FAINT, ITALIC, Line, PLAIN};
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
+const WIDEST_COLUMN: usize = 40;
+
 #[derive(Default)]
 pub struct Markdown {
     partial: String,
     /// What closes the open code block.
     fence: Option<String>,
+    /// The rows of a table, which can be aligned only at its end.
+    table: Vec<String>,
 }
 
 impl Markdown {
@@ -16,7 +20,16 @@ impl Markdown {
         self.partial += text;
         let whole: String =
             self.partial.drain(..self.partial.rfind('\n').map_or(0, |end| end + 1)).collect();
-        whole.lines().map(|line| self.line(line)).collect()
+        let mut lines = Vec::new();
+        for line in whole.lines() {
+            if self.fence.is_none() && line.trim_start().starts_with('|') {
+                self.table.push(line.into());
+            } else {
+                lines.extend(table(&std::mem::take(&mut self.table)));
+                lines.push(self.line(line));
+            }
+        }
+        lines
     }
 
     /// The line that is still being written.
@@ -28,7 +41,8 @@ impl Markdown {
     }
 
     pub fn finish(&mut self) -> Vec<Line> {
-        let last = if self.partial.is_empty() { Vec::new() } else { self.push("\n") };
+        let mut last = if self.partial.is_empty() { Vec::new() } else { self.push("\n") };
+        last.extend(table(&std::mem::take(&mut self.table)));
         self.fence = None;
         last
     }
@@ -41,7 +55,7 @@ impl Markdown {
             {
                 self.fence = None
             }
-            Some(_) => return Line::new(line, CYAN),
+            Some(_) => return Line::code(line, CYAN),
             None if start.starts_with("```") || start.starts_with("~~~") => {
                 self.fence = Some(start.chars().take_while(|c| "`~".contains(*c)).collect())
             }
@@ -51,18 +65,53 @@ impl Markdown {
     }
 }
 
+fn table(rows: &[String]) -> Vec<Line> {
+    let is_rule = |row: &str| row.contains("--") && row.chars().all(|c| "|-: ".contains(c));
+    let cells_of = |row: &String| -> Vec<Line> {
+        let inside = row.trim()[1..].replace("\\|", "\0");
+        // The border also keeps a cell from being read as a heading or a list.
+        let cell = |text: &str| prose(&format!("│ {}", text.trim().replace('\0', "|")));
+        inside.split_terminator('|').map(cell).collect()
+    };
+    let cells: Vec<Vec<Line>> = rows.iter().map(cells_of).collect();
+    let width = |column: usize| {
+        let filled = rows.iter().zip(&cells).filter(|(row, _)| !is_rule(row));
+        let widest = filled.filter_map(|(_, cells)| cells.get(column)).map(Line::width).max();
+        widest.unwrap_or(0).min(WIDEST_COLUMN)
+    };
+    let widths: Vec<usize> =
+        (0..cells.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
+    let draw = |(row, cells): (&String, &Vec<Line>)| {
+        let add = |line: Line, (cell, &width): (&Line, &usize)| match is_rule(row) {
+            true => line.and(&format!("│{}", "─".repeat(width)), PLAIN),
+            false => line.and_padded(cell, width).and(" ", PLAIN),
+        };
+        cells.iter().zip(&widths).fold(Line::default(), add).and("│", PLAIN)
+    };
+    rows.iter().zip(&cells).map(draw).collect()
+}
+
 fn prose(source: &str) -> Line {
     let text = source.trim_start();
     let mut line = Line::new(&source[..source.len() - text.len()], PLAIN);
     let (mut styles, mut number, mut link) = (vec![PLAIN], None, None);
-    let mut events = Parser::new(text).peekable();
+    let mut events = Parser::new(text).into_offset_iter().peekable();
     // A line that defines a link has no events, and must not vanish.
     if events.peek().is_none() {
         return line.and(text, PLAIN);
     }
-    for event in events {
+    for (event, place) in events {
         let style = styles.last().copied().unwrap_or(PLAIN);
+        let is_in_word = text[..place.start].ends_with(|c: char| c.is_ascii_alphanumeric());
         match event {
+            // As in 2*3*4, which is far more common than emphasis within a word.
+            Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) if is_in_word => {
+                line = line.and("*", style)
+            }
+            Event::Start(Tag::Strong) | Event::End(TagEnd::Strong) if is_in_word => {
+                line = line.and("**", style)
+            }
+            Event::End(TagEnd::Link) if text[place.start..].starts_with('<') => {}
             Event::Start(Tag::Heading { .. } | Tag::Strong) => styles.push(BOLD),
             Event::Start(Tag::Emphasis) => styles.push(ITALIC),
             Event::End(TagEnd::Heading(_) | TagEnd::Strong | TagEnd::Emphasis) => {

@@ -4,6 +4,7 @@ mod commands;
 mod editor;
 mod keys;
 mod markdown;
+mod prompt;
 mod screen;
 mod text;
 mod trace;
@@ -18,10 +19,13 @@ use screen::Screen;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use text::{BOLD, FAINT, Line, PLAIN, RED, YELLOW};
 use yoke_agent::transcript::{Meta, Part, StopReason, StreamEvent};
 use yoke_agent::{Agent, Message, Next, Result, Transcript};
+
+const BUDGET_HINT: &str = "hint: a new message counts steps, calls and seconds afresh; for more tokens or cost, \
+    leave and run `yoke chat --continue` with a higher budget";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -56,12 +60,11 @@ pub fn run(args: &Args) -> Result<u8> {
         .map(Ok)
         .or_else(|| args.resume.then(conversations::latest))
         .transpose()?;
-    let (screen, idle, mut editor) =
-        (Arc::new(Screen::default()), Arc::new(AtomicBool::new(true)), Editor::new());
+    let (screen, mut editor) = (Arc::new(Screen::default()), Editor::new());
     screen.view().show([Line::new(concat!("yoke ", env!("CARGO_PKG_VERSION")), BOLD)
         .and("  /help for commands, Ctrl-D to leave", FAINT)]);
     let mut chat = Chat::open(&args.options, screen.clone(), path)?;
-    let must_end = wiring::catch_signals_unless(&idle)?;
+    let must_end = wiring::catch_signals_and_go_on()?;
     let mut first = Some(args.message.join(" ")).filter(|text| !text.is_empty());
     while !must_end.load(Ordering::SeqCst) && !wiring::has_reader_left() {
         let queued = first.take().or_else(|| screen.view().entered.pop_front());
@@ -72,24 +75,24 @@ pub fn run(args: &Args) -> Result<u8> {
                     Line::new(&trace::status(&chat.agent, chat.transcript.state()), FAINT),
                 ]);
                 let typed = std::mem::take(&mut screen.view().typed);
-                idle.store(true, Ordering::SeqCst);
-                editor.read(typed)
+                wiring::interrupt().lower();
+                editor.read(typed, || {
+                    must_end.load(Ordering::SeqCst) || wiring::interrupt().is_raised()
+                })
             });
         let Some(line) = line.filter(|line| !["/quit", "/exit"].contains(&line.trim())) else {
             break;
         };
-        idle.store(false, Ordering::SeqCst);
         wiring::interrupt().lower();
         if let Err(error) = chat.take(line.trim()) {
             screen.view().say(&error.to_string(), RED);
         }
     }
     if let Some(path) = chat.transcript.path() {
-        screen
-            .view()
-            .say(&format!("to go on: yoke chat --transcript {}", quoted(path.display())), FAINT);
+        let command = format!("to go on: yoke chat --transcript {}", quoted(path.display()));
+        screen.view().show([Line::code(&command, FAINT)]);
     }
-    Ok(0)
+    Ok(if must_end.load(Ordering::SeqCst) { 130 } else { 0 })
 }
 
 /// The command and its argument, unless the line is a message. `/etc/hosts is…` is a message.
@@ -247,6 +250,9 @@ impl<'a> Chat<'a> {
                 )
                 .join("\n");
                 view.say("stopped; say what to do, or /continue", YELLOW);
+            }
+            Next::Stopped(stop) if stop.reason == StopReason::Budget => {
+                view.say(&format!("{}\n{BUDGET_HINT}", stop.message), RED)
             }
             Next::Stopped(stop) => view.say(
                 &format!(

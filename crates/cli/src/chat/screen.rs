@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use yoke_agent::transcript::StreamEvent;
 
 const MAX_LIVE_ROWS: usize = 6;
+const ENDLESS: usize = usize::MAX / 2;
 
 #[derive(Default)]
 pub struct Screen(Mutex<View>);
@@ -39,7 +40,7 @@ fn size() -> (usize, usize) {
     let size = rustix::termios::tcgetwinsize(io::stdout())
         .ok()
         .filter(|size| size.ws_col > 0 && size.ws_row > 0);
-    let unknown = if io::stdout().is_terminal() { 80 } else { usize::MAX / 2 };
+    let unknown = if io::stdout().is_terminal() { 80 } else { ENDLESS };
     size.map_or((unknown, 24), |size| (usize::from(size.ws_col).max(8), size.ws_row.into()))
 }
 
@@ -52,9 +53,8 @@ impl View {
             1 => "\r\x1b[J".into(),
             rows => format!("\r\x1b[{}A\x1b[J", rows - 1),
         };
-        out.extend(
-            lines.into_iter().flat_map(|line| line.rows(width, colour)).map(|row| row + "\n"),
-        );
+        let fold = |line: Line| line.rows(if line.is_code { ENDLESS } else { width }, colour);
+        out.extend(lines.into_iter().flat_map(fold).map(|row| row + "\n"));
         if let Some(since) = self.since {
             let status = format!(
                 "{} {} s · Ctrl-C stops · {}",

@@ -20,6 +20,8 @@ pub struct Line {
     cells: Vec<(char, Style)>,
     /// How far its further rows are indented.
     pub hang: usize,
+    /// The terminal wraps it, so that it is copied as one line.
+    pub is_code: bool,
 }
 
 fn columns(cells: &[(char, Style)]) -> usize {
@@ -37,6 +39,20 @@ impl Line {
             printable(text).replace('\t', "    ").replace('\n', "⏎").chars().map(|c| (c, style)),
         );
         self
+    }
+
+    pub fn code(text: &str, style: Style) -> Self {
+        Self { is_code: true, ..Self::new(text, style) }
+    }
+
+    pub fn width(&self) -> usize {
+        columns(&self.cells)
+    }
+
+    /// Adds `other`, and spaces to make that `width` columns.
+    pub fn and_padded(mut self, other: &Self, width: usize) -> Self {
+        self.cells.extend(&other.cells);
+        self.and(&" ".repeat(width.saturating_sub(other.width())), PLAIN)
     }
 
     /// Rows of at most `width` columns, broken at spaces where there are any.

@@ -5,7 +5,7 @@ use super::text::{BOLD, FAINT, Line, PLAIN, RED, diff_lines};
 use crate::progress::{call_title, glimpse};
 use yoke_agent::tools::CallContext;
 use yoke_agent::transcript::support::{clip, word};
-use yoke_agent::transcript::{Call, Event, Record};
+use yoke_agent::transcript::{Call, Event, Record, Ruling};
 use yoke_agent::{Agent, State};
 
 const DIFF_LINES: usize = 30;
@@ -38,6 +38,18 @@ pub fn show_record(view: &mut View, record: &Record, state: &State) {
     let (Record::Event(event), Some(step)) = (record, state.steps().last()) else { return };
     let lines = match &**event {
         Event::ScriptLeg(leg) => leg.calls.iter().map(|call| call_line(call, "  ○ ")).collect(),
+        Event::Decision(decision) if decision.decision == Ruling::Suggest => {
+            let call = step.call(decision.index).filter(|(call, _)| call.name == "bash");
+            let arguments =
+                call.map(|(call, _)| serde_json::Value::from(call.arguments())).unwrap_or_default();
+            let command =
+                arguments["command"].as_str().filter(|command| glimpse(command) != command.trim());
+            command
+                .unwrap_or_default()
+                .lines()
+                .map(|line| Line::code(&format!("  {line}"), PLAIN))
+                .collect()
+        }
         Event::Outcome(done) if done.is_error || step.parent_of(done.index).is_none() => {
             let (text, tool) =
                 (done.text(), step.call(done.index).map_or("", |(call, _)| &call.name));
@@ -54,7 +66,12 @@ pub fn show_record(view: &mut View, record: &Record, state: &State) {
                     .chain(all[more..].iter().map(|line| line.to_string()))
                     .collect(),
             };
-            let whose = if step.calls.len() > 1 { format!("{tool}: ") } else { String::new() };
+            let whose = step
+                .call(done.index)
+                .filter(|_| step.calls.len() > 1)
+                .map_or(String::new(), |(call, _)| {
+                    format!("{}: ", clip(&call_title(tool, &call.arguments().into()), 40))
+                });
             let marks = [format!("  {} {whose}", if done.is_error { "✗" } else { "↳" })]
                 .into_iter()
                 .chain(std::iter::repeat("    ".into()));
@@ -90,8 +107,10 @@ pub fn show_record(view: &mut View, record: &Record, state: &State) {
 
 /// Tokens, cost and how full the window is, then the model and the autonomy.
 pub fn status(agent: &Agent, state: &State) -> String {
-    let short = |tokens: u64| {
-        if tokens < 1000 { tokens.to_string() } else { format!("{:.1}k", tokens as f64 / 1e3) }
+    let short = |tokens: u64| match tokens {
+        ..1000 => tokens.to_string(),
+        1000..1_000_000 => format!("{:.1}k", tokens as f64 / 1e3),
+        _ => format!("{:.1}M", tokens as f64 / 1e6),
     };
     let (size, window) = agent.window_use(state);
     let full = window.map_or(format!("context {}", short(size)), |window| {

@@ -79,8 +79,11 @@ pub fn run(args: &Args, allows: bool) -> Result<u8> {
             progress::call_line(call)
         ));
     }
+    let step = transcript.state().open_step();
+    let is_direct = step.is_some_and(|step| step.message.calls().all(|call| call.id == "direct"));
     say(format_args!(
-        "to go on: yoke run --transcript {} (with the same flags as before)",
+        "to go on: yoke {} --transcript {} (with the same flags as before)",
+        if is_direct { "exec" } else { "run" },
         quoted(path.display())
     ));
     Ok(0)

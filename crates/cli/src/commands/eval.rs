@@ -1,7 +1,7 @@
 //! `yoke eval`: a suite, k times.
 
 use crate::options::{Options, check_finite};
-use crate::terminal::{aside, quoted, say};
+use crate::terminal::{aside, quoted, say, warn};
 use crate::wiring;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::path::{Path, PathBuf};
@@ -110,7 +110,11 @@ const UNFINISHED: &str = ".unfinished";
 pub fn run(args: &Args) -> Result<u8> {
     let mut evaluation = args.evaluation()?;
     let is_local = std::sync::atomic::AtomicBool::new(false);
+    let warned = std::sync::Mutex::new(std::collections::HashSet::<String>::new());
     evaluation.check(&|settings| {
+        let is_new =
+            |warning: &&String| warned.lock().is_ok_and(|mut all| all.insert(warning.to_string()));
+        settings.warnings().iter().filter(is_new).for_each(warn);
         is_local.fetch_or(
             settings.catalog().resolve(&settings.device).starts_with("local/"),
             std::sync::atomic::Ordering::Relaxed,

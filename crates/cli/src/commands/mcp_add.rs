@@ -2,7 +2,7 @@
 
 use crate::terminal::say;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use toml::{Table, Value};
 use yoke_agent::transcript::support::{Folder, read_user_file};
 use yoke_agent::{Error, Result, Settings};
@@ -34,15 +34,29 @@ pub struct Args {
     config: Option<PathBuf>,
 }
 
+/// A word that names something in the current folder, as a whole path. A bare word may be a program
+/// or a package, so it counts only as an argument that names a file.
+fn anchored((place, word): (usize, &String)) -> String {
+    let path = Path::new(word);
+    let is_path = word.contains('/') || word.starts_with('.') || (place > 0 && path.is_file());
+    let whole = std::path::absolute(path).ok().filter(|_| is_path && path.exists());
+    whole.and_then(|whole| whole.to_str().map(String::from)).unwrap_or_else(|| word.clone())
+}
+
 impl Args {
-    fn table(&self) -> Result<String> {
+    /// A server runs in the folder of its settings file, which may be elsewhere.
+    fn table(&self, runs_here: bool) -> Result<String> {
         let mut table = Table::new();
         match (&self.url, &self.command[..]) {
             (Some(url), _) => table.insert("url".into(), url.clone().into()),
             (_, [url]) if url.starts_with("http://") || url.starts_with("https://") => {
                 table.insert("url".into(), url.clone().into())
             }
-            (_, words) => table.insert("command".into(), words.to_vec().into()),
+            (_, words) if runs_here => table.insert("command".into(), words.to_vec().into()),
+            (_, words) => {
+                let words = Vec::from_iter(words.iter().enumerate().map(anchored));
+                table.insert("command".into(), words.into())
+            }
         };
         for (key, pairs, mark) in [("env", &self.env, '='), ("headers", &self.header, ':')]
             .into_iter()
@@ -102,7 +116,8 @@ pub fn run(args: &Args) -> Result<u8> {
     } else {
         "\n\n"
     };
-    let added = format!("{gap}{}", args.table()?);
+    let runs_here = std::path::absolute(&path)?.parent() == Some(here.as_path());
+    let added = format!("{gap}{}", args.table(runs_here)?);
     Settings::check_text(&format!("{old}{added}"), &path)?;
     // Adding to a file must not vouch for what someone else put in it.
     let was_trusted = old.trim().is_empty() || yoke_agent::is_trusted(&path, &old);

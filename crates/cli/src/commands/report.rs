@@ -25,7 +25,8 @@ pub fn run(args: &Args) -> Result<u8> {
     else {
         return print(page).map(|()| 0);
     };
-    if output.canonicalize().ok() == Some(path.canonicalize()?) {
+    let source = if path.is_dir() { path.join("results.jsonl") } else { path };
+    if output.canonicalize().ok() == Some(source.canonicalize()?) {
         return Err(Error::usage("the page would overwrite what it is made from")
             .hint("name another file with -o"));
     }

@@ -241,6 +241,7 @@ impl Direct {
         };
         let (state, name) = (transcript.state(), quoted(path.display()));
         let Some(outcome) = outcome else {
+            conversations::register(transcript.path().unwrap_or(&path), agent.workspace().root());
             for (call, decision) in state.waiting() {
                 say(format_args!(
                     "{} needs approval: {}",

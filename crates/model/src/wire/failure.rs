@@ -76,12 +76,14 @@ fn classify(status: Option<u16>, body: &Value, wait: Option<Duration>) -> Error 
         _ if mentions(QUOTA) || status == Some(402) => {
             error.into_outage().hint("check the plan and billing, then continue the run")
         }
-        _ if mentions(AUTH) || matches!(status, Some(401 | 403)) => error.hint("check the API key"),
+        _ if mentions(AUTH) || matches!(status, Some(401 | 403)) => {
+            error.into_outage().hint("check the API key")
+        }
         Some(408 | 409 | 429 | 500..) => retry(error, detail, wait),
         None if !mentions(REFUSED) => retry(error, detail, wait),
-        Some(300..400 | 404 | 405) => {
-            error.hint("check the model's name and the base URL, which often ends in /v1")
-        }
+        Some(300..400 | 404 | 405) => error
+            .into_outage()
+            .hint("check the model's name and the base URL, which often ends in /v1"),
         _ => error,
     }
 }

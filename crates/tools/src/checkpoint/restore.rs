@@ -199,7 +199,12 @@ pub fn unified_diff(name: &str, before: Option<&[u8]>, after: Option<&[u8]>) -> 
     };
     let [old, new] =
         [before, after].map(|content| String::from_utf8_lossy(content.unwrap_or_default()));
-    let diff =
-        similar::TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&*old, &*new);
+    // `diff_lines` would also end a line at a lone carriage return.
+    let old: Vec<&str> = old.split_inclusive('\n').collect();
+    let new: Vec<&str> = new.split_inclusive('\n').collect();
+    let diff = similar::TextDiff::configure()
+        .timeout(Duration::from_secs(2))
+        .newline_terminated(true)
+        .diff_slices(&old[..], &new[..]);
     format!("--- {}\n+++ {}\n{}", label("a", before), label("b", after), diff.unified_diff())
 }

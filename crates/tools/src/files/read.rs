@@ -142,7 +142,7 @@ impl Page {
                     self.first
                 ))
             };
-            return Ok(if skipped == 0 { Output::text(if_empty) } else { past_end() });
+            return Ok(if skipped == 0 { Output::nothing(if_empty) } else { past_end() });
         }
         let window = &bytes[..bytes.len().min(self.bytes)];
         let line_ends: Vec<usize> = memchr::memchr_iter(b'\n', window)

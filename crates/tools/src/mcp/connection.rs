@@ -4,17 +4,22 @@ use super::handler::Handler;
 use super::process::{MAX_MESSAGE_BYTES, Process};
 use super::{Era, McpSettings, oauth, typed};
 use crate::net::{self, root_cause};
-use rmcp::model::ProtocolVersion;
+use rmcp::model::{ClientRequest, ListToolsRequest, PaginatedRequestParams, ProtocolVersion};
 use rmcp::service::{ClientInitializeError, RunningService, ServiceError};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::auth::AuthClient;
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::transport::streamable_http_client::{
+    StreamableHttpClientTransportConfig, StreamableHttpError,
+};
 use rmcp::{ClientLifecycleMode, ClientServiceExt, RoleClient};
 use serde_json::{Value, json};
 use std::process::Command;
 use std::time::Duration;
+use yoke_transcript::support::clip;
 use yoke_transcript::{Error, ErrorKind, Result};
+
+const MAX_PAGES: usize = 1000;
 
 /// A request to a server. Lists are read to their last page.
 #[derive(Debug, Clone)]
@@ -59,7 +64,7 @@ impl Connection {
             let service = over_http(settings, lifecycle, handler).await?;
             let service = service.map_err(|error| match error.auth_challenge() {
                 Some(challenge) => oauth::demand_login(&name, url.as_deref(), challenge),
-                None => Error::failed(root_cause(&error)),
+                None => Error::failed(start_fault(&error)),
             })?;
             return Ok(Self { service, process: None, url });
         };
@@ -69,7 +74,9 @@ impl Connection {
             AsyncRwTransport::new_client(output, input).with_max_line_length(MAX_MESSAGE_BYTES);
         match handler.serve_with_lifecycle(transport, lifecycle).await {
             Ok(service) => Ok(Self { service, process: Some(process), url }),
-            Err(error) => Err(process.explain(Error::failed(error)).await),
+            // It ends only because we close its stdin.
+            Err(error) if is_refusal(&error) => Err(Error::failed(start_fault(&error))),
+            Err(error) => Err(process.explain(Error::failed(start_fault(&error))).await),
         }
     }
 
@@ -87,7 +94,10 @@ impl Connection {
         let service = &self.service;
         let named = |name, arguments| json!({"name": name, "arguments": arguments});
         let reply = match ask {
-            Ask::Tools => service.list_all_tools().await.map(|all| json!(all)),
+            Ask::Tools => match service.list_all_tools().await {
+                Err(ServiceError::ResponseDecode { .. }) => self.tools_as_written().await,
+                all => all.map(|all| json!(all)),
+            },
             Ask::Call(name, arguments) => {
                 service.call_tool(typed(named(name, arguments))?).await.map(|result| json!(result))
             }
@@ -117,8 +127,28 @@ impl Connection {
                 oauth::demand_login(&service.service().server, self.url.as_deref(), challenge)
             }
             (None, Some(process)) => process.explain(Error::failed(&error)).await,
-            (None, None) => Error::failed(root_cause(&error)),
+            (None, None) => Error::failed(match &error {
+                ServiceError::TransportSend(sending) => transport_fault(&*sending.error),
+                other => root_cause(other),
+            }),
         })
+    }
+
+    /// For a list that `rmcp` refuses as a whole, because one definition is malformed.
+    async fn tools_as_written(&self) -> Result<Value, ServiceError> {
+        let (mut tools, mut cursor) = (Vec::<Value>::new(), None);
+        for _ in 0..MAX_PAGES {
+            let params = PaginatedRequestParams::default().with_cursor(cursor);
+            let request = ClientRequest::ListToolsRequest(ListToolsRequest::with_param(params));
+            let reply = self.service.send_request(request).await?;
+            let page = json!(reply);
+            tools.extend(page["tools"].as_array().into_iter().flatten().cloned());
+            cursor = page["nextCursor"].as_str().map(String::from);
+            if cursor.is_none() {
+                break;
+            }
+        }
+        Ok(tools.into())
     }
 
     pub async fn close(mut self) {
@@ -129,6 +159,32 @@ impl Connection {
             process.finish().await;
         }
     }
+}
+
+fn is_refusal(error: &ClientInitializeError) -> bool {
+    match error {
+        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => is_refusal(fallback),
+        ClientInitializeError::JsonRpcError(_)
+        | ClientInitializeError::NoCompatibleProtocolVersion { .. } => true,
+        _ => false,
+    }
+}
+
+/// `rmcp` names its own types in these errors, and does not give their causes as sources.
+fn start_fault(error: &ClientInitializeError) -> String {
+    match error {
+        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => start_fault(fallback),
+        ClientInitializeError::TransportError { error, .. } => transport_fault(&*error.error),
+        other => clip(&other.to_string(), 300).into(),
+    }
+}
+
+fn transport_fault(error: &(dyn std::error::Error + Send + Sync + 'static)) -> String {
+    let cause = match error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
+        Some(StreamableHttpError::Client(cause)) => root_cause(cause),
+        _ => root_cause(error),
+    };
+    clip(cause.trim_end_matches([':', ' ']), 300).into()
 }
 
 type Started = Result<RunningService<RoleClient, Handler>, ClientInitializeError>;

@@ -52,8 +52,12 @@ impl Listing {
             && connection.ask(Ask::Resources).await.is_ok_and(|all| all.get(0).is_some());
         let mut faults = Vec::new();
         let is_usable = |tool: &Value| {
-            let compiled = jsonschema::validator_for(&tool["inputSchema"]);
-            let fault = |cause| {
+            let compiled = match tool["name"].is_string() && tool["inputSchema"].is_object() {
+                true => jsonschema::validator_for(&tool["inputSchema"])
+                    .map_err(|cause| cause.to_string()),
+                false => Err("it needs a `name` and an `inputSchema`".to_string()),
+            };
+            let fault = |cause: String| {
                 format!("the tool {} is left out, as its schema is invalid: {cause}", tool["name"])
             };
             compiled.map_err(|cause| faults.push(clip(&fault(cause), 300).into())).is_ok()

@@ -138,6 +138,27 @@ impl Drop for Process {
     }
 }
 
+/// Text that was cut in mid-character gets U+FFFD there. `rmcp` would drop the whole message, and
+/// its call would wait until it timed out.
+fn mended(line: &[u8]) -> String {
+    fn escape(text: &str, at: usize) -> Option<u16> {
+        u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok()
+    }
+    let (mut text, mut at) = (String::from_utf8_lossy(line).into_owned(), 0);
+    while let Some(found) = text.as_bytes().iter().skip(at).position(|&byte| byte == b'\\') {
+        at += found;
+        at += match (escape(&text, at), escape(&text, at + 6)) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => 12,
+            (Some(0xD800..=0xDFFF), _) => {
+                text.replace_range(at..at + 6, "\\uFFFD");
+                6
+            }
+            _ => 2,
+        };
+    }
+    text
+}
+
 /// Passes on the lines that are JSON-RPC, and logs the rest.
 async fn keep_messages(stdout: impl AsyncRead + Unpin, mut forward: DuplexStream, log: SharedLog) {
     #[derive(serde::Deserialize)]
@@ -155,7 +176,7 @@ async fn keep_messages(stdout: impl AsyncRead + Unpin, mut forward: DuplexStream
             serde_json::from_slice(&line).is_ok_and(|message: Envelope| message.jsonrpc == "2.0");
         if !is_message {
             note(&log, &line);
-        } else if forward.write_all(&line).await.is_err() {
+        } else if forward.write_all(mended(&line).as_bytes()).await.is_err() {
             return;
         }
         line.clear();

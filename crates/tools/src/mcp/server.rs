@@ -91,6 +91,8 @@ impl Server {
                 vec![Era::Legacy, Era::Auto]
             }
             // Some old servers die of the question which era they speak.
+            // A new one that is slow to start is taken for an old one.
+            Era::Auto if settings.url.is_none() => vec![Era::Auto, Era::Legacy, Era::Modern],
             Era::Auto => vec![Era::Auto, Era::Legacy],
             era => vec![era],
         };
@@ -107,6 +109,8 @@ impl Server {
                         return Listing::of(&connection).await.map(|listing| (connection, listing));
                     }
                     Err(error) if error.kind() == ErrorKind::Usage => return Err(error),
+                    // The last resort's failure says least about the server.
+                    Err(_) if era == Era::Modern && settings.protocol == Era::Auto => {}
                     Err(error) => failure = error,
                 }
             }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use yoke_transcript::support::{env, read_user_file};
+use yoke_transcript::support::{Folder, env, read_user_file};
 use yoke_transcript::{Effect, Error, Result};
 
 /// A table under `[mcp]`. Its texts may hold `${NAME}` and `${NAME:-default}`.
@@ -111,6 +111,10 @@ impl McpSettings {
         };
         let mut all = self.clone();
         all.folder = workspace.join(expand(&self.folder.to_string_lossy(), look_up)?);
+        // The sandbox hides the user's own settings.
+        if all.sandbox && all.folder.starts_with(Folder::Config.path()) {
+            all.folder = workspace.into();
+        }
         let OAuthSettings { client_id, client_secret, .. } = &mut all.oauth;
         let texts =
             all.command.iter_mut().chain(all.env.values_mut()).chain(all.headers.values_mut());
@@ -188,6 +192,7 @@ fn server_of(entry: &Value) -> Result<McpSettings> {
             .as_object()
             .into_iter()
             .flatten()
+            .filter(|(_, value)| !value.is_null())
             .map(|(name, value)| (name.clone(), as_text(value)))
             .collect();
     }

@@ -196,5 +196,8 @@ pub(crate) fn report(
         text +=
             &format!("{}[{line}]", if text.is_empty() || text.ends_with('\n') { "" } else { "\n" });
     }
-    Output { is_error, ..Output::text(if text.is_empty() { "(no output)".into() } else { text }) }
+    if text.is_empty() {
+        return Output::nothing("(no output)");
+    }
+    Output { is_error, ..Output::text(text) }
 }

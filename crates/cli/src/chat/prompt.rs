@@ -1,0 +1,78 @@
+//! How the editor looks: its prompt, and the marks that stand for long pastes.
+
+use reedline::{
+    EditCommand, EditMode, Emacs, Prompt, PromptEditMode, PromptHistorySearch,
+    PromptHistorySearchStatus, ReedlineEvent, ReedlineRawEvent,
+};
+use std::borrow::Cow;
+use std::sync::{Arc, Mutex, PoisonError};
+use yoke_agent::transcript::support::digest;
+
+const MAX_PASTED_LINES: usize = 5;
+const MAX_PASTED_BYTES: usize = 500;
+
+pub struct Angle;
+
+impl Prompt for Angle {
+    fn render_prompt_left(&self) -> Cow<'_, str> {
+        "".into()
+    }
+
+    fn render_prompt_right(&self) -> Cow<'_, str> {
+        "".into()
+    }
+
+    fn render_prompt_indicator(&self, _: PromptEditMode) -> Cow<'_, str> {
+        "> ".into()
+    }
+
+    fn render_prompt_multiline_indicator(&self) -> Cow<'_, str> {
+        "  ".into()
+    }
+
+    fn render_prompt_history_search_indicator(&self, search: PromptHistorySearch) -> Cow<'_, str> {
+        let is_missing = matches!(search.status, PromptHistorySearchStatus::Failing);
+        format!("({}: {}) ", if is_missing { "not found" } else { "search" }, search.term).into()
+    }
+}
+
+/// Each mark with its text. Text as tall as the window would make the editor erase the screen.
+#[derive(Clone, Default)]
+pub struct Pastes(Arc<Mutex<Vec<(String, String)>>>);
+
+impl Pastes {
+    /// The text itself, or a mark if it is long.
+    pub fn shorten(&self, text: String) -> String {
+        if text.lines().count() <= MAX_PASTED_LINES && text.len() <= MAX_PASTED_BYTES {
+            return text;
+        }
+        // A number could match a mark in the history of an earlier chat.
+        let mark = format!("[paste {}: {} characters]", &digest(&text)[..4], text.chars().count());
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push((mark.clone(), text));
+        mark
+    }
+
+    pub fn expand(&self, line: String) -> String {
+        let pastes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        pastes.iter().rev().fold(line, |line, (mark, text)| line.replace(mark.as_str(), text))
+    }
+}
+
+/// Emacs keys, with long pastes shortened.
+pub struct Typing(pub Emacs, pub Pastes);
+
+impl EditMode for Typing {
+    fn parse_event(&mut self, event: ReedlineRawEvent) -> ReedlineEvent {
+        let mut event = self.0.parse_event(event);
+        if let ReedlineEvent::Edit(edits) = &mut event
+            && let [EditCommand::InsertString(text)] = &mut edits[..]
+        {
+            *text = self.1.shorten(std::mem::take(text));
+        }
+        event
+    }
+
+    fn edit_mode(&self) -> PromptEditMode {
+        self.0.edit_mode()
+    }
+}

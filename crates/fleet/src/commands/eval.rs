@@ -1,0 +1,209 @@
+//! `yoke-fleet eval`: each trial of a suite as a run, gathered into a folder of results.
+
+use super::Place;
+use super::request::{Request, SettingFlags, Takeover};
+use super::submit::follow;
+use crate::concurrency::{lock, side_by_side};
+use crate::format::TrialOrder;
+use crate::output::{print, say};
+use crate::snapshots::Mirror;
+use crate::store::Store;
+use crate::temporal::Temporal;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use yoke_agent::transcript::support::{digest, read_user_file, write_atomically};
+use yoke_agent::{Error, Result, State, new_conversation_id};
+use yoke_eval::{Evaluation, ResultsFile, Scorer, Suite, Trial, read_results};
+
+const MAX_TRIALS: usize = 10_000_000;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A folder of tasks, or one task's file
+    suite: PathBuf,
+    /// Trials of each task
+    #[arg(short, default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
+    k: u64,
+    /// The folder for the results; what it already has is not run again [default: eval-results/SUITE-fleet]
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// Trials under way at once
+    #[arg(short, long, value_name = "N", default_value_t = 64, value_parser = clap::value_parser!(u16).range(1..=2000))]
+    jobs: u16,
+    /// Compare values of a setting, as in --vary protocol=native,react
+    #[arg(long, value_name = "KEY=A,B")]
+    vary: Vec<String>,
+    /// The folder to send, if the suite uses files outside its own
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+    /// Start no more trials once this many US dollars are spent
+    #[arg(long, value_name = "DOLLARS")]
+    total_cost: Option<f64>,
+    /// Start no more trials once this many tokens are spent
+    #[arg(long, value_name = "N")]
+    total_tokens: Option<u64>,
+    #[command(flatten)]
+    takeover: Takeover,
+    #[command(flatten)]
+    settings: SettingFlags,
+}
+
+/// The request for each task and variant. Its trials differ only in their rows.
+fn requests(evaluation: &Evaluation, root: &Path, store: &Store) -> Result<Vec<Request>> {
+    let inside = |folder: &Path| {
+        folder.strip_prefix(root).map(PathBuf::from).map_err(|_| {
+            Error::usage(format!("the suite uses {}, which would not be sent", folder.display()))
+                .hint("name a folder that holds both with --root")
+        })
+    };
+    let suite = Mirror::briefly(store, root, Mirror::save_sources)?;
+    let request = |place| {
+        let mut attempt = evaluation.attempt(place);
+        let (text, [own, above]) = attempt.task.source();
+        if let Some(file) =
+            attempt.sources.config.take().map(|file| file.canonicalize()).transpose()?
+        {
+            let lowest = (read_user_file(&file)?, file.parent().unwrap_or(root).into());
+            attempt.sources.overlays.insert(0, lowest);
+        }
+        let mut request = Request::new(&attempt.sources, &[own, above, Path::new("")])?;
+        for (_, folder) in &mut request.task.overlays {
+            *folder = inside(folder)?;
+        }
+        let workspace = attempt.workspace()?;
+        request.task.files = Some(Mirror::briefly(store, workspace.root(), Mirror::save)?);
+        request.task.suite = Some(suite.clone());
+        request.task.trial = Some(TrialOrder {
+            text: text.into(),
+            folders: [inside(own)?, inside(above)?],
+            row: attempt.trial,
+        });
+        Ok(request)
+    };
+    (0..evaluation.size() / evaluation.k as usize).map(request).collect()
+}
+
+/// A random name for the evaluation in `folder`, by which its runs are found again.
+fn name_of(folder: &Path) -> Result<String> {
+    let file = folder.join(".fleet");
+    if !file.exists() {
+        write_atomically(&file, new_conversation_id()?.as_bytes())?;
+    }
+    read_user_file(&file)
+}
+
+fn collect(
+    run: &str,
+    (store, temporal): &(Store, Temporal),
+    mut row: Trial,
+    folder: &Path,
+) -> Result<Trial> {
+    follow(run, store, temporal)?;
+    let whole = store.transcript(run)?;
+    write_atomically(
+        &folder.join(row.transcript.clone().unwrap_or_default()),
+        whole.lines.as_bytes(),
+    )?;
+    if let Some(finished) = whole.header.trial {
+        return Ok(finished);
+    }
+    // It was cancelled, or its settings were refused. The row makes the next try a new run.
+    let state = State::read(whole.lines.as_bytes())?;
+    row.detail = state
+        .stop()
+        .map(|stop| stop.hint.iter().fold(Error::usage(&stop.message), Error::hint).to_string());
+    (row.yoke_results, row.cause) = (yoke_eval::RESULTS_VERSION, Some("interrupted".into()));
+    Ok(row)
+}
+
+pub fn run(args: &Args, place: &Place) -> Result<u8> {
+    let mut evaluation = Evaluation::new(Suite::read(&args.suite)?, args.k);
+    evaluation.sources = args.settings.sources();
+    for axis in &args.vary {
+        let (key, values) =
+            axis.split_once('=').ok_or_else(|| Error::usage(format!("`{axis}` is not KEY=A,B")))?;
+        evaluation.vary(key, &Vec::from_iter(values.split(',')))?;
+    }
+    if evaluation.size() > MAX_TRIALS {
+        return Err(Error::usage(format!("that is over the limit of {MAX_TRIALS} trials")));
+    }
+    let (fleet, suite) = (place.open()?, args.suite.canonicalize()?);
+    let [_, own_folder] = evaluation.suite.tasks[0].source().1;
+    let root = args.root.as_deref().unwrap_or(own_folder);
+    let root = root.canonicalize().map_err(|cause| Error::usage(cause).about(root.display()))?;
+    let requests = requests(&evaluation, &root, &fleet.0)?;
+    let default = format!("eval-results/{}-fleet", suite.file_stem().unwrap_or_default().display());
+    let folder = args.output.clone().unwrap_or(default.into());
+    let (results, name) = (ResultsFile::open(&folder)?, name_of(&folder)?);
+    let (done, spent) = evaluation.progress(&folder)?;
+    let mut tries = HashMap::new();
+    read_results(&folder, |row| {
+        *tries.entry(row.transcript).or_insert(0) += usize::from(row.reward.is_none())
+    })?;
+    say(format_args!(
+        "{} of {} trials are left; after Ctrl-C the same command goes on",
+        evaluation.size() - done.len(),
+        evaluation.size()
+    ));
+    let (ledger, halts) = (Mutex::new((results, spent)), Mutex::new(None));
+    let is_spent = |(tokens, cost): (f64, f64)| {
+        args.total_tokens.is_some_and(|most| tokens >= most as f64)
+            || args.total_cost.is_some_and(|most| cost >= most && cost > 0.0)
+    };
+    side_by_side(0..evaluation.size(), args.jobs.into(), |place| {
+        if done.contains(&place) || is_spent(lock(&ledger).1) || lock(&halts).is_some() {
+            return Ok(());
+        }
+        let (mut request, row) =
+            (requests[place % requests.len()].clone(), evaluation.attempt(place).trial);
+        request.task.trial.iter_mut().for_each(|trial| trial.row = row.clone());
+        let earlier = tries.get(&row.transcript).copied().unwrap_or(0);
+        let run = format!(
+            "eval-{}",
+            &digest(format!("{name} {earlier} {}", serde_json::json!(request.task)))[..20]
+        );
+        request.submit(&run, &fleet, &args.takeover)?;
+        let row = collect(&run, &fleet, row, &folder)?;
+        if row.reward.is_none() {
+            lock(&halts).get_or_insert(format!(
+                "task `{}`: {}",
+                row.task_id,
+                row.detail.as_deref().unwrap_or("cancelled")
+            ));
+        }
+        let (results, spent) = &mut *lock(&ledger);
+        *spent = (
+            spent.0 + (row.tokens + row.helper_tokens) as f64,
+            spent.1 + row.cost + row.helper_cost,
+        );
+        results.append(&row)
+    })?;
+    let halt = lock(&halts).take();
+    conclude(&evaluation, &folder, halt)
+}
+
+fn conclude(evaluation: &Evaluation, folder: &Path, halt: Option<String>) -> Result<u8> {
+    if let Some(why) = halt {
+        say(why);
+        return Err(Error::failed("the evaluation is not complete")
+            .hint("the same command goes on with it"));
+    } else if evaluation.progress(folder)?.0.len() < evaluation.size() {
+        say("the overall budget is spent, so the evaluation is not complete");
+        return Ok(3);
+    }
+    let mut scorer = Scorer::default();
+    read_results(folder, |trial| {
+        if evaluation.includes(&trial) {
+            scorer.add(&trial.variant, &trial);
+        }
+    })?;
+    for score in scorer.scores(None)? {
+        print(
+            format!("{} {} of {} trials succeeded\n", score.variant, score.successes, score.trials)
+                .trim_start(),
+        )?;
+    }
+    say(format_args!("`yoke score` and `yoke report` read {}", folder.display()));
+    Ok(0)
+}

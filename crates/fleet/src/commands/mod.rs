@@ -1,0 +1,102 @@
+//! The subcommands, and what they share.
+
+mod answer;
+mod batch;
+mod dev;
+mod eval;
+mod fetch;
+mod request;
+mod status;
+mod submit;
+mod worker;
+
+use crate::output::say;
+use crate::store::Store;
+use crate::temporal::Temporal;
+use yoke_agent::transcript::support::{env, word};
+use yoke_agent::{Error, Result};
+
+/// Where the runs are.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Where")]
+pub struct Place {
+    /// A shared folder or s3://BUCKET/PREFIX [default: YOKE_FLEET_STORE, or in yoke's state folder]
+    #[arg(long, global = true, value_name = "PLACE")]
+    store: Option<String>,
+    /// The task queue; model turns use NAME-models [default: YOKE_FLEET_QUEUE, or yoke]
+    #[arg(long, global = true, value_name = "NAME")]
+    queue: Option<String>,
+}
+
+impl Place {
+    fn store(&self) -> Result<Store> {
+        Store::open(self.store.clone().or(env("YOKE_FLEET_STORE")).as_deref())
+    }
+
+    fn queue(&self) -> String {
+        self.queue.clone().or(env("YOKE_FLEET_QUEUE")).unwrap_or("yoke".into())
+    }
+
+    fn open(&self) -> Result<(Store, Temporal)> {
+        Ok((self.store()?, Temporal::connect(&self.queue(), None)?))
+    }
+}
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Start Temporal's development server and a worker, on this machine
+    Dev(dev::Args),
+    /// Run stages for whoever submits tasks
+    Worker(worker::Args),
+    /// Start a task, or a JSON Lines file of them
+    Submit(submit::Args),
+    /// Say where one run stands, or all
+    Status(status::Args),
+    /// Allow a call that waits
+    Approve(answer::Args),
+    /// Refuse a call that waits
+    Deny(answer::Args),
+    /// Stop runs for good
+    Cancel {
+        /// The runs
+        #[arg(required = true, value_parser = run_id)]
+        runs: Vec<String>,
+    },
+    /// Print a run's transcript, and get its files
+    Fetch(fetch::Args),
+    /// Run a suite on the workers, for `yoke score` and `yoke report`
+    Eval(eval::Args),
+}
+
+fn run_id(text: &str) -> Result<String, String> {
+    crate::format::run_id(text).map_err(|error| error.next_step().unwrap_or_default().into())
+}
+
+impl Command {
+    pub fn run(&self, place: &Place) -> Result<u8> {
+        match self {
+            Self::Dev(args) => dev::run(args, place),
+            Self::Worker(args) => worker::run(args, place),
+            Self::Submit(args) => submit::run(args, place),
+            Self::Status(args) => status::run(args, place),
+            Self::Approve(args) => answer::run(args, place, true),
+            Self::Deny(args) => answer::run(args, place, false),
+            Self::Cancel { runs } => cancel(runs, place),
+            Self::Fetch(args) => fetch::run(args, place),
+            Self::Eval(args) => eval::run(args, place),
+        }
+    }
+}
+
+fn cancel(runs: &[String], place: &Place) -> Result<u8> {
+    let (store, temporal) = place.open()?;
+    runs.iter().try_for_each(|run| store.task(run).map(drop))?;
+    runs.iter().try_for_each(|run| {
+        match store.header(run)?.state {
+            state if state.is_over() => say(format_args!("{run} is already {}", word(&state))),
+            _ => temporal.cancel(run).map(|()| say(format_args!("cancelling {run}")))?,
+        }
+        Ok::<(), Error>(())
+    })?;
+    Ok(0)
+}

@@ -1,0 +1,115 @@
+//! `yoke-fleet status`: where runs stand. It is read from the store, which outlasts the workflows.
+
+use super::Place;
+use crate::concurrency::side_by_side;
+use crate::format::{Header, Standing};
+use crate::output::{print, say};
+use crate::store::{Store, WIDTH};
+use crate::temporal::Temporal;
+use serde_json::json;
+use yoke_agent::transcript::support::{clip, json_line, printable, word};
+use yoke_agent::transcript::{Call, Decision};
+use yoke_agent::{Error, Result};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// One run, in full [default: a line for each]
+    #[arg(value_parser = super::run_id)]
+    run: Option<String>,
+    /// Print a JSON object for each run
+    #[arg(long)]
+    json: bool,
+}
+
+/// The state in a word. A run with work left and no workflow is `lost`.
+fn standing(run: &str, header: &Header, store: &Store, temporal: &Temporal) -> Result<String> {
+    if header.state.is_over() || temporal.is_running(run)? {
+        return Ok(word(&header.state));
+    }
+    // It may have ended just now.
+    let state = store.header(run)?.state;
+    Ok(if state.is_over() { word(&state) } else { "lost".into() })
+}
+
+pub fn call_line(call: &Call, asked: &Decision) -> String {
+    let arguments = call.arguments_json.replace('\n', " ");
+    format!("{}.{}  {} {arguments}", asked.step, asked.index, call.name)
+}
+
+fn warn_of_refusals(header: &Header) {
+    if !header.refused.is_empty() {
+        say(format_args!(
+            "warning: the worker's settings are a ceiling, so it ignored: {}",
+            header.refused.join(", ")
+        ));
+    }
+}
+
+/// Prints a finished run's answer, and returns the exit code of `yoke run`.
+pub fn conclude(run: &str, store: &Store) -> Result<u8> {
+    let (header, state) = store.state(run)?;
+    warn_of_refusals(&header);
+    match (state.stop(), state.answer().filter(|_| header.state == Standing::Done)) {
+        (_, Some(answer)) => print(&format!("{}\n", answer.trim_end_matches('\n'))).map(|()| 0),
+        (Some(stop), _) => {
+            say(stop.hint.iter().fold(Error::failed(&stop.message), Error::hint));
+            Ok(stop.reason.exit_code())
+        }
+        _ => Err(Error::failed(format!("{run} ended before any worker had run it"))),
+    }
+}
+
+fn describe(run: &str, store: &Store, temporal: &Temporal, as_json: bool) -> Result<String> {
+    let (header, state) = store.state(run)?;
+    let standing = standing(run, &header, store, temporal)?;
+    let answer = state.answer().filter(|_| header.state == Standing::Done);
+    let waiting = || state.waiting().filter(|_| !header.state.is_over());
+    if as_json {
+        let pending = waiting().map(|(call, asked)| {
+            json!({"call": format!("{}.{}", asked.step, asked.index), "tool": call.name,
+                   "arguments": call.arguments(), "cost": asked.cost, "reason": asked.reason})
+        });
+        return Ok(json_line(&json!({
+            "id": run, "state": standing, "steps": header.steps, "used": state.used(), "answer": answer,
+            "stop": state.stop(), "pending": Vec::from_iter(pending), "refused": header.refused,
+        })));
+    }
+    warn_of_refusals(&header);
+    let mut lines =
+        vec![format!("{run}: {standing}, {} steps, {} tokens", header.steps, state.used().tokens)];
+    lines.extend(answer.map(|answer| clip(&answer, 2000).into()));
+    lines.extend(state.stop().map(|stop| stop.message.clone()));
+    lines.extend(
+        waiting()
+            .map(|(call, asked)| format!("  {}\n    {}", call_line(call, asked), asked.reason)),
+    );
+    lines.extend(
+        waiting().next().map(|_| format!("answer with: yoke-fleet approve {run}, or deny")),
+    );
+    lines.extend(
+        (standing == "lost")
+            .then(|| "no workflow runs it: check --queue, or submit it again".into()),
+    );
+    Ok(printable(&(lines.join("\n") + "\n")).into())
+}
+
+pub fn run(args: &Args, place: &Place) -> Result<u8> {
+    let (store, temporal) = place.open()?;
+    if let Some(run) = &args.run {
+        return print(&describe(run, &store, &temporal, args.json)?).map(|()| 0);
+    }
+    let line = |run: &String| {
+        let header = store.header(run)?;
+        let (state, steps) = (standing(run, &header, &store, &temporal)?, header.steps);
+        Ok(match args.json {
+            true => json_line(&json!({"id": run, "state": state, "steps": steps})),
+            false => format!("{run:<20}  {state:<9}  {steps} steps\n"),
+        })
+    };
+    let runs = store.runs()?;
+    if runs.is_empty() {
+        say(format_args!("the store {} has no runs", store.name()));
+    }
+    runs.chunks(1000).try_for_each(|runs| print(&side_by_side(runs, WIDTH, line)?.concat()))?;
+    Ok(0)
+}

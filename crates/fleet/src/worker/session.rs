@@ -1,0 +1,258 @@
+//! One run on one worker: its transcript, workspace and agent, all of them a cache of the store.
+
+use super::Ceiling;
+use super::journal::Journal;
+use crate::concurrency::lock;
+use crate::format::{Header, Standing, Task, question_id};
+use crate::snapshots::Mirror;
+use crate::workflow::Stage;
+use std::sync::{Arc, Mutex};
+use yoke_agent::transcript::{ErrorKind, Interrupt, Stop, StopReason};
+use yoke_agent::{Agent, Answer, Error, Message, Next, Result, Sources, Transcript};
+use yoke_eval::{Attempt, Scratch, Trial};
+
+/// A provider's outage is waited out for this many tries, which is about five minutes.
+const TRIES_IN_AN_OUTAGE: u32 = 10;
+/// From this try on every intent is stored first, in case it is a call that kills the workers.
+const CAREFUL_FROM_TRY: u32 = 4;
+
+pub struct Session {
+    task: Task,
+    /// A trial's prompts and checks.
+    script: Option<yoke_eval::Task>,
+    agent: Option<Agent>,
+    transcript: Transcript,
+    journal: Arc<Mutex<Journal>>,
+    workspace: Scratch,
+    /// The suite and the fixture.
+    support: Scratch,
+}
+
+fn attempt_at<'a>(task: &Task, script: &'a Option<yoke_eval::Task>) -> Option<Attempt<'a>> {
+    let trial = task.trial.as_ref()?.row.clone();
+    Some(Attempt { task: script.as_ref()?, sources: Sources::default(), trial })
+}
+
+impl Session {
+    pub fn open(ceiling: &Ceiling, run: &str) -> Result<Self> {
+        let (task, workspace) =
+            (ceiling.store.task(&crate::format::run_id(run)?)?, Scratch::new()?);
+        let header = Header { files: task.files.clone(), ..Header::default() };
+        let files = Mirror::new(&ceiling.store, workspace.root())?;
+        let journal = Arc::new(Mutex::new(Journal::new(&ceiling.store, run, files, header)));
+        let (mut transcript, noting, syncing) =
+            (Transcript::in_memory(), journal.clone(), journal.clone());
+        transcript.watch(move |record, state| lock(&noting).note(record, state));
+        transcript.on_sync(move || lock(&syncing).before_effect());
+        let support = Scratch::new()?;
+        Ok(Self { task, script: None, agent: None, transcript, journal, workspace, support })
+    }
+
+    /// Runs one stage, unless it is not its turn, and says whose turn it then is.
+    pub fn perform(
+        &mut self,
+        ceiling: &Ceiling,
+        stage: Stage,
+        attempt: u32,
+        interrupt: &Interrupt,
+    ) -> Result<Stage> {
+        if self.catch_up()?.is_over() {
+            return Ok(Stage::End);
+        }
+        lock(&self.journal).header.state = Standing::Running;
+        if let (true, Some(prompt)) = (self.transcript.state().is_empty(), &self.task.prompt) {
+            self.transcript.append(Message::user(prompt))?;
+        }
+        let worked = match stage {
+            Stage::Cancel => {
+                let stop = Stop::new(
+                    StopReason::Interrupted,
+                    "cancelled",
+                    "`yoke-fleet fetch` gets its work",
+                );
+                self.end(Standing::Cancelled, stop)
+            }
+            _ => self.work(ceiling, stage, attempt, interrupt),
+        };
+        interrupt.check()?;
+        let next = match worked {
+            Err(error) if error.kind() == ErrorKind::Usage => {
+                self.end(Standing::Stopped, Stop::from(&error))?
+            }
+            other => other?,
+        };
+        lock(&self.journal).commit().map(|()| next)
+    }
+
+    /// Takes in what other workers have stored since this one last saw the run.
+    fn catch_up(&mut self) -> Result<Standing> {
+        let mut journal = lock(&self.journal);
+        let (store, run) = (journal.store.clone(), journal.run.clone());
+        store.segments_after(&run, journal.segments, |segment| {
+            segment.records()?.iter().for_each(|record| self.transcript.take_in(record));
+            (journal.segments, journal.stored) = (journal.segments + 1, segment.header);
+            Ok(())
+        })?;
+        journal.header = journal.stored.clone();
+        Ok(journal.header.state)
+    }
+
+    fn end(&mut self, standing: Standing, stop: Stop) -> Result<Stage> {
+        // A budget's stop follows from the worker's settings, which readers of the run do not have.
+        if self.transcript.state().stop() != Some(&stop) {
+            self.transcript.append(stop)?;
+        }
+        lock(&self.journal).header.state = standing;
+        Ok(Stage::End)
+    }
+
+    fn work(
+        &mut self,
+        ceiling: &Ceiling,
+        stage: Stage,
+        attempt: u32,
+        interrupt: &Interrupt,
+    ) -> Result<Stage> {
+        let mut agent = self.agent.take().map_or_else(|| self.new_agent(ceiling), Ok)?;
+        agent.set_interrupt(interrupt.clone());
+        let sandbox = &agent.settings().sandbox;
+        lock(&self.journal).is_sealed =
+            !sandbox.network && sandbox.writable.is_empty() && attempt < CAREFUL_FROM_TRY;
+        let worked = self.run_stage(&mut agent, stage, interrupt);
+        let next = agent.next(self.transcript.state());
+        self.agent = Some(agent);
+        worked?;
+        let standing = match next {
+            _ if lock(&self.journal).header.trial.is_some() => Standing::Done,
+            Next::Model => return Ok(Stage::Model),
+            Next::Compact => return Ok(Stage::Compact),
+            Next::Gate | Next::Act => return Ok(Stage::Act),
+            Next::Review => return Ok(Stage::Review),
+            Next::Stopped(stop)
+                if stop.outage && stage == Stage::Model && attempt < TRIES_IN_AN_OUTAGE =>
+            {
+                return Err(Error::failed(stop.message));
+            }
+            _ if self.script.is_some() => return Ok(Stage::Trial),
+            Next::Stopped(stop) => return self.end(Standing::Stopped, stop),
+            Next::Waiting => Standing::Waiting,
+            _ => Standing::Done,
+        };
+        lock(&self.journal).header.state = standing;
+        Ok(if standing == Standing::Waiting { Stage::Wait } else { Stage::End })
+    }
+
+    fn run_stage(&mut self, agent: &mut Agent, stage: Stage, interrupt: &Interrupt) -> Result<()> {
+        let state = self.transcript.state();
+        // A model reads instructions and skills once; only a guided one is shown the files each time.
+        let needs_files = match stage {
+            Stage::Model => state.context().is_none() || agent.model()?.device().is_guided(),
+            _ => stage != Stage::Compact,
+        };
+        let next = agent.next(state);
+        if needs_files {
+            self.bring_files(stage != Stage::Model)?;
+        }
+        match stage {
+            Stage::Model if next == Next::Model => agent.llm(&mut self.transcript),
+            Stage::Compact => agent.compact(&mut self.transcript),
+            Stage::Review => agent.review(&mut self.transcript),
+            Stage::Act => self.gate_and_act(agent),
+            Stage::Trial if !next.is_running() => self.move_trial(agent, interrupt),
+            _ => Ok(()),
+        }
+    }
+
+    fn bring_files(&mut self, with_checkpoints: bool) -> Result<()> {
+        let mut journal = lock(&self.journal);
+        if let Some(id) =
+            journal.header.files.clone().filter(|id| journal.files_here.as_ref() != Some(id))
+        {
+            journal.files.restore(&id)?;
+            journal.files_here = Some(id);
+        }
+        let mut checkpoints =
+            self.transcript.state().checkpoints().iter().filter(|_| with_checkpoints);
+        checkpoints.try_for_each(|checkpoint| journal.files.fetch(&checkpoint.id))
+    }
+
+    fn new_agent(&mut self, ceiling: &Ceiling) -> Result<Agent> {
+        // The workspace may hold a yoke.toml, which counts as far as it tightens.
+        self.bring_files(false)?;
+        let (support, task) = (self.support.root(), &self.task);
+        if let Some(suite) = &task.suite {
+            Mirror::new(&ceiling.store, support)?.restore(suite)?;
+        }
+        let (mut settings, refused) = ceiling.settings(task, self.workspace.root(), support)?;
+        if let Some(hash) = &task.fixture {
+            let mut file = tempfile::Builder::new().suffix(".jsonl").tempfile_in(support)?;
+            std::io::Write::write_all(&mut file, &ceiling.store.object(hash)?)?;
+            let (_, path) = file.keep().map_err(Error::failed)?;
+            settings.device = format!("fixture/{}", path.display());
+        }
+        if let Some(trial) = &task.trial {
+            if !refused.is_empty() {
+                return Err(Error::usage(format!(
+                    "the worker does not let a suite set: {}",
+                    refused.join(", ")
+                ))
+                .hint("put those in the worker's settings, or start it with --allow-key KEY"));
+            }
+            self.script = Some(yoke_eval::Task::from_source(
+                &trial.text,
+                trial.folders.clone().map(|folder| support.join(folder)),
+            )?);
+        }
+        lock(&self.journal).header.refused = refused;
+        let attempt = attempt_at(task, &self.script);
+        let settings = attempt.iter().fold(settings, |settings, attempt| attempt.adapt(settings));
+        ceiling.agent(settings, attempt.as_ref(), support)
+    }
+
+    fn gate_and_act(&mut self, agent: &mut Agent) -> Result<()> {
+        let (store, run) = {
+            let journal = lock(&self.journal);
+            (journal.store.clone(), journal.run.clone())
+        };
+        agent.gate(&mut self.transcript)?;
+        loop {
+            agent.act(&mut self.transcript)?;
+            let waiting = self.transcript.state().waiting();
+            let questions: Vec<_> =
+                waiting.map(|(call, asked)| (asked.index, question_id(call, asked))).collect();
+            let mut is_news = false;
+            // Each worker signs with its own key, so after a takeover the word is needed again.
+            for (index, question) in questions {
+                let Some(word) = store.word(&run, &question)? else { continue };
+                let answer =
+                    if word.allow { Answer::Allow } else { Answer::Deny(word.reason.clone()) };
+                agent.answer(&mut self.transcript, index, &answer, &word.by, &word.reason)?;
+                is_news = true;
+            }
+            if !is_news {
+                return Ok(());
+            }
+        }
+    }
+
+    fn move_trial(&mut self, agent: &mut Agent, interrupt: &Interrupt) -> Result<()> {
+        let Some(attempt) = attempt_at(&self.task, &self.script) else { return Ok(()) };
+        let mut play = lock(&self.journal).header.play.clone().unwrap_or_default();
+        let row = attempt.advance(&mut play, agent, &mut self.transcript, interrupt)?;
+        let header = &mut lock(&self.journal).header;
+        // The clock would count the time in queues.
+        let seconds = self.transcript.state().used().seconds;
+        header.trial = row.map(|mut row: Trial| {
+            row.seconds = seconds;
+            row
+        });
+        header.play = Some(play);
+        Ok(())
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.agent.iter().for_each(|agent| agent.workspace().forget_conversation());
+    }
+}
