@@ -174,7 +174,7 @@ def test_others_can_write_during_the_wait_and_ctrl_c_adds_nothing(yoke, transcri
         eventually((yoke.work / "inbox").exists)
         yoke("run", "-d", "fixture/two-cities", "--transcript", transcript, "Weather?")
         process.send_signal(signal.SIGINT)
-        assert process.wait(PATIENCE) == 130
+        assert process.wait(PATIENCE) in (130, -signal.SIGINT)  # the same to a shell
     assert prompts(transcript) == ["Weather?"]
 
 
