@@ -1,18 +1,20 @@
-# `make run` and `make test` do all their own set-up. They share one release build, because
-# llama.cpp takes minutes to compile.
+# Every target does its own set-up. All but `dist` share one release build, because llama.cpp takes
+# minutes to compile. `--workspace` gives them the same features, and `--bin` leaves Temporal out.
 
 FEATURES ?= $(shell scripts/accelerator.sh)
-CARGO_FLAGS = --release --locked $(if $(FEATURES),--features yoke-cli/$(FEATURES))
+CARGO_FLAGS = --release --locked --workspace $(if $(FEATURES),--features yoke-cli/$(FEATURES))
 TARGET ?= $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
 YOKE = $(TARGET)/release/yoke
 VENV = $(TARGET)/venv
+NODE_MODULES = tests/interop/node_modules
 WEATHER = What is the weather in Banja Luka today? I need the temperature in celsius.
 
 # The task reaches the shell as a variable, so that none of it is read as code.
 unexport TASK
 export YOKE_TASK := $(value TASK)
 
-.PHONY: run build install test lint test-rust test-interop test-reference
+.PHONY: run build fleet install dist docs test lint
+.PHONY: test-rust test-interop test-fleet test-reference test-release
 
 run: build
 	$(YOKE) pull
@@ -24,11 +26,22 @@ endif
 
 build:
 	@scripts/install-packages.sh build
-	cargo build $(CARGO_FLAGS) --workspace
+	cargo build $(CARGO_FLAGS) --bin yoke
+
+fleet:
+	@scripts/install-packages.sh build
+	cargo build $(CARGO_FLAGS) --bins
 
 install: build
 	install -d "$${CARGO_HOME:-$$HOME/.cargo}/bin"
 	install $(YOKE) "$${CARGO_HOME:-$$HOME/.cargo}/bin/yoke"
+
+dist:
+	@scripts/install-packages.sh build
+	scripts/dist.sh $(TARGET)/dist
+
+docs: build
+	$(YOKE) reference > docs/commands.md
 
 test: test-interop lint test-rust
 
@@ -38,26 +51,38 @@ $(VENV)/.ready: tests/interop/requirements.txt
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	touch $@
 
+$(NODE_MODULES)/.ready: tests/interop/package.json
+	@scripts/install-packages.sh test
+	cd tests/interop && npm install --no-audit --no-fund --no-package-lock --loglevel=error
+	touch $@
+
 lint: $(VENV)/.ready
 	cargo fmt --all --check
-	cargo clippy $(CARGO_FLAGS) --workspace --all-targets -- -D warnings
-	cargo clippy --release --locked -p yoke-cli --no-default-features -- -D warnings
+	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
+	cargo clippy --release --locked --workspace --no-default-features --bins -- -D warnings
 	git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
-	for folder in bench bench/tasks bench/tasks/tools examples/cinema; do \
-		MYPYPATH=tests/interop $(VENV)/bin/mypy --strict --ignore-missing-imports \
-			--follow-imports=silent $$folder/*.py || exit 1; \
-	done
+	scripts/type-check.sh $(VENV)/bin/mypy
 
 test-rust:
 	@scripts/install-packages.sh build test
-	cargo test $(CARGO_FLAGS) --workspace
+	cargo test $(CARGO_FLAGS)
 
-test-interop: build $(VENV)/.ready
+test-interop: build $(VENV)/.ready $(NODE_MODULES)/.ready
 	YOKE_BIN=$(YOKE) $(VENV)/bin/pytest -q tests/interop
+
+test-fleet: fleet $(VENV)/.ready
+	@scripts/install-temporal.sh $(TARGET)/temporal
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r tests/fleet/requirements.txt
+	PATH="$(TARGET)/temporal/bin:$$PATH" YOKE_BIN=$(YOKE) YOKE_FLEET_BIN=$(YOKE)-fleet \
+		$(VENV)/bin/pytest -q tests/fleet
 
 # Conversion and inference against `transformers`. Apart from `test`, since PyTorch is gigabytes.
 test-reference: build $(VENV)/.ready
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r tests/reference/requirements.txt
 	YOKE_BIN=$(YOKE) $(VENV)/bin/pytest -q -s tests/reference
+
+# Each way to install, outside the checkout. Apart from `test`, since each is a build of its own.
+test-release: dist
+	scripts/check-installs.sh $(TARGET) archive git crates

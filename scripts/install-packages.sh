@@ -31,7 +31,7 @@ for purpose in "$@"; do
         has_libclang || need libclang-dev clang-devel clang llvm
         ;;
     test)
-        for program in git jq openssl; do
+        for program in git jq openssl tmux chromium; do
             has $program || need $program $program $program $program
         done
         has shellcheck || need shellcheck ShellCheck shellcheck shellcheck
@@ -50,7 +50,7 @@ as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
 # shellcheck disable=SC2086 # the list is meant to split into words
 if has apt-get; then
     as_root apt-get update -qq
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $missing
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
 elif has dnf; then
     as_root dnf install -y $missing
 elif has pacman; then

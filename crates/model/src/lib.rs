@@ -3,6 +3,16 @@
 //! A [`Device`] turns a [`Request`] into a reply. A [`Model`] adds what is the same for all
 //! devices: the call [`Protocol`], retries, a fallback and prices. Everything here blocks; in
 //! async code, call it through `spawn_blocking`.
+//!
+//! ```
+//! use yoke_model::{Model, Request, from_fn};
+//! use yoke_transcript::Message;
+//!
+//! let shout = |request: &Request| Ok(Message::assistant(request.messages[0].text().to_uppercase()));
+//! let reply = Model::from(from_fn(shout)).ask(&Request::new([Message::user("hello")]))?;
+//! assert_eq!(reply.text(), "HELLO");
+//! # Ok::<(), yoke_transcript::Error>(())
+//! ```
 
 mod catalog;
 mod device;

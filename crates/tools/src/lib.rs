@@ -1,5 +1,21 @@
 //! What a model can do, and the walls around it: files, the shell, declared programs, MCP
 //! servers, skills, the sandbox and checkpoints.
+//!
+//! ```
+//! use yoke_tools::{Toolbox, from_fn};
+//! use yoke_transcript::{Call, Effect};
+//!
+//! #[derive(serde::Deserialize, schemars::JsonSchema)]
+//! struct Number {
+//!     n: i64,
+//! }
+//!
+//! let mut tools = Toolbox::default();
+//! tools.add(from_fn("double", "Doubles a number.", Effect::Read, |x: Number| Ok(x.n * 2)))?;
+//! assert!(tools.check(&Call::new("a", "double", r#"{"n": 21}"#)).is_ok());
+//! assert!(tools.check(&Call::new("b", "double", r#"{"n": "many"}"#)).is_err());
+//! # Ok::<(), yoke_transcript::Error>(())
+//! ```
 
 #[doc(hidden)]
 pub mod checkpoint;

@@ -87,6 +87,10 @@ impl Agent {
             (settings.origin.file.clone(), settings.origin.found);
         context.workspace = Some(self.workspace.root().into());
         (context.vars, context.guards) = (settings.vars.clone(), settings.origin.guards.clone());
+        if settings.origin.remote.is_some() {
+            // The transcript is read on other machines, where these paths mean nothing.
+            (context.settings, context.workspace, context.mcp_config) = Default::default();
+        }
         context
     }
 

@@ -88,6 +88,8 @@ impl Request {
         if let (Some(file), Some(script)) = (file, &script) {
             State::read(script.as_bytes()).map_err(|error| error.about(file.display()))?;
             task.fixture = Some(digest(script));
+            // Its path means nothing on a worker.
+            task.assignments.retain(|assignment| !assignment.starts_with("device="));
         }
         Ok(Self { task, script })
     }

@@ -12,11 +12,14 @@ use std::process::Command;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
+use yoke_transcript::support::{self, digest};
 use yoke_transcript::{Error, ErrorKind, Interrupt, Result};
 
 const MAX_STARTS: usize = 4;
 const STARTUP_SECONDS: f64 = 60.0;
 const LOGIN_SECONDS: f64 = 600.0;
+/// Marks the servers that a process descends from, since `yoke mcp serve` may find itself among its own.
+const CHAIN: &str = "YOKE_MCP_CHAIN";
 
 /// An MCP server.
 pub struct Server {
@@ -123,6 +126,11 @@ impl Server {
     fn command(&self, workspace: &Workspace) -> Result<Option<Command>> {
         let McpSettings { command: words, folder, env, sandbox, .. } = &self.settings;
         let Some(program) = words.first() else { return Ok(None) };
+        let (chain, link) =
+            (support::env(CHAIN).unwrap_or_default(), digest(format!("{words:?} {folder:?}")));
+        if chain.contains(&link[..16]) {
+            return Err(Error::usage("it is left out, as it would start itself without end"));
+        }
         let program = if program.contains('/') { folder.join(program) } else { program.into() };
         let mut command = workspace.command(
             program,
@@ -132,7 +140,8 @@ impl Server {
         command
             .args(&words[1..])
             .envs(workspace.shield(words, folder).into_iter().filter(|_| !sandbox))
-            .envs(env);
+            .envs(env)
+            .env(CHAIN, format!("{chain}{}:", &link[..16]));
         Ok(Some(command))
     }
 

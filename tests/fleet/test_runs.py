@@ -1,0 +1,195 @@
+"""Tasks, batches, approvals and the worker's ceiling."""
+
+import json
+import signal
+
+import pytest
+from cluster import SETTINGS, messages, script, until
+from harness import call, jsonl, message, parts_of, read_records, text
+
+WORK = script(
+    ("read", {"path": "in.txt"}),
+    ("write", {"path": "out/a.txt", "content": "one\n"}),
+    ("bash", {"command": "echo two >> out/a.txt; cat out/a.txt"}),
+    ("pay", {"n": 1}),
+)
+PAY = script(("pay", {"n": 1}))
+
+
+def results(fleet, run):
+    found = parts_of(fleet.records(run), "functionResult")
+    return [result["content"][0]["text"]["text"] for result in found]
+
+
+def test_a_run_leaves_the_messages_and_files_of_yoke_run(fleet, yoke):
+    (yoke.work / "in.txt").write_text("hello\n")
+    fleet.worker("--serve", "models")
+    fleet.worker("--serve", "tools")
+    run = fleet.submit(WORK, "--files", yoke.work)
+    assert fleet.reach(run, "done")["answer"] == "Done."
+    alone = yoke.folder / "alone.jsonl"
+    settings = yoke.file("settings.toml", SETTINGS)
+    yoke("run", "--config", settings, "-d", fleet.device(WORK), "--transcript", alone, "Go.")
+    assert messages(fleet.records(run)) == messages(read_records(alone))
+    fleet.settings.unlink()
+    read = yoke.attempt("status", "--answer", stdin=fleet("fetch", run, "--files", "got"))
+    assert (read.stdout, read.stderr) == ("Done.\n", "")
+    assert (fleet.client.work / "got/out/a.txt").read_text() == "one\ntwo\n"
+    assert "not empty" in fleet.client.attempt("fetch", run, "--files", "got").stderr
+    assert fleet("status").split() == [run, "done", "5", "steps"]
+
+
+def test_only_references_pass_through_temporal(fleet, server):
+    fleet.worker()
+    run = fleet.submit(script(("bash", {"command": "seq 1 4000"}), answer="A private answer."))
+    fleet.reach(run, "done")
+    shown = server.ask("workflow", "show", "--detailed", "-w", f"{fleet.queue}/{run}").stdout
+    assert "gate-and-act" in shown and f"{fleet.queue}-models" in shown
+    assert "private" not in shown and "Go." not in shown and "seq 1" not in shown
+
+
+def test_wait_prints_the_answer_and_exits_as_run_would(fleet):
+    fleet.worker()
+    assert fleet("submit", "--wait", "-d", fleet.device(PAY), "Go.") == "Done.\n"
+    done = fleet.client.attempt("submit", "--wait", "--max-steps", 1, "-d", fleet.device(PAY), "Go")
+    assert (done.returncode, done.stdout) == (3, "")
+    assert "budget of 1 steps" in done.stderr
+
+
+def test_secrets_and_ignored_files_stay_with_the_submitter(fleet):
+    for name, content in {".env": "KEY=1", ".gitignore": "big\n", "big": "", "kept": ""}.items():
+        (fleet.client.work / name).write_text(content)
+    fleet("fetch", fleet.submit(PAY, "--files", "."), "--files", fleet.folder / "got")
+    assert sorted(path.name for path in (fleet.folder / "got").iterdir()) == [".gitignore", "kept"]
+
+
+def test_an_approval_waits_without_a_worker_and_any_worker_goes_on(fleet):
+    first = fleet.worker("--autonomy", "limit")
+    build = ("bash", {"command": "echo built > .gitignore; echo kept > built; ln -s built link"})
+    run = fleet.submit(script(build, ("pay", {"n": 1}), ("bash", {"command": "cat link"})))
+    pending = fleet.reach(run, "waiting")["pending"]
+    assert [(each["call"], each["arguments"]) for each in pending] == [("2.0", {"n": 1})]
+    first.send_signal(signal.SIGTERM)
+    assert first.wait(60) == 0
+    assert list((fleet.folder / "worker-0/tmp").iterdir()) == []
+    assert fleet.client.attempt("approve", run, "9.9").returncode == 2
+    fleet("approve", run, "--by", "ops", "--reason", "checked")
+    assert "ops has already approved" in fleet.client.attempt("deny", run).stderr
+    assert fleet.ledger() == []
+    fleet.worker("--autonomy", "limit")
+    until(lambda: fleet.status(run)["state"] == "done")
+    assert len(fleet.ledger()) == 1
+    assert results(fleet, run)[1:] == ["paid", "kept\n"]
+    signed = [record for record in fleet.records(run) if record.get("mac")]
+    assert [(each["by"], each["reason"]) for each in signed] == [("ops", "checked")]
+    assert "no call is waiting" in fleet.client.attempt("approve", run).stderr
+
+
+def test_a_refusal_reaches_the_model_and_each_call_needs_its_own_word(fleet):
+    fleet.worker("--autonomy", "limit")
+    both = message("assistant", call("a", "pay", {"n": 1}), call("b", "pay", {"n": 2}))
+    run = fleet.submit(jsonl([both, message("assistant", text("Done."))]))
+    fleet.reach(run, "waiting")
+    assert "--all" in fleet.client.attempt("deny", run).stderr
+    fleet("deny", run, "1.0", "--reason", "too dear")
+    until(lambda: len(fleet.status(run)["pending"]) == 1)
+    fleet("approve", run)
+    until(lambda: fleet.status(run)["state"] == "done")
+    assert results(fleet, run) == ["Refused: rejected by the person: too dear.", "paid"]
+
+
+@pytest.mark.parametrize("autonomy", ["limit", "alone"])
+def test_cancel_ends_a_run_that_waits_or_works(fleet, yoke, autonomy):
+    (fleet.folder / "hold").touch()
+    fleet.worker("--autonomy", autonomy)
+    run = fleet.submit(PAY)
+    until(lambda: fleet.ledger() or fleet.status(run)["state"] == "waiting")
+    fleet("cancel", run)
+    assert fleet.reach(run, "cancelled")["pending"] == []
+    assert yoke.attempt("status", "--answer", stdin=fleet("fetch", run)).returncode == 130
+    assert "already cancelled" in fleet.client.attempt("cancel", run).stderr
+
+
+def test_a_task_can_tighten_the_workers_settings_and_not_loosen_them(fleet):
+    fleet.worker("--autonomy", "limit", "--max-steps", 2, "--allow-key", "vars")
+    loose = ["--autonomy", "alone", "-c", 'rules=[{tool="pay", then="allow"}]', "-c", "vars.a=b"]
+    loose += ["-c", "approver=true", "-c", "sandbox.enabled=false", "-c", "tools.pay.effect=read"]
+    status = fleet.reach(fleet.submit(PAY, *loose), "waiting")
+    assert set(status["refused"]) == {"autonomy", "part of rules", "approver", "sandbox", "tools"}
+    looks = script(*[("bash", {"command": f"echo {n}"}) for n in range(3)])
+    assert fleet.reach(fleet.submit(looks, "--max-steps", 9), "stopped")["steps"] == 2
+    tight = fleet.submit(PAY, "--autonomy", "suggest")
+    fleet.reach(tight, "done")
+    assert results(fleet, tight)[0].startswith("Not run")
+    assert fleet.ledger() == []
+
+
+def test_a_task_gets_only_the_devices_that_the_worker_offers(fleet):
+    for name in ("offered", "other"):
+        reply = json.dumps(message("assistant", text(name)))
+        fleet.client.file(name, f"#!/bin/sh\ntouch \"$0.ran\"\necho '{reply}'\n").chmod(0o755)
+    fleet.worker("--allow-device", f"program/{fleet.folder}/off*")
+    assert fleet("submit", "--wait", "-d", f"program/{fleet.folder}/offered", "Go") == "offered\n"
+    for path in ("other", "off/../other"):
+        done = fleet.client.attempt(
+            "submit", "--wait", "-d", f"program/{fleet.folder}/{path}", "Go"
+        )
+        assert done.returncode == 2
+        assert "--allow-device" in done.stderr
+    assert not (fleet.folder / "other.ran").exists()
+
+
+def test_tools_get_neither_the_store_nor_the_workers_keys(fleet):
+    fleet.env["AWS_SECRET_ACCESS_KEY"] = "hush-hush"
+    tool = '[tools.env]\ndescription = "Shows."\ncommand = ["env"]\neffect = "read"\n'
+    fleet.settings.write_text(SETTINGS + tool)
+    (fleet.store / "note").write_text("hush-hush")
+    fleet.worker()
+    note = str(fleet.store / "note")
+    run = fleet.submit(
+        script(("env", {}), ("read", {"path": note}), ("bash", {"command": f"cat {note}"}))
+    )
+    fleet.reach(run, "done")
+    assert "PATH=" in results(fleet, run)[0]
+    assert "hush-hush" not in fleet("fetch", run)
+
+
+def test_the_same_batch_again_duplicates_nothing(fleet):
+    fleet.client.file("pay.jsonl", PAY)
+    line = {"task": "Go.", "device": "fixture/pay.jsonl"}
+    tight = {**line, "id": "named", "settings": {"budget": {"max_steps": 5}}}
+    batch = fleet.client.file("batch.jsonl", jsonl([line, line, tight]))
+    ids = fleet("submit", "--batch", batch).split()
+    assert len(set(ids)) == 3 and ids[2] == "named"
+    assert fleet("submit", "--batch", batch).split() == ids
+    assert fleet.status("named")["state"] == "queued"
+    fleet.worker()
+    fleet("submit", "--batch", batch, "--wait")
+    batch.write_bytes(
+        b"\xef\xbb\xbf" + jsonl([line, line, tight, line]).encode().replace(b"\n", b"\r\n")
+    )
+    again = fleet.client.attempt("submit", "--batch", batch, "--wait")
+    assert "1 new, 3 submitted before" in again.stderr
+    assert len(fleet.ledger()) == 4
+    assert "another task" in fleet.client.attempt("submit", "--id", "named", "Other.").stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "complaint"),
+    [
+        ("Go.", "expected value"),
+        ('{"tsak": "Go."}', "unknown field `tsak`"),
+        ('{"task": " "}', "there is no task"),
+        ('{"task": "Go.", "id": "../up"}', "cannot be the id"),
+        ('{"task": "Go.", "id": "first"}', "an earlier line"),
+        ('{"task": "Go.", "files": "nowhere"}', "is not a folder"),
+        ('{"task": "Go.", "device": "fixture/nowhere.jsonl"}', "nowhere.jsonl"),
+        ('{"task": "Go.", "settings": {"autonomi": "alone"}}', "did you mean `autonomy`"),
+    ],
+)
+def test_a_bad_line_is_named_and_nothing_is_submitted(fleet, line, complaint):
+    batch = fleet.client.file("batch.jsonl", f'{{"task": "Go.", "id": "first"}}\n\n{line}\n')
+    done = fleet.client.attempt("submit", "--batch", batch)
+    assert done.returncode == 2
+    assert "batch.jsonl:3: " in done.stderr and complaint in done.stderr
+    assert list(fleet.store.iterdir()) == []
