@@ -4,6 +4,7 @@
 FEATURES ?= $(shell scripts/accelerator.sh)
 CARGO_FLAGS = --release --locked --workspace $(if $(FEATURES),--features yoke-cli/$(FEATURES))
 TARGET ?= $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
+LINTED_CARGO = RUSTC_WORKSPACE_WRAPPER=$(CURDIR)/scripts/clippy.sh cargo --config .cargo/checks.toml
 YOKE = $(TARGET)/release/yoke
 VENV = $(TARGET)/venv
 NODE_MODULES = tests/interop/node_modules
@@ -43,7 +44,8 @@ dist:
 docs: build
 	$(YOKE) reference > docs/commands.md
 
-test: test-interop lint test-rust
+# Lints and Rust tests leave an unoptimised binary, so each ends by putting the real one back.
+test: lint test-rust test-interop
 
 $(VENV)/.ready: tests/interop/requirements.txt
 	@scripts/install-packages.sh build test
@@ -58,16 +60,18 @@ $(NODE_MODULES)/.ready: tests/interop/package.json
 
 lint: $(VENV)/.ready
 	cargo fmt --all --check
-	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
-	cargo clippy --release --locked --workspace --no-default-features --bins -- -D warnings
 	git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	scripts/type-check.sh $(VENV)/bin/mypy
+	$(LINTED_CARGO) build $(CARGO_FLAGS) --all-targets
+	$(LINTED_CARGO) build --release --locked --workspace --all-targets --no-default-features
+	cargo build $(CARGO_FLAGS) --bins
 
 test-rust:
 	@scripts/install-packages.sh build test
-	cargo test $(CARGO_FLAGS)
+	$(LINTED_CARGO) test $(CARGO_FLAGS)
+	cargo build $(CARGO_FLAGS) --bins
 
 test-interop: build $(VENV)/.ready $(NODE_MODULES)/.ready
 	YOKE_BIN=$(YOKE) $(VENV)/bin/pytest -q tests/interop

@@ -36,7 +36,9 @@ pub fn reply(id: &Value, result: Result<Value>) {
 
 /// Our own requests that have no answer yet, and how many were ever made.
 #[derive(Clone, Default)]
-pub struct Requests(Arc<Mutex<(HashMap<u64, Sender<Value>>, u64)>>);
+pub struct Requests(Arc<Mutex<(Waiting, u64)>>);
+
+type Waiting = HashMap<u64, Sender<Value>>;
 
 impl Requests {
     /// The result; nothing after an error or an interrupt.
