@@ -57,6 +57,7 @@ class Server:
     def __init__(self, options: Json) -> None:
         self.options = options
         self.is_modern = options.get("era") == "modern"
+        self.has_open_call = False
 
     def note(self, entry: Json) -> None:
         with open(self.options["ledger"], "a") as ledger:
@@ -154,8 +155,12 @@ class Server:
             case "ask":
                 return self.elicit(params)
             case "hang":
+                self.has_open_call = True
                 return None
             case "die":
+                # Last words are for the case of two open calls, which may come in either order.
+                if "word" in arguments and not self.has_open_call:
+                    self.receive()
                 print("out of chairs", file=sys.stderr)
                 print(arguments.get("word", ""), end="", flush=True)
                 os._exit(3)

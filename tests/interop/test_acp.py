@@ -9,7 +9,7 @@ import pytest
 from harness import call, jsonl, message, parts_of, read_records, text
 from jsonschema import Draft202012Validator
 from mcp_server import PIXEL
-from mcp_support import Scripted, model, own_settings, wait_until
+from mcp_support import Scripted, is_alive, model, own_settings, wait_until
 from node_client import NodeClient
 
 SCHEMA = Path(__file__).parent / "node_modules/@agentclientprotocol/sdk/schema/v1/schema.json"
@@ -168,6 +168,19 @@ def test_cancelling_stops_one_conversations_command_and_leaves_the_other(yoke):
         (two / "go").touch()
         assert editor.ending(second) == editor.ending(third) == "end_turn"
     assert [(folder / "finished").exists() for folder in (one, two)] == [False, True]
+
+
+def test_cancelling_stops_a_model_that_is_still_thinking(yoke):
+    started = yoke.folder / "started"
+    thinker = yoke.file("thinker", f"#!/bin/sh\necho $$ > {started}\nexec sleep 600\n")
+    thinker.chmod(0o755)
+    with editing(yoke, "-d", f"program/{thinker}") as editor:
+        session = editor.new()
+        turn = editor.send(session)
+        wait_until(lambda: started.exists() and started.read_text())
+        editor.cancel(session)
+        assert editor.ending(turn) == "cancelled"
+        wait_until(lambda: not is_alive(int(started.read_text())))
 
 
 def test_a_mode_sets_the_autonomy(yoke):
