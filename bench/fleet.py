@@ -44,10 +44,10 @@ def kills(options: argparse.Namespace, fleet: Fleet, server: Server) -> Json:
     rng, start = random.Random(options.seed), time.monotonic()
     devices = [fleet.device(task_script(number)) for number in range(options.runs)]
     tasks = [{"id": f"r{n}", "task": "Go.", "device": device} for n, device in enumerate(devices)]
-    submit = ["submit", "--batch", fleet.client.file("batch.jsonl", jsonl(tasks))]
+    submit = ["submit", "--batch", str(fleet.client.file("batch.jsonl", jsonl(tasks)))]
     fleet(*submit, "--takeover-after", 5)
     workers, counts = [fleet.worker() for _ in range(3)], Counter[str]()
-    command = [fleet.client.binary, *submit, "--wait"]
+    command = [str(fleet.client.binary), *submit, "--wait"]
     with subprocess.Popen(command, env=fleet.env, stdout=subprocess.DEVNULL) as waiter:
         while waiter.poll() is None:
             if len(fleet.ledger()) < options.runs:
@@ -89,7 +89,7 @@ def long_run(options: argparse.Namespace, fleet: Fleet, server: Server) -> Json:
     for _ in range(2):
         fleet.worker("--max-steps", options.steps, "-c", f"budget.max_tool_calls={options.steps}")
     start = time.monotonic()
-    command = [fleet.client.binary, "submit", "--wait", "--id", "long", "-d", device, "Go."]
+    command = [str(fleet.client.binary), "submit", "--wait", "--id", "long", "-d", device, "Go."]
     subprocess.run(command, env=fleet.env, stdout=subprocess.DEVNULL, check=True)
     seconds = round(time.monotonic() - start)
     histories = json.loads(server.ask("workflow", "list", "-o", "json").stdout)

@@ -35,6 +35,7 @@ for purpose in "$@"; do
             has $program || need $program $program $program $program
         done
         has shellcheck || need shellcheck ShellCheck shellcheck shellcheck
+        has ps || need procps procps-ng procps-ng ps
         has npm || need npm npm npm node
         python3 -c 'import ensurepip' 2> /dev/null || need python3-venv python3 python python
         if ! cargo fmt --version > /dev/null 2>&1 || ! cargo clippy --version > /dev/null 2>&1; then

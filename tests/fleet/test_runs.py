@@ -56,6 +56,16 @@ def test_wait_prints_the_answer_and_exits_as_run_would(fleet):
     assert "budget of 1 steps" in done.stderr
 
 
+def test_the_workspace_keeps_its_path_over_a_wait(fleet):
+    fleet.worker("--autonomy", "limit")
+    where = ("bash", {"command": "pwd"})
+    run = fleet.submit(script(where, ("pay", {"n": 1}), where))
+    fleet.reach(run, "waiting")
+    fleet("approve", run)
+    until(lambda: fleet.status(run)["state"] == "done")
+    assert results(fleet, run)[::2] == [f"{fleet.folder}/worker-0/tmp/yoke-run-{run}\n"] * 2
+
+
 def test_secrets_and_ignored_files_stay_with_the_submitter(fleet):
     for name, content in {".env": "KEY=1", ".gitignore": "big\n", "big": "", "kept": ""}.items():
         (fleet.client.work / name).write_text(content)
@@ -85,6 +95,17 @@ def test_an_approval_waits_without_a_worker_and_any_worker_goes_on(fleet):
     assert "no call is waiting" in fleet.client.attempt("approve", run).stderr
 
 
+def test_a_lost_run_that_is_taken_up_finds_the_word_that_was_given_meanwhile(fleet, server):
+    fleet.worker("--autonomy", "limit")
+    run = fleet.submit(PAY)
+    fleet.reach(run, "waiting")
+    server.ask("workflow", "terminate", "-w", f"{fleet.queue}/{run}")
+    assert f"--id {run}" in fleet.client.attempt("approve", run).stderr
+    fleet.submit(PAY, "--id", run)
+    until(lambda: fleet.status(run)["state"] == "done", 30)
+    assert len(fleet.ledger()) == 1
+
+
 def test_a_refusal_reaches_the_model_and_each_call_needs_its_own_word(fleet):
     fleet.worker("--autonomy", "limit")
     both = message("assistant", call("a", "pay", {"n": 1}), call("b", "pay", {"n": 2}))
@@ -110,6 +131,14 @@ def test_cancel_ends_a_run_that_waits_or_works(fleet, yoke, autonomy):
     assert "already cancelled" in fleet.client.attempt("cancel", run).stderr
 
 
+def test_a_lost_run_that_is_cancelled_is_not_taken_up(fleet, server):
+    run = fleet.submit(PAY)
+    server.ask("workflow", "terminate", "-w", f"{fleet.queue}/{run}")
+    fleet("cancel", run)
+    fleet.submit(PAY, "--id", run)
+    assert fleet.status(run)["state"] == "cancelled"
+
+
 def test_a_task_can_tighten_the_workers_settings_and_not_loosen_them(fleet):
     fleet.worker("--autonomy", "limit", "--max-steps", 2, "--allow-key", "vars")
     loose = ["--autonomy", "alone", "-c", 'rules=[{tool="pay", then="allow"}]', "-c", "vars.a=b"]
@@ -121,6 +150,16 @@ def test_a_task_can_tighten_the_workers_settings_and_not_loosen_them(fleet):
     tight = fleet.submit(PAY, "--autonomy", "suggest")
     fleet.reach(tight, "done")
     assert results(fleet, tight)[0].startswith("Not run")
+    assert fleet.ledger() == []
+
+
+def test_a_task_can_set_a_spend_only_where_that_tightens(fleet):
+    fleet.settings.write_text(SETTINGS + 'cost = "args.n"\n')
+    fleet.worker()
+    dear = script(("pay", {"n": 500}))
+    assert fleet.reach(fleet.submit(dear, "-c", "limits.spend=10"), "waiting")["refused"] == []
+    loose = fleet.submit(dear, "-c", "limits.spend=900", "--autonomy", "limit")
+    assert fleet.reach(loose, "waiting")["refused"] == ["part of limits"]
     assert fleet.ledger() == []
 
 
@@ -137,6 +176,12 @@ def test_a_task_gets_only_the_devices_that_the_worker_offers(fleet):
         assert done.returncode == 2
         assert "--allow-device" in done.stderr
     assert not (fleet.folder / "other.ran").exists()
+
+
+@pytest.mark.parametrize(("key", "hint"), [("tolls", "`tools`"), ("budget.max_steps", "`budget`")])
+def test_a_key_that_cannot_be_allowed_is_named(fleet, key, hint):
+    done = fleet.client.attempt("worker", "--allow-key", key)
+    assert done.returncode == 2 and hint in done.stderr
 
 
 def test_tools_get_neither_the_store_nor_the_workers_keys(fleet):
@@ -185,6 +230,8 @@ def test_the_same_batch_again_duplicates_nothing(fleet):
         ('{"task": "Go.", "files": "nowhere"}', "is not a folder"),
         ('{"task": "Go.", "device": "fixture/nowhere.jsonl"}', "nowhere.jsonl"),
         ('{"task": "Go.", "settings": {"autonomi": "alone"}}', "did you mean `autonomy`"),
+        ('{"task": "Go.", "settings": {"budget": {"max_cost": -1}}}', "not negative"),
+        ('{"task": "Go.", "settings": {"builtin_tools": ["bsh"]}}', "bsh"),
     ],
 )
 def test_a_bad_line_is_named_and_nothing_is_submitted(fleet, line, complaint):

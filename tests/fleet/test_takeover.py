@@ -4,8 +4,9 @@ import json
 import subprocess
 import sys
 
-from cluster import end, script, until
-from harness import ROOT, Reply, parts_of, serving, sse
+import pytest
+from cluster import SETTINGS, end, script, until
+from harness import ROOT, Reply, call, jsonl, message, parts_of, serving, sse, text
 
 
 def results(fleet, run):
@@ -28,6 +29,20 @@ def test_an_irreversible_call_of_a_lost_worker_is_possibly_done_and_never_repeat
     assert results(fleet, run)[2] == "kept"
 
 
+def test_a_declared_tool_with_the_name_of_a_built_in_one_is_not_repeated(fleet):
+    declared = SETTINGS.replace("tools.pay", "tools.write")
+    fleet.settings.write_text(f'builtin_tools = []{declared}effect = "reversible"\n')
+    (fleet.folder / "hold").touch()
+    lost = fleet.worker()
+    run = fleet.submit(script(("write", {"n": 1})))
+    until(fleet.ledger)
+    end(lost)
+    (fleet.folder / "hold").unlink()
+    fleet.worker()
+    fleet.reach(run, "done")
+    assert len(fleet.ledger()) == 1
+
+
 def test_a_command_whose_work_was_lost_with_its_workspace_runs_again(fleet):
     lost = fleet.worker()
     run = fleet.submit(script(("bash", {"command": "echo x >> a; sleep 2; cat a"})))
@@ -36,6 +51,21 @@ def test_a_command_whose_work_was_lost_with_its_workspace_runs_again(fleet):
     fleet.worker()
     fleet.reach(run, "done")
     assert results(fleet, run) == ["x\n"]
+
+
+@pytest.mark.parametrize("in_script", [False, True])
+def test_the_result_of_an_effect_outlasts_a_worker_lost_in_the_next_call(fleet, in_script):
+    slow = {"command": "touch a; sleep 2"}
+    code = f"const paid = await tools.pay({{n: 1}}); await tools.bash({slow}); return paid"
+    calls = [call("a", "pay", {"n": 1}), call("b", "bash", slow)]
+    calls = [call("a", "execute", {"code": code})] if in_script else calls
+    lost = fleet.worker("-c", "code_mode=true")
+    run = fleet.submit(jsonl([message("assistant", *calls), message("assistant", text("Done."))]))
+    until(lambda: list(fleet.folder.glob("worker-0/tmp/*/a")))
+    end(lost)
+    fleet.worker("-c", "code_mode=true")
+    fleet.reach(run, "done")
+    assert (results(fleet, run)[0].strip('"'), len(fleet.ledger())) == ("paid", 1)
 
 
 def test_a_worker_whose_run_was_taken_over_starts_no_call(fleet):
@@ -64,6 +94,12 @@ def test_a_review_on_another_worker_rolls_the_files_back(fleet):
     assert [path.name for path in (fleet.client.work / "got").iterdir()] == ["good"]
 
 
+def test_a_workspace_that_cannot_be_saved_is_not_tried_for_ever(fleet):
+    fleet.worker("-c", "review.command=truncate -s 5G sparse")
+    done = fleet.client.attempt("submit", "--wait", "-d", fleet.device(script()), "Go.")
+    assert done.returncode == 1 and "4 GiB" in done.stderr
+
+
 def test_a_model_turn_is_retried_through_an_outage(fleet):
     hello = sse([{"choices": [{"delta": {"content": "Up."}, "finish_reason": "stop"}]}])
     replies = [hello, *[Reply(b"{}", status=503)] * 2]
@@ -72,6 +108,13 @@ def test_a_model_turn_is_retried_through_an_outage(fleet):
         assert fleet("submit", "--wait", "--id", "run", "Go.") == "Up.\n"
     assert replies == []
     assert "stop" not in [record.get("event") for record in fleet.records("run")]
+
+
+def test_status_says_why_a_stage_is_tried_again(fleet):
+    with serving(lambda _: Reply(b'{"error": {"message": "bad key"}}', status=401)) as url:
+        fleet.worker("-d", "openai/m", "-c", f"base_url={url}")
+        run = fleet("submit", "Go.").strip()
+        until(lambda: "bad key" in fleet("status", run), 30)
 
 
 def test_a_long_run_continues_as_new(fleet, server):

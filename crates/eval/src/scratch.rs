@@ -15,7 +15,16 @@ pub struct Scratch {
 impl Scratch {
     /// Makes one.
     pub fn new() -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix("yoke-").tempdir()?;
+        Self::of(tempfile::Builder::new().prefix("yoke-").tempdir()?)
+    }
+
+    /// Makes one with this name, unless the name is taken.
+    pub fn named(name: &str) -> Result<Self> {
+        let exact = tempfile::Builder::new().prefix(name).rand_bytes(0).tempdir();
+        exact.map_or_else(|_| Self::new(), Self::of)
+    }
+
+    fn of(folder: tempfile::TempDir) -> Result<Self> {
         Ok(Self { root: folder.path().canonicalize()?, _folder: folder })
     }
 

@@ -93,7 +93,8 @@ impl Task {
     }
 
     /// Fails if a check names a tool that does not exist, since a misspelt `forbidden` always holds.
-    pub(crate) fn check_tool_names(&self, known: &BTreeSet<String>) -> Result<()> {
+    #[doc(hidden)]
+    pub fn check_tool_names(&self, known: &BTreeSet<String>) -> Result<()> {
         let mut named = self.file.check.tools();
         let Some(name) = named.find(|name| !known.contains(*name) && !name.starts_with("mcp__"))
         else {

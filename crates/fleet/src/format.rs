@@ -1,9 +1,10 @@
 //! What the store holds for a run. `docs/fleet.md` describes the layout.
 
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use yoke_agent::transcript::support::{digest, json_line};
-use yoke_agent::transcript::{Call, Decision, Record, read_records};
+use yoke_agent::transcript::{Call, Decision, Record, Stop, StopReason, read_records};
 use yoke_agent::{Error, Result};
 use yoke_eval::{Play, Trial};
 
@@ -61,6 +62,12 @@ pub struct TrialOrder {
     pub folders: [PathBuf; 2],
     /// Its row of results, as far as it is known.
     pub row: Trial,
+    /// The tools that any task or variant of the suite declares, which its checks may name.
+    #[serde(default)]
+    pub tools: BTreeSet<String>,
+    /// The evaluation has a budget of dollars.
+    #[serde(default)]
+    pub needs_prices: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -122,6 +129,11 @@ impl Segment {
             _ => Err(Error::failed("a segment of the transcript is damaged")),
         }
     }
+}
+
+/// The last record of a run that was cancelled.
+pub fn cancellation() -> Stop {
+    Stop::new(StopReason::Interrupted, "cancelled", "`yoke-fleet fetch` gets its work")
 }
 
 /// A person's word on one call. A worker turns it into a signed decision.

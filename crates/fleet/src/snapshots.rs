@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use yoke_agent::Result;
 use yoke_agent::tools::{SandboxSettings, Workspace, checkpoint};
+use yoke_agent::transcript::ErrorKind;
 
 pub struct Mirror {
     store: Store,
@@ -42,7 +43,9 @@ impl Mirror {
 
     /// Sends all that is in the folder, and returns the snapshot's id.
     pub fn save(&mut self) -> Result<String> {
-        let id = self.local()?.whole().portable_snapshot()?;
+        // Unlike the store's faults, a folder that is too large does not pass with time.
+        let id = self.local()?.whole().portable_snapshot();
+        let id = id.map_err(|error| error.with_kind(ErrorKind::Usage))?;
         self.send(&id).map(|()| id)
     }
 

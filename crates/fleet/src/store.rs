@@ -1,7 +1,7 @@
 //! The shared store: a folder or an S3 bucket, in which nothing is ever overwritten.
 
 use crate::concurrency::{side_by_side, wait};
-use crate::format::{Header, Segment, Task, Word};
+use crate::format::{Header, Segment, Standing, Task, VERSION, Word, cancellation};
 use object_store::aws::AmazonS3Builder;
 use object_store::local::LocalFileSystem;
 use object_store::path::Path as Key;
@@ -10,6 +10,7 @@ use object_store::{ObjectStore, ObjectStoreExt, PutMode, RetryConfig};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
+use yoke_agent::transcript::Record;
 use yoke_agent::transcript::support::{Folder, digest, json_line};
 use yoke_agent::{Error, Result, State};
 
@@ -153,7 +154,7 @@ impl Store {
         }
     }
 
-    fn find_task(&self, run: &str) -> Result<Option<Task>> {
+    pub fn find_task(&self, run: &str) -> Result<Option<Task>> {
         let key = format!("runs/{run}/task.json");
         self.get(&key)?.map(|json| Task::parse(&json).map_err(|error| error.about(key))).transpose()
     }
@@ -206,6 +207,22 @@ impl Store {
     pub fn header(&self, run: &str) -> Result<Header> {
         let count = self.list(&format!("runs/{run}/segments"))?.len();
         Ok(self.segment(run, count)?.map(|segment| segment.header).unwrap_or_default())
+    }
+
+    /// Ends a run that no workflow has, unless it is over.
+    pub fn cancel(&self, run: &str) -> Result<()> {
+        let mut header = Header { files: self.task(run)?.files, ..Header::default() };
+        let (mut count, line) = (0, Record::from(cancellation()).to_line());
+        loop {
+            self.segments_after(run, count, |segment| {
+                (count, header) = (count + 1, segment.header);
+                Ok(())
+            })?;
+            let last = Header { version: VERSION, state: Standing::Cancelled, ..header.clone() };
+            if header.state.is_over() || self.add_segment(run, count + 1, &last, &line)? {
+                return Ok(());
+            }
+        }
     }
 
     /// The whole transcript, with the last header.

@@ -24,6 +24,14 @@ pub struct Temporal {
     address: String,
 }
 
+/// What only Temporal knows of a stage, since one that fails stores nothing.
+#[derive(Default)]
+pub struct Tries {
+    pub has_begun: bool,
+    /// Why the last try failed.
+    pub failure: Option<String>,
+}
+
 /// An error with all its causes, since the last one is usually the one that helps.
 fn in_full(error: &dyn std::error::Error) -> String {
     let causes = std::iter::successors(Some(error), |error| error.source());
@@ -109,7 +117,7 @@ impl Temporal {
 
     fn not_running(&self, run: &str) -> Error {
         Error::failed(format!("no workflow is running {run} on the queue {}", self.queue))
-            .hint("check --queue, or submit the task again to go on with it")
+            .hint(format!("check --queue, or submit the task again with --id {run}"))
     }
 
     pub fn wake(&self, run: &str) -> Result<()> {
@@ -132,6 +140,18 @@ impl Temporal {
         }
     }
 
+    /// How the stage that a run is at has fared. Nothing is known while the server is away.
+    pub fn tries(&self, run: &str) -> Tries {
+        let about = wait(self.handle(run).describe(Default::default())).ok();
+        let stage = about.as_ref().and_then(|about| about.raw().pending_activities.first());
+        Tries {
+            has_begun: stage.is_some_and(|stage| !stage.last_worker_identity.is_empty()),
+            failure: stage
+                .and_then(|stage| stage.last_failure.as_ref())
+                .map(|failure| failure.message.clone()),
+        }
+    }
+
     /// Waits for a run to end, for at most `limit`, and says whether it has.
     pub fn ends_within(&self, run: &str, limit: Duration) -> Result<bool> {
         let ending = async {
@@ -146,7 +166,7 @@ impl Temporal {
                     Err(cause) => {
                         return Err(Error::failed(in_full(&cause))
                             .about(run)
-                            .hint("submit the task again to go on with it"));
+                            .hint(format!("submit the task again with --id {run} to go on")));
                     }
                 }
             }

@@ -1,10 +1,11 @@
 //! Settings for a task from another machine, to which this one's are a ceiling. No part of the
 //! stable API.
 
-use super::file::Layer;
-use super::{Settings, Sources, trust};
+use super::file::{Layer, check};
+use super::{Autonomy, Settings, Sources, trust};
+use serde::Deserialize;
 use std::path::{Path, PathBuf};
-use yoke_transcript::Result;
+use yoke_transcript::{Error, Result};
 
 /// What a task asks for, and what the machine that runs it lets through.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -33,10 +34,21 @@ impl Remote {
     /// The device that the task names. It fails if any setting is malformed.
     pub fn device(&self) -> Result<Option<String>> {
         let layers = self.layers(Path::new("."))?;
+        for layer in &layers {
+            let settings = Settings::deserialize(&layer.keys).map_err(Error::usage)?;
+            check(&settings).map_err(|(_, error)| error)?;
+        }
         Ok(layers
             .iter()
             .rev()
             .find_map(|layer| layer.keys.get("device")?.as_str().map(String::from)))
+    }
+
+    /// The names of the tools that the task declares.
+    pub fn tools(&self) -> Result<Vec<String>> {
+        let layers = self.layers(Path::new("."))?;
+        let tables = layers.iter().filter_map(|layer| layer.keys.get("tools")?.as_object());
+        Ok(tables.flat_map(|table| table.keys().cloned()).collect())
     }
 
     /// The layers without whatever would loosen `ceiling`, and the names of what was taken out.
@@ -47,11 +59,17 @@ impl Remote {
     ) -> Result<(Vec<Layer>, Vec<String>)> {
         let (mut layers, mut refused) = (self.layers(folder)?, Vec::new());
         let is_free = |key: &str| self.free_keys.iter().any(|free| free == "*" || free == key);
+        let mut ceiling = ceiling.clone();
+        let mut levels = layers.iter().filter_map(|layer| layer.keys.get("autonomy"));
+        // At this level no purchase asks unless there is a `spend`, so any tightens.
+        if ceiling.autonomy == Autonomy::Alone && levels.all(|level| level == "alone") {
+            ceiling.limits.spend.get_or_insert(f64::MAX);
+        }
         for layer in &mut layers {
             let (free, bound): (serde_json::Map<_, _>, _) =
                 std::mem::take(&mut layer.keys).into_iter().partition(|(key, _)| is_free(key));
             layer.keys = bound;
-            refused.extend(trust::keep_only_tightening(&mut layer.keys, ceiling));
+            refused.extend(trust::keep_only_tightening(&mut layer.keys, &ceiling));
             layer.keys.extend(free);
         }
         Ok((layers, refused))

@@ -9,7 +9,7 @@ use crate::output::{print, say};
 use crate::snapshots::Mirror;
 use crate::store::Store;
 use crate::temporal::Temporal;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use yoke_agent::transcript::support::{digest, read_user_file, write_atomically};
@@ -78,10 +78,19 @@ fn requests(evaluation: &Evaluation, root: &Path, store: &Store) -> Result<Vec<R
             text: text.into(),
             folders: [inside(own)?, inside(above)?],
             row: attempt.trial,
+            tools: BTreeSet::new(),
+            needs_prices: evaluation.max_cost.is_some(),
         });
         Ok(request)
     };
-    (0..evaluation.size() / evaluation.k as usize).map(request).collect()
+    let mut requests = (0..evaluation.size() / evaluation.k as usize)
+        .map(request)
+        .collect::<Result<Vec<Request>>>()?;
+    let tools: BTreeSet<String> = requests.iter().flat_map(|each| each.tools.clone()).collect();
+    for trial in requests.iter_mut().filter_map(|each| each.task.trial.as_mut()) {
+        trial.tools.clone_from(&tools);
+    }
+    Ok(requests)
 }
 
 /// A random name for the evaluation in `folder`, by which its runs are found again.
@@ -119,7 +128,7 @@ fn collect(
 
 pub fn run(args: &Args, place: &Place) -> Result<u8> {
     let mut evaluation = Evaluation::new(Suite::read(&args.suite)?, args.k);
-    evaluation.sources = args.settings.sources();
+    (evaluation.sources, evaluation.max_cost) = (args.settings.sources(), args.total_cost);
     for axis in &args.vary {
         let (key, values) =
             axis.split_once('=').ok_or_else(|| Error::usage(format!("`{axis}` is not KEY=A,B")))?;
@@ -159,10 +168,12 @@ pub fn run(args: &Args, place: &Place) -> Result<u8> {
             (requests[place % requests.len()].clone(), evaluation.attempt(place).trial);
         request.task.trial.iter_mut().for_each(|trial| trial.row = row.clone());
         let earlier = tries.get(&row.transcript).copied().unwrap_or(0);
-        let run = format!(
-            "eval-{}",
-            &digest(format!("{name} {earlier} {}", serde_json::json!(request.task)))[..20]
-        );
+        let which = serde_json::json!((&name, earlier, &row.transcript, &row.fingerprint));
+        let run = format!("eval-{}", &digest(which.to_string())[..20]);
+        // A trial that is under way keeps what it was sent, though the folder has changed since.
+        if let Some(sent) = fleet.0.find_task(&run)? {
+            request.task = sent;
+        }
         request.submit(&run, &fleet, &args.takeover)?;
         let row = collect(&run, &fleet, row, &folder)?;
         if row.reward.is_none() {

@@ -94,6 +94,9 @@ fn cancel(runs: &[String], place: &Place) -> Result<u8> {
     runs.iter().try_for_each(|run| {
         match store.header(run)?.state {
             state if state.is_over() => say(format_args!("{run} is already {}", word(&state))),
+            _ if !temporal.is_running(run)? => {
+                store.cancel(run).map(|()| say(format_args!("cancelled {run}")))?
+            }
             _ => temporal.cancel(run).map(|()| say(format_args!("cancelling {run}")))?,
         }
         Ok::<(), Error>(())

@@ -59,6 +59,8 @@ pub struct Takeover {
 #[derive(Clone)]
 pub struct Request {
     pub task: Task,
+    /// The tools that its settings declare.
+    pub tools: Vec<String>,
     script: Option<String>,
 }
 
@@ -91,7 +93,7 @@ impl Request {
             // Its path means nothing on a worker.
             task.assignments.retain(|assignment| !assignment.starts_with("device="));
         }
-        Ok(Self { task, script })
+        Ok(Self { task, tools: remote.tools()?, script })
     }
 
     /// Stores the task, and starts it unless it is running or over. Says whether it was new.

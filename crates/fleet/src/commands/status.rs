@@ -62,6 +62,7 @@ pub fn conclude(run: &str, store: &Store) -> Result<u8> {
 fn describe(run: &str, store: &Store, temporal: &Temporal, as_json: bool) -> Result<String> {
     let (header, state) = store.state(run)?;
     let standing = standing(run, &header, store, temporal)?;
+    let failure = (!header.state.is_over()).then(|| temporal.tries(run).failure).flatten();
     let answer = state.answer().filter(|_| header.state == Standing::Done);
     let waiting = || state.waiting().filter(|_| !header.state.is_over());
     if as_json {
@@ -72,6 +73,7 @@ fn describe(run: &str, store: &Store, temporal: &Temporal, as_json: bool) -> Res
         return Ok(json_line(&json!({
             "id": run, "state": standing, "steps": header.steps, "used": state.used(), "answer": answer,
             "stop": state.stop(), "pending": Vec::from_iter(pending), "refused": header.refused,
+            "failure": failure,
         })));
     }
     warn_of_refusals(&header);
@@ -79,6 +81,7 @@ fn describe(run: &str, store: &Store, temporal: &Temporal, as_json: bool) -> Res
         vec![format!("{run}: {standing}, {} steps, {} tokens", header.steps, state.used().tokens)];
     lines.extend(answer.map(|answer| clip(&answer, 2000).into()));
     lines.extend(state.stop().map(|stop| stop.message.clone()));
+    lines.extend(failure.map(|why| format!("the last try failed: {why}")));
     lines.extend(
         waiting()
             .map(|(call, asked)| format!("  {}\n    {}", call_line(call, asked), asked.reason)),
@@ -88,7 +91,7 @@ fn describe(run: &str, store: &Store, temporal: &Temporal, as_json: bool) -> Res
     );
     lines.extend(
         (standing == "lost")
-            .then(|| "no workflow runs it: check --queue, or submit it again".into()),
+            .then(|| format!("no workflow runs it: check --queue, or submit it with --id {run}")),
     );
     Ok(printable(&(lines.join("\n") + "\n")).into())
 }

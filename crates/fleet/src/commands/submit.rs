@@ -8,7 +8,7 @@ use crate::format::Standing;
 use crate::output::{print, say};
 use crate::snapshots::Mirror;
 use crate::store::{Store, WIDTH};
-use crate::temporal::Temporal;
+use crate::temporal::{Temporal, Tries};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -103,17 +103,24 @@ pub fn run(args: &Args, place: &Place) -> Result<u8> {
 /// Waits for a run's end, and says whenever it needs a person.
 pub fn follow(run: &str, store: &Store, temporal: &Temporal) -> Result<Standing> {
     let (mut told, mut patience, mut has_ended) = (None, Duration::from_secs(1), false);
+    let mut last_failure = None;
     loop {
         let header = store.header(run)?;
+        let is_slow = patience.as_secs() >= 4 && !header.state.is_over();
+        let tries = if is_slow { temporal.tries(run) } else { Tries::default() };
+        if let Some(why) = tries.failure.as_ref().filter(|_| tries.failure != last_failure) {
+            say(format_args!("{run} is tried again after: {why}"));
+        }
+        last_failure = tries.failure;
         if header.state.is_over() || has_ended {
             return Ok(header.state);
         } else if header.state == Standing::Waiting
             && told.replace(header.steps) != Some(header.steps)
         {
             say(format_args!("{run} waits for a person; `yoke-fleet status {run}` says why"));
-        } else if header.state == Standing::Queued && patience.as_secs() == 16 {
+        } else if header.state == Standing::Queued && patience.as_secs() == 16 && !tries.has_begun {
             say(format_args!(
-                "no worker has taken {run} yet; is one serving the queue {}?",
+                "no worker has taken {run} yet; are the queues {0} and {0}-models both served?",
                 temporal.queue
             ));
         }

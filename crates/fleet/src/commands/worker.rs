@@ -11,7 +11,7 @@ use std::time::Duration;
 use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
 use temporalio_sdk::{Runtime, Worker, WorkerOptions};
 use tokio::signal::unix::{SignalKind, signal};
-use yoke_agent::{Error, Result};
+use yoke_agent::{Error, Result, Settings, explain_toml};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Serve {
@@ -40,7 +40,7 @@ pub struct Args {
     #[arg(long = "allow-device", value_name = "DEVICE")]
     devices: Vec<String>,
     /// Let tasks set this key of the settings as they like, or all with '*'; may be repeated
-    #[arg(long = "allow-key", value_name = "KEY")]
+    #[arg(long = "allow-key", value_name = "KEY", value_parser = key)]
     keys: Vec<String>,
     #[command(flatten)]
     settings: SettingFlags,
@@ -51,6 +51,19 @@ fn rate(text: &str) -> Result<f64, &'static str> {
         .ok()
         .filter(|rate: &f64| rate.is_normal() && *rate > 0.0)
         .ok_or("give a number above 0")
+}
+
+/// A key that matched nothing would allow nothing, and never say so.
+fn key(text: &str) -> Result<String, String> {
+    if let Some((table, _)) = text.split_once('.') {
+        return Err(format!("only a whole table can be allowed, as in `{table}`"));
+    }
+    match serde_json::from_value::<Settings>(serde_json::json!({ text: null })) {
+        Err(cause) if text != "*" && cause.to_string().starts_with("unknown field") => {
+            Err(explain_toml(&cause.to_string(), "docs/settings.md").to_string())
+        }
+        _ => Ok(text.into()),
+    }
 }
 
 impl Args {

@@ -21,12 +21,16 @@ pub struct Journal {
     pub header: Header,
     /// The snapshot that the workspace on this machine is at.
     pub files_here: Option<String>,
-    /// The file tools and the shell change nothing but the workspace, which is lost with the worker.
-    pub is_sealed: bool,
+    /// The built-in tools that change nothing but the workspace, which is lost with the worker.
+    pub sealed: Vec<String>,
     lines: String,
     checkpoints: Vec<String>,
     files_may_differ: bool,
     effect_is_next: bool,
+    /// The calls at work that have an effect outside, by their index.
+    effects: Vec<usize>,
+    /// The result of such a call is pending, and could not be had again.
+    holds_result: bool,
     /// Once a write has failed, nothing more may be stored.
     failure: Option<Error>,
 }
@@ -41,30 +45,47 @@ impl Journal {
             stored: header.clone(),
             header,
             files_here: None,
-            is_sealed: false,
+            sealed: Vec::new(),
             lines: String::new(),
             checkpoints: Vec::new(),
             files_may_differ: false,
             effect_is_next: false,
+            effects: Vec::new(),
+            holds_result: false,
             failure: None,
         }
     }
 
     pub fn note(&mut self, record: &Record, state: &State) {
-        self.lines += &record.to_line();
         self.header.steps = state.steps().len();
-        let Record::Event(event) = record else { return };
-        match &**event {
-            Event::Intent(intent) if intent.effect != Effect::Read => {
+        if let Record::Event(event) = record {
+            self.prepare_for(event, state);
+        }
+        self.lines += &record.to_line();
+    }
+
+    fn prepare_for(&mut self, event: &Event, state: &State) {
+        match event {
+            Event::Intent(intent) => {
                 let call = state.open_step().and_then(|step| step.call(intent.index));
                 let tool = call.and_then(|(_, call)| Some(call.decision.as_ref()?.tool.as_str()));
                 // Such a call leaves no trace if the worker is lost, so the next may simply run it.
-                let stays_here = self.is_sealed
-                    && intent.effect == Effect::Reversible
-                    && matches!(tool, Some("write" | "edit" | "bash"));
-                self.effect_is_next |= !stays_here;
+                let stays_here = intent.effect == Effect::Reversible
+                    && self.sealed.iter().any(|name| tool == Some(name.as_str()));
+                if intent.effect != Effect::Read && !stays_here {
+                    self.effect_is_next = true;
+                    self.effects.push(intent.index);
+                } else if self.holds_result {
+                    // This call may be long. A failure comes back from the next commit.
+                    let _ = self.commit();
+                }
             }
-            Event::Outcome(_) | Event::Verdict(_) | Event::Cut(_) => self.files_may_differ = true,
+            Event::Outcome(outcome) => {
+                self.holds_result |= self.effects.contains(&outcome.index);
+                self.effects.retain(|index| *index != outcome.index);
+                self.files_may_differ = true;
+            }
+            Event::Verdict(_) | Event::Cut(_) => self.files_may_differ = true,
             Event::Checkpoint(checkpoint) => self.checkpoints.push(checkpoint.id.clone()),
             _ => {}
         }
@@ -98,7 +119,7 @@ impl Journal {
             return Err(Error::failed("another worker has taken this run over"));
         }
         (self.segments, self.stored) = (self.segments + 1, self.header.clone());
-        (self.lines, self.effect_is_next) = (String::new(), false);
+        (self.lines, self.effect_is_next, self.holds_result) = (String::new(), false, false);
         Ok(())
     }
 }

@@ -24,8 +24,9 @@ use yoke_agent::transcript::{ErrorKind, Interrupt};
 /// Runs whose state and workspace stay at hand between stages.
 const CACHED_RUNS: usize = 128;
 const KEEP_IDLE: Duration = Duration::from_secs(600);
-/// A run that no worker finds in its store fails after this many tries.
-const TRIES_TO_FIND: u32 = 4;
+/// A run that no worker can find or save fails after this many tries. It leaves one after the first
+/// careful try, so that a run gets past a call that made its workspace too large.
+const TRIES_IN_VAIN: u32 = 5;
 
 #[derive(Clone)]
 pub struct Stages {
@@ -114,7 +115,7 @@ impl Stages {
             }
             say(error.clone().about(&run));
             ActivityError::application(match error.kind() {
-                ErrorKind::Usage if attempt >= TRIES_TO_FIND => {
+                ErrorKind::Usage if attempt >= TRIES_IN_VAIN => {
                     ApplicationFailure::non_retryable(error)
                 }
                 _ => ApplicationFailure::new(error),

@@ -3,12 +3,16 @@
 use super::Ceiling;
 use super::journal::Journal;
 use crate::concurrency::lock;
-use crate::format::{Header, Standing, Task, question_id};
+use crate::format::{Header, Standing, Task, TrialOrder, cancellation, question_id};
 use crate::snapshots::Mirror;
 use crate::workflow::Stage;
 use std::sync::{Arc, Mutex};
-use yoke_agent::transcript::{ErrorKind, Interrupt, Stop, StopReason};
-use yoke_agent::{Agent, Answer, Error, Message, Next, Result, Sources, Transcript};
+use yoke_agent::model::Price;
+use yoke_agent::tools::BUILTIN_TOOLS;
+use yoke_agent::transcript::{ErrorKind, Interrupt, Stop};
+use yoke_agent::{
+    Agent, Answer, Error, Message, Next, OWN_TOOLS, Result, Settings, Sources, Transcript,
+};
 use yoke_eval::{Attempt, Scratch, Trial};
 
 /// A provider's outage is waited out for this many tries, which is about five minutes.
@@ -33,10 +37,27 @@ fn attempt_at<'a>(task: &Task, script: &'a Option<yoke_eval::Task>) -> Option<At
     Some(Attempt { task: script.as_ref()?, sources: Sources::default(), trial })
 }
 
+/// What `yoke eval` checks before it starts, and only a worker's settings can tell.
+fn check_trial(order: &TrialOrder, attempt: &Attempt<'_>, settings: &Settings) -> Result<()> {
+    let mut tools = order.tools.clone();
+    tools.extend(BUILTIN_TOOLS.iter().chain(&OWN_TOOLS).map(|name| name.to_string()));
+    tools.extend(settings.tools.keys().cloned());
+    attempt.task.check_tool_names(&tools)?;
+    let catalog = settings.catalog();
+    for device in attempt.helper_devices().chain([settings.device.clone()]) {
+        if order.needs_prices && Price::of(catalog.resolve(&device), &settings.prices).is_none() {
+            return Err(Error::usage(format!("a budget of dollars needs the price of {device}"))
+                .hint("add it to `prices` in the worker's settings"));
+        }
+    }
+    Ok(())
+}
+
 impl Session {
     pub fn open(ceiling: &Ceiling, run: &str) -> Result<Self> {
-        let (task, workspace) =
-            (ceiling.store.task(&crate::format::run_id(run)?)?, Scratch::new()?);
+        let task = ceiling.store.task(&crate::format::run_id(run)?)?;
+        // The same path on every machine, since absolute paths end up in calls and in files.
+        let workspace = Scratch::named(&format!("yoke-run-{run}"))?;
         let header = Header { files: task.files.clone(), ..Header::default() };
         let files = Mirror::new(&ceiling.store, workspace.root())?;
         let journal = Arc::new(Mutex::new(Journal::new(&ceiling.store, run, files, header)));
@@ -64,14 +85,7 @@ impl Session {
             self.transcript.append(Message::user(prompt))?;
         }
         let worked = match stage {
-            Stage::Cancel => {
-                let stop = Stop::new(
-                    StopReason::Interrupted,
-                    "cancelled",
-                    "`yoke-fleet fetch` gets its work",
-                );
-                self.end(Standing::Cancelled, stop)
-            }
+            Stage::Cancel => self.end(Standing::Cancelled, cancellation()),
             _ => self.work(ceiling, stage, attempt, interrupt),
         };
         interrupt.check()?;
@@ -115,9 +129,12 @@ impl Session {
     ) -> Result<Stage> {
         let mut agent = self.agent.take().map_or_else(|| self.new_agent(ceiling), Ok)?;
         agent.set_interrupt(interrupt.clone());
-        let sandbox = &agent.settings().sandbox;
-        lock(&self.journal).is_sealed =
+        let (sandbox, mut sealed) =
+            (&agent.settings().sandbox, agent.settings().builtin_tools.clone());
+        let is_sealed =
             !sandbox.network && sandbox.writable.is_empty() && attempt < CAREFUL_FROM_TRY;
+        sealed.retain(|name| is_sealed && ["write", "edit", "bash"].contains(&name.as_str()));
+        lock(&self.journal).sealed = sealed;
         let worked = self.run_stage(&mut agent, stage, interrupt);
         let next = agent.next(self.transcript.state());
         self.agent = Some(agent);
@@ -135,6 +152,8 @@ impl Session {
             }
             _ if self.script.is_some() => return Ok(Stage::Trial),
             Next::Stopped(stop) => return self.end(Standing::Stopped, stop),
+            // A run that was taken up again may have an answer already.
+            Next::Waiting if stage != Stage::Act => return Ok(Stage::Act),
             Next::Waiting => Standing::Waiting,
             _ => Standing::Done,
         };
@@ -206,6 +225,9 @@ impl Session {
         lock(&self.journal).header.refused = refused;
         let attempt = attempt_at(task, &self.script);
         let settings = attempt.iter().fold(settings, |settings, attempt| attempt.adapt(settings));
+        if let (Some(order), Some(attempt)) = (&task.trial, &attempt) {
+            check_trial(order, attempt, &settings)?;
+        }
         ceiling.agent(settings, attempt.as_ref(), support)
     }
 
