@@ -242,5 +242,6 @@ def test_the_example_suite_passes(yoke):
 
 @pytest.mark.parametrize("half", ["tune", "unseen"])
 def test_no_benchmark_task_is_passed_by_doing_nothing(yoke, half):
-    yoke("eval", ROOT / "bench/tasks" / half, "-o", "out", "-d", device(yoke, "No idea."))
+    flags = ["--variant", "guided", "-d", device(yoke, "No idea.")]
+    yoke("eval", ROOT / "bench/tasks" / half, "-o", "out", *flags)
     assert [row["cause"][:6] for row in rows(yoke.work / "out")] == ["wrong_"] * 20

@@ -4,6 +4,7 @@ use super::names::{Ids, wire_name};
 use super::{Exchange, answer_schema, chat_reply::ChatDecoder, non_empty, parameters};
 use crate::{Preset, Request};
 use serde_json::{Value, json};
+use std::sync::Arc;
 use yoke_transcript::{CallResult, Image, Message, Part, Role};
 
 /// The `format` of reasoning blocks that hold fields to send back on the message.
@@ -11,6 +12,7 @@ pub const MESSAGE_FIELDS: &str = "openai";
 /// The `format` of reasoning blocks that hold a call's `extra_content`.
 pub const CALL_FIELDS: &str = "openai-call";
 
+/// The request without its messages, which [`History`] adds.
 pub(super) fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
     let sampling = &request.sampling;
     let mut body = json!({
@@ -31,7 +33,7 @@ pub(super) fn exchange(model: &str, preset: &Preset, request: &Request) -> Excha
         body["response_format"] =
             json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}});
     }
-    body["messages"] = messages(preset, request).into();
+
     Exchange { path: "/chat/completions".into(), body, decoder: Box::<ChatDecoder>::default() }
 }
 
@@ -44,39 +46,67 @@ pub(super) fn tools(preset: &Preset, request: &Request) -> Value {
     non_empty(tools.collect())
 }
 
-fn messages(preset: &Preset, request: &Request) -> Vec<Value> {
-    let mut ids = Ids::new(preset.short_ids);
-    let mut rendered: Vec<Value> = Vec::with_capacity(request.messages.len());
-    for message in &request.messages {
-        match message.role {
-            Role::Assistant => rendered.push(assistant(message, preset, &mut ids)),
-            Role::System => rendered.push(json!({"role": "system", "content": message.text()})),
-            _ => {
-                // A tool message holds only text, so its images follow in a user message.
-                let mut said: Vec<&Part> = Vec::new();
-                for result in message.results() {
-                    rendered.push(json!({"role": "tool", "tool_call_id": ids.for_result(), "content": result_text(result)}));
-                    said.extend(result.content.iter().filter(|part| part.image.is_some()));
-                }
-                said.extend(
-                    message
-                        .content
-                        .iter()
-                        .filter(|part| part.text.is_some() || part.image.is_some()),
-                );
-                if said.is_empty() {
-                    continue;
-                }
-                if preset.no_user_after_tool
-                    && rendered.last().is_some_and(|last| last["role"] == "tool")
-                {
-                    rendered.push(json!({"role": "assistant", "content": "Noted."}));
-                }
-                rendered.push(json!({"role": "user", "content": user_content(&said)}));
-            }
+/// The messages of the last request as JSON. The next one mostly extends them, and rendering a long
+/// history anew would be most of the cost of a step.
+#[derive(Default)]
+pub(super) struct History {
+    messages: Vec<Arc<Message>>,
+    ids: Ids,
+    json: String,
+    ends_with_result: bool,
+}
+
+impl History {
+    /// The text of `body`, which is an object, with the messages added.
+    pub fn complete(&mut self, body: &Value, preset: &Preset, messages: &[Arc<Message>]) -> String {
+        let is_same = |(old, new): (&Arc<Message>, _)| Arc::ptr_eq(old, new) || old == new;
+        if self.messages.len() > messages.len() || !self.messages.iter().zip(messages).all(is_same)
+        {
+            *self = Self::default();
         }
+        self.ids.short = preset.short_ids;
+        for message in &messages[self.messages.len()..] {
+            self.add(message, preset);
+            self.messages.push(message.clone());
+        }
+        let mut text = body.to_string();
+        text.pop();
+        [&text, r#","messages":["#, &self.json, "]}"].concat()
     }
-    rendered
+
+    fn push(&mut self, rendered: Value) {
+        self.ends_with_result = rendered["role"] == "tool";
+        if !self.json.is_empty() {
+            self.json.push(',');
+        }
+        self.json += &rendered.to_string();
+    }
+
+    fn add(&mut self, message: &Message, preset: &Preset) {
+        if message.role == Role::Assistant {
+            let rendered = assistant(message, preset, &mut self.ids);
+            return self.push(rendered);
+        } else if message.role == Role::System {
+            return self.push(json!({"role": "system", "content": message.text()}));
+        }
+        // A tool message holds only text, so its images follow in a user message.
+        let mut said: Vec<&Part> = Vec::new();
+        for result in message.results() {
+            let id = self.ids.for_result();
+            self.push(json!({"role": "tool", "tool_call_id": id, "content": result_text(result)}));
+            said.extend(result.content.iter().filter(|part| part.image.is_some()));
+        }
+        said.extend(
+            message.content.iter().filter(|part| part.text.is_some() || part.image.is_some()),
+        );
+        if said.is_empty() {
+            return;
+        }
+        if preset.no_user_after_tool && self.ends_with_result {
+            self.push(json!({"role": "assistant", "content": "Noted."}));
+        }
+        self.push(json!({"role": "user", "content": user_content(&said)}));
+    }
 }
 
 /// A result's text, for an API that has no error flag.

@@ -47,6 +47,7 @@ pub(crate) struct HttpDevice {
     preset: Preset,
     timeouts: Timeouts,
     client: Client,
+    history: chat::History,
 }
 
 impl HttpDevice {
@@ -82,6 +83,7 @@ impl HttpDevice {
             preset,
             timeouts: catalog.timeouts,
             client,
+            history: chat::History::default(),
         })
     }
 
@@ -123,10 +125,16 @@ impl HttpDevice {
         headers.into_iter().collect()
     }
 
-    fn converse(&self, request: &Request, sink: Sink<'_>) -> Result<Meta> {
+    fn converse(&mut self, request: &Request, sink: Sink<'_>) -> Result<Meta> {
         let Exchange { path, body, decoder } = self.exchange(request);
         let deadline = Instant::now() + seconds(self.timeouts.first_token);
-        let body = Some(body.to_string().into_bytes());
+        let body = match self.preset.driver {
+            Driver::Openai if body.get("messages").is_none() => {
+                self.history.complete(&body, &self.preset, &request.messages)
+            }
+            _ => body.to_string(),
+        };
+        let body = Some(body.into_bytes());
         let url = format!("{}{path}", self.url);
         let mut response =
             self.client.send(&url, &self.headers(request), body, deadline, &request.interrupt)?;

@@ -45,10 +45,6 @@ pub struct Ids {
 }
 
 impl Ids {
-    pub fn new(short: bool) -> Self {
-        Self { short, ..Self::default() }
-    }
-
     pub fn for_call(&mut self, id: &str) -> String {
         let is_valid = match self.short {
             true => id.len() == 9 && id.chars().all(|c| c.is_ascii_alphanumeric()),

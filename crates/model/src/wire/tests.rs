@@ -1,4 +1,4 @@
-//! Any split of a stream's bytes folds to the same message, for every driver.
+//! Properties of the drivers: how a stream is split, and what was sent before, change nothing.
 
 use super::*;
 use proptest::prelude::*;
@@ -58,6 +58,24 @@ fn fold(driver: Driver, pieces: impl Iterator<Item = Vec<u8>>) -> Result<Arc<Mes
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, cases: 64, ..Default::default() })]
+
+    #[test]
+    fn a_kept_history_renders_as_a_new_one_would(edits in prop::collection::vec((0..4_u8, 0..8_usize), 0..24)) {
+        let preset = Preset { no_user_after_tool: true, ..Preset::default() };
+        let (mut kept, mut messages, body) = (chat::History::default(), Vec::new(), json!({"model": "m"}));
+        for (kind, number) in edits {
+            let result = yoke_transcript::CallResult::new("a", Vec::new(), number % 2 == 0);
+            match kind {
+                0 => messages.truncate(number),
+                1 => messages.insert(number.min(messages.len()), Arc::new(Message::user(number.to_string()))),
+                2 => messages.push(Message::new(Role::Assistant, vec![Call::new("a", "t", "{}").into()]).into()),
+                _ => messages.push(Message::new(Role::User, vec![result.into()]).into()),
+            }
+            let fresh = chat::History::default().complete(&body, &preset, &messages);
+            prop_assert!(serde_json::from_str::<Value>(&fresh).is_ok());
+            prop_assert_eq!(kept.complete(&body, &preset, &messages), fresh);
+        }
+    }
 
     #[test]
     fn any_split_folds_to_the_same_message(sizes in prop::collection::vec(1..40_usize, 1..9), newline in "\n|\r\n|\r") {
