@@ -51,7 +51,7 @@ as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
 # shellcheck disable=SC2086 # the list is meant to split into words
 if has apt-get; then
     as_root apt-get update -qq
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $missing
 elif has dnf; then
     as_root dnf install -y $missing
 elif has pacman; then

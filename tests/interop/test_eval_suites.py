@@ -105,8 +105,8 @@ def test_a_question_is_refused_unless_an_approver_answers(yoke):
 
 
 def test_settings_go_from_the_suite_to_the_task_to_flags_to_the_variant(yoke):
-    task = 'prompt = "Go."\nsettings = "../shared/task.toml"\ncheck.no_calls = true'
-    write(yoke.folder, {"shared/task.toml": "[vars]\nc = 'task'\nd = 'task'\ne = 'task'"})
+    task = 'prompt = "Go."\nsettings = "../common/task.toml"\ncheck.no_calls = true'
+    write(yoke.folder, {"common/task.toml": "[vars]\nc = 'task'\nd = 'task'\ne = 'task'"})
     files = {
         "yoke.toml": "vars = { a = 'file', b = 'file' }\n"
         "tools.show = { command = ['printenv', 'YOKE_VARS'], effect = 'read' }",
