@@ -13,7 +13,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "interop"))
 
-from harness import Json, Yoke, call, jsonl, message, text
+from harness import Json, Yoke, call, jsonl, message, parts_of, text
 
 Process = subprocess.Popen[bytes]
 QUEUES = count()
@@ -170,6 +170,10 @@ class Fleet:
 
     def records(self, run: str) -> list[Json]:
         return [json.loads(line) for line in self("fetch", run).splitlines()]
+
+    def results(self, run: str) -> list[str]:
+        found = parts_of(self.records(run), "functionResult")
+        return [result["content"][0]["text"]["text"] for result in found]
 
     def ledger(self) -> list[str]:
         file = self.folder / "ledger"

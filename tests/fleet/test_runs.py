@@ -5,7 +5,7 @@ import signal
 
 import pytest
 from cluster import SETTINGS, messages, script, until
-from harness import call, jsonl, message, parts_of, read_records, text
+from harness import call, jsonl, message, read_records, text
 
 WORK = script(
     ("read", {"path": "in.txt"}),
@@ -14,11 +14,6 @@ WORK = script(
     ("pay", {"n": 1}),
 )
 PAY = script(("pay", {"n": 1}))
-
-
-def results(fleet, run):
-    found = parts_of(fleet.records(run), "functionResult")
-    return [result["content"][0]["text"]["text"] for result in found]
 
 
 def test_a_run_leaves_the_messages_and_files_of_yoke_run(fleet, yoke):
@@ -63,7 +58,7 @@ def test_the_workspace_keeps_its_path_over_a_wait(fleet):
     fleet.reach(run, "waiting")
     fleet("approve", run)
     until(lambda: fleet.status(run)["state"] == "done")
-    assert results(fleet, run)[::2] == [f"{fleet.folder}/worker-0/tmp/yoke-run-{run}\n"] * 2
+    assert fleet.results(run)[::2] == [f"{fleet.folder}/worker-0/tmp/yoke-run-{run}\n"] * 2
 
 
 def test_secrets_and_ignored_files_stay_with_the_submitter(fleet):
@@ -89,7 +84,7 @@ def test_an_approval_waits_without_a_worker_and_any_worker_goes_on(fleet):
     fleet.worker("--autonomy", "limit")
     until(lambda: fleet.status(run)["state"] == "done")
     assert len(fleet.ledger()) == 1
-    assert results(fleet, run)[1:] == ["paid", "kept\n"]
+    assert fleet.results(run)[1:] == ["paid", "kept\n"]
     signed = [record for record in fleet.records(run) if record.get("mac")]
     assert [(each["by"], each["reason"]) for each in signed] == [("ops", "checked")]
     assert "no call is waiting" in fleet.client.attempt("approve", run).stderr
@@ -116,7 +111,7 @@ def test_a_refusal_reaches_the_model_and_each_call_needs_its_own_word(fleet):
     until(lambda: len(fleet.status(run)["pending"]) == 1)
     fleet("approve", run)
     until(lambda: fleet.status(run)["state"] == "done")
-    assert results(fleet, run) == ["Refused: rejected by the person: too dear.", "paid"]
+    assert fleet.results(run) == ["Refused: rejected by the person: too dear.", "paid"]
 
 
 @pytest.mark.parametrize("autonomy", ["limit", "alone"])
@@ -149,7 +144,7 @@ def test_a_task_can_tighten_the_workers_settings_and_not_loosen_them(fleet):
     assert fleet.reach(fleet.submit(looks, "--max-steps", 9), "stopped")["steps"] == 2
     tight = fleet.submit(PAY, "--autonomy", "suggest")
     fleet.reach(tight, "done")
-    assert results(fleet, tight)[0].startswith("Not run")
+    assert fleet.results(tight)[0].startswith("Not run")
     assert fleet.ledger() == []
 
 
@@ -195,7 +190,7 @@ def test_tools_get_neither_the_store_nor_the_workers_keys(fleet):
         script(("env", {}), ("read", {"path": note}), ("bash", {"command": f"cat {note}"}))
     )
     fleet.reach(run, "done")
-    assert "PATH=" in results(fleet, run)[0]
+    assert "PATH=" in fleet.results(run)[0]
     assert "hush-hush" not in fleet("fetch", run)
 
 

@@ -6,12 +6,7 @@ import sys
 
 import pytest
 from cluster import SETTINGS, end, script, until
-from harness import ROOT, Reply, call, jsonl, message, parts_of, serving, sse, text
-
-
-def results(fleet, run):
-    found = parts_of(fleet.records(run), "functionResult")
-    return [result["content"][0]["text"]["text"] for result in found]
+from harness import ROOT, Reply, call, jsonl, message, serving, sse, text
 
 
 def test_an_irreversible_call_of_a_lost_worker_is_possibly_done_and_never_repeated(fleet):
@@ -25,8 +20,8 @@ def test_an_irreversible_call_of_a_lost_worker_is_possibly_done_and_never_repeat
     fleet.worker()
     fleet.reach(run, "done")
     assert len(fleet.ledger()) == 1
-    assert "may have taken effect" in results(fleet, run)[1]
-    assert results(fleet, run)[2] == "kept"
+    assert "may have taken effect" in fleet.results(run)[1]
+    assert fleet.results(run)[2] == "kept"
 
 
 def test_a_declared_tool_with_the_name_of_a_built_in_one_is_not_repeated(fleet):
@@ -50,7 +45,7 @@ def test_a_command_whose_work_was_lost_with_its_workspace_runs_again(fleet):
     end(lost)
     fleet.worker()
     fleet.reach(run, "done")
-    assert results(fleet, run) == ["x\n"]
+    assert fleet.results(run) == ["x\n"]
 
 
 @pytest.mark.parametrize("in_script", [False, True])
@@ -65,7 +60,7 @@ def test_the_result_of_an_effect_outlasts_a_worker_lost_in_the_next_call(fleet, 
     end(lost)
     fleet.worker("-c", "code_mode=true")
     fleet.reach(run, "done")
-    assert (results(fleet, run)[0].strip('"'), len(fleet.ledger())) == ("paid", 1)
+    assert (fleet.results(run)[0].strip('"'), len(fleet.ledger())) == ("paid", 1)
 
 
 def test_a_worker_whose_run_was_taken_over_starts_no_call(fleet):
