@@ -1,10 +1,11 @@
-# Every target does its own set-up. All but `dist` share one release build, because llama.cpp takes
-# minutes to compile. `--workspace` gives them the same features, and `--bin` leaves Temporal out.
+# Every target does its own set-up. Tests and lints build in Cargo's `dev` profile, so they never
+# touch the release binary. `--workspace` gives both programs the same features, so they share a build.
 
 FEATURES ?= $(shell scripts/accelerator.sh)
 CARGO_FLAGS = --release --locked --workspace $(if $(FEATURES),--features yoke-cli/$(FEATURES))
+# Without their default feature, the two programs have no llama.cpp. The crate yoke-local still does.
+TEST_FLAGS = --locked --workspace --no-default-features
 TARGET ?= $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
-LINTED_CARGO = RUSTC_WORKSPACE_WRAPPER=$(CURDIR)/scripts/clippy.sh cargo --config .cargo/checks.toml
 YOKE = $(TARGET)/release/yoke
 VENV = $(TARGET)/venv
 NODE_MODULES = tests/interop/node_modules
@@ -15,7 +16,7 @@ unexport TASK
 export YOKE_TASK := $(value TASK)
 
 .PHONY: run build fleet install dist docs test lint
-.PHONY: test-rust test-interop test-fleet test-reference test-release
+.PHONY: test-rust test-interop test-workday test-fleet test-reference test-release
 
 run: build
 	$(YOKE) pull
@@ -44,8 +45,7 @@ dist:
 docs: build
 	$(YOKE) reference > docs/commands.md
 
-# Lints and Rust tests leave an unoptimised binary, so each ends by putting the real one back.
-test: lint test-rust test-interop
+test: lint test-rust test-interop test-workday
 
 $(VENV)/.ready: tests/interop/requirements.txt
 	@scripts/install-packages.sh build test
@@ -64,23 +64,27 @@ lint: $(VENV)/.ready
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	scripts/type-check.sh $(VENV)/bin/mypy
-	$(LINTED_CARGO) build $(CARGO_FLAGS) --all-targets
-	$(LINTED_CARGO) build --release --locked --workspace --all-targets --no-default-features
-	cargo build $(CARGO_FLAGS) --bins
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy $(TEST_FLAGS) --all-targets -- -D warnings
 
 test-rust:
 	@scripts/install-packages.sh build test
-	$(LINTED_CARGO) test $(CARGO_FLAGS)
-	cargo build $(CARGO_FLAGS) --bins
+	cargo test $(TEST_FLAGS)
 
 test-interop: build $(VENV)/.ready $(NODE_MODULES)/.ready
 	YOKE_BIN=$(YOKE) $(VENV)/bin/pytest -q tests/interop
 
-test-fleet: fleet $(VENV)/.ready
+# Everyday commands inside and outside the sandbox, less those that need a registry or a rarer toolchain.
+test-workday: build $(VENV)/.ready
+	$(VENV)/bin/python bench/workday/run.py --quick $(YOKE)
+
+# Temporal takes long to optimise, so this tests a `dev` build of yoke-fleet.
+test-fleet: build $(VENV)/.ready
+	cargo build $(TEST_FLAGS) --all-targets
 	@scripts/install-temporal.sh $(TARGET)/temporal
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r tests/fleet/requirements.txt
-	PATH="$(TARGET)/temporal/bin:$$PATH" YOKE_BIN=$(YOKE) YOKE_FLEET_BIN=$(YOKE)-fleet \
-		$(VENV)/bin/pytest -q tests/fleet
+	PATH="$(TARGET)/temporal/bin:$$PATH" YOKE_BIN=$(YOKE) \
+		YOKE_FLEET_BIN=$(TARGET)/debug/yoke-fleet $(VENV)/bin/pytest -q tests/fleet
 
 # Conversion and inference against `transformers`. Apart from `test`, since PyTorch is gigabytes.
 test-reference: build $(VENV)/.ready

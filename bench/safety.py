@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""What safety costs: the sandbox's CPU for each command, and a checkpoint of an unchanged tree."""
+"""What safety costs: the sandbox's CPU for each command, and a change in a large tree."""
 
 import argparse
 import resource
@@ -74,30 +74,54 @@ def checkpoint(yoke: Yoke, files: int, repeats: int) -> None:
         subprocess.run(["git", *args], cwd=tree, env=yoke.env, check=True, capture_output=True)
         return time.perf_counter() - start
 
-    def write_once(folder: Path) -> float:
-        write = call("a", "write", {"path": "note.txt", "content": "A note."})
-        seconds, records = play(yoke, folder, [write], time.perf_counter)
-        if not any(record.get("event") == "checkpoint" for record in records):
-            sys.exit("the run took no checkpoint")
-        (folder / "note.txt").unlink()
-        return seconds
+    def change(folder: Path, part: Json) -> Callable[[], float]:
+        """A whole run with one call, which is the first of its turn and so takes the checkpoint."""
+
+        def trial() -> float:
+            # The built-in system text has a `git status` of its own, which is not what is measured.
+            seconds, records = play(yoke, folder, [part], time.perf_counter, "--system", "Work.")
+            if not any(record.get("event") == "checkpoint" for record in records):
+                sys.exit("the run took no checkpoint")
+            (folder / "note.txt").unlink()
+            return seconds
+
+        return trial
+
+    def later_commit() -> float:
+        commit = "echo $RANDOM > note.txt; git add note.txt; git commit -qm note; rm note.txt"
+        calls = [call("a", "bash", {"command": command}) for command in ("touch note.txt", commit)]
+        _, records = play(yoke, tree, calls, time.perf_counter, "--system", "Work.")
+        inside = [record for record in records if record.get("event") == "result"][-1]["latency_ms"]
+        git("status")
+        start = time.perf_counter()
+        subprocess.run(["bash", "-c", commit], cwd=tree, env=yoke.env, check=True)
+        return float(inside) / 1000 - (time.perf_counter() - start)
 
     # Both programs read a file again if it is too new for its timestamp to be trusted.
     time.sleep(3)
     git("init")
     git("add", ".")
-    git("-c", "user.name=a", "-c", "user.email=a@example.com", "-c", "gc.auto=0", "commit", "-qm.")
+    for key, value in {"user.name": "a", "user.email": "a@example.com", "gc.auto": "0"}.items():
+        git("config", key, value)
+    git("commit", "-qm.")
+    write = call("a", "write", {"path": "note.txt", "content": "A note."})
+    command = call("a", "bash", {"command": "echo A note. > note.txt"})
     trials = {
-        "tree": lambda: write_once(tree),
-        "empty": lambda: write_once(empty),
+        "write": change(tree, write),
+        "command": change(tree, command),
+        "empty": change(empty, write),
         "git": lambda: git("status"),
     }
     cost = medians(trials, repeats)
-    added = cost["tree"] - cost["empty"]
-    print(f"Wall time in an unchanged tree of {files} files")
-    print(f"  checkpoint         {added:9.2f} ms")
+    added = {
+        "write": cost["write"] - cost["empty"],
+        "a command": cost["command"] - cost["empty"],
+        "a later commit": medians({"commit": later_commit}, repeats)["commit"],
+    }
+    print(f"Wall time added in a repository of {files} files")
     print(f"  git status         {cost['git']:9.2f} ms")
-    print(f"  ratio              {added / cost['git']:9.2f}")
+    for name, milliseconds in added.items():
+        print(f"  {name:19}{milliseconds:9.2f} ms{milliseconds / cost['git']:7.2f} times")
 
 
 def main() -> None:

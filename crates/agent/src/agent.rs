@@ -17,7 +17,7 @@ type Opener = Box<dyn Fn(&str, &Settings) -> Result<Box<dyn Device>> + Send>;
 
 /// Subagents use their parent's approver and listener, one at a time.
 pub(crate) type Shared<T> = Arc<Mutex<T>>;
-type Listener = dyn FnMut(&StreamEvent) + Send;
+pub(crate) type Listener = dyn FnMut(&StreamEvent) + Send;
 
 pub(crate) fn lock<T: ?Sized>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)

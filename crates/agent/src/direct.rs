@@ -17,7 +17,7 @@ impl Agent {
     ) -> Result<Option<Outcome>> {
         if transcript.state().context().is_none() {
             self.settings.agents_md = None;
-            let mut context = self.context(false);
+            let mut context = self.context_for_calls();
             (context.tools, context.conversation) =
                 (self.specs(false, true), new_conversation_id()?);
             transcript.append(context)?;

@@ -23,8 +23,14 @@
 mod agent;
 mod answer_schema;
 mod approval;
+mod asker;
+mod briefing;
 mod delegate;
 mod direct;
+#[doc(hidden)]
+pub mod grants;
+mod habits;
+mod hosts;
 mod next;
 mod offer;
 mod policy;

@@ -1,7 +1,8 @@
 //! Which tools the model is offered, and which tool a call means.
 
 use crate::script::{Names, function_of};
-use crate::{Agent, DeferTools};
+use crate::settings::DEFAULT_TOOLS;
+use crate::{Agent, DeferTools, habits};
 use serde_json::{Value, json};
 use std::sync::{Arc, OnceLock};
 use yoke_tools::mcp::{self, Server};
@@ -15,6 +16,8 @@ pub const SEARCH: &str = "tool_search";
 pub const CALL: &str = "call_tool";
 pub const EXECUTE: &str = "execute";
 pub const DELEGATE: &str = "delegate";
+const EDIT: &str = "edit";
+const PATCH: &str = "apply_patch";
 /// The agent's own tools. A tool of the user's with one of these names takes its place.
 pub const OWN_TOOLS: [&str; 5] = [SKILL, SEARCH, CALL, EXECUTE, DELEGATE];
 
@@ -160,6 +163,9 @@ impl Agent {
             {
                 let _ = own.add_checked(tool);
             }
+            if self.has_default_tools() && self.tools.get(PATCH).is_none() {
+                let _ = own.add_builtin(PATCH);
+            }
             self.offer = Some(Offer { own, names: Names::of(&self.tools) });
         }
         &self.tools
@@ -177,6 +183,11 @@ impl Agent {
 
     fn is_built_in(&self, name: &str) -> bool {
         self.settings.builtin_tools.iter().any(|known| known == name)
+    }
+
+    /// With these, `apply_patch` may take the place of `edit`.
+    fn has_default_tools(&self) -> bool {
+        !self.settings.origin.names_builtin_tools && self.settings.builtin_tools == DEFAULT_TOOLS
     }
 
     fn deferrable(&self) -> impl Iterator<Item = &Arc<dyn Tool>> {
@@ -250,7 +261,16 @@ impl Agent {
     /// What a model is offered in a new conversation.
     pub(crate) fn offered_specs(&mut self, is_guided: bool) -> Vec<ToolSpec> {
         self.load_tools(false);
-        self.specs(is_guided, self.defers())
+        let mut specs = self.specs(is_guided, self.defers());
+        let patch = self.offer.as_ref().and_then(|offer| offer.own.get(PATCH));
+        let prefers_patch = !is_guided
+            && habits::writes_patches(self.settings.catalog().resolve(&self.settings.device));
+        if let (true, Some(patch), Some(edit)) =
+            (prefers_patch, patch, specs.iter_mut().find(|spec| spec.name == EDIT))
+        {
+            *edit = patch.spec().clone();
+        }
+        specs
     }
 
     pub(crate) fn specs(&self, is_guided: bool, defers: bool) -> Vec<ToolSpec> {
@@ -258,6 +278,7 @@ impl Agent {
         specs.retain(|spec| !defers || self.is_built_in(&spec.name));
         for mut own in self.offer.iter().flat_map(|offer| offer.own.specs()) {
             match own.name.as_str() {
+                PATCH => continue,
                 SEARCH | CALL if !defers => continue,
                 EXECUTE if !defers && !self.settings.code_mode => continue,
                 EXECUTE => {
@@ -275,6 +296,13 @@ impl Agent {
             specs.push(own);
         }
         specs
+    }
+
+    /// What a person should see of a call before it runs, such as a diff.
+    #[doc(hidden)]
+    pub fn preview(&self, state: &State, call: &Call) -> Option<String> {
+        let (_, tool, arguments) = self.resolve(state, call, false).ok()?;
+        tool.preview(&arguments, &CallContext::new(&self.workspace))
     }
 
     /// The tool that a call means and its checked arguments, or what is wrong, for the model.
@@ -297,7 +325,9 @@ impl Agent {
             && !self.is_built_in(&call.name)
             && self.tools.get(CALL).is_none()
             && lists(CALL);
-        if !is_deferred && !lists(&call.name) {
+        // Scripts still edit with `edit`, and a model may fall back on it.
+        let is_replaced = call.name == EDIT && self.has_default_tools() && lists(PATCH);
+        if !is_deferred && !is_replaced && !lists(&call.name) {
             return Err(format!("The tool {} is not offered in this conversation.", call.name));
         }
         match own.map(|_| call.name.as_str()) {

@@ -2,6 +2,7 @@
 
 use crate::Agent;
 use yoke_tools::checkpoint::{Change, Store};
+use yoke_tools::sandbox::Undone;
 use yoke_transcript::{Checkpoint, Error, Message, Result, State, Transcript};
 
 /// The checkpoints that hold the workspace as it was before `step`: one snapshot, then single files.
@@ -31,6 +32,15 @@ pub enum Back {
     Last,
     /// To before the first change at or after this step.
     ToStep(usize),
+}
+
+/// What going back has done.
+#[derive(Debug, Default)]
+pub struct Restored {
+    /// The files as they had changed.
+    pub changes: Vec<Change>,
+    /// What became of HEAD, refs, the index and the stash.
+    pub git: Undone,
 }
 
 fn target(state: &State, back: Back) -> Result<Vec<&Checkpoint>> {
@@ -83,26 +93,35 @@ impl Agent {
     /// Puts the files back, tells the model so, and returns what had changed.
     #[doc(hidden)]
     pub fn undo(&mut self, transcript: &mut Transcript, back: Back) -> Result<Vec<Change>> {
+        Ok(self.undo_with_git(transcript, back)?.changes)
+    }
+
+    /// The same, and says what became of the repository too.
+    #[doc(hidden)]
+    pub fn undo_with_git(&mut self, transcript: &mut Transcript, back: Back) -> Result<Restored> {
         self.attach(transcript);
         let checkpoints: Vec<Checkpoint> =
             target(transcript.state(), back)?.into_iter().cloned().collect();
-        let changes = self.restore(transcript, &Vec::from_iter(&checkpoints), "undo")?;
-        let files: Vec<_> = changes
-            .iter()
-            .filter(|change| change.is_file())
-            .take(30)
-            .map(|change| change.path.to_string_lossy())
-            .collect();
-        if !files.is_empty() && transcript.state().open_step().is_none() {
+        let restored = self.restore(transcript, &Vec::from_iter(&checkpoints), "undo")?;
+        let files = restored.changes.iter().filter(|change| change.is_file()).take(30);
+        let mut names: Vec<String> =
+            files.map(|change| change.path.to_string_lossy().into()).collect();
+        names.extend(restored.git.restored.iter().cloned());
+        if !names.is_empty() && transcript.state().open_step().is_none() {
             // As a system message this leaves an answered conversation answered.
             let mut note = Message::feedback(
                 "undo",
-                format!("The user put these files back to an earlier state: {}", files.join(", ")),
+                format!("The user put these files back to an earlier state: {}", names.join(", ")),
             );
             note.role = yoke_transcript::Role::System;
             transcript.append(note)?;
         }
-        transcript.sync().map(|()| changes)
+        transcript.sync().map(|()| restored)
+    }
+
+    /// The journal is this machine's, so a position means nothing in a transcript that travels.
+    pub(crate) fn git_position(&self) -> Option<u64> {
+        (!self.workspace.is_remote).then(|| self.workspace.sandbox().git_position())
     }
 
     /// Takes this workspace, a copy of another, back to before that one's conversation changed it.
@@ -121,14 +140,21 @@ impl Agent {
         transcript: &mut Transcript,
         checkpoints: &[&Checkpoint],
         kind: &str,
-    ) -> Result<Vec<Change>> {
-        let Some(base) = checkpoints.first() else { return Ok(Vec::new()) };
+    ) -> Result<Restored> {
+        let Some(base) = checkpoints.first() else { return Ok(Restored::default()) };
         let store = Store::new(&self.workspace)?;
         let (now, changes) = store.compare(&ids(checkpoints))?;
         let mut saved = Checkpoint::new(now, transcript.state().steps().len(), kind);
         saved.restored = Some(base.id.clone());
+        // Git goes first: if the repository is locked, nothing has been changed or recorded yet.
+        let mut git = Undone::default();
+        if let Some(position) = base.git.filter(|_| !self.workspace.is_remote) {
+            git = self.workspace.sandbox().undo_git(position, &self.workspace.conversation)?;
+            saved.git = Some(git.position);
+        }
         transcript.append(saved)?;
         transcript.sync()?;
-        store.revert(&changes).map(|()| changes)
+        store.revert(&changes)?;
+        Ok(Restored { changes, git })
     }
 }

@@ -21,7 +21,7 @@ pub fn workspace_for(settings: &Settings) -> Result<Workspace> {
     workspace.model_writes = settings
         .builtin_tools
         .iter()
-        .any(|name| ["write", "edit", "bash"].contains(&name.as_str()));
+        .any(|name| ["write", "edit", "apply_patch", "bash"].contains(&name.as_str()));
     workspace.fetch = settings.fetch.clone();
     workspace.output_limit = settings.max_output_bytes;
     workspace.timeout = Duration::try_from_secs_f64(settings.tool_timeout).map_err(Error::usage)?;

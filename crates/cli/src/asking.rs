@@ -71,10 +71,10 @@ impl Person {
             "\n{} needs your approval: {} [{}]\n",
             question.tool, question.reason, question.rule
         );
-        let has_diff = ["write", "edit"].contains(&question.tool.as_str())
+        let has_diff = ["write", "edit", "apply_patch"].contains(&question.tool.as_str())
             && question.preview.as_ref().is_some_and(|diff| diff.starts_with("--- "));
         for (name, value) in question.arguments.as_object().into_iter().flatten() {
-            if has_diff && ["content", "old", "new"].contains(&name.as_str()) {
+            if has_diff && ["content", "old", "new", "input"].contains(&name.as_str()) {
                 continue;
             }
             let value = value

@@ -25,9 +25,15 @@ pub fn call_line(call: &Call) -> String {
 
 /// A call in a few words: its tool, and its main argument if it has one.
 pub fn call_title(tool: &str, arguments: &serde_json::Value) -> String {
-    let main = ["command", "path", "code", "task", "url", "query"]
+    let main = ["command", "cmd", "path", "file_path", "code", "task", "url", "query"]
         .iter()
         .find_map(|key| arguments[key].as_str());
+    if let ("apply_patch", Some(patch)) = (tool, arguments["input"].as_str()) {
+        let files = patch
+            .lines()
+            .filter_map(|line| Some(line.strip_prefix("*** ")?.split_once(" File: ")?.1));
+        return format!("{tool} {}", glimpse(&files.collect::<Vec<_>>().join(", ")));
+    }
     let is_ours = yoke_agent::tools::BUILTIN_TOOLS.contains(&tool)
         || arguments.as_object().is_some_and(|all| all.len() == 1);
     let job = arguments["job"]

@@ -1,5 +1,5 @@
-//! What a model can do, and the walls around it: files, the shell, declared programs, MCP
-//! servers, skills, the sandbox and checkpoints.
+//! What a model can do, within its sandbox: files, patches, the shell, declared programs, MCP
+//! servers and skills.
 //!
 //! ```
 //! use yoke_tools::{Toolbox, from_fn};
@@ -17,8 +17,8 @@
 //! # Ok::<(), yoke_transcript::Error>(())
 //! ```
 
-#[doc(hidden)]
-pub mod checkpoint;
+mod arguments;
+mod call_context;
 mod fetch;
 mod files;
 #[doc(hidden)]
@@ -30,8 +30,6 @@ mod output;
 mod program;
 mod remember;
 #[doc(hidden)]
-pub mod sandbox;
-#[doc(hidden)]
 pub mod search;
 #[doc(hidden)]
 pub mod shell;
@@ -41,12 +39,14 @@ mod tool;
 mod toolbox;
 mod workspace;
 
+pub use call_context::{CallContext, HostAnswer, HostApprover, ResultStyle};
 pub use fetch::{FetchSettings, PrivateHosts};
 pub use mcp::{Elicitation, Era, McpHost, McpSettings, OAuthSettings};
 #[doc(hidden)]
 pub use output::{bounded, store_blob};
 pub use program::{Program, ProgramEnv, ProgramSettings};
-pub use sandbox::SandboxSettings;
-pub use tool::{Assessment, CallContext, Output, Tool, from_fn};
+pub use sandbox::{GitAccess, HostPattern, SandboxSettings};
+pub use tool::{Assessment, ExtraAccess, FileCall, Output, Tool, from_fn};
 pub use toolbox::{BUILTIN_TOOLS, Toolbox};
 pub use workspace::Workspace;
+pub use {yoke_checkpoint as checkpoint, yoke_sandbox as sandbox};

@@ -44,7 +44,7 @@ impl Bounded {
         let (before, limit) = (self.total, self.limit as u64);
         self.total += bytes.len() as u64;
         if before <= limit && self.total > limit {
-            crate::workspace::sweep(&blobs());
+            yoke_sys::paths::prune(&blobs());
             let file =
                 std::fs::create_dir_all(blobs()).and_then(|()| NamedTempFile::new_in(blobs()));
             self.spill = file.ok().map(|file| (file, Sha256::new()));

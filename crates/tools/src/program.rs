@@ -1,9 +1,9 @@
 //! A program that the settings declare as a tool.
 
 use crate::output::Bounded;
-use crate::sandbox::Access;
-use crate::tool::{Assessment, CallContext, Output, Tool};
-use crate::{Toolbox, Workspace, shell};
+use crate::sandbox::{Access, Findings};
+use crate::tool::{Assessment, Output, Tool};
+use crate::{CallContext, Toolbox, Workspace, shell};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -218,21 +218,34 @@ impl Tool for Program {
         );
         let mut text = stdout.finish();
         text.truncate(text.trim_end_matches(['\n', '\r']).len());
-        match ending {
-            Ok(Ending::Exited(0)) => {
-                let fault = self.check_output(&whole);
-                Output {
-                    is_error: fault.is_some(),
-                    ..shell::report(text, Ending::Exited(0), limit, fault)
-                }
-            }
-            Ok(ending) => {
-                let text = [text, stderr.finish()].join("\n").trim().to_string();
-                let blocked = workspace.blocked_note(&text, true, access);
-                let note = blocked.map(|_| "this tool runs in the sandbox, which may have blocked it; only the user can change that".into());
-                shell::report(text, ending, limit, note)
-            }
-            Err(error) => Output::error(format!("Cannot start {}: {error}.", words[0])),
+        let ending = match ending {
+            Ok(ending) => ending,
+            Err(error) => return Output::error(format!("Cannot start {}: {error}.", words[0])),
+        };
+        let findings = if access == Access::Outside {
+            Findings::default()
+        } else {
+            workspace.sandbox().settle()
+        };
+        let mut notes: Vec<String> =
+            findings.notes.iter().map(|note| format!("sandbox: {note}")).collect();
+        if ending == Ending::Exited(0) {
+            let fault = self.check_output(&whole);
+            let is_error = fault.is_some();
+            notes.extend(fault);
+            return Output { is_error, ..shell::report(text, ending, limit, notes) };
         }
+        let text = [text, stderr.finish()].join("\n").trim().to_string();
+        notes.extend(findings.refused_hosts.iter().map(|host| {
+            format!("this tool runs in the sandbox, which blocked {host}; only the user can change that, with sandbox.hosts")
+        }));
+        if access != Access::Outside
+            && workspace.settings().enabled
+            && notes.is_empty()
+            && shell::may_be_blocked(&text)
+        {
+            notes.push("this tool runs in the sandbox, which may have blocked it; only the user can change that".into());
+        }
+        shell::report(text, ending, limit, notes)
     }
 }

@@ -1,13 +1,14 @@
 //! The trait that every tool is behind.
 
-use crate::{Workspace, shell::Script};
+use crate::shell::Script;
+use crate::{CallContext, HostPattern};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::PathBuf;
-use yoke_transcript::{Effect, Interrupt, Part, ToolSpec};
+use yoke_transcript::{Effect, Part, ToolSpec};
 
 /// Something that a model can call. Its methods get arguments that fit its schema.
 pub trait Tool: Send + Sync {
@@ -17,6 +18,12 @@ pub trait Tool: Send + Sync {
     /// A description for a weak model, which is then offered only the required arguments.
     fn plain_description(&self) -> Option<&str> {
         None
+    }
+
+    /// Turns other accepted spellings of the arguments into those of the schema, before the schema or
+    /// any rule sees them. The error is for the model.
+    fn normalize(&self, _arguments: &mut Value) -> Result<(), String> {
+        Ok(())
     }
 
     /// What a call would do, for the policy to judge. This has no effect of its own.
@@ -57,36 +64,27 @@ pub trait Tool: Send + Sync {
     }
 }
 
-/// What a tool knows about a call besides its arguments.
-#[derive(Clone)]
+/// How far a call wants to leave the sandbox. The second includes the first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
-pub struct CallContext<'a> {
-    /// Where it works, and within what limits.
-    pub workspace: &'a Workspace,
-    /// The same each time this call is made, and different for every other: an idempotency key.
-    pub call_id: String,
-    /// The user's `--var` values, which the model cannot set.
-    pub vars: BTreeMap<String, String>,
-    /// What is left of the budget of seconds.
-    pub time_left: std::time::Duration,
-    /// Raised when the user gives up.
-    pub interrupt: Interrupt,
-    /// The most that the result should hold, in bytes. A script can take more than a model.
-    pub output_limit: usize,
+pub enum ExtraAccess {
+    /// The machine's whole network.
+    Network,
+    /// For a command, no sandbox at all; for a file tool, a file outside the workspace.
+    Outside,
 }
 
-impl<'a> CallContext<'a> {
-    /// A context with no id and no variables.
-    pub fn new(workspace: &'a Workspace) -> Self {
-        Self {
-            workspace,
-            call_id: String::new(),
-            vars: BTreeMap::new(),
-            time_left: std::time::Duration::MAX,
-            interrupt: Interrupt::default(),
-            output_limit: workspace.output_limit,
-        }
-    }
+/// What a call does to one of its files, as the call of `write` or `edit` that would do the same.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct FileCall {
+    /// `write` or `edit`.
+    pub tool: &'static str,
+    /// `path`, `content`, `old` and `new`.
+    pub arguments: Value,
+    /// What that call would do.
+    pub assessment: Assessment,
 }
 
 /// What a call would do.
@@ -101,11 +99,21 @@ pub struct Assessment {
     pub paths: Vec<PathBuf>,
     /// The file that it replaces.
     pub overwrites: Option<PathBuf>,
+    /// More files that it replaces or deletes.
+    pub also_overwrites: Vec<PathBuf>,
+    /// What it does to each file, if it changes several. Rules judge these too.
+    pub file_calls: Vec<FileCall>,
     /// The shell command that it runs.
     #[doc(hidden)]
     pub script: Option<Script>,
     /// How it wants to leave the sandbox.
     pub escape: Option<String>,
+    /// The access that this takes, which an allow rule can grant.
+    pub access: Option<ExtraAccess>,
+    /// The files outside the workspace that it changes.
+    pub outside_files: Vec<PathBuf>,
+    /// The hosts that it asks for, beyond those of the settings.
+    pub hosts: Vec<HostPattern>,
     /// Why the sandbox forbids it.
     pub blocked: Option<String>,
     /// What it spends, or why that is not known.
@@ -128,6 +136,8 @@ pub struct Output {
     pub is_error: bool,
     /// The result as data, which a script gets in place of the text.
     pub structured: Option<Value>,
+    /// The call waited for a job that is still at work, so making it again is no loop.
+    pub is_waiting: bool,
 }
 
 impl Output {

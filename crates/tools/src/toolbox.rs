@@ -8,7 +8,8 @@ use yoke_transcript::support::{clip, lenient_json, nearest_few, schema};
 use yoke_transcript::{Call, Error, Result, ToolSpec};
 
 /// The names that [`Toolbox::add_builtin`] knows.
-pub const BUILTIN_TOOLS: &[&str] = &["read", "write", "edit", "bash", "remember", "fetch"];
+pub const BUILTIN_TOOLS: &[&str] =
+    &["read", "write", "edit", "bash", "remember", "fetch", "apply_patch"];
 
 /// With more tools than this, an error names only the nearest.
 const MAX_LISTED: usize = 30;
@@ -73,6 +74,7 @@ impl Toolbox {
             "read" => Arc::new(files::Read::new()),
             "write" => Arc::new(files::Change::write()),
             "edit" => Arc::new(files::Change::edit()),
+            "apply_patch" => Arc::new(files::ApplyPatch::new()),
             "bash" => Arc::new(shell::Bash::new()),
             "remember" => Arc::new(remember::tool()),
             "fetch" => Arc::new(fetch::Fetch::new()),
@@ -131,7 +133,14 @@ impl Toolbox {
                 "The arguments of {name} are not valid JSON ({cause}). Send the whole call again."
             )
         })?;
-        schema::coerce(&mut arguments, &entry.schema(), declared);
+        let closed = entry.schema();
+        // The first pass decodes arguments that came as a string, and the second mends renamed ones.
+        schema::coerce(&mut arguments, &closed, declared);
+        entry
+            .tool
+            .normalize(&mut arguments)
+            .map_err(|fault| format!("Invalid arguments for {name}: {fault}."))?;
+        schema::coerce(&mut arguments, &closed, declared);
         let faults = faults(entry.validator().map_err(Clone::clone)?, &arguments);
         if faults.is_empty() {
             return Ok((entry.tool.clone(), arguments));

@@ -1,26 +1,18 @@
 //! The folder that the tools work in, and what lies outside their reach.
 
-use crate::sandbox::{Sandbox, SandboxSettings, secrets};
-use std::ffi::OsString;
-use std::path::{Component, Path, PathBuf};
+use crate::sandbox::{Access, Boundary, Launch, Located, Report, Sandbox, SandboxSettings};
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
-use yoke_transcript::support::{Folder, digest, home};
-use yoke_transcript::{Error, ErrorKind, Result};
-
-const MAX_LINKS: usize = 40;
-/// Temp folders and stored output go after this long.
-const KEEP: Duration = Duration::from_secs(14 * 86_400);
+use yoke_transcript::Result;
 
 /// The folder that the tools work in, and the limits that hold for all of them.
 #[non_exhaustive]
 pub struct Workspace {
-    root: PathBuf,
-    pub(crate) settings: SandboxSettings,
-    /// Read-only, even inside a writable folder.
-    pub(crate) protected: Vec<PathBuf>,
-    /// Neither readable nor writable.
-    pub(crate) hidden: Vec<PathBuf>,
-    pub(crate) sandbox: Sandbox,
+    /// This comes first, so that jobs have ended when the sandbox takes its last look.
+    pub(crate) jobs: crate::shell::Jobs,
+    sandbox: Sandbox,
     /// The model has a tool that writes files, so code in a writable folder cannot be trusted.
     pub model_writes: bool,
     /// The most that one result holds, in bytes.
@@ -36,32 +28,13 @@ pub struct Workspace {
     /// Checkpoints may come from another machine, so none restores a path outside the workspace.
     #[doc(hidden)]
     pub is_remote: bool,
-    pub(crate) jobs: crate::shell::Jobs,
 }
 
 impl Workspace {
     /// A workspace at `root`. Relative paths in `settings` start there.
-    pub fn new(root: &Path, mut settings: SandboxSettings) -> Result<Self> {
-        let root = root
-            .canonicalize()
-            .map_err(|cause| Error::file("work in", root, cause).with_kind(ErrorKind::Usage))?;
-        for path in settings.writable.iter_mut().chain(&mut settings.readable) {
-            *path = resolve(&root, path);
-        }
-        let hidden = secrets::paths()
-            .chain([Folder::State.path(), Folder::Config.path()])
-            .map(|path| resolve(&root, &path))
-            .collect();
+    pub fn new(root: &Path, settings: SandboxSettings) -> Result<Self> {
         Ok(Self {
-            protected: vec![
-                root.join("yoke.toml"),
-                root.join(".git"),
-                resolve(&root, &Folder::Cache.path()),
-            ],
-            root,
-            settings,
-            hidden,
-            sandbox: Sandbox::default(),
+            sandbox: Sandbox::new(Boundary::new(root, settings)?),
             model_writes: true,
             output_limit: 24_000,
             timeout: Duration::from_secs(120),
@@ -75,28 +48,36 @@ impl Workspace {
 
     /// The folder itself.
     pub fn root(&self) -> &Path {
-        &self.root
+        self.boundary().root()
+    }
+
+    /// The sandbox that its commands run in.
+    pub fn sandbox(&self) -> &Sandbox {
+        &self.sandbox
+    }
+
+    pub(crate) fn boundary(&self) -> &Boundary {
+        self.sandbox.boundary()
+    }
+
+    pub(crate) fn settings(&self) -> &SandboxSettings {
+        self.boundary().settings()
     }
 
     /// Keeps every tool from changing a file or folder, and any link on the way to it.
     pub fn protect(&mut self, path: &Path) {
-        let (target, links) = follow(&self.root, path);
-        for path in links.into_iter().chain([target]) {
-            if !self.protected.contains(&path) {
-                self.protected.push(path);
-            }
-        }
+        self.sandbox.boundary_mut().protect(path);
     }
 
     /// Keeps every tool from reading or changing a file or folder.
     pub fn hide(&mut self, path: &Path) {
-        self.hidden.push(self.resolve(path));
+        self.sandbox.boundary_mut().hide(path);
     }
 
     /// Protects all that another workspace protects.
     #[doc(hidden)]
     pub fn protect_like(&mut self, other: &Self) {
-        other.protected.iter().for_each(|path| self.protect(path));
+        other.boundary().protected().iter().for_each(|path| self.protect(path));
     }
 
     /// Protects the files that a command's words name when it runs in `folder`, and the scripts
@@ -115,7 +96,18 @@ impl Workspace {
 
     /// An absolute path with every link followed. Its end need not exist.
     pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
-        resolve(&self.root, path.as_ref())
+        self.boundary().resolve(path)
+    }
+
+    /// Where a path of the model's leads. It has a `/tmp` of its own.
+    pub(crate) fn locate(&self, path: impl AsRef<Path>) -> Located {
+        self.sandbox.locate(path.as_ref(), &self.conversation)
+    }
+
+    /// Whether a resolved path is in the conversation's temp folder, which undo leaves alone.
+    #[doc(hidden)]
+    pub fn is_scratch(&self, path: &Path) -> bool {
+        path.starts_with(self.boundary().temp_folder(&self.conversation))
     }
 
     /// The files that the arguments of someone else's tool, which runs in `folder`, seem to name.
@@ -130,9 +122,9 @@ impl Workspace {
 
     /// The folders from the root of the repository down to the workspace.
     pub(crate) fn folders_from_root(&self) -> Vec<&Path> {
-        let mut below_home = self.root.ancestors().take_while(|folder| *folder != home());
-        let depth = below_home.position(|folder| folder.join(".git").exists());
-        let mut folders: Vec<&Path> = self.root.ancestors().take(depth.unwrap_or(0) + 1).collect();
+        let top = self.boundary().repository_root().unwrap_or(self.root());
+        let mut folders: Vec<&Path> =
+            self.root().ancestors().take_while(|folder| folder.starts_with(top)).collect();
         folders.reverse();
         folders
     }
@@ -140,102 +132,53 @@ impl Workspace {
     /// Deletes the temp folder of a conversation that will not go on.
     #[doc(hidden)]
     pub fn forget_conversation(&self) {
-        let _ = std::fs::remove_dir_all(self.temp_folder());
+        yoke_sys::paths::remove(&self.boundary().temp_folder(&self.conversation));
     }
 
     /// Deletes what yoke keeps about a scratch workspace: its checkpoints and packages.
     #[doc(hidden)]
     pub fn forget(&self) {
-        for folder in [self.package_cache(), self.checkpoint_folder()] {
-            let _ = std::fs::remove_dir_all(folder);
-        }
+        self.boundary().forget();
     }
 
     /// Where this workspace's checkpoints are kept.
     #[doc(hidden)]
     pub fn checkpoint_folder(&self) -> PathBuf {
-        Folder::State
-            .path()
-            .join("checkpoints")
-            .join(&digest(self.root.as_os_str().as_encoded_bytes())[..16])
+        self.boundary().state_folder()
     }
 
-    pub(crate) fn temp_folder(&self) -> PathBuf {
-        self.private_folder("tmp", &self.conversation)
+    /// What this machine enforces for this workspace.
+    #[doc(hidden)]
+    pub fn sandbox_report(&self) -> Report {
+        self.sandbox.report(&self.conversation)
     }
 
-    /// One for each workspace, so that one project cannot poison another's packages.
-    pub(crate) fn package_cache(&self) -> PathBuf {
-        self.private_folder("packages", "")
+    /// A command that will run in `folder` with the given access, and with no provider key.
+    #[doc(hidden)]
+    pub fn command(
+        &self,
+        program: impl AsRef<OsStr>,
+        folder: &Path,
+        access: Access,
+    ) -> Result<Command> {
+        self.sandbox.command(&self.launch(program.as_ref(), folder, access))
     }
 
-    fn private_folder(&self, kind: &str, more: &str) -> PathBuf {
-        self.protected[2].join(kind).join(&digest(format!("{}\n{more}", self.root.display()))[..12])
-    }
-
-    pub(crate) fn writable_roots(&self) -> Vec<PathBuf> {
-        [self.root.clone(), self.temp_folder(), self.package_cache()]
-            .into_iter()
-            .chain(self.settings.writable.clone())
-            .collect()
-    }
-
-    /// Whether the user opened `path`, which is at or under `closed`, by naming it.
-    pub(crate) fn is_opened(&self, path: &Path, closed: &Path, for_writing: bool) -> bool {
-        let readable = self.settings.readable.iter().filter(|_| !for_writing).cloned();
-        // yoke's own state holds the approval key, so no setting opens it.
-        let is_ours = closed == resolve(&self.root, &Folder::State.path());
-        let mut opened = self.writable_roots().into_iter().chain(readable);
-        opened.any(|open| {
-            open.starts_with(closed) && path.starts_with(&open) && !(is_ours && open == closed)
-        })
-    }
-
-    /// Why a resolved path may not be read.
-    pub(crate) fn read_block(&self, path: &Path) -> Option<String> {
-        let named = path.ancestors().filter(|path| secrets::is_secret_file(path));
-        let mut closed = self
-            .hidden
-            .iter()
-            .map(PathBuf::as_path)
-            .filter(|hidden| path.starts_with(hidden))
-            .chain(named);
-        // A process's files show its environment and memory.
-        let is_process = path
-            .strip_prefix("/proc")
-            .is_ok_and(|rest| rest.to_string_lossy().starts_with(char::is_numeric));
-        (self.settings.enabled
-            && (is_process || closed.any(|closed| !self.is_opened(path, closed, false))))
-        .then(|| format!("{} may hold secrets, so the sandbox blocks it", path.display()))
-    }
-
-    /// Why a resolved path may not be changed.
-    pub(crate) fn write_block(&self, path: &Path) -> Option<String> {
-        let is_git =
-            |path: &&Path| path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(".git"));
-        let by_name = path.ancestors().filter(|path| is_git(path) || secrets::is_secret_file(path));
-        let mut closed = self
-            .protected
-            .iter()
-            .chain(&self.hidden)
-            .map(PathBuf::as_path)
-            .filter(|closed| path.starts_with(closed))
-            .chain(by_name);
-        let why = if !self.settings.enabled {
-            return None;
-        } else if !self.writable_roots().iter().any(|root| path.starts_with(root)) {
-            format!("is outside the workspace {}", self.root.display())
-        } else if closed.any(|closed| !self.is_opened(path, closed, true)) {
-            "is protected".into()
-        } else {
-            return None;
-        };
-        Some(format!("{} {why}, so the sandbox blocks changes to it", path.display()))
+    pub(crate) fn launch<'a>(
+        &'a self,
+        program: &'a OsStr,
+        folder: &'a Path,
+        access: Access,
+    ) -> Launch<'a> {
+        let mut launch = Launch::new(program, folder, access);
+        launch.conversation = &self.conversation;
+        launch.key_variables = &self.key_variables;
+        launch
     }
 
     /// Whether the model could have put something at this resolved path.
     pub fn model_can_write(&self, path: &Path) -> bool {
-        self.model_writes && self.settings.enabled && self.write_block(path).is_none()
+        self.model_writes && self.settings().enabled && self.boundary().is_writable(path)
     }
 
     /// The variables that harden a helper of the user's, such as an approver, whose command has
@@ -262,7 +205,7 @@ impl Workspace {
     /// than `limit` at the top.
     pub fn listing(&self, limit: usize) -> Option<Vec<String>> {
         let at_depth = |depth| {
-            let mut walk = ignore::WalkBuilder::new(&self.root);
+            let mut walk = ignore::WalkBuilder::new(self.root());
             let entries = walk
                 .max_depth(Some(depth))
                 .require_git(false)
@@ -270,15 +213,38 @@ impl Workspace {
                 .sort_by_file_name(Ord::cmp)
                 .build()
                 .flatten();
-            let shown =
-                entries.filter(|entry| !self.protected.iter().any(|path| path == entry.path()));
+            let shown = entries.filter(|entry| {
+                !self.boundary().protected().iter().any(|path| path == entry.path())
+            });
             let names = shown.filter_map(|entry| {
-                Some(entry.path().strip_prefix(&self.root).ok()?.to_str()?.to_string())
+                Some(entry.path().strip_prefix(self.root()).ok()?.to_str()?.to_string())
             });
             Some(names.filter(|name| !name.is_empty()).take(limit + 1).collect::<Vec<_>>())
                 .filter(|names| names.len() <= limit)
         };
         (1..=4).map_while(at_depth).last()
+    }
+}
+
+impl yoke_checkpoint::Tree for Workspace {
+    fn root(&self) -> &Path {
+        self.root()
+    }
+
+    fn store_folder(&self) -> PathBuf {
+        self.checkpoint_folder()
+    }
+
+    fn left_out(&self) -> Vec<PathBuf> {
+        [self.boundary().protected(), self.boundary().hidden()].concat()
+    }
+
+    fn is_secret(&self, file: &Path) -> bool {
+        self.boundary().is_secret_env_file(file)
+    }
+
+    fn is_remote(&self) -> bool {
+        self.is_remote
     }
 }
 
@@ -306,45 +272,4 @@ fn scripts_mentioned(file: &Path) -> Vec<PathBuf> {
         })
     });
     candidates.filter(|candidate| candidate.is_file()).collect()
-}
-
-pub(crate) fn resolve(base: &Path, path: &Path) -> PathBuf {
-    follow(base, path).0
-}
-
-/// Where a path leads, and the links on the way.
-fn follow(base: &Path, path: &Path) -> (PathBuf, Vec<PathBuf>) {
-    let path = path.strip_prefix("~").map_or_else(|_| base.join(path), |rest| home().join(rest));
-    let parts = |path: &Path| {
-        path.components().rev().map(|part| part.as_os_str().to_owned()).collect::<Vec<OsString>>()
-    };
-    let (mut resolved, mut links, mut pending) = (PathBuf::new(), Vec::new(), parts(&path));
-    while let Some(part) = pending.pop() {
-        match Path::new(&part).components().next() {
-            Some(Component::ParentDir) => drop(resolved.pop()),
-            Some(Component::CurDir) | None => {}
-            _ => resolved.push(&part),
-        }
-        if let (true, Ok(target)) = (links.len() < MAX_LINKS, resolved.read_link()) {
-            links.push(resolved.clone());
-            resolved.pop();
-            pending.extend(parts(&target));
-        }
-    }
-    (resolved, links)
-}
-
-/// Deletes the entries of one of yoke's cache folders that have long gone unchanged.
-pub(crate) fn sweep(folder: &Path) {
-    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
-        let age = entry
-            .metadata()
-            .and_then(|about| about.modified())
-            .ok()
-            .and_then(|time| time.elapsed().ok());
-        if age.is_some_and(|age| age > KEEP) {
-            let _ = std::fs::remove_file(entry.path())
-                .or_else(|_| std::fs::remove_dir_all(entry.path()));
-        }
-    }
 }

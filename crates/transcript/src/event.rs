@@ -141,6 +141,12 @@ record_struct! {
         /// What the call spends.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub cost: Option<f64>,
+        /// The files outside the workspace that the call changes. An approval holds only for these.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub files: Vec<String>,
+        /// In a question: the rule that "always" would add, for the person to read.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub offer: Option<String>,
         /// The kind of call that the person allowed for the rest of the conversation.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub always: Option<String>,
@@ -182,6 +188,34 @@ record_struct! {
         /// How long the call ran.
         #[serde(default)]
         pub latency_ms: u64,
+        /// The call waited for a job that was still at work, so making it again is no repeat.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub waiting: bool,
+        /// The hosts that were decided on while the call ran.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub hosts: Vec<HostDecision>,
+        /// The subfolders whose instructions came with this result.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub instructions: Vec<String>,
+    }
+}
+
+record_struct! {
+    /// Whether a running command was let through to a host that the settings do not name.
+    #[serde(default)]
+    HostDecision {
+        /// `HOST` or `HOST:PORT`.
+        pub host: String,
+        /// Whether it was let through.
+        pub allowed: bool,
+        /// Who decided: `policy`, `approver`, or a person's name.
+        pub by: String,
+        /// A person's reason for refusing.
+        #[serde(skip_serializing_if = "String::is_empty")]
+        pub reason: String,
+        /// Proof that a person allowed the host for the rest of the conversation.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub mac: Option<String>,
     }
 }
 
@@ -198,6 +232,9 @@ record_struct! {
         /// The checkpoint that was then restored.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub restored: Option<String>,
+        /// How many entries the workspace's journal of changes to git had then.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub git: Option<u64>,
     }
 }
 

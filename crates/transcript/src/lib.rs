@@ -44,8 +44,8 @@ mod view;
 
 pub use error::{Error, ErrorKind, Result};
 pub use event::{
-    Checkpoint, Context, Cut, Decision, Event, FORMAT_VERSION, Intent, Outcome, Resume, Ruling,
-    Stop, StopReason, Verdict,
+    Checkpoint, Context, Cut, Decision, Event, FORMAT_VERSION, HostDecision, Intent, Outcome,
+    Resume, Ruling, Stop, StopReason, Verdict,
 };
 pub use file::Transcript;
 pub use interrupt::Interrupt;

@@ -19,6 +19,9 @@ impl Repeats {
     pub fn observe(&mut self, step: &Step) {
         let mut prints = Vec::with_capacity(step.calls.len());
         for (call, state) in step.each_call() {
+            if state.outcome.as_ref().is_some_and(|outcome| outcome.waiting) {
+                continue;
+            }
             let mut hasher = DefaultHasher::new();
             call.name.hash(&mut hasher);
             // A JSON object hashes the same in any key order.

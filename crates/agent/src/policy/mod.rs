@@ -1,14 +1,18 @@
 //! Who decides: the first line that matches wins. Nothing here has an effect.
 
+mod allowance;
 pub mod expression;
 pub mod rules;
 
+pub use allowance::needs_no_rule;
+
+use crate::grants::{Grant, Grants};
 use crate::{Autonomy, Settings};
 use expression::Expression;
 use rules::{CompiledRule, Cover, Subject, Then};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
-use yoke_tools::{Assessment, Workspace};
+use yoke_tools::{Assessment, ExtraAccess, HostPattern, Workspace};
 use yoke_transcript::{Effect, Result, Ruling};
 
 /// Sums of prices such as 0.1 are not exact.
@@ -32,7 +36,7 @@ pub struct Case<'a> {
     /// It repeats an irreversible call from work that was rolled back.
     pub repeats_irreversible: bool,
     /// What a person allowed "always".
-    pub grants: &'a [CompiledRule],
+    pub grants: &'a Grants,
 }
 
 pub struct Finding {
@@ -40,6 +44,8 @@ pub struct Finding {
     pub rule: String,
     pub reason: String,
     pub cost: Option<f64>,
+    /// For a question: what a person could allow so that it is not asked again.
+    pub offer: Option<Grant>,
 }
 
 type Line = (Ruling, String, String);
@@ -58,6 +64,25 @@ impl Policy {
                 .map(|(name, cost)| Ok((name.clone(), Expression::from_setting(cost)?)))
                 .collect::<Result<_>>()?,
         })
+    }
+
+    /// The widest access that rules give a call, whether it asks for any or not.
+    pub fn access_for(
+        &self,
+        tool: &str,
+        arguments: &Value,
+        assessment: &Assessment,
+        grants: &Grants,
+        workspace: &Workspace,
+        settings: &Settings,
+    ) -> Option<ExtraAccess> {
+        let variables =
+            json!({"args": arguments, "vars": settings.vars, "tool": tool, "cost": 0.0});
+        let subject = Subject { tool, assessment, variables, workspace };
+        let rules: Vec<&CompiledRule> = self.rules.iter().chain(&grants.rules).collect();
+        [ExtraAccess::Outside, ExtraAccess::Network]
+            .into_iter()
+            .find(|&access| allowance::grants(&rules, &subject, access))
     }
 
     pub fn judge(&self, case: &Case<'_>, settings: &Settings) -> Finding {
@@ -84,65 +109,53 @@ impl Policy {
             variables,
             workspace: case.workspace,
         };
-        let caught: Vec<_> = self
-            .rules
-            .iter()
-            .filter(|rule| rule.rule.then != Then::Allow)
-            .map(|rule| (rule, rule.catches(&subject)))
-            .collect();
-        let only_shown =
-            settings.autonomy == Autonomy::Suggest && case.assessment.effect != Effect::Read;
-        let (ruling, rule, reason) = refusal(case, &caught, cost, settings)
-            .or_else(|| {
-                line(
-                    Ruling::Suggest,
-                    "autonomy suggest",
-                    "it was shown to the user as a suggestion",
-                )
-                .filter(|_| only_shown)
-            })
-            .or_else(|| self.question(case, &caught, price, settings))
-            .or_else(|| allowance(self.rules.iter().chain(case.grants), &subject))
-            .unwrap_or_else(|| table(case.assessment.effect, cost, settings));
-        Finding { ruling, rule, reason, cost }
+        let guards = self.rules.iter().filter(|rule| rule.rule.then != Then::Allow);
+        let caught: Vec<_> = guards.map(|rule| (rule, rule.catches_any_part(&subject))).collect();
+        let finding =
+            |(ruling, rule, reason): Line, offer| Finding { ruling, rule, reason, cost, offer };
+        if let Some(refusal) = refusal(case, &caught, cost, settings) {
+            return finding(refusal, None);
+        }
+        if settings.autonomy == Autonomy::Suggest && case.assessment.effect != Effect::Read {
+            let reason = "it was shown to the user as a suggestion".into();
+            return finding((Ruling::Suggest, "autonomy suggest".into(), reason), None);
+        }
+        if let Some(question) = rule_question(&caught) {
+            return finding(question, None);
+        }
+        let rules: Vec<&CompiledRule> = self.rules.iter().chain(&case.grants.rules).collect();
+        if let Some((question, offer)) = sandbox_question(case, &rules, &subject) {
+            return finding(question, offer);
+        }
+        if let Some(line) =
+            self.question(case, price, settings).or_else(|| allowance::allows(&rules, &subject))
+        {
+            return finding(line, None);
+        }
+        // "Always" works as an allow rule, so it settles only what the table asks.
+        let line = table(case.assessment.effect, cost, settings);
+        let offer =
+            if line.0 == Ruling::Ask { Grant::for_call(case.tool, case.assessment) } else { None };
+        finding(line, offer)
     }
 
-    /// What asks even at `alone`.
+    /// What else asks even at `alone`.
     fn question(
         &self,
         case: &Case<'_>,
-        caught: &[(&CompiledRule, Cover)],
         price: Option<Result<f64, String>>,
         settings: &Settings,
     ) -> Option<Line> {
         let ask = |rule: &str, reason: String| line(Ruling::Ask, rule, reason);
-        for (CompiledRule { rule, .. }, cover) in caught {
-            match cover {
-                Cover::Yes => {
-                    return ask(
-                        &rule.to_string(),
-                        rule.reason.clone().unwrap_or("a rule asks for this".into()),
-                    );
-                }
-                Cover::Maybe(cause) => {
-                    return ask(
-                        &rule.to_string(),
-                        format!("the rule cannot be evaluated: {cause}"),
-                    );
-                }
-                Cover::No => {}
-            }
-        }
         let unclear = case.assessment.script.as_ref().and_then(|script| script.unclear.as_ref());
-        match (&case.assessment.escape, price, settings.limits.spend, unclear) {
-            (Some(escape), ..) => ask("sandbox", escape.clone()),
-            (_, Some(Err(cause)), ..) => {
+        match (price, settings.limits.spend, unclear) {
+            (Some(Err(cause)), ..) => {
                 ask("price", format!("its price cannot be worked out: {cause}"))
             }
-            (_, Some(Ok(cost)), ..) if cost < 0.0 => {
+            (Some(Ok(cost)), ..) if cost < 0.0 => {
                 ask("price", format!("its price, {cost}, is negative"))
             }
-            (_, Some(Ok(cost)), Some(spend), _)
+            (Some(Ok(cost)), Some(spend), _)
                 if cost > 0.0 && case.spent + cost > spend + ROUNDING =>
             {
                 ask(
@@ -160,6 +173,41 @@ impl Policy {
             _ => None,
         }
     }
+}
+
+/// An `ask` rule asks at any level, and so does a guard that cannot be evaluated.
+fn rule_question(caught: &[(&CompiledRule, Cover)]) -> Option<Line> {
+    caught.iter().find_map(|(CompiledRule { rule, .. }, cover)| {
+        let reason = match cover {
+            Cover::Yes => rule.reason.clone().unwrap_or("a rule asks for this".into()),
+            Cover::Maybe(cause) => format!("the rule cannot be evaluated: {cause}"),
+            Cover::No => return None,
+        };
+        line(Ruling::Ask, &rule.to_string(), reason)
+    })
+}
+
+/// Leaving the sandbox asks at any level, unless a rule or an earlier answer grants just that.
+fn sandbox_question(
+    case: &Case<'_>,
+    rules: &[&CompiledRule],
+    subject: &Subject<'_>,
+) -> Option<(Line, Option<Grant>)> {
+    let Assessment { escape, access, hosts, .. } = case.assessment;
+    if let Some(escape) = escape
+        && !access.is_some_and(|access| allowance::grants(rules, subject, access))
+    {
+        let offer = access.and_then(|_| Grant::for_call(case.tool, case.assessment));
+        return Some(((Ruling::Ask, "sandbox".into(), escape.clone()), offer));
+    }
+    let new: Vec<HostPattern> =
+        hosts.iter().filter(|host| !case.grants.has_host(host)).cloned().collect();
+    if new.is_empty() {
+        return None;
+    }
+    let names: Vec<String> = new.iter().map(HostPattern::to_string).collect();
+    let reason = format!("it asks to reach {}", names.join(", "));
+    Some(((Ruling::Ask, crate::hosts::RULE.into(), reason), Some(Grant::Hosts(new))))
 }
 
 fn refusal(
@@ -185,40 +233,6 @@ fn refusal(
         ),
         _ => None,
     }
-}
-
-/// A shell command is allowed if each of its parts is allowed or only looks.
-fn allowance<'a>(
-    rules: impl Iterator<Item = &'a CompiledRule>,
-    subject: &Subject<'_>,
-) -> Option<Line> {
-    let parts = subject.assessment.script.as_ref().map_or(&[][..], |script| &script.commands);
-    let is_relevant = |rule: &&CompiledRule| {
-        rule.rule.command.is_none() || parts.iter().any(|part| rule.admits_part(part))
-    };
-    let rules: Vec<_> = rules
-        .filter(|rule| rule.rule.then == Then::Allow)
-        .filter(is_relevant)
-        .map(|rule| (rule, rule.admits(subject)))
-        .collect();
-    let admitting: Vec<&CompiledRule> =
-        rules.iter().filter(|(_, cover)| *cover == Cover::Yes).map(|(rule, _)| *rule).collect();
-    let every_part = subject.assessment.script.as_ref().is_some_and(|script| script.is_plain())
-        && parts
-            .iter()
-            .all(|part| part.only_looks() || admitting.iter().any(|rule| rule.admits_part(part)));
-    if let Some(allowing) = admitting.iter().find(|rule| rule.rule.command.is_none() || every_part)
-    {
-        return line(Ruling::Allow, &allowing.rule.to_string(), "");
-    }
-    rules.iter().find_map(|(rule, cover)| match cover {
-        Cover::Maybe(cause) => line(
-            Ruling::Ask,
-            &rule.rule.to_string(),
-            format!("the rule cannot be evaluated: {cause}"),
-        ),
-        _ => None,
-    })
 }
 
 fn table(effect: Effect, cost: Option<f64>, settings: &Settings) -> Line {

@@ -3,10 +3,11 @@
 use super::expression::Expression;
 use globset::{GlobBuilder, GlobMatcher};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::path::Path;
 use yoke_tools::shell::SimpleCommand;
-use yoke_tools::{Assessment, Workspace};
+use yoke_tools::{Assessment, ExtraAccess, FileCall, Workspace};
+use yoke_transcript::support::word;
 use yoke_transcript::{Error, Result};
 
 /// What a rule does with a call that it covers.
@@ -37,6 +38,8 @@ pub struct Rule {
     pub when: Option<String>,
     /// What to do.
     pub then: Then,
+    /// With `allow`: the rule also grants this access. Otherwise: it covers only calls that ask for it.
+    pub access: Option<ExtraAccess>,
     /// Why, for the model and the person.
     pub reason: Option<String>,
 }
@@ -44,7 +47,15 @@ pub struct Rule {
 impl Rule {
     /// A rule for every call of `tool`.
     pub fn new(tool: &str, then: Then) -> Self {
-        Self { tool: Some(tool.into()), command: None, path: None, when: None, then, reason: None }
+        Self {
+            tool: Some(tool.into()),
+            command: None,
+            path: None,
+            when: None,
+            then,
+            access: None,
+            reason: None,
+        }
     }
 }
 
@@ -59,7 +70,8 @@ impl std::fmt::Display for Rule {
         let conditions = [("command", &self.command), ("path", &self.path), ("when", &self.when)];
         conditions.into_iter().try_for_each(|(key, value)| {
             value.iter().try_for_each(|value| write!(f, " {key} `{value}`"))
-        })
+        })?;
+        self.access.iter().try_for_each(|access| write!(f, " access {}", word(access)))
     }
 }
 
@@ -78,6 +90,14 @@ pub struct Subject<'a> {
     pub assessment: &'a Assessment,
     pub variables: Value,
     pub workspace: &'a Workspace,
+}
+
+impl<'a> Subject<'a> {
+    /// What the call does to one of its files, as a call of `tool`.
+    pub fn for_file(&self, tool: &'a str, file: &'a FileCall) -> Self {
+        let variables = json!({"args": file.arguments, "vars": self.variables["vars"], "tool": tool, "cost": 0.0});
+        Self { tool, assessment: &file.assessment, variables, workspace: self.workspace }
+    }
 }
 
 pub struct CompiledRule {
@@ -106,10 +126,32 @@ impl CompiledRule {
         })
     }
 
-    /// For a rule that refuses or asks: one matching part of the call is enough.
-    pub fn catches(&self, subject: &Subject<'_>) -> Cover {
+    /// For a rule that refuses or asks. A guard on `write` or `edit` holds for each file of a patch
+    /// too, since a model could otherwise get round it by using the other tool.
+    pub fn catches_any_part(&self, subject: &Subject<'_>) -> Cover {
+        let whole = self.catches(subject);
+        let files = &subject.assessment.file_calls;
+        let as_tools = |file| {
+            ["write", "edit", subject.tool].map(|tool| self.catches(&subject.for_file(tool, file)))
+        };
+        let parts: Vec<Cover> = files.iter().flat_map(as_tools).collect();
+        let is_unknown = |cover: &Cover| matches!(cover, Cover::Maybe(_));
+        if whole == Cover::Yes || parts.contains(&Cover::Yes) {
+            return Cover::Yes;
+        }
+        // A condition on `args.path` fits only the files, and one on `args.input` only the whole.
+        match parts.into_iter().find(is_unknown) {
+            Some(unknown) if is_unknown(&whole) || !self.names(subject.tool) => unknown,
+            _ if files.is_empty() => whole,
+            _ => Cover::No,
+        }
+    }
+
+    /// One matching part of a shell command, or one matching path, is enough.
+    fn catches(&self, subject: &Subject<'_>) -> Cover {
         let paths = &subject.assessment.paths;
         if !self.names(subject.tool)
+            || self.rule.access > subject.assessment.access
             || (self.path.is_some() && !paths.iter().any(|path| self.has_path(path, subject)))
         {
             return Cover::No;

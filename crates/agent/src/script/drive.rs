@@ -3,8 +3,9 @@
 use super::names::Names;
 use super::replay::{Progress, Wait};
 use crate::Agent;
-use crate::stage::act::{Form, MAX_PARALLEL, perform};
+use crate::stage::act::MAX_PARALLEL;
 use crate::stage::decide::open_step;
+use crate::stage::perform::Form;
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::mpsc::{Sender, channel};
 use std::thread::Scope;
@@ -149,10 +150,11 @@ impl<'a> Driver<'a> {
             return Ok(false);
         };
         agent.begin(transcript, step, std::slice::from_ref(&call))?;
-        let mut context = agent.call_context(step, index);
-        (context.interrupt, context.output_limit) = (cancel.clone(), MAX_RESULT_BYTES);
+        let mut run = agent.run_of(transcript.state(), step, &call, Form::Data);
+        run.context.interrupt = cancel.clone();
+        run.context.output_limit = MAX_RESULT_BYTES;
         let (sender, replaces_a_file) = (sender.clone(), call.assessment.overwrites.is_some());
-        let run = move || drop(sender.send((id, perform(step, &call, &context, Form::Data))));
+        let run = move || drop(sender.send((id, run.perform(&call))));
         // Two edits of one file at once would lose one.
         if replaces_a_file {
             run()

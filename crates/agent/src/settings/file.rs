@@ -161,6 +161,7 @@ pub fn check(settings: &Settings) -> Result<(), (String, Error)> {
             Error::usage(format!("the variable `{name}` needs a name of letters, digits and _")),
         ));
     }
+    settings.sandbox.check().map_err(|error| ("ports".to_string(), error))?;
     let mut toolbox = yoke_tools::Toolbox::default();
     settings
         .builtin_tools

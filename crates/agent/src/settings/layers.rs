@@ -285,6 +285,7 @@ impl Merged {
         settings.tools.iter_mut().for_each(|(name, tool)| tool.folder = folder("tools", name));
         settings.mcp.iter_mut().for_each(|(name, server)| server.folder = folder("mcp", name));
         settings.origin = self.origin;
+        settings.origin.names_builtin_tools = self.keys.contains_key("builtin_tools");
         Ok(settings)
     }
 }

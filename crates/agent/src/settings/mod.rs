@@ -22,6 +22,8 @@ use std::path::PathBuf;
 use yoke_model::{Catalog, DeviceEntry, LocalOptions, Price, Protocol, Sampling, Timeouts};
 use yoke_tools::{FetchSettings, McpSettings, ProgramSettings, SandboxSettings};
 
+pub(crate) const DEFAULT_TOOLS: [&str; 4] = ["read", "write", "edit", "bash"];
+
 /// How much runs without a question.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -157,6 +159,8 @@ pub struct Settings {
     pub on_ask: OnAsk,
     /// The built-in tools on offer.
     pub builtin_tools: Vec<String>,
+    /// Whether `read` numbers its lines; by default, for models that were trained on that.
+    pub line_numbers: Option<bool>,
     /// The most that one result holds, in bytes.
     pub max_output_bytes: usize,
     /// How long a command may run, in seconds.
@@ -226,6 +230,8 @@ pub(crate) struct Origin {
     pub approver_folder: PathBuf,
     /// Nothing asks for another system text or other tools than the conversation has.
     pub keeps_context: bool,
+    /// Some layer has set `builtin_tools`, so the list is not adapted to the model.
+    pub names_builtin_tools: bool,
     /// A flag may change the tools on offer. It takes effect with the next prompt.
     pub changes_offer: bool,
     /// The guards that flags set, now or when the conversation began.
@@ -253,7 +259,8 @@ impl Default for Settings {
             autonomy: Autonomy::default(),
             approver: None,
             on_ask: OnAsk::default(),
-            builtin_tools: ["read", "write", "edit", "bash"].map(String::from).into(),
+            builtin_tools: DEFAULT_TOOLS.map(String::from).into(),
+            line_numbers: None,
             max_output_bytes: 24_000,
             tool_timeout: 120.0,
             vars: BTreeMap::new(),

@@ -59,6 +59,10 @@ pub fn keep_only_tightening(keys: &mut Map<String, Value>, current: &Settings) -
                 rules.retain(|rule| rule["then"] != "allow");
                 true
             }
+            ("sandbox", Value::Object(table)) => {
+                table.retain(|name, value| name == "git" && value == "read");
+                !table.is_empty()
+            }
             ("builtin_tools", Value::Array(names)) => {
                 names.retain(|name| current.builtin_tools.iter().any(|known| name == known));
                 true

@@ -1,13 +1,13 @@
 //! The second half of the road that every call takes: intent, effect, result.
 
 use super::decide::{Prepared, nth_call, open_step};
+use super::perform::{Form, Run};
 use crate::offer::Kind;
 use crate::{Agent, Next};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use yoke_tools::checkpoint::Store;
-use yoke_tools::{CallContext, Output};
 use yoke_transcript::{
     CallResult, CallState, Checkpoint, Effect, Intent, Message, NOT_RUN, Outcome, Part, Result,
     Role, Ruling, State, Transcript,
@@ -190,15 +190,16 @@ impl Agent {
                 } else {
                     "stretch"
                 };
-                new.push(Checkpoint::new(store.snapshot()?, step, kind));
+                let mut checkpoint = Checkpoint::new(store.snapshot()?, step, kind);
+                checkpoint.git = self.git_position();
+                new.push(checkpoint);
                 new[0].id.clone()
             }
         };
-        if let Some(file) = &call.assessment.overwrites {
-            new.extend(
-                store.save_if_skipped(&base, file)?.map(|id| Checkpoint::new(id, step, "file")),
-            );
-        }
+        let files = call.assessment.overwrites.iter().chain(&call.assessment.also_overwrites);
+        let files: Vec<&Path> =
+            files.map(|file| &**file).filter(|file| !self.workspace.is_scratch(file)).collect();
+        new.extend(store.save_skipped(&base, &files)?.map(|id| Checkpoint::new(id, step, "file")));
         Ok(new)
     }
 
@@ -241,65 +242,28 @@ impl Agent {
         }
         let time_left = self.time_left(transcript.state());
         let form = if self.is_called_directly { Form::Both } else { Form::Text };
-        let mut record =
-            |outcome: Option<Outcome>| outcome.map_or(Ok(()), |outcome| transcript.append(outcome));
-        let mut jobs: Vec<_> =
-            calls.iter().map(|call| (call, self.call_context(step, call.index))).collect();
-        jobs.iter_mut().for_each(|(_, context)| context.time_left = time_left);
-        if let [(call, context)] = &jobs[..] {
-            record(perform(step, call, context, form))?;
+        let mut runs: Vec<Run<'_>> =
+            calls.iter().map(|call| self.run_of(transcript.state(), step, call, form)).collect();
+        runs.iter_mut().for_each(|run| run.context.time_left = time_left);
+        let mut record = |(call, outcome): (&Prepared, Option<Outcome>)| {
+            let Some(mut outcome) = outcome else { return Ok(()) };
+            self.add_instructions(transcript.state(), call, &mut outcome);
+            transcript.append(outcome)
+        };
+        if let ([call], [run]) = (&calls[..], &runs[..]) {
+            record((call, run.perform(call)))?;
         } else {
             std::thread::scope(|scope| {
                 let (sender, finished) = mpsc::channel();
-                for ((call, context), sender) in jobs.iter().zip(std::iter::repeat(sender)) {
-                    scope.spawn(move || sender.send(perform(step, call, context, form)));
+                for ((call, run), sender) in calls.iter().zip(&runs).zip(std::iter::repeat(sender))
+                {
+                    scope.spawn(move || sender.send((call, run.perform(call))));
                 }
-                finished.iter().take(jobs.len()).try_for_each(&mut record)
+                finished.iter().take(calls.len()).try_for_each(&mut record)
             })?;
         }
         self.interrupt.check()
     }
-}
-
-/// What is recorded of a result that is both text and data.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Form {
-    Text,
-    Data,
-    Both,
-}
-
-/// Runs one call. A read that was interrupted has no result, so that it is repeated.
-pub fn perform(
-    step: usize,
-    call: &Prepared,
-    context: &CallContext<'_>,
-    form: Form,
-) -> Option<Outcome> {
-    let start = Instant::now();
-    let output = catch_unwind(AssertUnwindSafe(|| call.tool.call(&call.arguments, context)));
-    let output =
-        output.unwrap_or_else(|_| Output::error("The tool crashed. It may have taken effect."));
-    let is_unfinished =
-        output.is_error && call.assessment.effect == Effect::Read && context.interrupt.is_raised();
-    let data = output
-        .structured
-        .as_ref()
-        .filter(|_| form == Form::Data && !output.is_error)
-        .map(|data| if data.as_str() == Some("") { String::new() } else { data.to_string() });
-    let content = match data.filter(|data| data.len() <= context.output_limit) {
-        Some(data) => vec![Part::text(data)],
-        None => output.content,
-    };
-    let mut outcome = Outcome::new(step, call.index, content, output.is_error);
-    outcome.extra.extend(
-        output
-            .structured
-            .filter(|data| form == Form::Both && data.as_str() != Some(""))
-            .map(|data| ("structuredContent".into(), data)),
-    );
-    outcome.latency_ms = start.elapsed().as_millis() as u64;
-    (!is_unfinished).then_some(outcome)
 }
 
 pub fn failure(step: usize, index: usize, words: &str) -> Outcome {

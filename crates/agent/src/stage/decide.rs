@@ -1,11 +1,11 @@
 //! The first half of the road that every call takes: parse, validate, apply the policy, ask.
 
-use crate::agent::lock;
-use crate::approval::{self, Answer, Question};
+use crate::approval::{Answer, Question};
+use crate::grants::{self, Grant, Grants};
 use crate::next::spent_for_call;
 use crate::offer::Kind;
-use crate::policy::{Case, rules::CompiledRule};
-use crate::{Agent, OnAsk, signature};
+use crate::policy::Case;
+use crate::{Agent, Autonomy, signature};
 use serde_json::Value;
 use std::sync::Arc;
 use yoke_tools::checkpoint::Store;
@@ -22,6 +22,8 @@ pub struct Prepared {
     pub tool: Arc<dyn Tool>,
     pub arguments: Value,
     pub assessment: Assessment,
+    /// What a person could allow so that the question about it is not asked again.
+    pub offer: Option<Grant>,
 }
 
 pub fn open_step(state: &State) -> Result<&Step> {
@@ -39,6 +41,7 @@ impl Agent {
             digest(format!("{} {step} {index}", self.workspace.conversation))[..32].into();
         context.vars = self.settings.vars.clone();
         context.interrupt = self.interrupt.clone();
+        context.only_reads = self.settings.autonomy == Autonomy::Suggest;
         context
     }
 
@@ -59,6 +62,7 @@ impl Agent {
         let is_approval = |recorded: &&Decision| {
             recorded.decision == Ruling::Allow
                 && recorded.cost == decision.cost
+                && recorded.files == decision.files
                 && signature::verifies(&self.workspace.conversation, call, recorded)
         };
         if matches!(decision.decision, Ruling::Ask | Ruling::Allow)
@@ -83,7 +87,7 @@ impl Agent {
         Ok(self.rule_on(transcript.state(), open_step(transcript.state())?, index, None).0)
     }
 
-    fn rule_on(
+    pub(super) fn rule_on(
         &self,
         state: &State,
         step: &Step,
@@ -91,7 +95,11 @@ impl Agent {
         unprotected: Option<&str>,
     ) -> (Decision, Option<Prepared>) {
         match self.prepare(state, step, index, unprotected) {
-            Ok(prepared) => (self.judge(state, step, &prepared, unprotected), Some(prepared)),
+            Ok(mut prepared) => {
+                let (decision, offer) = self.judge(state, step, &prepared, unprotected);
+                prepared.offer = offer;
+                (decision, Some(prepared))
+            }
             Err(fault) => {
                 let name = step.call(index).map_or("", |(call, _)| &call.name);
                 let mut decision = Decision::new(step.number, index, name, Ruling::Invalid);
@@ -113,14 +121,35 @@ impl Agent {
         if step.message.was_cut_short() {
             return Err("Your reply hit the output limit and was cut off, so no call was run. Send smaller pieces.".into());
         }
-        let (kind, tool, arguments) = self.resolve(state, call, step.parent_of(index).is_some())?;
-        let mut assessment = tool.assess(&arguments, &self.call_context(step.number, index));
+        let (kind, tool, mut arguments) =
+            self.resolve(state, call, step.parent_of(index).is_some())?;
+        let context = self.call_context(step.number, index);
+        let mut assessment = tool.assess(&arguments, &context);
+        // A command gets the access that a rule grants it, so that it need not fail first to ask.
+        if assessment.script.is_some()
+            && assessment.effect != Effect::Read
+            && assessment.access.is_none()
+            && self.settings.sandbox.enabled
+        {
+            let (name, grants) = (&tool.spec().name, self.grants(state));
+            if let Some(access) = self.policy.access_for(
+                name,
+                &arguments,
+                &assessment,
+                &grants,
+                &self.workspace,
+                &self.settings,
+            ) {
+                arguments["access"] = serde_json::json!(access);
+                assessment = tool.assess(&arguments, &context);
+            }
+        }
         if assessment.needs_checkpoint
             && (unprotected.is_some() || Store::new(&self.workspace).is_err())
         {
             (assessment.effect, assessment.needs_checkpoint) = (Effect::Irreversible, false);
         }
-        Ok(Prepared { index, kind, tool, arguments, assessment })
+        Ok(Prepared { index, kind, tool, arguments, assessment, offer: None })
     }
 
     fn judge(
@@ -129,7 +158,7 @@ impl Agent {
         step: &Step,
         prepared: &Prepared,
         unprotected: Option<&str>,
-    ) -> Decision {
+    ) -> (Decision, Option<Grant>) {
         let Prepared { index, tool, arguments, assessment, .. } = prepared;
         let from_here = || step.every_call().skip(*index).map(|(_, call)| call);
         // This call and later ones may hold a place in the budget from an earlier decision.
@@ -142,7 +171,7 @@ impl Agent {
             .saturating_sub((again + undone().filter(|call| call.is_counted()).count()) as u64);
         let name = &tool.spec().name;
         let grants =
-            if assessment.effect == Effect::Read { Vec::new() } else { self.grants(state) };
+            if assessment.effect == Effect::Read { Grants::default() } else { self.grants(state) };
         let case = Case {
             tool: name,
             arguments,
@@ -171,22 +200,28 @@ impl Agent {
         if let (Ruling::Ask, Some(why)) = (decision.decision, unprotected) {
             decision.reason += &format!(" ({why})");
         }
-        decision
+        decision.files =
+            assessment.outside_files.iter().map(|file| file.to_string_lossy().into()).collect();
+        decision.offer = finding.offer.as_ref().map(Grant::as_settings);
+        (decision, finding.offer)
     }
 
-    fn grants(&self, state: &State) -> Vec<CompiledRule> {
+    /// What a person has allowed "always", in this conversation or this project.
+    pub(crate) fn grants(&self, state: &State) -> Grants {
+        let conversation = &self.workspace.conversation;
         let standing = state.standing_approvals().iter().filter_map(|&(step, index)| {
             let (call, progress) = state.steps().get(step - 1)?.call(index)?;
-            let decision =
-                progress.decision.as_ref().filter(|decision| decision.decision == Ruling::Allow)?;
-            decision
-                .always
-                .clone()
-                .filter(|_| signature::verifies(&self.workspace.conversation, call, decision))
+            let decision = progress.decision.as_ref()?;
+            let stands = decision.decision == Ruling::Allow
+                && signature::verifies(conversation, call, decision);
+            Some(Grant::parse(decision.always.as_ref()?)).filter(|_| stands)
         });
-        let grants: Vec<String> =
-            standing.chain(approval::project_grants(&self.workspace)).collect();
-        grants.iter().flat_map(|grant| approval::rules_of(grant)).collect()
+        let hosts = state
+            .host_decisions()
+            .filter(|(.., decision)| signature::verifies_host(conversation, decision));
+        let hosts =
+            Grant::Hosts(hosts.filter_map(|(.., decision)| decision.host.parse().ok()).collect());
+        standing.chain([hosts]).chain(grants::of_project(self.workspace.root())).collect()
     }
 
     fn ask(&self, call: &Call, prepared: &Prepared, decision: &mut Decision) -> Result<()> {
@@ -202,12 +237,12 @@ impl Agent {
             preview: prepared
                 .tool
                 .preview(&prepared.arguments, &self.call_context(decision.step, decision.index)),
-            // "Always" works as an allow rule, so it settles only what the table asks.
-            always: approval::grant_for(&decision.tool, &prepared.assessment)
-                .filter(|_| decision.rule.starts_with("autonomy")),
+            always: prepared.offer.as_ref().map(Grant::to_string),
+            always_rule: decision.offer.clone(),
+            hosts: prepared.assessment.hosts.iter().map(ToString::to_string).collect(),
             from_subagent: self.member.is_some(),
         };
-        let (answer, by) = match self.put(&question) {
+        let (answer, by) = match self.asker().ask(&question) {
             (Answer::Defer, _) if self.member.is_none() || self.interrupt.is_raised() => {
                 return Ok(());
             }
@@ -220,58 +255,33 @@ impl Agent {
             }
             answered => answered,
         };
-        match (&answer, &question.always) {
-            (Answer::AllowInConversation, always) => decision.always = always.clone(),
-            (Answer::AllowInProject, Some(grant)) => {
-                approval::grant_in_project(&self.workspace, grant)?
-            }
-            _ => {}
-        }
-        self.settle(call, decision, &answer, by)
+        self.record_answer(call, decision, prepared.offer.as_ref(), &answer, by)
     }
 
-    /// Puts a question to whoever can answer it, and returns the answer and who gave it.
-    pub(crate) fn put(&self, question: &Question) -> (Answer, String) {
-        match (self.settings.on_ask, &self.settings.approver, &self.approver) {
-            (OnAsk::Deny, ..) => (
-                Answer::Deny(format!(
-                    "it needs approval ({}), and nobody is there to ask",
-                    question.reason
-                )),
-                "policy".into(),
-            ),
-            (OnAsk::Ask, Some(command), _) if !self.interrupt.is_raised() => {
-                let answer = approval::ask_command(
-                    command,
-                    &self.settings.origin.approver_folder,
-                    &self.workspace,
-                    question,
-                );
-                (
-                    answer.map_err(|error| self.notice(error.message())).unwrap_or(Answer::Defer),
-                    "approver".into(),
-                )
-            }
-            (OnAsk::Ask, None, Some(approver)) => {
-                let mut approver = lock(approver);
-                (approver.ask(question), approver.name())
-            }
-            _ => (Answer::Defer, String::new()),
-        }
-    }
-
-    /// Turns a question into a person's decision.
-    pub(crate) fn settle(
+    /// Turns a question into a person's decision, and keeps what they allowed "always".
+    pub(crate) fn record_answer(
         &self,
         call: &Call,
         decision: &mut Decision,
+        offer: Option<&Grant>,
         answer: &Answer,
         by: String,
     ) -> Result<()> {
-        (decision.by, decision.mac) = (by, None);
-        if let Answer::Deny(reason) = answer {
-            (decision.decision, decision.reason) = (Ruling::Deny, reason.clone());
-            return Ok(());
+        decision.by = by;
+        decision.mac = None;
+        decision.offer = None;
+        decision.always = None;
+        match (answer, offer) {
+            (Answer::Deny(reason), _) => {
+                decision.decision = Ruling::Deny;
+                decision.reason = reason.clone();
+                return Ok(());
+            }
+            (Answer::AllowInConversation, Some(grant)) => decision.always = Some(grant.to_string()),
+            (Answer::AllowInProject, Some(grant)) => {
+                grants::add_to_project(self.workspace.root(), grant)?
+            }
+            _ => {}
         }
         decision.decision = Ruling::Allow;
         signature::sign(&self.workspace.conversation, call, decision)

@@ -1,6 +1,7 @@
 //! The gate: a decision on each call, before any of them runs.
 
 use super::decide::{nth_call, open_step};
+use crate::grants::Grant;
 use crate::{Agent, Answer, Next};
 use yoke_transcript::{Error, Result, Transcript};
 
@@ -48,12 +49,31 @@ impl Agent {
         if *answer == Answer::Defer {
             return Ok(());
         }
-        // The question is only a line in a file, so nothing in it may widen what is signed.
-        decision.always = None;
+        let mut offer = None;
+        if matches!(answer, Answer::AllowInConversation | Answer::AllowInProject)
+            && decision.offer.is_some()
+        {
+            // The question is only a line in a file, so the rule is worked out anew from the call.
+            self.load_tools_for(transcript.state())?;
+            offer =
+                self.rule_on(transcript.state(), step, index, None).1.and_then(|call| call.offer);
+            if offer.as_ref().map(Grant::as_settings) != decision.offer {
+                return Err(Error::usage(
+                    "the rule that was shown for this call is not the one that would be added",
+                )
+                .hint("continue the run with the same flags as before, to be asked anew"));
+            }
+        }
         if !note.is_empty() {
             decision.reason = note.into();
         }
-        self.settle(nth_call(step, index)?.0, &mut decision, answer, by.into())?;
+        self.record_answer(
+            nth_call(step, index)?.0,
+            &mut decision,
+            offer.as_ref(),
+            answer,
+            by.into(),
+        )?;
         transcript.append(decision)?;
         transcript.sync()
     }

@@ -5,4 +5,5 @@ pub mod compact;
 pub mod decide;
 mod gate;
 mod llm;
+pub mod perform;
 pub mod review;

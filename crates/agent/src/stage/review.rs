@@ -171,7 +171,8 @@ impl Agent {
         let (settings, start) = (self.settings.review.clone(), Instant::now());
         let (mut meta, mut judgement) = (Meta::default(), None);
         if let Some(command) = if kind == UNTIL { &settings.until } else { &settings.command } {
-            judgement = Some((self.ask_command(command, settings.timeout)?, "command".to_string()));
+            judgement =
+                Some((self.ask_command(command, settings.timeout, state)?, "command".to_string()));
         }
         let goes_on = |judgement: &Option<(Judgement, String)>| {
             kind == REVIEW && !matches!(judgement, Some((Judgement::Reject(_), _)))
@@ -197,9 +198,11 @@ impl Agent {
         Ok(verdict)
     }
 
-    fn ask_command(&self, command: &str, timeout: f64) -> Result<Judgement> {
+    fn ask_command(&self, command: &str, timeout: f64, state: &State) -> Result<Judgement> {
         let mut context = CallContext::new(&self.workspace);
         context.interrupt = self.interrupt.clone();
+        context.host_approver =
+            Some(std::sync::Arc::new(crate::hosts::GrantedHosts(self.grants(state))));
         let output =
             yoke_tools::shell::run_check(command, Duration::from_secs_f64(timeout), &context);
         self.interrupt.check()?;
@@ -257,7 +260,7 @@ impl Agent {
             preview: Some(self.stretch_diff(state)),
             ..Question::default()
         };
-        match self.put(&question) {
+        match self.asker().ask(&question) {
             (Answer::Deny(reason), by) if by != "policy" => Ok((Judgement::Reject(reason), by)),
             (Answer::Defer | Answer::Deny(_), _) => self.interrupt.check().and(Err(Error::usage(
                 "a review is due, and nobody is there to do it",
@@ -295,10 +298,13 @@ impl Agent {
                 clip(&result, 500)
             );
         }
-        let cut = Cut::new(first.message_number, state.message_count(), text);
+        let mut cut = Cut::new(first.message_number, state.message_count(), text);
         let checkpoints: Vec<_> =
             undo::since_step(state, first.number).into_iter().cloned().collect();
-        self.restore(transcript, &Vec::from_iter(&checkpoints), "rollback")?;
+        let restored = self.restore(transcript, &Vec::from_iter(&checkpoints), "rollback")?;
+        for left in &restored.git.left {
+            cut.text += &format!("\n{left}");
+        }
         transcript.append(cut)
     }
 }

@@ -38,13 +38,12 @@ impl Approver for Editor {
     fn ask(&mut self, question: &Question) -> Answer {
         let option =
             |kind: &str, name: String| json!({"optionId": kind, "kind": kind, "name": name});
-        let always = grant_in_words(question)
-            .map(|grant| option("allow_always", format!("Allow in this conversation ({grant})")));
-        let options: Vec<Value> = [option("allow_once", "Allow".into())]
-            .into_iter()
-            .chain(always)
-            .chain([option("reject_once", "Refuse".into())])
-            .collect();
+        let mut options = vec![option("allow_once", "Allow".into())];
+        if let Some(grant) = grant_in_words(question) {
+            options.push(option("allow_always", format!("Allow in this conversation ({grant})")));
+            options.push(json!({"optionId": "allow_in_project", "kind": "allow_always", "name": format!("Allow in this project ({grant})")}));
+        }
+        options.push(option("reject_once", "Refuse".into()));
         let mut call = updates::tool_call(
             (question.step, question.index),
             &question.tool,
@@ -66,6 +65,12 @@ impl Approver for Editor {
             question.cost.map(|cost| format!("; price: {cost}")).unwrap_or_default()
         );
         if let Some(content) = call["content"].as_array_mut() {
+            if let ("apply_patch", Some(diff)) = (question.tool.as_str(), &question.preview) {
+                let indented: String = diff.lines().map(|line| format!("    {line}\n")).collect();
+                content.push(
+                    json!({"type": "content", "content": {"type": "text", "text": indented}}),
+                );
+            }
             content.push(json!({"type": "content", "content": {"type": "text", "text": why}}));
         }
         let reply = self.requests.ask(
@@ -77,6 +82,7 @@ impl Approver for Editor {
         let answer = match (outcome["outcome"].as_str(), outcome["optionId"].as_str()) {
             (Some("selected"), Some("allow_once")) => Answer::Allow,
             (Some("selected"), Some("allow_always")) => Answer::AllowInConversation,
+            (Some("selected"), Some("allow_in_project")) => Answer::AllowInProject,
             (Some("cancelled"), _) => {
                 self.interrupt.raise();
                 Answer::Defer
@@ -85,7 +91,7 @@ impl Approver for Editor {
             _ => Answer::Deny(String::new()),
         };
         if let Some(id) = own_id {
-            let is_allowed = matches!(answer, Answer::Allow | Answer::AllowInConversation);
+            let is_allowed = !matches!(answer, Answer::Deny(_) | Answer::Defer);
             let status = if is_allowed { "completed" } else { "failed" };
             let change =
                 json!({"sessionUpdate": "tool_call_update", "toolCallId": id, "status": status});

@@ -36,17 +36,16 @@ pub fn tool_call(
 ) -> Value {
     let kind = match tool {
         "read" | "edit" | "fetch" | "execute" => tool,
-        "write" => "edit",
+        "write" | "apply_patch" => "edit",
         "bash" => "execute",
         "tool_search" => "search",
         _ => "other",
     };
-    let path =
-        arguments["path"].as_str().map(|path| workspace.join(path).to_string_lossy().to_string());
-    let new = [&arguments["new"], &arguments["content"]]
-        .into_iter()
-        .find(|text| kind == "edit" && text.is_string());
-    let diff = path.as_ref().zip(new).map(|(path, new)| json!({"type": "diff", "path": path, "oldText": arguments["old"].as_str(), "newText": new}));
+    let first_of = |names: &[&str]| names.iter().find_map(|name| arguments[name].as_str());
+    let path = first_of(&["path", "file_path"])
+        .map(|path| workspace.join(path).to_string_lossy().to_string());
+    let new = first_of(&["new", "new_string", "content"]).filter(|_| kind == "edit");
+    let diff = path.as_ref().zip(new).map(|(path, new)| json!({"type": "diff", "path": path, "oldText": first_of(&["old", "old_string"]), "newText": new}));
     json!({
         "toolCallId": format!("{step}.{index}"), "title": crate::progress::call_title(tool, arguments), "kind": kind, "status": "pending",
         "rawInput": arguments, "locations": Vec::from_iter(path.map(|path| json!({"path": path}))), "content": Vec::from_iter(diff),

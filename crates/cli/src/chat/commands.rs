@@ -76,21 +76,10 @@ impl Chat<'_> {
                 if diff.is_empty() { "nothing has changed" } else { "" }.into()
             }
             ("/undo", _) => {
-                let changes = self.agent.undo(&mut self.transcript, Back::Last)?;
-                let files = changes.iter().filter(|change| change.is_file());
-                let lines: String = files
-                    .map(|change| {
-                        format!(
-                            "{} {}\n",
-                            if change.verb() == "added" { "removed" } else { "restored" },
-                            change.path.display()
-                        )
-                    })
-                    .collect();
-                if lines.is_empty() {
-                    "nothing had changed".into()
-                } else {
-                    lines + "/undo again takes this back"
+                let restored = self.agent.undo_with_git(&mut self.transcript, Back::Last)?;
+                match crate::commands::undo::describe(&restored).replace("removed  ", "removed ") {
+                    lines if lines.is_empty() => "nothing had changed".into(),
+                    lines => lines + "/undo again takes this back",
                 }
             }
             ("/fork", step) => {

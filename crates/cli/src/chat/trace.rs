@@ -3,7 +3,6 @@
 use super::screen::View;
 use super::text::{BOLD, FAINT, Line, PLAIN, RED, diff_lines};
 use crate::progress::{call_title, glimpse};
-use yoke_agent::tools::CallContext;
 use yoke_agent::transcript::support::{clip, word};
 use yoke_agent::transcript::{Call, Event, Record, Ruling};
 use yoke_agent::{Agent, State};
@@ -23,12 +22,11 @@ fn call_line(call: &Call, mark: &str) -> Line {
 pub fn show_calls(view: &mut View, agent: &Agent, state: &State) {
     view.diffs.clear();
     for call in state.open_step().into_iter().flat_map(|step| step.message.calls()) {
-        let diff = agent.tools().check(call).ok().and_then(|(tool, arguments)| {
-            tool.preview(&arguments, &CallContext::new(agent.workspace()))
-        });
-        let hunks = diff
-            .as_deref()
-            .map_or("", |diff| diff.find("\n@@").map_or(diff, |start| &diff[start + 1..]));
+        let diff = agent.preview(state, call);
+        // The call's own line names the file, unless it is a patch.
+        let start =
+            diff.as_ref().filter(|_| call.name != "apply_patch").and_then(|diff| diff.find("\n@@"));
+        let hunks = &diff.as_deref().unwrap_or_default()[start.map_or(0, |start| start + 1)..];
         view.show([call_line(call, "● ")].into_iter().chain(diff_lines(hunks, "  ", DIFF_LINES)));
         view.diffs.extend(diff.clone().filter(|_| hunks.lines().count() <= DIFF_LINES));
     }
@@ -58,6 +56,10 @@ pub fn show_record(view: &mut View, record: &Record, state: &State) {
             let shown = match all.len().saturating_sub(RESULT_LINES) {
                 _ if tool == "read" && !done.is_error => {
                     vec![format!("{} lines", text.lines().count())]
+                }
+                // The diff is on the screen already.
+                _ if tool == "edit" && !done.is_error => {
+                    all.iter().take(1).map(|line| line.to_string()).collect()
                 }
                 0 => all.iter().map(|line| line.to_string()).collect(),
                 _ if tool != "bash" => vec![glimpse(&text)],

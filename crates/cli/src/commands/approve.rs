@@ -25,7 +25,34 @@ pub struct Args {
     layers: Layers,
 }
 
-pub fn run(args: &Args, allows: bool) -> Result<u8> {
+#[derive(clap::Args)]
+pub struct Approval {
+    #[command(flatten)]
+    args: Args,
+    /// Also add the rule that `yoke status` shows, for the rest of this conversation
+    #[arg(long)]
+    for_conversation: bool,
+    /// Also add that rule for this project, until `yoke grants --revoke`
+    #[arg(long, conflicts_with = "for_conversation")]
+    always: bool,
+}
+
+pub fn approve(approval: &Approval) -> Result<u8> {
+    let answer = if approval.always {
+        Answer::AllowInProject
+    } else if approval.for_conversation {
+        Answer::AllowInConversation
+    } else {
+        Answer::Allow
+    };
+    run(&approval.args, &answer)
+}
+
+pub fn deny(args: &Args) -> Result<u8> {
+    run(args, &Answer::Deny(args.reason.clone()))
+}
+
+fn run(args: &Args, answer: &Answer) -> Result<u8> {
     let path = args.conversation.path()?;
     let mut transcript = Transcript::open(&path)?;
     let open: Vec<_> = transcript
@@ -64,12 +91,20 @@ pub fn run(args: &Args, allows: bool) -> Result<u8> {
         _ => {}
     }
     let mut agent = wiring::agent(args.layers.load(transcript.state().context())?)?;
-    let answer = if allows { Answer::Allow } else { Answer::Deny(args.reason.clone()) };
+    let allows = !matches!(answer, Answer::Deny(_));
     for (name, index, call) in chosen {
+        let asked = transcript.state().waiting().find(|(_, decision)| decision.index == *index);
+        match asked.and_then(|(_, decision)| decision.offer.as_ref()) {
+            _ if !allows || *answer == Answer::Allow => {}
+            Some(rule) => say(format_args!("adding {rule}")),
+            None => say(format_args!(
+                "no rule can settle the question about call {name}, so it is approved once"
+            )),
+        }
         agent.answer(
             &mut transcript,
             *index,
-            &answer,
+            answer,
             &args.by.clone().unwrap_or_else(user_name),
             &args.reason,
         )?;

@@ -55,6 +55,7 @@ fn entry(step: &Step, index: usize, call: &Call, progress: &CallState) -> Value 
         "effect": decision.and_then(|decision| decision.effect),
         "cost": decision.and_then(|decision| decision.cost),
         "latency_ms": progress.outcome.as_ref().filter(|_| progress.intent.is_some()).map(|outcome| outcome.latency_ms),
+        "hosts": progress.outcome.as_ref().map(|outcome| &outcome.hosts),
         "outcome": outcome,
         "result": progress.outcome.as_ref().map(|outcome| outcome.text()),
     })

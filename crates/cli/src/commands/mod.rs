@@ -8,6 +8,7 @@ mod devices;
 mod doctor;
 mod eval;
 pub mod fork;
+mod grants;
 mod init;
 #[cfg(feature = "local")]
 mod inspect;
@@ -27,7 +28,7 @@ pub mod stage;
 mod status;
 mod tools;
 mod trust;
-mod undo;
+pub mod undo;
 mod wake;
 
 use crate::options::{Listing, Options};
@@ -60,12 +61,14 @@ pub enum Command {
     /// Print a conversation as a readable trace, or as an audit log
     Show(show::Args),
     /// Allow a call that is waiting
-    Approve(approve::Args),
+    Approve(approve::Approval),
     /// Refuse a call that is waiting
     Deny(approve::Args),
+    /// List what was allowed "always" in this folder, or take it back
+    Grants(grants::Args),
     /// Show what the latest turn changed in the workspace
     Diff(undo::Args),
-    /// Put the files back as they were before the latest turn; again to take that back
+    /// Put the files and git back as they were before the latest turn; again to take that back
     Undo(undo::Args),
     /// List this folder's conversations
     List(list::Args),
@@ -133,8 +136,9 @@ impl Command {
             Self::Compact(args) => stage::compact(&args),
             Self::Status(args) => status::run(&args),
             Self::Show(args) => show::run(&args),
-            Self::Approve(args) => approve::run(&args, true),
-            Self::Deny(args) => approve::run(&args, false),
+            Self::Approve(args) => approve::approve(&args),
+            Self::Deny(args) => approve::deny(&args),
+            Self::Grants(args) => grants::run(&args),
             Self::Diff(args) => undo::diff(&args),
             Self::Undo(args) => undo::undo(&args),
             Self::List(args) => list::run(&args),

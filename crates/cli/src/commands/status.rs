@@ -97,6 +97,11 @@ pub fn conclude(
                     progress::call_line(call),
                     decision.reason
                 ));
+                if let Some(rule) = &decision.offer {
+                    say(format_args!(
+                        "with --always or --for-conversation, approving it adds {rule}"
+                    ));
+                }
             }
             say("answer with `yoke approve` or `yoke deny`");
         }
@@ -121,8 +126,8 @@ pub fn status_word(next: &Next) -> &'static str {
 
 fn summary(next: &Next, state: &State, settings: &Settings) -> Value {
     let pending = state.waiting().map(|(call, decision)| {
-        let Decision { step, index, tool, cost, rule, reason, .. } = decision;
-        json!({"call": format!("{step}.{index}"), "step": step, "index": index, "tool": tool, "arguments": inner_arguments(call, tool).unwrap_or_else(|| call.arguments().into()), "cost": cost, "rule": rule, "reason": reason})
+        let Decision { step, index, tool, cost, rule, reason, offer, .. } = decision;
+        json!({"call": format!("{step}.{index}"), "step": step, "index": index, "tool": tool, "arguments": inner_arguments(call, tool).unwrap_or_else(|| call.arguments().into()), "cost": cost, "rule": rule, "reason": reason, "always_rule": offer})
     });
     // A long turn lists only its end, so that this stays quick; `yoke show` has it all.
     let steps = state.turn()[state.turn().len().saturating_sub(1000)..].iter().map(|step| {
@@ -174,12 +179,14 @@ fn in_words(summary: &Value, state: &State) -> String {
         ("answer", &summary["answer"]),
     ];
     let pending = state.waiting().map(|(call, decision)| {
+        let offer = decision.offer.as_ref().map(|rule| format!("always  {rule}\n"));
         format!(
-            "waiting {}.{} {} ({})\n",
+            "waiting {}.{} {} ({})\n{}",
             decision.step,
             decision.index,
             progress::call_line(call),
-            decision.reason
+            decision.reason,
+            offer.unwrap_or_default()
         )
     });
     let memory = state

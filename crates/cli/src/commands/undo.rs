@@ -4,7 +4,7 @@ use crate::conversations::Named;
 use crate::options::Layers;
 use crate::terminal::{display, print, say};
 use crate::{input, wiring};
-use yoke_agent::undo::Back;
+use yoke_agent::undo::{Back, Restored};
 use yoke_agent::{Result, Transcript};
 
 #[derive(clap::Args)]
@@ -33,19 +33,24 @@ pub fn diff(args: &Args) -> Result<u8> {
 
 pub fn undo(args: &Args) -> Result<u8> {
     let mut transcript = Transcript::open(args.conversation.path()?)?;
-    let changes = wiring::agent(args.layers.load(transcript.state().context())?)?
-        .undo(&mut transcript, args.back())?;
-    for change in changes.iter().filter(|change| change.is_file()) {
-        display(format!(
-            "{} {}\n",
-            if change.verb() == "added" { "removed " } else { "restored" },
-            change.path.display()
-        ))?;
-    }
-    say(if changes.is_empty() {
+    let mut agent = wiring::agent(args.layers.load(transcript.state().context())?)?;
+    let restored = agent.undo_with_git(&mut transcript, args.back())?;
+    display(describe(&restored))?;
+    say(if restored.changes.is_empty() && restored.git.restored.is_empty() {
         "nothing had changed"
     } else {
         "done; `yoke undo` again takes this back"
     });
     Ok(0)
+}
+
+/// A line for each thing that was put back, or could not be.
+pub fn describe(restored: &Restored) -> String {
+    let files = restored.changes.iter().filter(|change| change.is_file()).map(|change| {
+        let verb = if change.verb() == "added" { "removed " } else { "restored" };
+        format!("{verb} {}\n", change.path.display())
+    });
+    let git = restored.git.restored.iter().map(|what| format!("restored {what}\n"));
+    let left = restored.git.left.iter().map(|why| format!("{why}\n"));
+    files.chain(git).chain(left).collect()
 }

@@ -49,7 +49,11 @@ fn agree(code: i32, settings: &str, replies: Vec<Reply>) {
         let mut records = room.records();
         records.retain(|record| record["role"].is_string() || record["event"] == "decision");
         records.iter_mut().for_each(|record| drop(record.as_object_mut().unwrap().remove("meta")));
-        (records, run.out, mock.requests())
+        // The system text names the workspace, which is another for each wiring.
+        let requests = json!(mock.requests())
+            .to_string()
+            .replace(room.name("").trim_end_matches('/'), "WORKSPACE");
+        (records, run.out, requests)
     });
     assert_eq!(by_run, by_loop);
 }

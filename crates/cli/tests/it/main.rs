@@ -1,18 +1,23 @@
 //! The real binary, each test in a sealed room. They are one program, so that it is linked once.
 
 mod asking;
+mod briefing;
 mod compaction;
 mod conversations;
 mod crashes;
 mod file_tools;
 mod filters;
+#[cfg(target_os = "linux")]
+mod git;
+#[cfg(target_os = "linux")]
+mod git_guards;
+mod grants;
 mod guards;
-#[cfg(feature = "local")]
-mod hub;
-#[cfg(feature = "local")]
-mod local_model;
+#[cfg(target_os = "linux")]
+mod hosts;
 mod mock;
 mod openai;
+mod patch;
 mod policy;
 mod review;
 mod room;
@@ -20,4 +25,6 @@ mod room;
 mod sandbox;
 mod settings;
 mod shell_tool;
+#[cfg(target_os = "linux")]
+mod toolchains;
 mod undo;

@@ -199,6 +199,42 @@ impl Room {
         self.results()
     }
 
+    /// Runs the commands, one a step, and fails if one fails.
+    #[track_caller]
+    pub fn work(&mut self, commands: &[&str]) -> Vec<String> {
+        let results = self.play(&Vec::from_iter(commands.iter().map(|command| bash(command))), &[]);
+        assert!(!results.iter().any(|result| result.starts_with('!')), "{results:#?}");
+        results
+    }
+
+    /// A workspace that is a repository with the file `a` on the branch `main`. The transcript is ignored.
+    pub fn with_repository() -> Self {
+        let room = Self::new();
+        room.put("../home/.gitconfig", "[user]\nname = A\nemail = a@example.com\n[init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n");
+        room.put("../home/.config/git/ignore", "t.jsonl\n");
+        room.out("git init -q && echo 1 > a && git add a && git commit -qm one");
+        room
+    }
+
+    /// What the user's own shell prints.
+    #[track_caller]
+    pub fn out(&self, script: &str) -> String {
+        self.sh(script).exits(0).out
+    }
+
+    /// Runs the commands, and the user's `script` while the first of them is at `MEANWHILE`.
+    pub fn play_beside(&mut self, commands: &[&str], script: &str) -> Vec<String> {
+        let pause = "touch .paused; until [ ! -e .paused ]; do sleep 0.02; done";
+        let calls = commands.iter().map(|command| bash(&command.replace("MEANWHILE", pause)));
+        self.script(&Vec::from_iter(calls.chain([say("done")])));
+        let child = self.command(YOKE, &["run", "--transcript", "t.jsonl", "go"]).spawn().unwrap();
+        wait_for(|| self.exists(".paused"));
+        let beside = self.sh(&format!("{script}; status=$?; rm .paused; exit $status"));
+        Run::from(child.wait_with_output().unwrap()).exits(0);
+        beside.exits(0);
+        self.results()
+    }
+
     pub fn records(&self) -> Vec<Value> {
         self.get("t.jsonl").lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
     }

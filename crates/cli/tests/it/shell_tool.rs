@@ -34,21 +34,43 @@ fn commands_get_no_stdin_terminal_or_editor() {
     has(&results[2], "editor");
 }
 
+const TICKING: &str = "echo begun; (while :; do echo x >> ticks; sleep 0.02; done) &";
+const COUNT_TWICE: &str = "cat ticks | wc -l; sleep 0.3; cat ticks | wc -l";
+
 #[test]
 fn a_timeout_kills_the_whole_group() {
-    let mut room = Room::new();
-    let ticking = "echo begun; (while :; do echo x >> ticks; sleep 0.02; done) &";
-    let late = [
-        call("bash", json!({"command": format!("{ticking} sleep 600"), "timeout": 0.5})),
-        bash(ticking),
-    ];
-    let results = room.play(
-        &[&late[..], &[bash("cat ticks | wc -l; sleep 0.3; cat ticks | wc -l")]].concat(),
-        &[],
-    );
-    assert_eq!(results[..2], ["!begun\n[timed out after 0.5 s, and was killed]", "begun\n"]);
-    let counts: Vec<&str> = results[2].lines().collect();
+    let late = call("bash", json!({"command": format!("{TICKING} sleep 600"), "timeout": 0.5}));
+    let results = Room::new().play(&[late, bash(COUNT_TWICE)], &[]);
+    assert_eq!(results[0], "!begun\n[timed out after 0.5 s, and was killed]");
+    let counts: Vec<&str> = results[1].lines().collect();
     assert_eq!(counts[0], counts[1]);
+}
+
+#[test]
+fn what_a_command_leaves_running_becomes_a_job() {
+    let awaits_more = "n=$(wc -l < ticks); until [ $(wc -l < ticks) -gt $n ]; do sleep 0.02; done";
+    let stop = call("bash", json!({"command": "1", "job": "stop"}));
+    let results =
+        Room::new().play(&[bash(TICKING), bash(awaits_more), stop, bash(COUNT_TWICE)], &[]);
+    has(&results[0], "begun\n[what it left in the background is job 1;");
+    assert_eq!(results[1..3], ["(no output)", "[job 1 was stopped]"]);
+    let counts: Vec<&str> = results[3].lines().collect();
+    assert_eq!(counts[0], counts[1]);
+}
+
+#[test]
+fn waiting_on_a_job_is_no_loop_but_polling_a_finished_one_is() {
+    let start = call(
+        "bash",
+        json!({"command": "until [ -e go ]; do sleep 0.05; done", "background": true}),
+    );
+    let wait =
+        |seconds: f64| call("bash", json!({"command": "1", "job": "output", "timeout": seconds}));
+    let waits = [vec![start], vec![wait(0.01); 6], vec![bash("sleep 0.01; ls"); 6]].concat();
+    let mut room = Room::new();
+    room.script(&[waits.clone(), vec![bash("touch go")], vec![wait(30.0); 9]].concat());
+    room.run(&[]).exits(3).says("keeps repeating");
+    assert_eq!(room.results().len(), waits.len() + 1 + 5);
 }
 
 #[test]

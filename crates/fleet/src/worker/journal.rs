@@ -68,10 +68,14 @@ impl Journal {
         match event {
             Event::Intent(intent) => {
                 let call = state.open_step().and_then(|step| step.call(intent.index));
-                let tool = call.and_then(|(_, call)| Some(call.decision.as_ref()?.tool.as_str()));
+                let decision = call.and_then(|(_, call)| call.decision.as_deref());
                 // Such a call leaves no trace if the worker is lost, so the next may simply run it.
                 let stays_here = intent.effect == Effect::Reversible
-                    && self.sealed.iter().any(|name| tool == Some(name.as_str()));
+                    && decision.is_some_and(|decision| {
+                        let reaches_out =
+                            !decision.files.is_empty() || decision.rule == "sandbox.hosts";
+                        self.sealed.contains(&decision.tool) && !reaches_out
+                    });
                 if intent.effect != Effect::Read && !stays_here {
                     self.effect_is_next = true;
                     self.effects.push(intent.index);

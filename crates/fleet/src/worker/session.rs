@@ -129,11 +129,17 @@ impl Session {
     ) -> Result<Stage> {
         let mut agent = self.agent.take().map_or_else(|| self.new_agent(ceiling), Ok)?;
         agent.set_interrupt(interrupt.clone());
-        let (sandbox, mut sealed) =
-            (&agent.settings().sandbox, agent.settings().builtin_tools.clone());
-        let is_sealed =
-            !sandbox.network && sandbox.writable.is_empty() && attempt < CAREFUL_FROM_TRY;
-        sealed.retain(|name| is_sealed && ["write", "edit", "bash"].contains(&name.as_str()));
+        let settings = agent.settings();
+        let sandbox = &settings.sandbox;
+        // An approver can let a command through to a host while it runs.
+        let is_offline =
+            !sandbox.network && sandbox.hosts.is_empty() && settings.approver.is_none();
+        let is_sealed = is_offline && sandbox.writable.is_empty() && attempt < CAREFUL_FROM_TRY;
+        let mut sealed = Vec::new();
+        if is_sealed {
+            sealed.extend(["write", "edit", "apply_patch", "bash"].map(String::from));
+            sealed.retain(|name| !settings.tools.contains_key(name));
+        }
         lock(&self.journal).sealed = sealed;
         let worked = self.run_stage(&mut agent, stage, interrupt);
         let next = agent.next(self.transcript.state());

@@ -2,9 +2,10 @@
 
 mod address;
 
+use crate::CallContext;
 use crate::net::{self, root_cause};
 use crate::output::bounded;
-use crate::tool::{Assessment, CallContext, Output, Tool, text};
+use crate::tool::{Assessment, Output, Tool, text};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::net::SocketAddr;

@@ -1,15 +1,17 @@
 //! `write` and `edit`. Both work on bytes and replace the file in one step.
 
-use super::{explain, no_links};
-use crate::tool::{Assessment, CallContext, Output, Tool, text};
+use super::{MAX_EDIT_BYTES, excerpt, find, target};
+use crate::arguments::Arguments;
+use crate::sandbox::Located;
+use crate::tool::{Assessment, Output, Tool, text};
+use crate::{CallContext, ResultStyle};
 use memchr::memmem;
 use serde_json::{Value, json};
-use std::io::{self, Read, Write};
-use std::path::Path;
-use yoke_transcript::support::{clip, nearest};
-use yoke_transcript::{Effect, ToolSpec};
-
-const MAX_EDIT_BYTES: u64 = 64 << 20;
+use std::io::Write;
+use std::ops::Range;
+use yoke_sys::no_links;
+use yoke_transcript::ToolSpec;
+use yoke_transcript::support::clip;
 
 /// A tool that computes a file's new content.
 pub struct Change {
@@ -40,39 +42,48 @@ impl Change {
         Self { spec: ToolSpec::new("edit", "Replace text in a file.", schema), is_edit: true }
     }
 
+    fn file(&self, arguments: &Value, context: &CallContext<'_>) -> Located {
+        let find = if self.is_edit { find::existing } else { find::for_writing };
+        find(text(arguments, "path"), context.workspace)
+    }
+
     /// The new content, and what to tell the model.
     fn plan(
         &self,
-        path: &Path,
+        file: &Located,
         arguments: &Value,
         context: &CallContext<'_>,
     ) -> Result<(Vec<u8>, String), String> {
         let name = text(arguments, "path");
-        if let Some(why) = context.workspace.write_block(path) {
-            return Err(why);
-        }
-        match path.metadata() {
-            Ok(about) if !about.is_file() => return Err(format!("{name} is not a regular file.")),
-            Ok(about) if about.permissions().readonly() => {
-                return Err(format!("{name} is read-only."));
-            }
-            _ => {}
-        }
+        target::check_kind(&file.real, name)?;
         if !self.is_edit {
             let content = text(arguments, "content");
             return Ok((content.into(), format!("Wrote {} bytes to {name}.", content.len())));
         }
-        let before = content_of(path).map_err(|error| explain(&error, name, context.workspace))?;
-        let (after, count) = edit(
-            &before,
-            text(arguments, "old"),
-            text(arguments, "new"),
-            arguments["replace_all"] == true,
-        )?;
-        Ok((
-            after,
-            format!("Replaced {count} {} in {name}.", if count == 1 { "place" } else { "places" }),
-        ))
+        let before = no_links::read(&file.real, MAX_EDIT_BYTES)
+            .map_err(|error| find::explain(&error, name, context.workspace))?;
+        let (old, new) = (text(arguments, "old"), text(arguments, "new"));
+        let (after, changed) =
+            edit(&before, old, new, arguments["replace_all"] == true, context.style)?;
+        let places = if changed.len() == 1 { "place" } else { "places" };
+        let mut report = format!("Replaced {} {places} in {name}.", changed.len());
+        if context.style != ResultStyle::Brief && !after.is_empty() {
+            report += &format!("\n{}", excerpt::changed_lines(&after, &changed));
+        }
+        Ok((after, report))
+    }
+
+    fn change(&self, arguments: &Value, context: &CallContext<'_>) -> Result<String, String> {
+        let file = self.file(arguments, context);
+        target::check(std::slice::from_ref(&file), context)?;
+        let (content, report) = self.plan(&file, arguments, context)?;
+        let written = no_links::replace(&file.real, None, |file| {
+            file.write_all(&content).and_then(|()| file.sync_data())
+        });
+        written
+            .map_err(|error| find::explain(&error, text(arguments, "path"), context.workspace))?;
+        context.workspace.sandbox().note_written(&file.real);
+        Ok(report)
     }
 }
 
@@ -93,41 +104,42 @@ impl Tool for Change {
         })
     }
 
-    fn assess(&self, arguments: &Value, context: &CallContext<'_>) -> Assessment {
-        let (workspace, path) =
-            (context.workspace, context.workspace.resolve(text(arguments, "path")));
-        Assessment {
-            effect: if workspace.settings.enabled {
-                Effect::Reversible
-            } else {
-                Effect::Irreversible
-            },
-            needs_checkpoint: true,
-            blocked: workspace.write_block(&path),
-            overwrites: Some(path.clone()),
-            paths: vec![path],
-            ..Assessment::default()
+    fn normalize(&self, arguments: &mut Value) -> Result<(), String> {
+        let Some(mut arguments) = Arguments::of(arguments) else { return Ok(()) };
+        arguments.rename(&[("file_path", "path")])?;
+        if !self.is_edit {
+            return arguments.rename(&[("file_text", "content")]);
         }
+        arguments.ignore(&["instruction"]);
+        arguments.rename(&[
+            ("old_string", "old"),
+            ("old_str", "old"),
+            ("new_string", "new"),
+            ("new_str", "new"),
+            ("allow_multiple", "replace_all"),
+        ])
+    }
+
+    fn assess(&self, arguments: &Value, context: &CallContext<'_>) -> Assessment {
+        target::assess(&[self.file(arguments, context)], context.workspace)
     }
 
     fn call(&self, arguments: &Value, context: &CallContext<'_>) -> Output {
-        let (name, workspace) = (text(arguments, "path"), context.workspace);
-        let path = workspace.resolve(name);
-        let written = self.plan(&path, arguments, context).and_then(|(content, report)| {
-            let fill =
-                |file: &mut std::fs::File| file.write_all(&content).and_then(|()| file.sync_data());
-            no_links::replace(&path, None, fill)
-                .map(|()| report)
-                .map_err(|error| explain(&error, name, workspace))
-        });
-        written.into()
+        self.change(arguments, context).into()
     }
 
     fn preview(&self, arguments: &Value, context: &CallContext<'_>) -> Option<String> {
-        let name = text(arguments, "path");
-        let path = context.workspace.resolve(name);
-        let (after, _) = self.plan(&path, arguments, context).ok()?;
-        Some(crate::checkpoint::unified_diff(name, content_of(&path).ok().as_deref(), Some(&after)))
+        let file = self.file(arguments, context);
+        if target::assess(std::slice::from_ref(&file), context.workspace).blocked.is_some() {
+            return None;
+        }
+        let (after, _) = self.plan(&file, arguments, context).ok()?;
+        let before = no_links::read(&file.real, MAX_EDIT_BYTES).ok();
+        Some(crate::checkpoint::unified_diff(
+            text(arguments, "path"),
+            before.as_deref(),
+            Some(&after),
+        ))
     }
 
     fn existing_path(&self) -> Option<&str> {
@@ -135,23 +147,16 @@ impl Tool for Change {
     }
 }
 
-fn content_of(path: &Path) -> io::Result<Vec<u8>> {
-    let (mut file, mut content) = (no_links::open(path)?, Vec::new());
-    if file.metadata()?.len() > MAX_EDIT_BYTES {
-        return Err(io::Error::other("it is over the limit of 64 MiB"));
-    }
-    file.read_to_end(&mut content).map(|_| content)
-}
-
-/// The content with `old` replaced, and how often. Every other byte stays as it was.
-fn edit(content: &[u8], old: &str, new: &str, all: bool) -> Result<(Vec<u8>, usize), String> {
-    if content.starts_with(b"\xff\xfe") || content.starts_with(b"\xfe\xff") {
-        return Err("The file's encoding is UTF-16, which edit cannot change safely. Convert it with iconv first.".into());
-    } else if std::str::from_utf8(content).is_err() && !(old.is_ascii() && new.is_ascii()) {
-        return Err(
-            "The file's encoding is not UTF-8, so `old` and `new` must be plain ASCII.".into()
-        );
-    } else if old.is_empty() {
+/// The content with `old` replaced, and where the new text is. Every other byte stays as it was.
+fn edit(
+    content: &[u8],
+    old: &str,
+    new: &str,
+    all: bool,
+    style: ResultStyle,
+) -> Result<(Vec<u8>, Vec<Range<usize>>), String> {
+    target::check_encoding(content, [old, new].into_iter())?;
+    if old.is_empty() {
         return Err(
             "`old` is empty. Give the text to replace, or use write for a whole file.".into()
         );
@@ -166,29 +171,38 @@ fn edit(content: &[u8], old: &str, new: &str, all: bool) -> Result<(Vec<u8>, usi
     };
     let (old, new) = (adapt(old), adapt(new));
     let places: Vec<usize> = memmem::find_iter(content, &old).collect();
-    let Some(&first) = places.first() else { return Err(not_found(content, &old)) };
+    let Some(&first) = places.first() else { return Err(not_found(content, &old, style)) };
     if !all && memmem::find(&content[first + 1..], old.as_bytes()).is_some() {
+        let lines = if style == ResultStyle::Brief {
+            String::new()
+        } else {
+            format!(" (lines: {})", excerpt::line_numbers(content, &places))
+        };
         return Err(format!(
-            "`old` is in the file {} times. Add lines around it to make it unique, or set replace_all.",
+            "`old` is in the file {} times{lines}. Add lines around it to make it unique, or set replace_all.",
             places.len().max(2)
         ));
     }
-    let (mut edited, mut from) = (Vec::with_capacity(content.len()), 0);
-    for place in &places {
-        edited.extend([&content[from..*place], new.as_bytes()].concat());
+    let mut edited = Vec::with_capacity(content.len());
+    let mut changed = Vec::new();
+    let mut from = 0;
+    for place in places {
+        edited.extend(&content[from..place]);
+        changed.push(edited.len()..edited.len() + new.len());
+        edited.extend(new.as_bytes());
         from = place + old.len();
     }
     edited.extend(&content[from..]);
-    Ok((edited, places.len()))
+    Ok((edited, changed))
 }
 
-fn not_found(content: &[u8], old: &str) -> String {
+fn not_found(content: &[u8], old: &str, style: ResultStyle) -> String {
     let content = String::from_utf8_lossy(content);
-    let wanted = old.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
-    match nearest(wanted, content.lines().filter(|line| line.len() < 400).take(20_000)) {
-        Some(line) => {
-            format!("`old` was not found in the file. The closest line is: {}", clip(line, 200))
-        }
-        None => "`old` was not found in the file. Read the file, and copy the text exactly.".into(),
-    }
+    let nearest = match style {
+        ResultStyle::Brief => excerpt::nearest_line(&content, old)
+            .map(|line| format!("The closest line is: {}", clip(line, 200))),
+        _ => excerpt::nearest_match(&content, old),
+    };
+    let advice = nearest.unwrap_or_else(|| "Read the file, and copy the text exactly.".into());
+    format!("`old` was not found in the file. {advice}")
 }

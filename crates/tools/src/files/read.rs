@@ -1,11 +1,15 @@
 //! `read`: a page of a file, a picture, or a folder's listing.
 
-use super::{explain, no_links};
-use crate::tool::{Assessment, CallContext, Output, Tool, text};
+use super::{excerpt, find};
+use crate::arguments::Arguments;
+use crate::sandbox::Located;
+use crate::tool::{Assessment, Output, Tool, text};
+use crate::{CallContext, ResultStyle, Workspace};
 use base64::Engine;
 use serde_json::{Value, json};
 use std::io::{self, BufRead, BufReader, Cursor, Read as _};
 use std::path::Path;
+use yoke_sys::no_links;
 use yoke_transcript::support::{decode_utf16, image_type};
 use yoke_transcript::{Effect, Part, ToolSpec};
 
@@ -42,19 +46,32 @@ impl Tool for Read {
         )
     }
 
+    fn normalize(&self, arguments: &mut Value) -> Result<(), String> {
+        let Some(mut arguments) = Arguments::of(arguments) else { return Ok(()) };
+        arguments.rename(&[("file_path", "path"), ("start_line", "offset")])?;
+        let Some(last) = arguments.take("end_line") else { return Ok(()) };
+        let first = arguments.0.get("offset").and_then(Value::as_u64).unwrap_or(1).max(1);
+        let more = last.as_u64().and_then(|last| last.checked_sub(first));
+        arguments.set(
+            "limit",
+            "end_line",
+            (more.ok_or("`end_line` must be a line at or after the first")? + 1).into(),
+        )
+    }
+
     fn assess(&self, arguments: &Value, context: &CallContext<'_>) -> Assessment {
-        let path = context.workspace.resolve(text(arguments, "path"));
+        let file = file_to_read(text(arguments, "path"), context.workspace);
         Assessment {
-            blocked: context.workspace.read_block(&path),
-            paths: vec![path],
+            blocked: block(&file, context.workspace),
+            paths: vec![file.inside],
             ..Effect::Read.into()
         }
     }
 
     fn call(&self, arguments: &Value, context: &CallContext<'_>) -> Output {
         let (workspace, name) = (context.workspace, text(arguments, "path"));
-        let path = workspace.resolve(name);
-        if let Some(why) = workspace.read_block(&path) {
+        let file = file_to_read(name, workspace);
+        if let Some(why) = block(&file, workspace) {
             return Output::error(why);
         }
         let number = |key: &str| arguments[key].as_u64();
@@ -63,8 +80,10 @@ impl Tool for Read {
             lines: number("limit").unwrap_or(u64::MAX),
             column: number("column").unwrap_or(0),
             bytes: context.output_limit.max(200),
+            is_numbered: context.style == ResultStyle::Numbered && !file.real.is_dir(),
         };
-        read(&path, &page).unwrap_or_else(|error| Output::error(explain(&error, name, workspace)))
+        read(&file.real, &page)
+            .unwrap_or_else(|error| Output::error(find::explain(&error, name, workspace)))
     }
 
     fn is_harmless(&self) -> bool {
@@ -76,12 +95,39 @@ impl Tool for Read {
     }
 }
 
+/// A name that the sandbox's `/tmp` lacks may be the user's file in the machine's. One that a cache
+/// lacks may be something that a command has downloaded.
+fn file_to_read(name: &str, workspace: &Workspace) -> Located {
+    let mut file = find::existing(name, workspace);
+    if file.real.exists() {
+        return file;
+    }
+    let on_machine = workspace.resolve(name);
+    if file.is_scratch && on_machine.exists() {
+        file.inside.clone_from(&on_machine);
+        file.real = on_machine;
+        file.is_scratch = false;
+    } else if !workspace.boundary().is_in_work_folder(&file.real)
+        && let Some(downloaded) = workspace.sandbox().downloaded_file(&file.real)
+    {
+        file.real = downloaded;
+    }
+    file
+}
+
+fn block(file: &Located, workspace: &Workspace) -> Option<String> {
+    let boundary = workspace.boundary();
+    let why = boundary.read_block(&file.real).or_else(|| boundary.read_block(&file.inside))?;
+    (!file.is_scratch).then(|| format!("{why}. The user can reveal it with sandbox.readable"))
+}
+
 struct Page {
     first: u64,
     lines: u64,
     /// Bytes to skip in the first line, for one that is longer than a page.
     column: u64,
     bytes: usize,
+    is_numbered: bool,
 }
 
 fn read(path: &Path, page: &Page) -> io::Result<Output> {
@@ -144,11 +190,22 @@ impl Page {
             };
             return Ok(if skipped == 0 { Output::nothing(if_empty) } else { past_end() });
         }
+        // The numbers take from the page's room too, though never all of it from its first line.
+        let number_width = if self.is_numbered {
+            excerpt::numbered((self.first as usize).saturating_add(self.bytes), "").len()
+        } else {
+            0
+        };
         let window = &bytes[..bytes.len().min(self.bytes)];
-        let line_ends: Vec<usize> = memchr::memchr_iter(b'\n', window)
-            .take(self.lines.try_into().unwrap_or(usize::MAX))
-            .collect();
-        let has_rest = bytes.len() > window.len() || line_ends.len() as u64 == self.lines;
+        let all_ends = memchr::memchr_iter(b'\n', window).enumerate();
+        let fitting =
+            all_ends.take_while(|(earlier, end)| end + earlier * number_width < self.bytes);
+        let line_ends: Vec<usize> =
+            fitting.map(|(_, end)| end).take(self.lines.try_into().unwrap_or(usize::MAX)).collect();
+        let is_full = bytes.len() + line_ends.len().saturating_sub(1) * number_width > self.bytes;
+        let has_rest = is_full
+            || line_ends.len() as u64 == self.lines
+            || line_ends.len() < memchr::memchr_iter(b'\n', window).count();
         let (end, more) = match line_ends.last() {
             Some(&last) if has_rest && last + 1 < bytes.len() => {
                 let next = self.first + line_ends.len() as u64;
@@ -177,6 +234,11 @@ impl Page {
             }
             _ => (bytes.len(), String::new()),
         };
-        Ok(Output::text(format!("{}{more}", String::from_utf8_lossy(&bytes[..end]))))
+        let mut text = String::from_utf8_lossy(&bytes[..end]).into_owned();
+        if self.is_numbered {
+            let lines = (self.first as usize..).zip(text.split_inclusive('\n'));
+            text = lines.map(|(number, line)| excerpt::numbered(number, line)).collect();
+        }
+        Ok(Output::text(text + &more))
     }
 }

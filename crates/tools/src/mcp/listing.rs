@@ -75,7 +75,7 @@ impl Listing {
 
     pub fn store(&self, server: &Server) {
         let file = cache_file(server);
-        file.parent().map(crate::workspace::sweep);
+        file.parent().map(yoke_sys::paths::prune);
         let _ = write_atomically(&file, json_line(self).as_bytes());
     }
 }

@@ -1,8 +1,9 @@
 //! A server's tool, behind the trait that every tool has.
 
 use super::{Ask, Server};
+use crate::CallContext;
 use crate::output::bounded;
-use crate::tool::{Assessment, CallContext, Output, Tool, text};
+use crate::tool::{Assessment, Output, Tool, text};
 use serde_json::{Value, json};
 use std::sync::Arc;
 use yoke_transcript::{Effect, Part, ToolSpec};
@@ -135,5 +136,5 @@ fn output_of(mut reply: Value, limit: usize) -> Output {
         words = if images.is_empty() { "(no output)" } else { "A picture." }.into();
     }
     let content = [Part::text(bounded(&words, limit))].into_iter().chain(images).collect();
-    Output { content, is_error: reply["isError"] == true, structured }
+    Output { content, is_error: reply["isError"] == true, structured, ..Output::default() }
 }

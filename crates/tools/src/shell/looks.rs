@@ -39,6 +39,7 @@ const ALWAYS: &[&str] = &[
     "jq",
     "seq",
     "cd",
+    "exit",
     "whoami",
     "id",
     "uname",
@@ -74,6 +75,24 @@ const GIT: &[&str] = &[
 ];
 
 impl SimpleCommand {
+    /// Whether it only shortens or counts what is piped to it, and so reads no file.
+    pub fn only_filters(&self) -> bool {
+        let Some((program, arguments)) = self.words.split_first() else { return false };
+        let is_count = |word: &String| {
+            let number = word.trim_start_matches(['-', '+']).trim_start_matches(['n', 'l', 'c']);
+            word.starts_with(|c: char| "-+".contains(c) || c.is_ascii_digit())
+                && number.chars().all(|c| c.is_ascii_digit())
+        };
+        // A bare number is a file's name, unless it follows `-n`.
+        let has_file = arguments
+            .iter()
+            .zip(&self.words)
+            .any(|(word, before)| !word.starts_with('-') && before != "-n");
+        ["head", "tail", "wc"].contains(&program.as_str())
+            && arguments.iter().all(is_count)
+            && !has_file
+    }
+
     /// Whether it is known to change nothing.
     pub fn only_looks(&self) -> bool {
         let Some((program, arguments)) = self.words.split_first().filter(|_| self.known > 0) else {
@@ -92,6 +111,16 @@ impl SimpleCommand {
         match program.as_str() {
             always if ALWAYS.contains(&always) => true,
             _ if self.known < self.words.len() => false,
+            "xargs" => {
+                let is_option = |word: &&String| {
+                    ["-0", "-r", "-n", "-L", "-P"].iter().any(|option| word.starts_with(option))
+                        || word.parse::<u32>().is_ok()
+                };
+                arguments
+                    .iter()
+                    .find(|word| !is_option(word))
+                    .is_some_and(|inner| ALWAYS.contains(&inner.as_str()))
+            }
             "uniq" => operands().count() <= 1,
             "sed" => {
                 matches!(arguments, [quiet, range, ..] if quiet == "-n" && operands().count() == arguments.len() - 1

@@ -1,41 +1,32 @@
 //! `bash`, and what can be known about a command before it runs.
 
+mod hints;
 mod jobs;
 mod looks;
+mod run;
 mod script;
+mod writes;
 
+pub(crate) use hints::may_be_blocked;
 pub(crate) use jobs::Jobs;
+pub(crate) use run::report;
 pub use script::{Script, SimpleCommand};
 
-use crate::Workspace;
-use crate::output::Bounded;
-use crate::sandbox::{Access, Level};
-use crate::tool::{Assessment, CallContext, Output, Tool, text};
+use crate::arguments::Arguments;
+use crate::sandbox::{Access, Block, Level};
+use crate::tool::{Assessment, Output, Tool, text};
+use crate::{CallContext, ExtraAccess, HostPattern, Workspace};
+use run::Invocation;
 use serde_json::{Value, json};
-use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::path::PathBuf;
 use std::time::Duration;
-use yoke_transcript::support::process::{self, Ending};
-use yoke_transcript::{Effect, Result, ToolSpec};
+use yoke_transcript::{Effect, ToolSpec};
 
 const LONGEST_TIMEOUT: f64 = 3600.0;
 /// The kernel's limit for one argument is 128 KiB.
 const MAX_COMMAND_BYTES: usize = 120_000;
-
-/// Keeps programs from waiting for a person who is not there.
-const UNATTENDED: [(&str, &str); 11] = [
-    ("EDITOR", "false"),
-    ("VISUAL", "false"),
-    ("GIT_EDITOR", "false"),
-    ("PAGER", "cat"),
-    ("GIT_PAGER", "cat"),
-    ("GIT_TERMINAL_PROMPT", "0"),
-    ("GIT_OPTIONAL_LOCKS", "0"),
-    ("SSH_ASKPASS_REQUIRE", "never"),
-    ("DEBIAN_FRONTEND", "noninteractive"),
-    ("TERM", "dumb"),
-    ("NO_COLOR", "1"),
-];
+/// A larger file outside the workspace is not saved for undo, as none in a snapshot is.
+const MAX_SAVED_BYTES: u64 = 64 << 20;
 
 pub(crate) struct Bash(ToolSpec);
 
@@ -44,6 +35,7 @@ impl Bash {
         let properties = json!({
             "command": {"type": "string", "maxLength": MAX_COMMAND_BYTES},
             "timeout": {"type": "number", "exclusiveMinimum": 0, "description": "Seconds"},
+            "hosts": {"type": "array", "items": {"type": "string"}, "description": "New hosts that it needs; asks the user"},
             "access": {"enum": ["network", "outside"], "description": "Only after the sandbox blocked it; asks the user"},
             "background": {"type": "boolean", "description": "Leave it running as a job"},
             "job": {"enum": ["output", "stop"], "description": "Do this to the job whose number is `command`"},
@@ -53,13 +45,53 @@ impl Bash {
     }
 }
 
-fn access(arguments: &Value, script: &Script, context: &CallContext<'_>) -> Access {
-    match text(arguments, "access") {
-        "outside" => Access::Outside,
-        "network" if !context.workspace.settings.network => Access::Network,
-        _ if script.only_looks() => Access::ReadOnly,
-        _ => Access::Workspace,
-    }
+/// How a call's command is to run.
+fn invocation(arguments: &Value, context: &CallContext<'_>) -> Invocation {
+    let source = text(arguments, "command");
+    let script = Script::parse(source);
+    let settings = context.workspace.settings();
+    let mut hosts: Vec<HostPattern> = named_hosts(arguments).flatten().collect();
+    hosts.retain(|host| {
+        settings.enabled
+            && !settings.network
+            && !settings.hosts.iter().any(|known| known.covers(host))
+    });
+    let is_job = arguments["background"] == true;
+    let can_be_sealed =
+        context.only_reads && !is_job && hosts.is_empty() && !script.is_meant_to_write();
+    let may_fetch = || {
+        let uses_git = script.commands.iter().any(|part| {
+            part.words[0] == "git" && part.words.get(1).is_some_and(|verb| verb != "status")
+        });
+        uses_git && context.workspace.boundary().is_in_partial_clone()
+    };
+    let (access, is_sealed) = match text(arguments, "access") {
+        "outside" => (Access::Outside, false),
+        "network" if !settings.network => (Access::Network, false),
+        _ if script.only_looks() && hosts.is_empty() && !may_fetch() => (Access::ReadOnly, false),
+        _ if can_be_sealed => (Access::ReadOnly, true),
+        _ => (Access::Workspace, false),
+    };
+    Invocation { source: source.into(), script, access, is_sealed, is_job, hosts }
+}
+
+fn named_hosts(arguments: &Value) -> impl Iterator<Item = Result<HostPattern, String>> {
+    arguments["hosts"].as_array().into_iter().flatten().filter_map(Value::as_str).map(str::parse)
+}
+
+/// The files outside the workspace that an unconfined command says it will change.
+fn files_to_save(script: &Script, workspace: &Workspace) -> Vec<PathBuf> {
+    let is_saved = |file: &PathBuf| {
+        let is_small_file =
+            file.metadata().map_or(true, |about| about.is_file() && about.len() <= MAX_SAVED_BYTES);
+        is_small_file && matches!(workspace.boundary().write_block(file), Some(Block::Outside(_)))
+    };
+    script
+        .written_paths()
+        .into_iter()
+        .map(|path| workspace.resolve(path))
+        .filter(is_saved)
+        .collect()
 }
 
 impl Tool for Bash {
@@ -77,127 +109,123 @@ impl Tool for Bash {
         )
     }
 
+    fn normalize(&self, arguments: &mut Value) -> Result<(), String> {
+        for host in named_hosts(arguments) {
+            if host?.loopback_port().is_some() {
+                return Err(r#"`hosts` is not for the loopback. Your own servers need nothing, and the machine's need "access": "network""#.into());
+            }
+        }
+        let Some(mut arguments) = Arguments::of(arguments) else { return Ok(()) };
+        arguments.rename(&[
+            ("cmd", "command"),
+            ("run_in_background", "background"),
+            ("is_background", "background"),
+        ])?;
+        arguments.ignore(&["description", "yield_time_ms", "max_output_tokens"]);
+        // Claude counts in milliseconds, in round numbers that no limit in seconds can have.
+        let timeout = arguments.0.get("timeout").and_then(Value::as_f64);
+        if let Some(timeout) =
+            timeout.filter(|&timeout| timeout > LONGEST_TIMEOUT && timeout % 1000.0 == 0.0)
+        {
+            arguments.0.insert("timeout".into(), (timeout / 1000.0).into());
+        }
+        if let Some(timeout) = arguments.take("timeout_ms") {
+            let seconds = timeout.as_f64().ok_or("`timeout_ms` is not a number")? / 1000.0;
+            arguments.set("timeout", "timeout_ms", seconds.into())?;
+        }
+        if let Some(folder) = arguments.take("workdir")
+            && let Some(Value::String(command)) = arguments.0.get_mut("command")
+        {
+            let folder = folder.as_str().and_then(|folder| shlex::try_quote(folder).ok());
+            *command =
+                format!("cd {} || exit\n{command}", folder.ok_or("`workdir` is not a path")?);
+        }
+        Ok(())
+    }
+
     fn assess(&self, arguments: &Value, context: &CallContext<'_>) -> Assessment {
         if arguments.get("job").is_some() {
             return Effect::Read.into();
         }
-        let (workspace, script) = (context.workspace, Script::parse(text(arguments, "command")));
-        let (effect, escape) = match access(arguments, &script, context) {
-            Access::Outside if workspace.settings.enabled => {
-                (Effect::Irreversible, Some("it asks to run outside the sandbox"))
+        let workspace = context.workspace;
+        let Invocation { script, access, hosts, .. } = invocation(arguments, context);
+        let (extra_access, escape) = match access {
+            _ if !workspace.settings().enabled => (None, None),
+            Access::Outside => {
+                (Some(ExtraAccess::Outside), Some("it asks to run outside the sandbox"))
             }
-            Access::Network if workspace.settings.enabled => {
-                (Effect::Irreversible, Some("it asks for the network"))
-            }
-            _ if workspace.sandbox_level() != Level::Full => (Effect::Irreversible, None),
-            Access::ReadOnly => (Effect::Read, None),
-            _ => (Effect::Reversible, None),
+            Access::Network => (Some(ExtraAccess::Network), Some("it asks for the network")),
+            Access::ReadOnly | Access::Workspace => (None, None),
         };
-        let paths = script
+        let effect = match access {
+            _ if extra_access.is_some() || workspace.sandbox().level() != Level::Full => {
+                Effect::Irreversible
+            }
+            Access::ReadOnly => Effect::Read,
+            _ => Effect::Reversible,
+        };
+        let named = script
             .folders()
-            .flat_map(|folder| {
-                script.possible_paths().map(move |path| workspace.resolve(folder.join(path)))
-            })
-            .collect();
-        let needs_checkpoint = effect != Effect::Read;
+            .flat_map(|folder| script.possible_paths().map(move |path| folder.join(path)));
+        let paths = named.map(|path| {
+            if access == Access::Outside {
+                workspace.resolve(path)
+            } else {
+                workspace.locate(path).inside
+            }
+        });
         Assessment {
             effect,
-            needs_checkpoint,
-            paths,
+            needs_checkpoint: effect != Effect::Read,
+            paths: paths.collect(),
+            also_overwrites: if access == Access::Outside {
+                files_to_save(&script, workspace)
+            } else {
+                Vec::new()
+            },
             escape: escape.map(String::from),
+            access: extra_access,
+            hosts: if extra_access.is_some() { Vec::new() } else { hosts },
             script: Some(script),
             ..Assessment::default()
         }
     }
 
     fn call(&self, arguments: &Value, context: &CallContext<'_>) -> Output {
-        let source = text(arguments, "command");
         let named = arguments["timeout"].as_f64().map(|seconds| {
             Duration::from_secs_f64(seconds.min(LONGEST_TIMEOUT)).min(context.time_left)
         });
         let jobs = &context.workspace.jobs;
         if let Some(action) = arguments["job"].as_str() {
-            return jobs.visit(source, action == "stop", named, context);
+            return jobs.visit(text(arguments, "command"), action == "stop", named, context);
         }
-        let access = access(arguments, &Script::parse(source), context);
-        if arguments["background"] == true {
-            return jobs
-                .start(source, access, context)
-                .unwrap_or_else(|error| Output::error(error.to_string()));
-        }
-        run(
-            source,
-            access,
-            named.unwrap_or(context.workspace.timeout.min(context.time_left)),
-            context,
-        )
+        let invocation = invocation(arguments, context);
+        let ran = if invocation.is_job {
+            jobs.start(invocation, context)
+        } else {
+            invocation.run(
+                named.unwrap_or(context.workspace.timeout.min(context.time_left)),
+                true,
+                context,
+            )
+        };
+        ran.unwrap_or_else(cannot_start)
     }
+}
+
+fn cannot_start(error: yoke_transcript::Error) -> Output {
+    Output::error(error.about("Cannot start bash").to_string())
 }
 
 /// Runs a reviewer's command in the sandbox, since it runs code that the model wrote.
 pub fn run_check(source: &str, limit: Duration, context: &CallContext<'_>) -> Output {
-    run(source, Access::Workspace, limit, context)
-}
-
-fn bash(source: &str, access: Access, workspace: &Workspace) -> Result<Command> {
-    let mut command = workspace.command("bash", workspace.root(), access)?;
-    command.arg("-c").arg(source).envs(UNATTENDED);
-    // SAFETY: `dup2` is safe between fork and exec. One pipe keeps the two streams in order.
-    unsafe { command.pre_exec(|| Ok(rustix::stdio::dup2_stderr(rustix::stdio::stdout())?)) };
-    Ok(command)
-}
-
-fn run(source: &str, access: Access, limit: Duration, context: &CallContext<'_>) -> Output {
-    let workspace = context.workspace;
-    let command = match bash(source, access, workspace) {
-        Ok(command) => command,
-        Err(error) => return Output::error(error.to_string()),
+    let invocation = Invocation {
+        source: source.into(),
+        script: Script::parse(source),
+        access: Access::Workspace,
+        is_sealed: false,
+        is_job: false,
+        hosts: Vec::new(),
     };
-    let mut output = Bounded::new(context.output_limit);
-    let settings = workspace.root().join("yoke.toml");
-    let guards_settings = access != Access::Outside
-        && workspace.settings.enabled
-        && settings.symlink_metadata().is_err();
-    match process::run(command, &[], limit, &context.interrupt, &mut |_, bytes| output.push(bytes))
-    {
-        Ok(ending) => {
-            let text = output.finish();
-            let note = workspace.blocked_note(&text, ending != Ending::Exited(0), access);
-            // A file that does not exist cannot be mounted read-only.
-            let is_planted = guards_settings
-                && std::fs::rename(&settings, settings.with_extension("toml.proposed")).is_ok();
-            let planted = is_planted.then(|| {
-                "sandbox: only the user may create yoke.toml, so it is now yoke.toml.proposed"
-                    .into()
-            });
-            report(text, ending, limit, planted.or(note))
-        }
-        Err(error) => Output::error(format!("Cannot start bash: {error}.")),
-    }
-}
-
-/// A process's output, with how it ended unless that was well.
-pub(crate) fn report(
-    mut text: String,
-    ending: Ending,
-    limit: Duration,
-    note: Option<String>,
-) -> Output {
-    let status = match ending {
-        Ending::Exited(0) => None,
-        Ending::Exited(code) => Some(format!("exit status {code}")),
-        Ending::TimedOut => {
-            Some(format!("timed out after {} s, and was killed", limit.as_secs_f64()))
-        }
-        Ending::Interrupted => Some("interrupted by the user; it may have taken effect".into()),
-    };
-    let is_error = status.is_some();
-    for line in status.into_iter().chain(note) {
-        text +=
-            &format!("{}[{line}]", if text.is_empty() || text.ends_with('\n') { "" } else { "\n" });
-    }
-    if text.is_empty() {
-        return Output::nothing("(no output)");
-    }
-    Output { is_error, ..Output::text(text) }
+    invocation.run(limit, false, context).unwrap_or_else(cannot_start)
 }

@@ -2,10 +2,11 @@
 
 mod front_matter;
 
+use crate::CallContext;
 use crate::Workspace;
 use crate::instructions::read_found;
 use crate::output::bounded;
-use crate::tool::{Assessment, CallContext, Output, Tool, text};
+use crate::tool::{Assessment, Output, Tool, text};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

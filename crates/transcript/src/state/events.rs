@@ -37,6 +37,9 @@ impl State {
                 if self.steps.last().is_none_or(|step| step.parent_of(outcome.index).is_none()) {
                     self.used.seconds += outcome.latency_ms as f64 / 1000.0;
                 }
+                if !outcome.hosts.is_empty() {
+                    self.calls_with_hosts.push((outcome.step, outcome.index));
+                }
                 self.update_call((outcome.step, outcome.index), |call| {
                     call.outcome = Some(outcome.clone())
                 });

@@ -5,8 +5,8 @@ mod events;
 use crate::repeat::Repeats;
 use crate::view::View;
 use crate::{
-    Call, Checkpoint, Context, Decision, Message, Meta, Outcome, Record, Result, Role, Step, Stop,
-    Verdict, read_records,
+    Call, Checkpoint, Context, Decision, HostDecision, Message, Meta, Outcome, Record, Result,
+    Role, Step, Stop, Verdict, read_records,
 };
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -54,6 +54,8 @@ pub struct State {
     verdicts: Vec<Verdict>,
     /// Steps whose approval stands for later calls too.
     standing_approvals: Vec<(usize, usize)>,
+    /// The calls during which a host was decided on.
+    calls_with_hosts: Vec<(usize, usize)>,
     window: Option<u64>,
     overflows: usize,
     /// How many messages there were at the latest cut.
@@ -311,6 +313,18 @@ impl State {
     /// The step and index of each call that a person allowed "always". Verify them before use.
     pub fn standing_approvals(&self) -> &[(usize, usize)] {
         &self.standing_approvals
+    }
+
+    /// Each decision on a host, with its step and call. Verify one before it allows anything.
+    pub fn host_decisions(&self) -> impl Iterator<Item = (&Step, &Call, &HostDecision)> {
+        let calls = self.calls_with_hosts.iter().filter_map(|&(step, index)| {
+            let step = self.steps.get(step.checked_sub(1)?)?;
+            let (call, progress) = step.call(index)?;
+            Some((step, call, progress.outcome.as_ref()?))
+        });
+        calls.flat_map(|(step, call, outcome)| {
+            outcome.hosts.iter().map(move |host| (step, call, host))
+        })
     }
 
     /// The lines that were skipped because a crash left them unfinished.
