@@ -64,7 +64,8 @@ class Editor:
         return self.client.next("question")["question"]
 
     def choose(self, question, kind):
-        (option,) = (option for option in question["options"] if option["kind"] == kind)
+        """Picks the first option of that kind, as an editor's keyboard shortcut does."""
+        option = next(option for option in question["options"] if option["kind"] == kind)
         self.client("answer", {"outcome": "selected", "optionId": option["optionId"]})
 
     def cancel(self, session):
@@ -136,6 +137,17 @@ def test_the_editor_refuses_allows_once_and_allows_always(yoke):
     assert [call["toolCallId"] for call in calls[:3]] == asked
     assert sorted(path.name for path in yoke.work.iterdir()) == ["b", "c", "d"]
     assert "(editor)" in yoke("show", "--calls")
+
+
+def test_what_the_editor_allows_in_the_project_holds_in_a_new_conversation(yoke):
+    with editing(yoke, *model(yoke, write("a"), "Done."), "--autonomy", "approve") as editor:
+        turn = editor.send(editor.new())
+        editor.question()
+        editor.client("answer", {"outcome": "selected", "optionId": "allow_in_project"})
+        assert editor.ending(turn) == "end_turn"
+        (yoke.work / "a").unlink()
+        assert editor.prompt(editor.new()) == "end_turn"
+    assert (yoke.work / "a").exists()
 
 
 def test_cancelling_at_a_question_runs_nothing_and_the_conversation_goes_on(yoke):

@@ -257,7 +257,8 @@ impl Agent {
                 let (sender, finished) = mpsc::channel();
                 for ((call, run), sender) in calls.iter().zip(&runs).zip(std::iter::repeat(sender))
                 {
-                    scope.spawn(move || sender.send((call, run.perform(call))));
+                    // Nobody listens once an earlier result could not be recorded.
+                    scope.spawn(move || drop(sender.send((call, run.perform(call)))));
                 }
                 finished.iter().take(calls.len()).try_for_each(&mut record)
             })?;

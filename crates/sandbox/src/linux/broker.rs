@@ -109,16 +109,10 @@ fn connect(listener: &OwnedFd, call: &libc::seccomp_notif, network: &Network) ->
     let process = rustix::process::pidfd_open(process_of(&caller)?, PidfdFlags::empty())?;
     let socket = rustix::process::pidfd_getfd(process, descriptor as _, PidfdGetfdFlags::empty())?;
     // SAFETY: the id outlives the call. It fails if the caller is gone and its number was reused.
-    checked(
-        unsafe {
-            libc::ioctl(
-                listener.as_raw_fd(),
-                libc::SECCOMP_IOCTL_NOTIF_ID_VALID,
-                &raw const call.id,
-            )
-        }
-        .into(),
-    )?;
+    let validity = unsafe {
+        libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &raw const call.id)
+    };
+    checked(validity.into())?;
     match rustix::net::sockopt::socket_domain(&socket)? {
         AddressFamily::UNIX if address.get(2).is_some_and(|&first| first != 0) => {
             let path = address[2..].split(|&byte| byte == 0).next().unwrap_or_default();

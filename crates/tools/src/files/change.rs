@@ -54,7 +54,7 @@ impl Change {
         arguments: &Value,
         context: &CallContext<'_>,
     ) -> Result<(Vec<u8>, String), String> {
-        let name = text(arguments, "path");
+        let name = &find::true_name(text(arguments, "path"), file, context.workspace);
         target::check_kind(&file.real, name)?;
         if !self.is_edit {
             let content = text(arguments, "content");

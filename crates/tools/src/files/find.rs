@@ -32,6 +32,15 @@ pub fn for_writing(name: &str, workspace: &Workspace) -> Located {
     by_likeness(name, workspace, false).unwrap_or(literal)
 }
 
+/// What to call a file in a result: its real name if the typed one only resembled it, since a later
+/// command would not find it under that.
+pub fn true_name(typed: &str, file: &Located, workspace: &Workspace) -> String {
+    if workspace.locate(typed) == *file {
+        return typed.into();
+    }
+    file.inside.strip_prefix(workspace.root()).unwrap_or(&file.inside).display().to_string()
+}
+
 /// The name, and what it becomes without the marks that terminals, editors and chats put around one.
 fn spellings(name: &str) -> Vec<String> {
     let mut all = vec![name.to_string()];
@@ -177,6 +186,16 @@ mod tests {
         }
         let workspace = Workspace::new(folder.path(), SandboxSettings::default()).unwrap();
         (folder, workspace)
+    }
+
+    #[test]
+    fn a_result_names_the_file_that_was_found() {
+        let (_folder, workspace) = workspace(&["docs/readme.md"]);
+        for (typed, shown) in
+            [("docs/README.md", "docs/readme.md"), ("./docs/readme.md", "./docs/readme.md")]
+        {
+            assert_eq!(true_name(typed, &existing(typed, &workspace), &workspace), shown);
+        }
     }
 
     #[test]
