@@ -69,7 +69,7 @@ lint: $(VENV)/.ready
 
 test-rust:
 	@scripts/install-packages.sh build test
-	cargo test $(TEST_FLAGS)
+	TRIALS=200 cargo test $(TEST_FLAGS)
 
 test-interop: build $(VENV)/.ready $(NODE_MODULES)/.ready
 	YOKE_BIN=$(YOKE) $(VENV)/bin/pytest -q tests/interop

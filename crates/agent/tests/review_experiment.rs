@@ -70,7 +70,8 @@ fn review_in_stretches_matches_the_arithmetic() {
     let scratch = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
     // SAFETY: this is the program's only test, and it has started no thread.
     unsafe { std::env::set_var("XDG_STATE_HOME", scratch.path().join("state")) };
-    let trials = std::env::var("TRIALS").map_or(200, |trials| trials.parse().unwrap());
+    // Few by default, so that the crate's tests answer quickly. `make test` asks for more.
+    let trials = std::env::var("TRIALS").map_or(50, |trials| trials.parse().unwrap());
     let predictions = [
         (None, [0.358, 0.0, 20.0]),
         (Some(1), [0.900, 20.94, 20.94]),
