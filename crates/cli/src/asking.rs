@@ -1,6 +1,6 @@
-//! Putting questions to a person: approvals, and the forms of MCP servers.
+//! Asking the user: approvals, and the forms of MCP servers.
 
-use crate::terminal::{aside, is_readable, user_name};
+use crate::terminal::{eprint_faint, is_readable, user_name};
 use serde_json::Value;
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
@@ -12,11 +12,11 @@ use yoke_agent::{Answer, Approver, Question};
 
 /// Somewhere to show text and read a line.
 pub trait Console: Send + Sync {
-    /// Nothing, if the user gave up or closed the input.
+    /// Shows `text` and reads a line. Returns `None` if the user interrupts or closes the input.
     fn prompt(&self, text: &str) -> Option<String>;
 
     fn note(&self, text: &str) {
-        aside(&format!("{text}\n"));
+        eprint_faint(&format!("{text}\n"));
     }
 
     /// Whether this diff is on the screen already.
@@ -33,9 +33,10 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn open(interrupt: Interrupt) -> Option<Self> {
-        let terminal = io::stderr()
-            .is_terminal()
-            .then(|| File::options().read(true).write(true).open("/dev/tty").ok())??;
+        if !io::stderr().is_terminal() {
+            return None;
+        }
+        let terminal = File::options().read(true).write(true).open("/dev/tty").ok()?;
         let is_foreground = rustix::termios::tcgetpgrp(&terminal)
             .is_ok_and(|group| group == rustix::process::getpgrp());
         is_foreground.then_some(Self { terminal, interrupt })
@@ -54,16 +55,16 @@ impl Console for Terminal {
     }
 }
 
-/// A person at a console, who is asked one thing at a time.
+/// Asks the user at a console. Clones share a lock, so that only one question is open at a time.
 #[derive(Clone)]
-pub struct Person {
+pub struct Prompter {
     console: Arc<dyn Console>,
-    turn: Arc<Mutex<()>>,
+    asking: Arc<Mutex<()>>,
 }
 
-impl Person {
-    pub fn at(console: Arc<dyn Console>) -> Self {
-        Self { console, turn: Arc::default() }
+impl Prompter {
+    pub fn new(console: Arc<dyn Console>) -> Self {
+        Self { console, asking: Arc::default() }
     }
 
     fn describe(&self, question: &Question) -> String {
@@ -82,20 +83,26 @@ impl Person {
                 .map_or_else(|| value.to_string(), |text| text.replace('\n', "\n    | "));
             text += &format!("  {}: {value}\n", name.escape_debug());
         }
-        // The margin keeps a file's lines from passing for yoke's own.
-        let diff = question.preview.iter().filter(|diff| !self.console.has_shown(diff));
-        text.extend(diff.flat_map(|diff| diff.lines()).map(|line| format!("  │ {line}\n")));
-        text.extend(question.cost.map(|cost| format!("  price: {cost}\n")));
+        if let Some(diff) = &question.preview
+            && !self.console.has_shown(diff)
+        {
+            // The margin stops a line of the file from being mistaken for yoke's own output.
+            text.extend(diff.lines().map(|line| format!("  │ {line}\n")));
+        }
+        if let Some(cost) = question.cost {
+            text += &format!("  price: {cost}\n");
+        }
         text
     }
 
-    /// One field's value; `Some(None)` if it is left out.
+    /// Asks for one field of a form. Returns `Some(None)` if the user leaves it out, and `None` if
+    /// they cancel.
     fn field(&self, name: &str, field: &Value, is_required: bool) -> Option<Option<Value>> {
         let about = ["description", "enum", "oneOf", "items", "default"]
             .iter()
             .filter_map(|key| Some(format!(" ({key}: {})", field.get(key)?)));
-        let (about, check) =
-            (String::from_iter(about), yoke_agent::tools::Toolbox::schema_check(field).ok());
+        let about = String::from_iter(about);
+        let check = yoke_agent::tools::Toolbox::schema_check(field).ok();
         loop {
             let mut value =
                 match self.console.prompt(&format!("{}{about} > ", name.escape_debug()))? {
@@ -121,9 +128,9 @@ pub fn grant_in_words(question: &Question) -> Option<String> {
     question.always.as_ref().map(|grant| grant.replacen('\n', ": ", 1).replace('\n', ", "))
 }
 
-impl Approver for Person {
+impl Approver for Prompter {
     fn ask(&mut self, question: &Question) -> Answer {
-        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let _asking = self.asking.lock().unwrap_or_else(PoisonError::into_inner);
         let always = grant_in_words(question);
         let offer = always.as_ref().map_or(String::new(), |grant| {
             format!("[a] always in this conversation  [p] always in this project ({grant})\n")
@@ -161,37 +168,41 @@ impl Approver for Person {
     }
 }
 
-impl McpHost for Person {
+impl McpHost for Prompter {
     fn progress(&self, server: &str, text: &str) {
-        self.console.note(&format!("  {server}: {}", crate::progress::glimpse(text)));
+        self.console.note(&format!("  {server}: {}", crate::progress::first_line(text)));
     }
 
     fn elicit(&self, server: &str, request: &Value) -> Option<Value> {
-        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
-        let said =
+        let _asking = self.asking.lock().unwrap_or_else(PoisonError::into_inner);
+        let message =
             ["message", "url"].iter().filter_map(|key| request[key].as_str()).flat_map(str::lines);
-        let said: String = said.map(|line| format!("  │ {line}\n")).collect();
+        let message: String = message.map(|line| format!("  │ {line}\n")).collect();
         let offer = if request["url"].is_string() { "I will visit that page" } else { "answer" };
-        self.console
-            .prompt(&format!(
-                "\nThe MCP server `{server}` asks:\n{said}[y] {offer}  [n] decline > "
-            ))
-            .filter(|key| key.eq_ignore_ascii_case("y"))?;
-        let (form, mut values) = (&request["requestedSchema"], serde_json::Map::new());
+        let key = self.console.prompt(&format!(
+            "\nThe MCP server `{server}` asks:\n{message}[y] {offer}  [n] decline > "
+        ))?;
+        if !key.eq_ignore_ascii_case("y") {
+            return None;
+        }
+        let form = &request["requestedSchema"];
+        let mut values = serde_json::Map::new();
         for (name, field) in form["properties"].as_object().into_iter().flatten() {
             let is_required =
                 form["required"].as_array().into_iter().flatten().any(|key| key == name);
-            values.extend(self.field(name, field, is_required)?.map(|value| (name.clone(), value)));
+            if let Some(value) = self.field(name, field, is_required)? {
+                values.insert(name.clone(), value);
+            }
         }
         Some(values.into())
     }
 }
 
-/// Where nobody can be asked, progress still goes to stderr.
+/// The MCP host for a run with no terminal. It prints progress on stderr, and asks nothing.
 pub struct Unattended;
 
 impl McpHost for Unattended {
     fn progress(&self, server: &str, text: &str) {
-        aside(&format!("  {server}: {}\n", crate::progress::glimpse(text)));
+        eprint_faint(&format!("  {server}: {}\n", crate::progress::first_line(text)));
     }
 }

@@ -1,6 +1,6 @@
-//! Which transcripts belong to which folder. The index is only links, and can be lost.
+//! Which transcripts belong to which folder. The index holds only symlinks, so deleting it loses no
+//! transcript.
 
-use clap::Args;
 use std::fs;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
@@ -16,7 +16,7 @@ fn index() -> PathBuf {
     Folder::State.path().join("conversations")
 }
 
-fn make(folder: &Path) -> Result<()> {
+fn create_private_folder(folder: &Path) -> Result<()> {
     let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);
     made.map_err(|cause| {
         Error::file("make", folder, cause).hint("set XDG_STATE_HOME to a writable folder")
@@ -26,13 +26,15 @@ fn make(folder: &Path) -> Result<()> {
 /// A name for a new transcript in the state folder.
 pub fn new_path() -> Result<PathBuf> {
     let folder = Folder::State.path().join("transcripts");
-    make(&folder).map(|()| folder.join(format!("{}-{}.jsonl", now_ms(), std::process::id())))
+    create_private_folder(&folder)
+        .map(|()| folder.join(format!("{}-{}.jsonl", now_ms(), std::process::id())))
 }
 
-/// Notes that `transcript` works in `workspace`. A failure costs only the default for later commands.
+/// Adds `transcript` to the index of `workspace`. Errors are ignored, because later commands can
+/// still name the transcript by its path.
 pub fn register(transcript: &Path, workspace: &Path) {
     let folder = index().join(short_hash(workspace));
-    if make(&folder).is_ok() {
+    if create_private_folder(&folder).is_ok() {
         let _ = std::os::unix::fs::symlink(transcript, folder.join(short_hash(transcript)));
     }
 }
@@ -52,26 +54,19 @@ pub fn known(everywhere: bool) -> Result<Vec<(SystemTime, PathBuf)>> {
     Ok(known)
 }
 
+/// The transcript that `--transcript` or `--continue` selects, if either was given.
+pub fn selected(transcript: Option<&Path>, resume: bool) -> Result<Option<PathBuf>> {
+    match transcript {
+        Some(path) => Ok(Some(path.to_path_buf())),
+        None if resume => latest().map(Some),
+        None => Ok(None),
+    }
+}
+
 pub fn latest() -> Result<PathBuf> {
     let latest = known(false)?.into_iter().next().map(|(_, path)| path);
     latest.ok_or_else(|| {
         Error::usage("no conversation is known for this folder")
             .hint("name one with --transcript FILE, or start one with `yoke run`")
     })
-}
-
-/// A conversation that exists.
-#[derive(Args)]
-pub struct Named {
-    /// The conversation [default: this folder's latest]
-    #[arg(long, value_name = "FILE")]
-    transcript: Option<PathBuf>,
-}
-
-impl Named {
-    pub fn path(&self) -> Result<PathBuf> {
-        let path = self.transcript.clone().map_or_else(latest, Ok)?;
-        crate::input::open(&path)?;
-        Ok(path.canonicalize()?)
-    }
 }

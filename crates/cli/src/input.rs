@@ -1,13 +1,9 @@
-//! What the user hands over: words, piped text, pictures and transcripts.
+//! Reading the user's input: arguments, piped text, pictures and transcripts.
 
-use crate::conversations;
 use crate::terminal::{is_readable, say};
 use base64::Engine;
-use clap::Args;
 use std::fs::File;
 use std::io::{self, BufReader, IsTerminal, Read};
-use std::os::fd::AsFd;
-use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use yoke_agent::State;
@@ -42,7 +38,8 @@ pub fn as_text(bytes: &[u8]) -> String {
 /// waited for however long it takes.
 pub fn words_and_stdin(words: &[String], needs_input: bool) -> Result<(String, Vec<u8>)> {
     let text = words.iter().filter(|word| *word != "-").cloned().collect::<Vec<_>>().join(" ");
-    let (stdin, is_asked_for) = (io::stdin(), words.iter().any(|word| word == "-"));
+    let stdin = io::stdin();
+    let is_asked_for = words.iter().any(|word| word == "-");
     if stdin.is_terminal() && !is_asked_for {
         return Ok((text, Vec::new()));
     }
@@ -68,13 +65,16 @@ pub fn images(paths: &[PathBuf]) -> Result<Vec<Part>> {
     let load = |path: &PathBuf| {
         let mut bytes = Vec::new();
         open(path)?.take(MAX_IMAGE_BYTES + 1).read_to_end(&mut bytes)?;
-        let kind = image_type(&bytes).filter(|_| bytes.len() as u64 <= MAX_IMAGE_BYTES);
-        let kind = kind.ok_or_else(|| {
-            Error::usage(format!(
-                "{} is not a PNG, JPEG, GIF or WebP picture of at most 20 MiB",
-                path.display()
-            ))
-        })?;
+        let is_too_large = bytes.len() as u64 > MAX_IMAGE_BYTES;
+        let kind = match image_type(&bytes) {
+            Some(kind) if !is_too_large => kind,
+            _ => {
+                return Err(Error::usage(format!(
+                    "{} is not a PNG, JPEG, GIF or WebP picture of at most 20 MiB",
+                    path.display()
+                )));
+            }
+        };
         Ok(Part::image(kind, base64::engine::general_purpose::STANDARD.encode(bytes)))
     };
     paths.iter().map(load).collect()
@@ -91,47 +91,11 @@ pub fn state_of(path: &Path) -> Result<State> {
         .map_err(|error| error.about(path.display()))
 }
 
-/// A filter's stdin. A terminal there is a mistake that would otherwise look like a hang.
+/// A filter's stdin. A terminal is refused, because waiting on it would look like a hang.
 pub fn piped_stdin() -> Result<impl io::BufRead> {
     if io::stdin().is_terminal() {
         return Err(Error::usage("this filter reads from stdin")
             .hint("redirect it, as in `< transcript.jsonl`"));
     }
     Ok(BufReader::with_capacity(1 << 16, io::stdin()))
-}
-
-/// A transcript to read.
-#[derive(Args)]
-pub struct Source {
-    /// The transcript [default: stdin, else this folder's latest]
-    #[arg(value_name = "FILE")]
-    file: Option<PathBuf>,
-    /// The same as FILE
-    #[arg(long, value_name = "FILE", conflicts_with = "file")]
-    transcript: Option<PathBuf>,
-}
-
-impl Source {
-    /// The file, unless the transcript comes on stdin.
-    fn path(&self) -> Result<Option<PathBuf>> {
-        let stdin = File::from(io::stdin().as_fd().try_clone_to_owned()?);
-        match self.file.as_ref().or(self.transcript.as_ref()) {
-            Some(path) => Ok((path != Path::new("-")).then(|| path.clone())),
-            None if stdin.metadata()?.file_type().is_char_device() => {
-                conversations::latest().map(Some)
-            }
-            None => Ok(None),
-        }
-    }
-
-    pub fn reader(&self) -> Result<Box<dyn io::BufRead>> {
-        Ok(match self.path()? {
-            Some(path) => Box::new(BufReader::new(open(&path)?)),
-            None => Box::new(piped_stdin()?),
-        })
-    }
-
-    pub fn state(&self) -> Result<State> {
-        self.path()?.map_or_else(|| State::read(piped_stdin()?), |path| state_of(&path))
-    }
 }

@@ -1,4 +1,4 @@
-//! The `yoke` command: a thin wiring of the library, one short file for each subcommand.
+//! The `yoke` command: a thin layer over the library, with one short file for each subcommand.
 
 mod acp;
 mod asking;
@@ -8,7 +8,9 @@ mod conversations;
 mod input;
 mod options;
 mod progress;
+mod signals;
 mod terminal;
+mod transcript_args;
 mod wiring;
 
 use clap::Parser;

@@ -1,4 +1,5 @@
-//! The flags that stand for settings. Every stage takes all of them, so that one list serves a loop.
+//! The flags that stand for settings. Every stage accepts all of them, so that a shell loop can
+//! pass the same flags to each stage.
 
 use clap::Args;
 use serde_json::Value;
@@ -156,7 +157,7 @@ impl Layers {
         flags.extend(
             keys! { "mcp_config": Some(&self.mcp_config).filter(|files| !files.is_empty()) },
         );
-        // JSON's numbers, strings and lists are TOML too, but for the delete character.
+        // JSON's numbers, strings and lists are valid TOML, except that TOML needs DEL escaped.
         let assign = |(key, value): (String, Value)| {
             format!("{key}={}", value.to_string().replace('\x7f', "\\u007f"))
         };
@@ -241,7 +242,7 @@ impl Options {
     }
 }
 
-/// JSON would turn these into null, and so drop the limit without a word.
+/// Rejects NaN and infinity. JSON turns them into null, which would silently drop the setting.
 pub fn check_finite(numbers: &[Option<f64>]) -> Result<()> {
     match numbers.iter().flatten().find(|number| !number.is_finite()) {
         Some(number) => Err(Error::usage(format!("{number} is not a usable number"))),

@@ -1,17 +1,15 @@
 //! Showing a run as it goes: the reply on stdout if that is a terminal, and the rest on stderr.
 
-use crate::terminal::{aside, print};
-use crate::wiring;
+use crate::signals;
+use crate::terminal::{eprint_faint, print, say};
 use yoke_agent::State;
 use yoke_agent::transcript::support::clip;
 use yoke_agent::transcript::{Call, Event, Record, Ruling, StreamEvent};
 
 /// The first line of a text, and how many more there are.
-pub fn glimpse(text: &str) -> String {
-    let (first, more) = (
-        text.trim().lines().next().unwrap_or_default(),
-        text.trim().lines().count().saturating_sub(1),
-    );
+pub fn first_line(text: &str) -> String {
+    let first = text.trim().lines().next().unwrap_or_default();
+    let more = text.trim().lines().count().saturating_sub(1);
     format!(
         "{}{}",
         clip(first, 160),
@@ -32,19 +30,19 @@ pub fn call_title(tool: &str, arguments: &serde_json::Value) -> String {
         let files = patch
             .lines()
             .filter_map(|line| Some(line.strip_prefix("*** ")?.split_once(" File: ")?.1));
-        return format!("{tool} {}", glimpse(&files.collect::<Vec<_>>().join(", ")));
+        return format!("{tool} {}", first_line(&files.collect::<Vec<_>>().join(", ")));
     }
-    let is_ours = yoke_agent::tools::BUILTIN_TOOLS.contains(&tool)
+    let has_main_argument = yoke_agent::tools::BUILTIN_TOOLS.contains(&tool)
         || arguments.as_object().is_some_and(|all| all.len() == 1);
-    let job = arguments["job"]
-        .as_str()
-        .filter(|_| tool == "bash")
-        .map(|action| format!(" {action} of job"))
-        .unwrap_or_default();
-    format!(
-        "{tool}{job} {}",
-        glimpse(&main.filter(|_| is_ours).map_or_else(|| arguments.to_string(), String::from))
-    )
+    let job = match arguments["job"].as_str() {
+        Some(action) if tool == "bash" => format!(" {action} of job"),
+        _ => String::new(),
+    };
+    let detail = match main {
+        Some(main) if has_main_argument => first_line(main),
+        _ => first_line(&arguments.to_string()),
+    };
+    format!("{tool}{job} {detail}")
 }
 
 pub fn show_record(record: &Record, state: &State) {
@@ -56,14 +54,14 @@ pub fn show_record(record: &Record, state: &State) {
         {
             Some(step) => {
                 let note =
-                    step.note.iter().map(|note| format!("  invalid reply: {}\n", glimpse(note)));
+                    step.note.iter().map(|note| format!("  invalid reply: {}\n", first_line(note)));
                 message.calls().map(|call| format!("→ {}\n", call_line(call))).chain(note).collect()
             }
             None => return,
         },
         Record::Event(event) => match &**event {
-            Event::ScriptLeg(leg) => {
-                leg.calls.iter().map(|call| format!("  → {}\n", call_line(call))).collect()
+            Event::ScriptLeg(segment) => {
+                segment.calls.iter().map(|call| format!("  → {}\n", call_line(call))).collect()
             }
             Event::Outcome(outcome)
                 if !outcome.is_error
@@ -77,7 +75,7 @@ pub fn show_record(record: &Record, state: &State) {
             Event::Outcome(outcome) => format!(
                 "  {} {}\n",
                 if outcome.is_error { "✗" } else { "←" },
-                glimpse(&outcome.text())
+                first_line(&outcome.text())
             ),
             Event::Decision(decision) if decision.decision == Ruling::Suggest => {
                 let call = state.steps().last().and_then(|step| Some(step.call(decision.index)?.0));
@@ -92,7 +90,7 @@ pub fn show_record(record: &Record, state: &State) {
                 "{}: rejected by {}: {}\n",
                 verdict.kind,
                 verdict.by,
-                glimpse(&verdict.reason)
+                first_line(&verdict.reason)
             ),
             Event::Cut(cut) if cut.results_over.is_none() => {
                 format!("messages {} to {} leave the model's view\n", cut.from, cut.to)
@@ -101,28 +99,36 @@ pub fn show_record(record: &Record, state: &State) {
         },
         _ => return,
     };
-    aside(&line);
+    eprint_faint(&line);
+}
+
+/// Shows the stream events that are meant for the user.
+pub fn show_notice(event: &StreamEvent) {
+    if let StreamEvent::Retry { message } | StreamEvent::Notice { message } = event {
+        say(message);
+    }
 }
 
 /// Streams text to stdout and thinking to stderr, each ended by a line feed.
 pub fn live_reply(shows_thinking: bool) -> impl FnMut(&StreamEvent) + Send {
-    let (mut in_text, mut in_thought) = (false, false);
+    let mut in_text = false;
+    let mut in_thought = false;
     move |event| {
         if !matches!(event, StreamEvent::Thinking { .. } | StreamEvent::Signature(_))
             && std::mem::take(&mut in_thought)
         {
-            aside("\n");
+            eprint_faint("\n");
         }
         match event {
             StreamEvent::Text { text } if !text.is_empty() => {
                 in_text = !text.ends_with('\n');
                 if print(text).is_err() {
-                    wiring::reader_left();
+                    signals::mark_output_closed();
                 }
             }
             StreamEvent::Thinking { text } if shows_thinking && !text.is_empty() => {
                 in_thought = !text.ends_with('\n');
-                aside(text);
+                eprint_faint(text);
             }
             StreamEvent::Text { .. } | StreamEvent::Thinking { .. } | StreamEvent::Signature(_) => {
             }
@@ -130,7 +136,7 @@ pub fn live_reply(shows_thinking: bool) -> impl FnMut(&StreamEvent) + Send {
                 if std::mem::take(&mut in_text) {
                     let _ = print("\n");
                 }
-                wiring::tell(other);
+                show_notice(other);
             }
         }
     }

@@ -1,4 +1,5 @@
-//! Everything that a person sees goes through here, so that no text acts as a control code.
+//! Printing to stdout and stderr. Text for a terminal is escaped here, so that it cannot act as a
+//! control code.
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use std::fmt::Display;
@@ -8,7 +9,7 @@ use std::time::Duration;
 use yoke_agent::transcript::support::{env, json_line, printable};
 use yoke_agent::transcript::{Result, Stop};
 
-/// Data for stdout: exact in a pipe, harmless on a terminal.
+/// Prints to stdout. A pipe gets the exact text, and a terminal gets it with control codes escaped.
 pub fn print(text: impl AsRef<str>) -> Result<()> {
     let mut stdout = io::stdout().lock();
     let text = if stdout.is_terminal() { printable(text.as_ref()) } else { text.as_ref().into() };
@@ -16,13 +17,13 @@ pub fn print(text: impl AsRef<str>) -> Result<()> {
     Ok(stdout.flush()?)
 }
 
-/// Text that ends with exactly the line feed it had, or else one more.
+/// Like `print`, and adds a line feed unless the text ends with one.
 pub fn print_line(text: impl AsRef<str>) -> Result<()> {
     let text = text.as_ref();
     print(if text.ends_with('\n') { text.into() } else { format!("{text}\n") })
 }
 
-/// Text for a person to read, even if it goes through a pager.
+/// Prints text for a person. Control codes are escaped in a pipe too, as it may lead to a pager.
 pub fn display(text: impl AsRef<str>) -> Result<()> {
     print(printable(text.as_ref()))
 }
@@ -38,7 +39,7 @@ pub fn has_colour(stream: &impl IsTerminal) -> bool {
 }
 
 /// Text for stderr, faint on a terminal.
-pub fn aside(text: &str) {
+pub fn eprint_faint(text: &str) {
     let (on, off) = if has_colour(&io::stderr()) { ("\x1b[2m", "\x1b[0m") } else { ("", "") };
     let _ = io::stderr().write_all(format!("{on}{}{off}", printable(text)).as_bytes());
 }
@@ -61,7 +62,7 @@ pub fn report(stop: &Stop) -> u8 {
     stop.reason.exit_code()
 }
 
-/// Whether there is something to read, or the end, within `wait`.
+/// Whether `input` has data or reaches its end within `wait`.
 pub fn is_readable(input: &impl AsFd, wait: Duration) -> bool {
     let wait = Timespec { tv_sec: wait.as_secs() as _, tv_nsec: wait.subsec_nanos().into() };
     poll(&mut [PollFd::new(input, PollFlags::IN)], Some(&wait)).is_ok_and(|ready| ready > 0)

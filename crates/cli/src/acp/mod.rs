@@ -6,7 +6,7 @@ mod session;
 mod updates;
 
 use crate::options::Options;
-use crate::{conversations, wiring};
+use crate::{conversations, signals};
 use rpc::Requests;
 use serde_json::{Value, json};
 use session::Session;
@@ -53,7 +53,7 @@ pub fn run(options: &Options) -> Result<u8> {
         requests: Requests::default(),
         workers: HashMap::new(),
     };
-    wiring::catch_signals()?;
+    signals::catch_signals()?;
     let (sender, lines) = channel();
     std::thread::spawn(move || {
         let (mut stdin, mut line) = (std::io::stdin().lock(), Vec::new());
@@ -65,7 +65,7 @@ pub fn run(options: &Options) -> Result<u8> {
             let _ = sender.send(std::mem::take(&mut line));
         }
     });
-    while !wiring::interrupt().is_raised() {
+    while !signals::interrupt().is_raised() {
         match lines
             .recv_timeout(Interrupt::POLL)
             .map(|line| (line.trim_ascii().is_empty(), serde_json::from_slice::<Value>(&line)))

@@ -2,14 +2,14 @@
 
 use super::Chat;
 use super::text::{FAINT, Line, PLAIN, diff_lines};
-use crate::{conversations, input, wiring};
+use crate::{conversations, input, signals};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use yoke_agent::transcript::support::process::{self, Ending};
 use yoke_agent::transcript::support::{clip, nearest, read_user_file, word};
 use yoke_agent::transcript::{Part, Role};
 use yoke_agent::undo::Back;
-use yoke_agent::{Error, Message, Next, Result};
+use yoke_agent::{Error, Message, Next, Result, Transcript};
 
 pub const COMMANDS: [(&str, &str); 11] = [
     ("/device [DRIVER/MODEL]", "show or change the model"),
@@ -31,7 +31,7 @@ const LISTED: usize = 10;
 impl Chat<'_> {
     /// Runs a `/command`.
     pub(super) fn command(&mut self, name: &str, argument: &str) -> Result<()> {
-        let said = match (name, argument) {
+        let reply = match (name, argument) {
             ("/help", _) => {
                 String::from_iter(COMMANDS.map(|(usage, about)| format!("{usage:24}{about}\n")))
                     + KEYS
@@ -39,7 +39,7 @@ impl Chat<'_> {
             ("/device", "") => self.agent.settings().device.clone(),
             ("/device", device) => {
                 self.agent.set_device(device)?;
-                self.chosen.insert("/device", device.into());
+                self.overrides.insert("/device", device.into());
                 format!("the model is now {device}")
             }
             ("/autonomy", "") => word(&self.agent.settings().autonomy),
@@ -49,17 +49,20 @@ impl Chat<'_> {
                         .hint("choose suggest, approve, limit or alone")
                 };
                 self.agent.set_autonomy(serde_json::from_value(level.into()).map_err(unknown)?);
-                self.chosen.insert("/autonomy", level.into());
+                self.overrides.insert("/autonomy", level.into());
                 format!("autonomy is now {level}")
             }
             ("/continue", _) if self.agent.next(self.transcript.state()) == Next::Done => {
                 "the model has answered; say what to do next".into()
             }
-            ("/continue", _) => return self.path().and_then(|_| self.turn(None)),
+            ("/continue", _) => {
+                self.path()?;
+                return self.turn(None);
+            }
             ("/compact", _) => {
                 self.path()?;
                 let before = self.transcript.state().last_cut();
-                self.attended(|chat| chat.agent.compact_now(&mut chat.transcript))?;
+                self.with_key_listener(|chat| chat.agent.compact_now(&mut chat.transcript))?;
                 self.report_stop();
                 if self.transcript.state().last_cut() == before {
                     "nothing was summarised"
@@ -83,16 +86,19 @@ impl Chat<'_> {
                 }
             }
             ("/fork", step) => {
-                let at = (!step.is_empty())
-                    .then(|| step.parse().map_err(|_| Error::usage(format!("`{step}` is no step"))))
-                    .transpose()?;
+                let at = if step.is_empty() {
+                    None
+                } else {
+                    Some(step.parse().map_err(|_| Error::usage(format!("`{step}` is no step")))?)
+                };
                 let copy = crate::commands::fork::fork(&self.path()?, at, None)?;
                 self.attach(&copy)?;
                 format!("now in the copy {}", copy.display())
             }
             ("/resume", which) => return self.resume(which),
             ("/new", _) => {
-                (self.transcript, self.notes) = Default::default();
+                self.transcript = Transcript::default();
+                self.shell_outputs.clear();
                 "this is a new conversation".into()
             }
             _ => {
@@ -103,7 +109,7 @@ impl Chat<'_> {
                 ));
             }
         };
-        self.screen.view().say(&said, FAINT);
+        self.screen.view().say(&reply, FAINT);
         Ok(())
     }
 
@@ -140,25 +146,27 @@ impl Chat<'_> {
             .parse::<usize>()
             .ok()
             .and_then(|number| others.get(number.checked_sub(1)?).cloned());
-        let path = numbered.or(Some(which.into()).filter(|path: &PathBuf| path.is_file()));
-        let resumed = Chat::open(
-            self.options,
-            self.screen.clone(),
-            Some(path.ok_or_else(|| {
-                Error::usage(format!("there is no conversation {which}")).hint("/resume lists them")
-            })?),
-        )?;
-        let chosen = std::mem::replace(self, resumed).chosen;
-        chosen.iter().try_for_each(|(name, argument)| self.command(name, argument))
+        let path = match numbered {
+            Some(path) => path,
+            None if Path::new(which).is_file() => PathBuf::from(which),
+            None => {
+                return Err(Error::usage(format!("there is no conversation {which}"))
+                    .hint("/resume lists them"));
+            }
+        };
+        let resumed = Chat::open(self.options, self.screen.clone(), Some(path))?;
+        let overrides = std::mem::replace(self, resumed).overrides;
+        overrides.iter().try_for_each(|(name, argument)| self.command(name, argument))
     }
 
     /// Runs the user's own command, with their own rights, and tells the model what it printed.
     pub(super) fn shell(&mut self, source: &str) -> Result<()> {
         let mut command = std::process::Command::new("sh");
         command.arg("-c").arg(source).current_dir(self.agent.workspace().root());
-        let (mut output, mut shown, limit) =
-            (Vec::new(), 0, self.agent.settings().max_output_bytes);
-        let ending = self.attended(|chat| {
+        let mut output = Vec::new();
+        let mut shown = 0;
+        let limit = self.agent.settings().max_output_bytes;
+        let ending = self.with_key_listener(|chat| {
             chat.screen.view().activity = "running";
             let mut show = |_, bytes: &[u8]| {
                 output.extend(
@@ -175,7 +183,7 @@ impl Chat<'_> {
                     );
                 }
             };
-            Ok(process::run(command, &[], Duration::MAX, &wiring::interrupt(), &mut show)?)
+            Ok(process::run(command, &[], Duration::MAX, &signals::interrupt(), &mut show)?)
         })?;
         let status = match ending {
             Ending::Exited(0) => String::new(),
@@ -185,14 +193,14 @@ impl Chat<'_> {
         self.screen
             .view()
             .say(&format!("{}{status}", String::from_utf8_lossy(&output[shown..])), PLAIN);
-        self.notes.push(Part::text(format!(
+        self.shell_outputs.push(Part::text(format!(
             "I ran `{source}`:\n{}{status}",
             yoke_agent::tools::bounded(&String::from_utf8_lossy(&output), limit)
         )));
         Ok(())
     }
 
-    /// The text, after what `!commands` printed, and with the files that it names.
+    /// Builds the user's message: the output of earlier `!commands`, the text, and its `@files`.
     pub(super) fn message(&mut self, text: &str) -> Result<Message> {
         let mut parts = vec![Part::text(text)];
         for (at, _) in text
@@ -232,7 +240,7 @@ impl Chat<'_> {
         }
         Ok(Message::new(
             Role::User,
-            std::mem::take(&mut self.notes).into_iter().chain(parts).collect(),
+            std::mem::take(&mut self.shell_outputs).into_iter().chain(parts).collect(),
         ))
     }
 }

@@ -1,7 +1,8 @@
 //! The line editor between turns: history, several lines, paste, and completion with Tab.
 
 use super::commands::COMMANDS;
-use super::prompt::{Angle, Pastes, Typing};
+use super::prompt::{ChatPrompt, PasteEditMode, Pastes};
+use super::tty;
 use crate::terminal::has_colour;
 use reedline::{
     ColumnarMenu, Completer, EditCommand, Emacs, FileBackedHistory, KeyCode, KeyModifiers,
@@ -11,37 +12,24 @@ use reedline::{
 use std::io::{self, IsTerminal};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use yoke_agent::transcript::Interrupt;
-use yoke_agent::transcript::support::{Folder, env, printable};
+use yoke_agent::transcript::support::{Folder, printable};
 
 const HISTORY: usize = 1000;
 const MENU: &str = "completions";
 
 pub struct Editor(Option<(Reedline, Pastes)>);
 
-pub fn is_dumb() -> bool {
-    env("TERM").is_some_and(|term| term == "dumb")
-}
+struct LineContinuation;
 
-/// One line from a pipe or a terminal that cannot be edited on.
-pub fn plain_line() -> Option<String> {
-    let mut line = Vec::new();
-    io::BufRead::read_until(&mut io::stdin().lock(), b'\n', &mut line)
-        .ok()
-        .filter(|&read| read > 0)?;
-    Some(String::from_utf8_lossy(&line).trim_end_matches(['\n', '\r']).into())
-}
-
-struct Backslash;
-
-impl Validator for Backslash {
+impl Validator for LineContinuation {
     fn validate(&self, line: &str) -> ValidationResult {
         if line.ends_with('\\') { ValidationResult::Incomplete } else { ValidationResult::Complete }
     }
 }
 
-struct Words;
+struct WordCompleter;
 
-impl Completer for Words {
+impl Completer for WordCompleter {
     fn complete(&mut self, line: &str, end: usize) -> reedline::CompletionResult {
         let word = line[..end].rsplit(char::is_whitespace).next().unwrap_or_default();
         let mut names: Vec<String> = match word.strip_prefix('@') {
@@ -61,11 +49,12 @@ impl Completer for Words {
                     })
                     .collect()
             }
-            None => COMMANDS
+            // A command is completed only at the start of the line.
+            None if word.len() == end => COMMANDS
                 .iter()
-                .filter(|_| word.len() == end)
                 .filter_map(|(usage, _)| Some(usage.split(' ').next()?.into()))
                 .collect(),
+            None => Vec::new(),
         };
         names.retain(|name| name.starts_with(word));
         names.sort();
@@ -81,11 +70,11 @@ impl Completer for Words {
 
 impl Editor {
     pub fn new() -> Self {
-        if !io::stdin().is_terminal() || !io::stdout().is_terminal() || is_dumb() {
+        if !io::stdin().is_terminal() || !io::stdout().is_terminal() || tty::is_dumb() {
             return Self(None);
         }
-        let (mut keys, newline) =
-            (default_emacs_keybindings(), ReedlineEvent::Edit(vec![EditCommand::InsertNewline]));
+        let mut keys = default_emacs_keybindings();
+        let newline = ReedlineEvent::Edit(vec![EditCommand::InsertNewline]);
         keys.add_binding(KeyModifiers::ALT, KeyCode::Enter, newline.clone());
         keys.add_binding(KeyModifiers::SHIFT, KeyCode::Enter, newline);
         keys.add_binding(
@@ -98,16 +87,16 @@ impl Editor {
         );
         let pastes = Pastes::default();
         let editor = Reedline::create()
-            .with_edit_mode(Box::new(Typing(Emacs::new(keys), pastes.clone())))
-            .with_validator(Box::new(Backslash))
-            .with_completer(Box::new(Words))
+            .with_edit_mode(Box::new(PasteEditMode(Emacs::new(keys), pastes.clone())))
+            .with_validator(Box::new(LineContinuation))
+            .with_completer(Box::new(WordCompleter))
             .with_quick_completions(true)
             .with_menu(ReedlineMenu::EngineCompleter(Box::new(
                 ColumnarMenu::default().with_name(MENU),
             )))
             .with_ansi_colors(has_colour(&io::stdout()))
             .use_bracketed_paste(true);
-        // The folder of transcripts is private, and so must be what was typed.
+        // The history holds what the user typed, so it goes in the private folder of transcripts.
         let file = crate::conversations::new_path().map_or_else(
             |_| Folder::State.path().join("history"),
             |path| path.with_file_name("history"),
@@ -119,11 +108,14 @@ impl Editor {
         Self(Some((editor, pastes)))
     }
 
-    /// The user's next message, which starts as `typed`; nothing when they leave or it `must_end`.
-    /// A read cannot be cancelled, so it has a thread that can be left behind.
-    pub fn read(&mut self, typed: String, must_end: impl Fn() -> bool) -> Option<String> {
-        let saved = rustix::termios::tcgetattr(io::stdin()).ok().filter(|_| self.0.is_some());
-        let (mut editor, (sender, done)) = (Self(self.0.take()), mpsc::channel());
+    /// Reads the user's next message, starting from the text `typed`. Returns `None` if the user
+    /// quits or `should_exit` returns true. A read cannot be cancelled, so it runs on a thread that
+    /// can be abandoned.
+    pub fn read(&mut self, typed: String, should_exit: impl Fn() -> bool) -> Option<String> {
+        let saved =
+            if self.0.is_some() { rustix::termios::tcgetattr(io::stdin()).ok() } else { None };
+        let mut editor = Self(self.0.take());
+        let (sender, done) = mpsc::channel();
         std::thread::spawn(move || {
             let line = editor.edit(typed);
             let _ = sender.send((editor, line));
@@ -134,9 +126,11 @@ impl Editor {
                     *self = editor;
                     return line;
                 }
-                Err(RecvTimeoutError::Timeout) if !must_end() => {}
+                Err(RecvTimeoutError::Timeout) if !should_exit() => {}
                 Err(_) => {
-                    saved.iter().for_each(super::keys::restore);
+                    if let Some(saved) = &saved {
+                        tty::restore(saved);
+                    }
                     return None;
                 }
             }
@@ -146,23 +140,23 @@ impl Editor {
     fn edit(&mut self, typed: String) -> Option<String> {
         if let Some((editor, pastes)) = &mut self.0 {
             editor.run_edit_commands(&[EditCommand::InsertString(pastes.shorten(typed))]);
-            match editor.read_line(&Angle) {
+            match editor.read_line(&ChatPrompt) {
                 Ok(Signal::Success(text)) => {
                     let _ = editor.sync_history();
                     return Some(pastes.expand(text.replace("\\\n", "\n")));
                 }
                 Ok(Signal::CtrlD) => return None,
                 Ok(_) => return Some(String::new()),
-                // Some terminals never say where their cursor is.
+                // Some terminals never report the cursor position, so fall back to plain lines.
                 Err(_) => self.0 = None,
             }
         }
         if io::stdin().is_terminal() {
             crate::terminal::print("> ").ok()?;
         }
-        let mut text = plain_line()?;
+        let mut text = tty::plain_line()?;
         while text.ends_with('\\')
-            && let Some(more) = plain_line()
+            && let Some(more) = tty::plain_line()
         {
             text = format!("{}\n{more}", &text[..text.len() - 1]);
         }

@@ -1,8 +1,9 @@
 //! Reading keys while a turn runs, so that the user can steer it, answer it or stop it.
 
 use super::screen::{Screen, View};
+use super::tty;
+use crate::signals;
 use crate::terminal::is_readable;
-use crate::wiring;
 use rustix::termios::{
     InputModes, LocalModes, OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcsetattr,
 };
@@ -12,41 +13,37 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 use yoke_agent::transcript::Interrupt;
 
-const PASTE_ON: &str = "\x1b[?2004h";
-const PASTE_OFF: &str = "\x1b[?2004l";
-
-/// The terminal is as it was again when this is dropped.
-pub struct Keys {
+/// Reads keys on a thread, with the terminal in raw mode. Dropping it restores the terminal.
+pub struct KeyListener {
     screen: Arc<Screen>,
     saved: Termios,
     done: Interrupt,
     reader: Option<JoinHandle<()>>,
 }
 
-pub fn restore(saved: &Termios) {
-    let _ = rustix::io::write(io::stdout(), PASTE_OFF.as_bytes());
-    let _ = tcsetattr(io::stdin(), OptionalActions::Now, saved);
-}
-
-impl Keys {
-    /// Nothing, unless both ends are a terminal that can redraw.
+impl KeyListener {
+    /// Returns `None` unless stdin and stdout are both a terminal that can redraw.
     pub fn listen(screen: &Arc<Screen>) -> Option<Self> {
-        let saved = tcgetattr(io::stdin())
-            .ok()
-            .filter(|_| io::stdout().is_terminal() && !super::editor::is_dumb())?;
+        if !io::stdout().is_terminal() || tty::is_dumb() {
+            return None;
+        }
+        let saved = tcgetattr(io::stdin()).ok()?;
         let mut raw = saved.clone();
         raw.local_modes -= LocalModes::ICANON | LocalModes::ECHO | LocalModes::ISIG;
         raw.input_modes -= InputModes::ICRNL;
-        (raw.special_codes[SpecialCodeIndex::VMIN], raw.special_codes[SpecialCodeIndex::VTIME]) =
-            (1, 0);
+        raw.special_codes[SpecialCodeIndex::VMIN] = 1;
+        raw.special_codes[SpecialCodeIndex::VTIME] = 0;
         tcsetattr(io::stdin(), OptionalActions::Now, &raw).ok()?;
-        let _ = rustix::io::write(io::stdout(), PASTE_ON.as_bytes());
-        screen.view().since = Some(Instant::now());
+        tty::enable_bracketed_paste();
+        screen.view().listening_since = Some(Instant::now());
         let done = Interrupt::default();
-        let (shared, finished, original) = (screen.clone(), done.clone(), saved.clone());
+        let shared = screen.clone();
+        let finished = done.clone();
+        let original = saved.clone();
         let reader = std::thread::spawn(move || {
-            let (mut decoder, mut buffer, mut drawn) =
-                (Decoder::default(), [0; 4096], Instant::now());
+            let mut decoder = Decoder::default();
+            let mut buffer = [0; 4096];
+            let mut drawn = Instant::now();
             while !finished.is_raised() {
                 let has_keys = is_readable(&io::stdin(), Duration::from_millis(20));
                 let read = if has_keys {
@@ -54,18 +51,20 @@ impl Keys {
                 } else {
                     0
                 };
-                if buffer[..read].contains(&CTRL_C) && wiring::interrupt().is_raised() {
-                    restore(&original);
+                if buffer[..read].contains(&CTRL_C) && signals::interrupt().is_raised() {
+                    tty::restore(&original);
                     std::process::exit(130);
                 } else if has_keys && read == 0 {
-                    return wiring::reader_left();
+                    return signals::mark_output_closed();
                 } else if !has_keys && decoder.pending == [ESCAPE] && !decoder.is_pasting {
-                    // An escape that nothing follows was the key itself.
+                    // No sequence followed the escape byte, so the user pressed Esc.
                     decoder.pending.clear();
-                    wiring::interrupt().raise();
+                    signals::interrupt().raise();
                 } else if has_keys || drawn.elapsed() > Duration::from_millis(250) {
                     let mut view = shared.view();
-                    buffer[..read].iter().for_each(|&byte| decoder.take(byte, &mut view));
+                    for &byte in &buffer[..read] {
+                        decoder.feed(byte, &mut view);
+                    }
                     view.show([]);
                     drawn = Instant::now();
                 }
@@ -75,14 +74,16 @@ impl Keys {
     }
 }
 
-impl Drop for Keys {
+impl Drop for KeyListener {
     fn drop(&mut self) {
         self.done.raise();
-        self.reader.take().map(JoinHandle::join);
+        if let Some(reader) = self.reader.take() {
+            let _ = reader.join();
+        }
         let mut view = self.screen.view();
-        view.since = None;
+        view.listening_since = None;
         view.show([]);
-        restore(&self.saved);
+        tty::restore(&self.saved);
     }
 }
 
@@ -100,17 +101,17 @@ struct Decoder {
 }
 
 impl Decoder {
-    fn take(&mut self, byte: u8, view: &mut View) {
+    fn feed(&mut self, byte: u8, view: &mut View) {
         self.pending.push(byte);
         let previous = std::mem::replace(&mut self.previous, byte);
         match self.pending[..] {
-            [.., CTRL_C] => wiring::interrupt().raise(),
+            [.., CTRL_C] => signals::interrupt().raise(),
             [ESCAPE] | [ESCAPE, b'[' | b'O'] | [ESCAPE, b'[', .., 0x20..0x40] => return,
             [ESCAPE, b'[', b'2', b'0', edge @ (b'0' | b'1'), b'~'] => {
                 self.is_pasting = edge == b'0'
             }
             [ESCAPE, b'\n' | b'\r'] => view.typed.push('\n'),
-            [ESCAPE, ESCAPE] => wiring::interrupt().raise(),
+            [ESCAPE, ESCAPE] => signals::interrupt().raise(),
             [ESCAPE, ..] => {}
             [b'\n'] if previous == b'\r' => {}
             [b'\n' | b'\r'] if self.is_pasting => view.typed.push('\n'),
@@ -119,7 +120,9 @@ impl Decoder {
                 view.typed.push('\n');
             }
             [b'\n' | b'\r'] => view.entered.push_back(std::mem::take(&mut view.typed)),
-            [8 | 127] => drop(view.typed.pop()),
+            [8 | 127] => {
+                view.typed.pop();
+            }
             [CTRL_U] => view.typed.clear(),
             [CTRL_W] => {
                 let kept =

@@ -36,8 +36,13 @@ impl Markdown {
     pub fn preview(&self) -> Option<Line> {
         let end = &self.partial
             [self.partial.ceil_char_boundary(self.partial.len().saturating_sub(4000))..];
-        (!end.is_empty())
-            .then(|| if self.fence.is_some() { Line::new(end, CYAN) } else { prose(end) })
+        if end.is_empty() {
+            None
+        } else if self.fence.is_some() {
+            Some(Line::new(end, CYAN))
+        } else {
+            Some(prose(end))
+        }
     }
 
     pub fn finish(&mut self) -> Vec<Line> {
@@ -82,11 +87,15 @@ fn table(rows: &[String]) -> Vec<Line> {
     let widths: Vec<usize> =
         (0..cells.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
     let draw = |(row, cells): (&String, &Vec<Line>)| {
-        let add = |line: Line, (cell, &width): (&Line, &usize)| match is_rule(row) {
-            true => line.and(&format!("│{}", "─".repeat(width)), PLAIN),
-            false => line.and_padded(cell, width).and(" ", PLAIN),
-        };
-        cells.iter().zip(&widths).fold(Line::default(), add).and("│", PLAIN)
+        let mut line = Line::default();
+        for (cell, &width) in cells.iter().zip(&widths) {
+            line = if is_rule(row) {
+                line.and(&format!("│{}", "─".repeat(width)), PLAIN)
+            } else {
+                line.and_padded(cell, width).and(" ", PLAIN)
+            };
+        }
+        line.and("│", PLAIN)
     };
     rows.iter().zip(&cells).map(draw).collect()
 }
@@ -94,9 +103,11 @@ fn table(rows: &[String]) -> Vec<Line> {
 fn prose(source: &str) -> Line {
     let text = source.trim_start();
     let mut line = Line::new(&source[..source.len() - text.len()], PLAIN);
-    let (mut styles, mut number, mut link) = (vec![PLAIN], None, None);
+    let mut styles = vec![PLAIN];
+    let mut number = None;
+    let mut link = None;
     let mut events = Parser::new(text).into_offset_iter().peekable();
-    // A line that defines a link has no events, and must not vanish.
+    // The parser yields no events for a link definition, so such a line is shown as it is.
     if events.peek().is_none() {
         return line.and(text, PLAIN);
     }
@@ -104,7 +115,7 @@ fn prose(source: &str) -> Line {
         let style = styles.last().copied().unwrap_or(PLAIN);
         let is_in_word = text[..place.start].ends_with(|c: char| c.is_ascii_alphanumeric());
         match event {
-            // As in 2*3*4, which is far more common than emphasis within a word.
+            // Asterisks inside a word are kept, since 2*3*4 is far more common than emphasis there.
             Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) if is_in_word => {
                 line = line.and("*", style)
             }
@@ -120,7 +131,7 @@ fn prose(source: &str) -> Line {
             Event::Start(Tag::List(first)) => number = first,
             Event::Start(Tag::Item) => {
                 let mark = number.map_or("• ".into(), |number| format!("{number}. "));
-                line.hang += mark.chars().count();
+                line.hanging_indent += mark.chars().count();
                 line = line.and(&mark, PLAIN);
             }
             Event::Start(Tag::BlockQuote(_)) => line = line.and("│ ", FAINT),

@@ -1,4 +1,4 @@
-//! `yoke chat`: one more wiring of the stages, with a person in the loop.
+//! `yoke chat`: runs the stages in an interactive session.
 
 mod commands;
 mod editor;
@@ -8,13 +8,14 @@ mod prompt;
 mod screen;
 mod text;
 mod trace;
+mod tty;
 
-use crate::asking::Person;
+use crate::asking::Prompter;
 use crate::options::Options;
 use crate::terminal::quoted;
-use crate::{conversations, wiring};
+use crate::{conversations, signals, wiring};
 use editor::Editor;
-use keys::Keys;
+use keys::KeyListener;
 use screen::Screen;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -22,7 +23,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use text::{BOLD, FAINT, Line, PLAIN, RED, YELLOW};
 use yoke_agent::transcript::{Meta, Part, StopReason, StreamEvent};
-use yoke_agent::{Agent, Message, Next, Result, Transcript};
+use yoke_agent::{Agent, Message, Next, Result, State, Transcript};
 
 const BUDGET_HINT: &str = "hint: a new message counts steps, calls and seconds afresh; for more tokens or cost, \
     leave and run `yoke chat --continue` with a higher budget";
@@ -45,46 +46,45 @@ struct Chat<'a> {
     options: &'a Options,
     screen: Arc<Screen>,
     agent: Agent,
-    /// In memory until something is said.
+    /// Stays in memory until the first message is sent.
     transcript: Transcript,
-    /// What goes in front of the next message.
-    notes: Vec<Part>,
-    /// The commands that changed a setting, which hold in a resumed conversation too.
-    chosen: BTreeMap<&'static str, String>,
+    /// The output of `!commands`, which goes in front of the next message.
+    shell_outputs: Vec<Part>,
+    /// The commands that changed a setting, with their arguments. `/resume` applies them again.
+    overrides: BTreeMap<&'static str, String>,
 }
 
 pub fn run(args: &Args) -> Result<u8> {
-    let path = args
-        .transcript
-        .clone()
-        .map(Ok)
-        .or_else(|| args.resume.then(conversations::latest))
-        .transpose()?;
-    let (screen, mut editor) = (Arc::new(Screen::default()), Editor::new());
+    let path = conversations::selected(args.transcript.as_deref(), args.resume)?;
+    let screen = Arc::new(Screen::default());
+    let mut editor = Editor::new();
     screen.view().show([Line::new(concat!("yoke ", env!("CARGO_PKG_VERSION")), BOLD)
         .and("  /help for commands, Ctrl-D to leave", FAINT)]);
     let mut chat = Chat::open(&args.options, screen.clone(), path)?;
-    let must_end = wiring::catch_signals_and_go_on()?;
+    let should_exit = signals::catch_signals_interactively()?;
     let mut first = Some(args.message.join(" ")).filter(|text| !text.is_empty());
-    while !must_end.load(Ordering::SeqCst) && !wiring::has_reader_left() {
+    while !should_exit.load(Ordering::SeqCst) && !signals::is_output_closed() {
         let queued = first.take().or_else(|| screen.view().entered.pop_front());
-        let line =
-            queued.inspect(|line| screen.view().say(&format!("> {line}"), PLAIN)).or_else(|| {
-                screen.view().show([
-                    Line::default(),
-                    Line::new(&trace::status(&chat.agent, chat.transcript.state()), FAINT),
-                ]);
-                let typed = std::mem::take(&mut screen.view().typed);
-                wiring::interrupt().lower();
-                editor.read(typed, || {
-                    must_end.load(Ordering::SeqCst) || wiring::interrupt().is_raised()
-                })
-            });
-        let Some(line) = line.filter(|line| !["/quit", "/exit"].contains(&line.trim())) else {
-            break;
+        let line = if let Some(line) = queued {
+            screen.view().say(&format!("> {line}"), PLAIN);
+            Some(line)
+        } else {
+            screen.view().show([
+                Line::default(),
+                Line::new(&trace::status(&chat.agent, chat.transcript.state()), FAINT),
+            ]);
+            let typed = std::mem::take(&mut screen.view().typed);
+            signals::interrupt().lower();
+            editor.read(typed, || {
+                should_exit.load(Ordering::SeqCst) || signals::interrupt().is_raised()
+            })
         };
-        wiring::interrupt().lower();
-        if let Err(error) = chat.take(line.trim()) {
+        let Some(line) = line else { break };
+        if ["/quit", "/exit"].contains(&line.trim()) {
+            break;
+        }
+        signals::interrupt().lower();
+        if let Err(error) = chat.handle_line(line.trim()) {
             screen.view().say(&error.to_string(), RED);
         }
     }
@@ -92,45 +92,48 @@ pub fn run(args: &Args) -> Result<u8> {
         let command = format!("to go on: yoke chat --transcript {}", quoted(path.display()));
         screen.view().show([Line::code(&command, FAINT)]);
     }
-    Ok(if must_end.load(Ordering::SeqCst) { 130 } else { 0 })
+    Ok(if should_exit.load(Ordering::SeqCst) { 130 } else { 0 })
 }
 
 /// The command and its argument, unless the line is a message. `/etc/hosts is…` is a message.
 fn as_command(line: &str) -> Option<(&str, &str)> {
     let (name, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-    name.strip_prefix('/')?.chars().all(char::is_alphabetic).then(|| (name, argument.trim()))
+    let is_command = name.strip_prefix('/')?.chars().all(char::is_alphabetic);
+    if is_command { Some((name, argument.trim())) } else { None }
 }
 
 impl<'a> Chat<'a> {
     fn open(options: &'a Options, screen: Arc<Screen>, path: Option<PathBuf>) -> Result<Self> {
-        let state = path
-            .as_deref()
-            .filter(|path| path.exists())
-            .map(crate::input::state_of)
-            .transpose()?
-            .unwrap_or_default();
+        let state = match &path {
+            Some(path) if path.exists() => crate::input::state_of(path)?,
+            _ => State::default(),
+        };
         let settings = options.load(state.context()).inspect(wiring::warn_of_settings)?;
         wiring::warn_of_damage(&state);
-        let (person, shown) = (Person::at(screen.clone()), screen.clone());
-        let agent =
-            wiring::unattended_agent(settings)?.with_approver(person.clone()).with_mcp_host(person);
+        let prompter = Prompter::new(screen.clone());
+        let shown = screen.clone();
+        let agent = wiring::unattended_agent(settings)?
+            .with_approver(prompter.clone())
+            .with_mcp_host(prompter);
         let agent = agent.with_listener(move |event| shown.view().stream(event));
         let mut chat = Self {
             options,
             screen,
             agent,
             transcript: Transcript::in_memory(),
-            notes: Vec::new(),
-            chosen: BTreeMap::new(),
+            shell_outputs: Vec::new(),
+            overrides: BTreeMap::new(),
         };
-        path.iter().try_for_each(|path| chat.attach(path))?;
+        if let Some(path) = &path {
+            chat.attach(path)?;
+        }
         if let Some(goal) = state.goal() {
             let mut view = chat.screen.view();
             view.say(
                 &format!(
                     "continuing after {} steps\n> {}",
                     state.steps().len(),
-                    crate::progress::glimpse(&goal)
+                    crate::progress::first_line(&goal)
                 ),
                 FAINT,
             );
@@ -154,37 +157,40 @@ impl<'a> Chat<'a> {
         Ok(())
     }
 
-    fn take(&mut self, line: &str) -> Result<()> {
-        match (as_command(line), line.strip_prefix('!')) {
-            _ if line.is_empty() => Ok(()),
-            (Some((name, argument)), _) => self.command(name, argument),
-            (_, Some(source)) => self.shell(source.trim()),
-            _ => {
-                // A first download shows its own progress, and a wrong name should leave nothing behind.
-                self.agent.model()?;
-                let message = self.message(line)?;
-                if self.transcript.path().is_none() {
-                    self.attach(&conversations::new_path()?)?;
-                }
-                self.turn(Some(message))
-            }
+    fn handle_line(&mut self, line: &str) -> Result<()> {
+        if line.is_empty() {
+            return Ok(());
         }
+        if let Some((name, argument)) = as_command(line) {
+            return self.command(name, argument);
+        }
+        if let Some(source) = line.strip_prefix('!') {
+            return self.shell(source.trim());
+        }
+        // The model is opened before the turn starts. A download can then draw its own progress,
+        // and a wrong device name fails before a transcript file is created.
+        self.agent.model()?;
+        let message = self.message(line)?;
+        if self.transcript.path().is_none() {
+            self.attach(&conversations::new_path()?)?;
+        }
+        self.turn(Some(message))
     }
 
-    /// Does some work while the keyboard is watched.
-    fn attended<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    /// Runs `work` while keys are read, so that the user can type or interrupt it.
+    fn with_key_listener<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let mut view = self.screen.view();
-        (view.activity, view.status) =
-            ("working", trace::status(&self.agent, self.transcript.state()));
+        view.activity = "working";
+        view.status = trace::status(&self.agent, self.transcript.state());
         drop(view);
-        let _keys = Keys::listen(&self.screen);
+        let _keys = KeyListener::listen(&self.screen);
         let done = work(self);
         self.screen.view().end_text();
         done
     }
 
     fn turn(&mut self, message: Option<Message>) -> Result<()> {
-        self.attended(|chat| {
+        self.with_key_listener(|chat| {
             match message {
                 Some(message) => chat.agent.prompt(&mut chat.transcript, message)?,
                 None => chat.agent.resume(&mut chat.transcript)?,
@@ -198,7 +204,7 @@ impl<'a> Chat<'a> {
 
     fn step(&mut self) -> Result<Next> {
         let next = self.agent.next(self.transcript.state());
-        if next == Next::Model && !wiring::interrupt().is_raised() {
+        if next == Next::Model && !signals::interrupt().is_raised() {
             self.steer()?;
         }
         let mut view = self.screen.view();
@@ -229,9 +235,9 @@ impl<'a> Chat<'a> {
                 continue;
             }
             self.screen.view().say(&format!("> {line}"), PLAIN);
-            let (mut message, mut meta) =
-                (self.message(&line).unwrap_or_else(|_| Message::user(&line)), Meta::default());
-            // With a source it is part of this turn, for budgets and for undo.
+            let mut message = self.message(&line).unwrap_or_else(|_| Message::user(&line));
+            let mut meta = Meta::default();
+            // A message with a source starts no new turn, so budgets and undo stay with this one.
             meta.source = Some("steer".into());
             message.meta = Some(meta.into());
             self.transcript.append(message)?;
@@ -243,12 +249,11 @@ impl<'a> Chat<'a> {
         match self.agent.next(self.transcript.state()) {
             Next::Stopped(stop) if stop.reason == StopReason::Interrupted => {
                 // What was queued for the stopped turn goes back to the editor.
-                view.typed = Vec::from_iter(
-                    std::mem::take(&mut view.entered)
-                        .into_iter()
-                        .chain(Some(view.typed.clone()).filter(|typed| !typed.is_empty())),
-                )
-                .join("\n");
+                let mut lines = Vec::from(std::mem::take(&mut view.entered));
+                if !view.typed.is_empty() {
+                    lines.push(view.typed.clone());
+                }
+                view.typed = lines.join("\n");
                 view.say("stopped; say what to do, or /continue", YELLOW);
             }
             Next::Stopped(stop) if stop.reason == StopReason::Budget => {

@@ -1,4 +1,4 @@
-//! How the editor looks: its prompt, and the marks that stand for long pastes.
+//! How the editor looks: its prompt, and the placeholders that stand for long pastes.
 
 use reedline::{
     EditCommand, EditMode, Emacs, Prompt, PromptEditMode, PromptHistorySearch,
@@ -11,9 +11,9 @@ use yoke_agent::transcript::support::digest;
 const MAX_PASTED_LINES: usize = 5;
 const MAX_PASTED_BYTES: usize = 500;
 
-pub struct Angle;
+pub struct ChatPrompt;
 
-impl Prompt for Angle {
+impl Prompt for ChatPrompt {
     fn render_prompt_left(&self) -> Cow<'_, str> {
         "".into()
     }
@@ -36,32 +36,37 @@ impl Prompt for Angle {
     }
 }
 
-/// Each mark with its text. Text as tall as the window would make the editor erase the screen.
+/// Each placeholder with the text it replaces. Long pastes are replaced because the editor erases
+/// the screen when its text is as tall as the window.
 #[derive(Clone, Default)]
 pub struct Pastes(Arc<Mutex<Vec<(String, String)>>>);
 
 impl Pastes {
-    /// The text itself, or a mark if it is long.
+    /// The text itself, or a placeholder if it is long.
     pub fn shorten(&self, text: String) -> String {
         if text.lines().count() <= MAX_PASTED_LINES && text.len() <= MAX_PASTED_BYTES {
             return text;
         }
-        // A number could match a mark in the history of an earlier chat.
-        let mark = format!("[paste {}: {} characters]", &digest(&text)[..4], text.chars().count());
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).push((mark.clone(), text));
-        mark
+        // The id is a digest, as a counter could match a placeholder in an earlier chat's history.
+        let placeholder =
+            format!("[paste {}: {} characters]", &digest(&text)[..4], text.chars().count());
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push((placeholder.clone(), text));
+        placeholder
     }
 
     pub fn expand(&self, line: String) -> String {
         let pastes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        pastes.iter().rev().fold(line, |line, (mark, text)| line.replace(mark.as_str(), text))
+        pastes
+            .iter()
+            .rev()
+            .fold(line, |line, (placeholder, text)| line.replace(placeholder.as_str(), text))
     }
 }
 
 /// Emacs keys, with long pastes shortened.
-pub struct Typing(pub Emacs, pub Pastes);
+pub struct PasteEditMode(pub Emacs, pub Pastes);
 
-impl EditMode for Typing {
+impl EditMode for PasteEditMode {
     fn parse_event(&mut self, event: ReedlineRawEvent) -> ReedlineEvent {
         let mut event = self.0.parse_event(event);
         if let ReedlineEvent::Edit(edits) = &mut event

@@ -3,9 +3,10 @@
 
 use super::markdown::Markdown;
 use super::text::{FAINT, Line, PLAIN, YELLOW};
+use super::tty;
 use crate::asking::Console;
+use crate::signals;
 use crate::terminal::has_colour;
-use crate::wiring;
 use std::collections::VecDeque;
 use std::io::{self, IsTerminal, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -13,7 +14,7 @@ use std::time::{Duration, Instant};
 use yoke_agent::transcript::StreamEvent;
 
 const MAX_LIVE_ROWS: usize = 6;
-const ENDLESS: usize = usize::MAX / 2;
+const UNLIMITED_WIDTH: usize = usize::MAX / 2;
 
 #[derive(Default)]
 pub struct Screen(Mutex<View>);
@@ -23,8 +24,8 @@ pub struct View {
     markdown: Markdown,
     /// How many rows at the bottom are redrawn.
     live_rows: usize,
-    /// Set while keys are being read.
-    pub since: Option<Instant>,
+    /// When the key listener started. It is `None` while no listener runs.
+    pub listening_since: Option<Instant>,
     pub activity: &'static str,
     pub status: String,
     pub typed: String,
@@ -40,22 +41,24 @@ fn size() -> (usize, usize) {
     let size = rustix::termios::tcgetwinsize(io::stdout())
         .ok()
         .filter(|size| size.ws_col > 0 && size.ws_row > 0);
-    let unknown = if io::stdout().is_terminal() { 80 } else { ENDLESS };
+    let unknown = if io::stdout().is_terminal() { 80 } else { UNLIMITED_WIDTH };
     size.map_or((unknown, 24), |size| (usize::from(size.ws_col).max(8), size.ws_row.into()))
 }
 
 impl View {
-    /// Prints lines for good, and draws the live rows again below them.
+    /// Prints finished lines, and draws the live rows again below them.
     pub fn show(&mut self, lines: impl IntoIterator<Item = Line>) {
-        let ((width, height), colour) = (size(), has_colour(&io::stdout()));
+        let (width, height) = size();
+        let colour = has_colour(&io::stdout());
         let mut out = match std::mem::take(&mut self.live_rows) {
             0 => String::new(),
             1 => "\r\x1b[J".into(),
             rows => format!("\r\x1b[{}A\x1b[J", rows - 1),
         };
-        let fold = |line: Line| line.rows(if line.is_code { ENDLESS } else { width }, colour);
-        out.extend(lines.into_iter().flat_map(fold).map(|row| row + "\n"));
-        if let Some(since) = self.since {
+        let wrap =
+            |line: Line| line.rows(if line.is_code { UNLIMITED_WIDTH } else { width }, colour);
+        out.extend(lines.into_iter().flat_map(wrap).map(|row| row + "\n"));
+        if let Some(since) = self.listening_since {
             let status = format!(
                 "{} {} s · Ctrl-C stops · {}",
                 self.activity,
@@ -83,7 +86,7 @@ impl View {
         }
         let mut stdout = io::stdout().lock();
         if stdout.write_all(out.as_bytes()).and_then(|()| stdout.flush()).is_err() {
-            wiring::reader_left();
+            signals::mark_output_closed();
         }
     }
 
@@ -125,31 +128,34 @@ impl Console for Screen {
         let (above, prompt) = text.rsplit_once('\n').unwrap_or(("", text));
         let mut view = self.view();
         view.question = Some(prompt.into());
-        // What was typed before the question came is no answer to it.
-        let earlier = (std::mem::take(&mut view.typed), std::mem::take(&mut view.entered));
+        // Text that was typed before the question is set aside, so that it cannot answer it.
+        let earlier_typed = std::mem::take(&mut view.typed);
+        let earlier_entered = std::mem::take(&mut view.entered);
         view.say(above, PLAIN);
-        if view.since.is_none() {
+        if view.listening_since.is_none() {
             view.say(prompt, YELLOW);
         }
-        let is_live = view.since.is_some();
+        let is_live = view.listening_since.is_some();
         drop(view);
         let answer = loop {
             if !is_live {
-                break super::editor::plain_line();
+                break tty::plain_line();
             } else if let Some(line) = self.view().entered.pop_front() {
                 break Some(line);
             }
-            if wiring::interrupt().sleep(Duration::from_millis(10)).is_err() {
+            if signals::interrupt().sleep(Duration::from_millis(10)).is_err() {
                 break None;
             }
         };
         let mut view = self.view();
-        (view.question, (view.typed, view.entered)) = (None, earlier);
-        view.show(
-            is_live.then(|| {
-                Line::new(prompt, FAINT).and(answer.as_deref().unwrap_or_default(), PLAIN)
-            }),
-        );
+        view.question = None;
+        view.typed = earlier_typed;
+        view.entered = earlier_entered;
+        if is_live {
+            view.show([Line::new(prompt, FAINT).and(answer.as_deref().unwrap_or_default(), PLAIN)]);
+        } else {
+            view.show([]);
+        }
         answer.map(|line| line.trim().into())
     }
 

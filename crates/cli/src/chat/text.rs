@@ -1,4 +1,4 @@
-//! Styled text, and folding it to a width. Control codes are spelled out as it is made.
+//! Styled text, and wrapping it to a width. Control codes are escaped when text is added.
 
 use unicode_width::UnicodeWidthChar;
 use yoke_agent::transcript::support::printable;
@@ -18,9 +18,9 @@ pub const CYAN: Style = "36";
 #[derive(Clone, Default)]
 pub struct Line {
     cells: Vec<(char, Style)>,
-    /// How far its further rows are indented.
-    pub hang: usize,
-    /// The terminal wraps it, so that it is copied as one line.
+    /// The indent of each row after the first.
+    pub hanging_indent: usize,
+    /// Code is left for the terminal to wrap, so that the user can copy it as one line.
     pub is_code: bool,
 }
 
@@ -30,7 +30,7 @@ fn columns(cells: &[(char, Style)]) -> usize {
 
 impl Line {
     pub fn new(text: &str, style: Style) -> Self {
-        Self { hang: text.len() - text.trim_start_matches(' ').len(), ..Self::default() }
+        Self { hanging_indent: text.len() - text.trim_start_matches(' ').len(), ..Self::default() }
             .and(text, style)
     }
 
@@ -49,7 +49,7 @@ impl Line {
         columns(&self.cells)
     }
 
-    /// Adds `other`, and spaces to make that `width` columns.
+    /// Appends `other`, padded with spaces to `width` columns.
     pub fn and_padded(mut self, other: &Self, width: usize) -> Self {
         self.cells.extend(&other.cells);
         self.and(&" ".repeat(width.saturating_sub(other.width())), PLAIN)
@@ -57,7 +57,9 @@ impl Line {
 
     /// Rows of at most `width` columns, broken at spaces where there are any.
     pub fn rows(&self, width: usize, has_colour: bool) -> Vec<String> {
-        let (mut rows, mut rest, mut indent) = (Vec::new(), &self.cells[..], 0);
+        let mut rows = Vec::new();
+        let mut rest = &self.cells[..];
+        let mut indent = 0;
         loop {
             let mut used = indent;
             let fit = rest.iter().take_while(|cell| {
@@ -69,14 +71,14 @@ impl Line {
                 .get(..=fit)
                 .and_then(|start| start.iter().rposition(|(c, _)| *c == ' '))
                 .filter(|&space| space > fit / 2);
-            let paint = |run: &[(char, Style)]| match (
-                String::from_iter(run.iter().map(|cell| cell.0)),
-                run[0].1,
-            ) {
-                (text, style) if has_colour && style != PLAIN => {
+            let paint = |run: &[(char, Style)]| {
+                let text = String::from_iter(run.iter().map(|cell| cell.0));
+                let style = run[0].1;
+                if has_colour && style != PLAIN {
                     format!("\x1b[{style}m{text}\x1b[0m")
+                } else {
+                    text
                 }
-                (text, _) => text,
             };
             rows.push(
                 " ".repeat(indent)
@@ -84,8 +86,8 @@ impl Line {
                         rest[..space.unwrap_or(fit)].chunk_by(|a, b| a.1 == b.1).map(paint),
                     ),
             );
-            (rest, indent) =
-                (&rest[space.map_or(fit, |space| space + 1)..], self.hang.min(width / 2));
+            rest = &rest[space.map_or(fit, |space| space + 1)..];
+            indent = self.hanging_indent.min(width / 2);
             if rest.is_empty() {
                 return rows;
             }
@@ -94,24 +96,23 @@ impl Line {
 }
 
 /// A unified diff in colour.
-pub fn diff_lines(diff: &str, indent: &str, most: usize) -> Vec<Line> {
+pub fn diff_lines(diff: &str, indent: &str, max_lines: usize) -> Vec<Line> {
     let style = |line: &str| match line.as_bytes() {
         [b'+', b'+', b'+', b' ', ..] | [b'-', b'-', b'-', b' ', ..] => BOLD,
         [b'+', ..] => GREEN,
         [b'-', ..] => RED,
         _ => FAINT,
     };
-    let more = diff
+    let mut lines: Vec<Line> = diff
         .lines()
-        .count()
-        .checked_sub(most)
-        .filter(|&more| more > 0)
-        .map(|more| Line::new(&format!("{indent}… {more} more lines"), FAINT));
-    diff.lines()
-        .take(most)
+        .take(max_lines)
         .map(|line| Line::new(&format!("{indent}{line}"), style(line)))
-        .chain(more)
-        .collect()
+        .collect();
+    let more = diff.lines().count().saturating_sub(max_lines);
+    if more > 0 {
+        lines.push(Line::new(&format!("{indent}… {more} more lines"), FAINT));
+    }
+    lines
 }
 
 #[cfg(test)]

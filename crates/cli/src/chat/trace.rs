@@ -2,7 +2,7 @@
 
 use super::screen::View;
 use super::text::{BOLD, FAINT, Line, PLAIN, RED, diff_lines};
-use crate::progress::{call_title, glimpse};
+use crate::progress::{call_title, first_line};
 use yoke_agent::transcript::support::{clip, word};
 use yoke_agent::transcript::{Call, Event, Record, Ruling};
 use yoke_agent::{Agent, State};
@@ -14,7 +14,7 @@ fn call_line(call: &Call, mark: &str) -> Line {
     let title = call_title(&call.name, &call.arguments().into());
     let (tool, rest) = title.split_at(call.name.len());
     let mut line = Line::new(mark, FAINT).and(tool, BOLD).and(rest, PLAIN);
-    line.hang += 2;
+    line.hanging_indent += 2;
     line
 }
 
@@ -23,58 +23,65 @@ pub fn show_calls(view: &mut View, agent: &Agent, state: &State) {
     view.diffs.clear();
     for call in state.open_step().into_iter().flat_map(|step| step.message.calls()) {
         let diff = agent.preview(state, call);
-        // The call's own line names the file, unless it is a patch.
-        let start =
-            diff.as_ref().filter(|_| call.name != "apply_patch").and_then(|diff| diff.find("\n@@"));
-        let hunks = &diff.as_deref().unwrap_or_default()[start.map_or(0, |start| start + 1)..];
+        // The call's line names the file, so the diff's header is dropped, except in a patch.
+        let hunks = diff.as_deref().unwrap_or_default();
+        let hunks = match hunks.find("\n@@") {
+            Some(start) if call.name != "apply_patch" => &hunks[start + 1..],
+            _ => hunks,
+        };
         view.show([call_line(call, "● ")].into_iter().chain(diff_lines(hunks, "  ", DIFF_LINES)));
-        view.diffs.extend(diff.clone().filter(|_| hunks.lines().count() <= DIFF_LINES));
+        if hunks.lines().count() <= DIFF_LINES {
+            view.diffs.extend(diff);
+        }
     }
 }
 
 pub fn show_record(view: &mut View, record: &Record, state: &State) {
     let (Record::Event(event), Some(step)) = (record, state.steps().last()) else { return };
     let lines = match &**event {
-        Event::ScriptLeg(leg) => leg.calls.iter().map(|call| call_line(call, "  ○ ")).collect(),
+        Event::ScriptLeg(segment) => {
+            segment.calls.iter().map(|call| call_line(call, "  ○ ")).collect()
+        }
         Event::Decision(decision) if decision.decision == Ruling::Suggest => {
             let call = step.call(decision.index).filter(|(call, _)| call.name == "bash");
             let arguments =
                 call.map(|(call, _)| serde_json::Value::from(call.arguments())).unwrap_or_default();
-            let command =
-                arguments["command"].as_str().filter(|command| glimpse(command) != command.trim());
+            let command = arguments["command"]
+                .as_str()
+                .filter(|command| first_line(command) != command.trim());
             command
                 .unwrap_or_default()
                 .lines()
                 .map(|line| Line::code(&format!("  {line}"), PLAIN))
                 .collect()
         }
-        Event::Outcome(done) if done.is_error || step.parent_of(done.index).is_none() => {
-            let (text, tool) =
-                (done.text(), step.call(done.index).map_or("", |(call, _)| &call.name));
+        Event::Outcome(outcome) if outcome.is_error || step.parent_of(outcome.index).is_none() => {
+            let text = outcome.text();
+            let tool = step.call(outcome.index).map_or("", |(call, _)| &call.name);
             let all: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
-            // The end of a command's output says how it went.
-            let shown = match all.len().saturating_sub(RESULT_LINES) {
-                _ if tool == "read" && !done.is_error => {
-                    vec![format!("{} lines", text.lines().count())]
-                }
+            let hidden = all.len().saturating_sub(RESULT_LINES);
+            let shown: Vec<String> = if tool == "read" && !outcome.is_error {
+                vec![format!("{} lines", text.lines().count())]
+            } else if tool == "edit" && !outcome.is_error {
                 // The diff is on the screen already.
-                _ if tool == "edit" && !done.is_error => {
-                    all.iter().take(1).map(|line| line.to_string()).collect()
-                }
-                0 => all.iter().map(|line| line.to_string()).collect(),
-                _ if tool != "bash" => vec![glimpse(&text)],
-                more => [format!("… {more} lines")]
-                    .into_iter()
-                    .chain(all[more..].iter().map(|line| line.to_string()))
-                    .collect(),
+                all.iter().take(1).map(|line| line.to_string()).collect()
+            } else if hidden == 0 {
+                all.iter().map(|line| line.to_string()).collect()
+            } else if tool == "bash" {
+                // The last lines are kept, because they say how the command went.
+                let mut lines = vec![format!("… {hidden} lines")];
+                lines.extend(all[hidden..].iter().map(|line| line.to_string()));
+                lines
+            } else {
+                vec![first_line(&text)]
             };
-            let whose = step
-                .call(done.index)
-                .filter(|_| step.calls.len() > 1)
-                .map_or(String::new(), |(call, _)| {
+            let label = match step.call(outcome.index) {
+                Some((call, _)) if step.calls.len() > 1 => {
                     format!("{}: ", clip(&call_title(tool, &call.arguments().into()), 40))
-                });
-            let marks = [format!("  {} {whose}", if done.is_error { "✗" } else { "↳" })]
+                }
+                _ => String::new(),
+            };
+            let marks = [format!("  {} {label}", if outcome.is_error { "✗" } else { "↳" })]
                 .into_iter()
                 .chain(std::iter::repeat("    ".into()));
             marks
@@ -82,7 +89,7 @@ pub fn show_record(view: &mut View, record: &Record, state: &State) {
                 .map(|(mark, line)| {
                     Line::new(
                         &format!("{mark}{}", clip(&line, 200)),
-                        if done.is_error { RED } else { FAINT },
+                        if outcome.is_error { RED } else { FAINT },
                     )
                 })
                 .collect()
@@ -93,7 +100,7 @@ pub fn show_record(view: &mut View, record: &Record, state: &State) {
                     "{}: {} {}",
                     verdict.kind,
                     if verdict.accepted { "accepted" } else { "rejected:" },
-                    glimpse(&verdict.reason)
+                    first_line(&verdict.reason)
                 ),
                 FAINT,
             )]
@@ -118,7 +125,8 @@ pub fn status(agent: &Agent, state: &State) -> String {
     let full = window.map_or(format!("context {}", short(size)), |window| {
         format!("window {}% of {}", size.saturating_mul(100) / window.max(1), short(window))
     });
-    let (used, settings) = (state.used(), agent.settings());
+    let used = state.used();
+    let settings = agent.settings();
     format!(
         "{} tokens · ${:.2} · {full} · {} · {}",
         short(used.tokens),

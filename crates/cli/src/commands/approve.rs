@@ -1,8 +1,8 @@
 //! `yoke approve` and `yoke deny`: answering a run that waits.
 
-use crate::conversations::Named;
 use crate::options::Layers;
 use crate::terminal::{quoted, say, user_name};
+use crate::transcript_args::ConversationArg;
 use crate::{progress, wiring};
 use yoke_agent::{Answer, Error, Result, Transcript};
 
@@ -20,7 +20,7 @@ pub struct Args {
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     reason: String,
     #[command(flatten)]
-    conversation: Named,
+    conversation: ConversationArg,
     #[command(flatten)]
     layers: Layers,
 }
@@ -74,32 +74,30 @@ fn run(args: &Args, answer: &Answer) -> Result<u8> {
                 .is_none_or(|wanted| [name, &index.to_string(), &call.id].contains(&wanted))
         })
         .collect();
-    match chosen.len() {
-        _ if open.is_empty() => {
-            return Err(Error::usage(format!("no call is waiting in {}", path.display()))
-                .hint("`yoke status` says where it stands"));
-        }
-        0 => {
-            return Err(
-                Error::usage("that call is not waiting").hint(format!("name one of these:{list}"))
-            );
-        }
-        2.. if !args.all => {
-            return Err(Error::usage("several calls are waiting")
-                .hint(format!("name one of these, or pass --all:{list}")));
-        }
-        _ => {}
+    if open.is_empty() {
+        return Err(Error::usage(format!("no call is waiting in {}", path.display()))
+            .hint("`yoke status` says where it stands"));
+    }
+    if chosen.is_empty() {
+        return Err(
+            Error::usage("that call is not waiting").hint(format!("name one of these:{list}"))
+        );
+    }
+    if chosen.len() > 1 && !args.all {
+        return Err(Error::usage("several calls are waiting")
+            .hint(format!("name one of these, or pass --all:{list}")));
     }
     let mut agent = wiring::agent(args.layers.load(transcript.state().context())?)?;
     let allows = !matches!(answer, Answer::Deny(_));
     for (name, index, call) in chosen {
-        let asked = transcript.state().waiting().find(|(_, decision)| decision.index == *index);
-        match asked.and_then(|(_, decision)| decision.offer.as_ref()) {
-            _ if !allows || *answer == Answer::Allow => {}
-            Some(rule) => say(format_args!("adding {rule}")),
-            None => say(format_args!(
-                "no rule can settle the question about call {name}, so it is approved once"
-            )),
+        if allows && *answer != Answer::Allow {
+            let asked = transcript.state().waiting().find(|(_, decision)| decision.index == *index);
+            match asked.and_then(|(_, decision)| decision.offer.as_ref()) {
+                Some(rule) => say(format_args!("adding {rule}")),
+                None => say(format_args!(
+                    "no rule can settle the question about call {name}, so it is approved once"
+                )),
+            }
         }
         agent.answer(
             &mut transcript,

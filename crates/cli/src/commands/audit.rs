@@ -1,4 +1,4 @@
-//! `yoke show --calls`: every call, cut from the model's view or not.
+//! `yoke show --calls`: lists every call, including those that were cut from the model's view.
 
 use crate::terminal::{print_json, table};
 use serde_json::{Value, json};
@@ -20,8 +20,8 @@ const COLUMNS: [&str; 10] = [
 ];
 
 fn entry(step: &Step, index: usize, call: &Call, progress: &CallState) -> Value {
-    let (script, step) =
-        (step.parent_of(index).map(|parent| format!("{}.{parent}", step.number)), step.number);
+    let script = step.parent_of(index).map(|parent| format!("{}.{parent}", step.number));
+    let step = step.number;
     let decision = progress.decision.as_deref();
     let has_run = progress.intent.is_some() || decision.is_none();
     let outcome = match &progress.outcome {
@@ -40,6 +40,10 @@ fn entry(step: &Step, index: usize, call: &Call, progress: &CallState) -> Value 
         .and_then(|decision| super::status::inner_arguments(call, &decision.tool))
         .or_else(|| serde_json::from_str(&call.arguments_json).ok())
         .unwrap_or_else(|| Value::from(&*call.arguments_json));
+    let latency_ms = match &progress.outcome {
+        Some(outcome) if progress.intent.is_some() => Some(outcome.latency_ms),
+        _ => None,
+    };
     json!({
         "call": format!("{step}.{index}"),
         "step": step,
@@ -54,7 +58,7 @@ fn entry(step: &Step, index: usize, call: &Call, progress: &CallState) -> Value 
         "reason": decision.map(|decision| &decision.reason),
         "effect": decision.and_then(|decision| decision.effect),
         "cost": decision.and_then(|decision| decision.cost),
-        "latency_ms": progress.outcome.as_ref().filter(|_| progress.intent.is_some()).map(|outcome| outcome.latency_ms),
+        "latency_ms": latency_ms,
         "hosts": progress.outcome.as_ref().map(|outcome| &outcome.hosts),
         "outcome": outcome,
         "result": progress.outcome.as_ref().map(|outcome| outcome.text()),

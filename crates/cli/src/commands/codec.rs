@@ -1,12 +1,10 @@
 //! `yoke codec`: making, folding and reading records.
 
+use super::append::append_to_stdout;
 use crate::terminal::{self, print_line};
-use crate::{input, wiring};
+use crate::{input, signals};
 use serde_json::Value;
-
 use std::path::PathBuf;
-use yoke_agent::Transcript;
-
 use yoke_agent::transcript::{Error, Fold, Message, Record, Result, Role, Stop};
 
 #[derive(clap::Subcommand)]
@@ -52,11 +50,6 @@ impl Command {
     }
 }
 
-pub fn append_to_stdout(records: impl IntoIterator<Item = impl Into<Record>>) -> Result<u8> {
-    let mut transcript = Transcript::on_stdout()?;
-    records.into_iter().try_for_each(|record| transcript.append(record)).map(|()| 0)
-}
-
 fn message(args: MessageArgs) -> Result<u8> {
     let text = match args.user {
         Some(dash) if dash == "-" => {
@@ -66,7 +59,7 @@ fn message(args: MessageArgs) -> Result<u8> {
     };
     let mut user = text.map_or_else(|| Message::new(Role::User, Vec::new()), Message::user);
     user.content.extend(input::images(&args.images)?);
-    let user = Some(user).filter(|user| !user.content.is_empty());
+    let user = if user.content.is_empty() { None } else { Some(user) };
     append_to_stdout(
         [args.system.map(Message::system), user, args.assistant.map(Message::assistant)]
             .into_iter()
@@ -74,11 +67,13 @@ fn message(args: MessageArgs) -> Result<u8> {
     )
 }
 
-/// Reads stdin to its end. Stream events are folded, and records pass through. A stop that this
-/// filter had to make itself comes apart, since nobody has reported it yet.
+/// Reads stdin to its end. Stream events are folded, and records pass through. If the input is
+/// invalid or cut short, the stop for that is returned separately, as it has not been reported yet.
 fn read_folded() -> Result<(Vec<Record>, Option<Stop>)> {
     let text = input::as_text(&input::read_bounded(input::piped_stdin()?)?);
-    let (mut fold, mut records, mut is_stream) = (Fold::default(), Vec::new(), false);
+    let mut fold = Fold::default();
+    let mut records = Vec::new();
+    let mut is_stream = false;
     for value in serde_json::Deserializer::from_str(&text).into_iter::<Value>() {
         let parsed = value.and_then(|value| {
             if value.get("stream").is_none() {
@@ -102,7 +97,8 @@ fn read_folded() -> Result<(Vec<Record>, Option<Stop>)> {
     }
     let has_turn = matches!(records.last(), Some(Record::Message(_)))
         || records.iter().any(|record| stop_in(record).is_some());
-    Ok((records, fold.finish().filter(|_| is_stream || !has_turn)))
+    let stop = if is_stream || !has_turn { fold.finish() } else { None };
+    Ok((records, stop))
 }
 
 fn stop_in(record: &Record) -> Option<&Stop> {
@@ -116,8 +112,8 @@ fn stop_in(record: &Record) -> Option<&Stop> {
 }
 
 fn fold() -> Result<u8> {
-    // Ctrl-C reaches `llm` too, and its last word must still be recorded.
-    wiring::catch_signals()?;
+    // Ctrl-C reaches the whole pipeline. This filter must survive it to record the stop from `llm`.
+    signals::catch_signals()?;
     let (records, broken) = read_folded()?;
     let code = match &broken {
         Some(stop) => terminal::report(stop),
@@ -130,7 +126,10 @@ fn text() -> Result<u8> {
     let (records, broken) = read_folded()?;
     for record in &records {
         if let Record::Message(message) = record {
-            Some(message.text()).filter(|text| !text.is_empty()).map_or(Ok(()), print_line)?;
+            let text = message.text();
+            if !text.is_empty() {
+                print_line(text)?;
+            }
         }
     }
     Ok(broken.as_ref().or(records.last().and_then(stop_in)).map_or(0, terminal::report))

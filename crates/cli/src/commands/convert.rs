@@ -1,7 +1,9 @@
 //! `yoke codec import` and `yoke codec export`.
 
-use crate::input::{self, Source};
+use super::append::append_to_stdout;
+use crate::input;
 use crate::terminal::print_json;
+use crate::transcript_args::Source;
 use std::path::PathBuf;
 use std::sync::Arc;
 use yoke_agent::model::exchange;
@@ -35,11 +37,12 @@ pub fn import(args: &ImportArgs) -> Result<u8> {
     let document = document.map_err(|cause| {
         Error::usage(format!("the input is not JSON: {cause}")).hint("give one array of messages")
     })?;
-    super::codec::append_to_stdout(exchange::import(&document)?)
+    append_to_stdout(exchange::import(&document)?)
 }
 
 pub fn export(args: &ExportArgs) -> Result<u8> {
-    let (mut state, mut messages) = (State::default(), Vec::new());
+    let mut state = State::default();
+    let mut messages = Vec::new();
     let torn = read_records(args.source.reader()?, |record| {
         state.apply(&record);
         if let Record::Message(message) = record {
@@ -47,8 +50,11 @@ pub fn export(args: &ExportArgs) -> Result<u8> {
         }
     })?;
     crate::wiring::warn_of_torn(&torn);
-    let system = state.context().filter(|context| !context.system.is_empty());
-    messages.splice(..0, system.map(|context| Arc::new(Message::system(&context.system))));
+    if let Some(context) = state.context()
+        && !context.system.is_empty()
+    {
+        messages.insert(0, Arc::new(Message::system(&context.system)));
+    }
     let document = match args.to.as_str() {
         "openai" => exchange::export_openai(&messages),
         "anthropic" => exchange::export_anthropic(&messages),

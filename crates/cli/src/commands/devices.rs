@@ -12,7 +12,11 @@ pub fn run(args: &Listing) -> Result<u8> {
     let catalog = settings.catalog();
     let chosen = settings.device.trim_start_matches("/dev/llm/").split('/').next();
     let entry = |name: &str, driver: &str, place: &str, lacks: Option<String>| json!({"name": name, "driver": driver, "place": place, "lacks": lacks, "default": chosen == Some(name)});
-    let no_local = (!cfg!(feature = "local")).then(|| "a build with the `local` feature".into());
+    let no_local = if cfg!(feature = "local") {
+        None
+    } else {
+        Some("a build with the `local` feature".into())
+    };
     let mut entries = vec![
         entry("local", "llama.cpp", "this process", no_local),
         entry("fixture", "script", "a file", None),
@@ -24,7 +28,11 @@ pub fn run(args: &Listing) -> Result<u8> {
             || url != preset.base_url
             || !preset.key_command.is_empty()
             || !settings.key_command.is_empty();
-        let lacks = preset.key_env.filter(|variable| !has_other_way && env(variable).is_none());
+        let lacks = if has_other_way {
+            None
+        } else {
+            preset.key_env.filter(|variable| env(variable).is_none())
+        };
         entries.push(entry(&name, &word(&preset.driver), &without_secrets(&url), lacks));
     }
     let aliases =
@@ -36,7 +44,9 @@ pub fn run(args: &Listing) -> Result<u8> {
     let row = |entry: &Value| {
         let mut cells = ["name", "driver", "place", "lacks"]
             .map(|key| entry[key].as_str().unwrap_or("-").to_string());
-        cells[0] += if entry["default"] == true { " (default)" } else { "" };
+        if entry["default"] == true {
+            cells[0] += " (default)";
+        }
         cells
     };
     crate::terminal::table(["device", "driver", "where", "lacks"], entries.iter().map(row))

@@ -1,8 +1,8 @@
-//! `yoke eval`: a suite, k times.
+//! `yoke eval`: runs each task of a suite k times, and scores the trials.
 
 use crate::options::{Options, check_finite};
-use crate::terminal::{aside, quoted, say, warn};
-use crate::wiring;
+use crate::terminal::{eprint_faint, quoted, say, warn};
+use crate::{signals, wiring};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::path::{Path, PathBuf};
 use yoke_agent::transcript::support::{clip, printable};
@@ -82,8 +82,10 @@ impl Args {
         if evaluation.size() > MAX_TRIALS {
             return Err(Error::usage(format!("that is over the limit of {MAX_TRIALS} trials")));
         }
-        (evaluation.sources, evaluation.interrupt) = (self.options.sources()?, wiring::interrupt());
-        (evaluation.max_cost, evaluation.max_tokens) = (self.total_cost, self.total_tokens);
+        evaluation.sources = self.options.sources()?;
+        evaluation.interrupt = signals::interrupt();
+        evaluation.max_cost = self.total_cost;
+        evaluation.max_tokens = self.total_tokens;
         Ok(evaluation)
     }
 
@@ -98,9 +100,10 @@ impl Args {
             .to_string();
         let numbered = |number: usize| Path::new("eval-results").join(format!("{name}-{number}"));
         let last = (1..).take_while(|&number| numbered(number).exists()).count();
-        let goes_on = numbered(last).join(UNFINISHED).exists()
+        let can_resume = numbered(last).join(UNFINISHED).exists()
             && evaluation.progress(&numbered(last)).is_ok();
-        Ok(self.output.clone().unwrap_or_else(|| numbered(last + usize::from(!goes_on))))
+        let number = if can_resume { last } else { last + 1 };
+        Ok(self.output.clone().unwrap_or_else(|| numbered(number)))
     }
 }
 
@@ -132,7 +135,7 @@ pub fn run(args: &Args) -> Result<u8> {
         ));
     }
     if let Some(file) = &args.junit {
-        // A path that cannot be written should not show only after the last trial.
+        // The file is created now, so that an unwritable path fails before any trial runs.
         let made = std::fs::create_dir_all(file.parent().unwrap_or(file))
             .and_then(|()| std::fs::write(file, ""));
         made.map_err(|cause| Error::file("write", file, cause))?;
@@ -140,7 +143,7 @@ pub fn run(args: &Args) -> Result<u8> {
     let marked =
         std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(folder.join(UNFINISHED), ""));
     marked.map_err(|cause| Error::file("write to", &folder, cause))?;
-    wiring::catch_signals()?;
+    signals::catch_signals()?;
     let style =
         ProgressStyle::with_template("{wide_bar} {pos}/{len} trials, {elapsed}, about {eta} left")
             .map_err(Error::failed)?;
@@ -150,7 +153,7 @@ pub fn run(args: &Args) -> Result<u8> {
     let outcome = evaluation.run(&folder, &wiring::unattended_agent, |trial, done| {
         bar.set_position(done as u64);
         if !trial.is_success() {
-            bar.suspend(|| aside(&describe(trial)));
+            bar.suspend(|| eprint_faint(&describe(trial)));
         }
     });
     bar.finish_and_clear();
@@ -159,7 +162,9 @@ pub fn run(args: &Args) -> Result<u8> {
         std::fs::remove_file(folder.join(UNFINISHED))?;
     }
     let mut scorer = Scorer::default();
-    evaluation.variants.iter().for_each(|variant| scorer.expect(&variant.name));
+    for variant in &evaluation.variants {
+        scorer.expect(&variant.name);
+    }
     read_results(&folder, |trial| {
         if evaluation.includes(&trial) {
             scorer.add(&trial.variant, &trial);
@@ -168,10 +173,11 @@ pub fn run(args: &Args) -> Result<u8> {
     if let Some(file) = &args.junit {
         write_junit(&folder, file, |trial| evaluation.includes(trial))?;
     }
-    let gate = super::score::conclude(&scorer, None, args.min_pass, args.json, Some(&folder))?;
+    let score_code =
+        super::score::report_scores(&scorer, None, args.min_pass, args.json, Some(&folder))?;
     say(format_args!("for a page of it all: yoke report {}", quoted(folder.display())));
     let (code, why) = match outcome {
-        Outcome::Complete => return Ok(gate),
+        Outcome::Complete => return Ok(score_code),
         Outcome::Interrupted => (130, "interrupted"),
         Outcome::OverBudget => (3, "the overall budget is spent"),
         _ => (1, "the provider failed some trials"),
@@ -181,8 +187,8 @@ pub fn run(args: &Args) -> Result<u8> {
 }
 
 fn describe(trial: &Trial) -> String {
-    let (cause, detail) =
-        (trial.cause.as_deref().unwrap_or_default(), trial.detail.as_deref().unwrap_or_default());
+    let cause = trial.cause.as_deref().unwrap_or_default();
+    let detail = trial.detail.as_deref().unwrap_or_default();
     let name = format!("{} {} #{}", trial.variant, trial.task_id, trial.trial);
-    format!("{}: {cause}: {}\n", printable(name.trim_start()), crate::progress::glimpse(detail))
+    format!("{}: {cause}: {}\n", printable(name.trim_start()), crate::progress::first_line(detail))
 }

@@ -1,8 +1,8 @@
 //! `yoke fork`: a new conversation that starts as a copy of another.
 
-use crate::conversations::{self, Named};
-use crate::input;
 use crate::terminal::print_line;
+use crate::transcript_args::ConversationArg;
+use crate::{conversations, input};
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use yoke_agent::transcript::{Error, Record, Result, Role, read_records};
@@ -17,7 +17,7 @@ pub struct Args {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    conversation: Named,
+    conversation: ConversationArg,
 }
 
 pub fn run(args: &Args) -> Result<u8> {
@@ -26,7 +26,9 @@ pub fn run(args: &Args) -> Result<u8> {
 }
 
 pub fn fork(original: &Path, at: Option<usize>, output: Option<PathBuf>) -> Result<PathBuf> {
-    let (mut state, mut kept, mut is_past) = (State::default(), Vec::new(), false);
+    let mut state = State::default();
+    let mut kept = Vec::new();
+    let mut is_past = false;
     read_records(BufReader::new(input::open(original)?), |record| {
         if let Record::Message(message) = &record {
             let starts_more = message.role == Role::Assistant
@@ -38,7 +40,9 @@ pub fn fork(original: &Path, at: Option<usize>, output: Option<PathBuf>) -> Resu
             kept.push(record);
         }
     })?;
-    if let Some(at) = at.filter(|&at| at > state.steps().len()) {
+    if let Some(at) = at
+        && at > state.steps().len()
+    {
         return Err(Error::usage(format!(
             "there is no step {at}: the conversation has {}",
             state.steps().len()
@@ -52,7 +56,9 @@ pub fn fork(original: &Path, at: Option<usize>, output: Option<PathBuf>) -> Resu
         );
     }
     let mut fork = Transcript::open(&path)?;
-    kept.into_iter().try_for_each(|record| fork.append(record))?;
+    for record in kept {
+        fork.append(record)?;
+    }
     let mut context = state.context().cloned();
     // With an id of its own, the fork shares neither approvals nor idempotency keys.
     if let Some(context) = &mut context {

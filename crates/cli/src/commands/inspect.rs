@@ -1,9 +1,9 @@
 //! Getting a local model, and looking inside it: `pull`, `tokens`, `next`, `complete`, `template`.
 
-use super::llm::{Asking, Format};
+use super::llm::{Format, PromptArgs};
 use crate::options::ModelFlags;
-use crate::terminal::{aside, display, print, print_json, print_line};
-use crate::{input, wiring};
+use crate::terminal::{display, eprint_faint, print, print_json, print_line};
+use crate::{input, signals, wiring};
 use serde_json::json;
 use std::io::{self, IsTerminal};
 use yoke_agent::{Error, Result, Settings};
@@ -45,7 +45,7 @@ pub enum Command {
         #[arg(long)]
         json: bool,
         #[command(flatten)]
-        asking: Box<Asking>,
+        prompt_args: Box<PromptArgs>,
     },
 }
 
@@ -92,7 +92,7 @@ impl Command {
             Self::Tokens(args) => tokens(&args),
             Self::Next { count, interactive, text } => next(&text, count as usize, interactive),
             Self::Complete { max_tokens, text } => complete(&text, max_tokens),
-            Self::Template { json, asking } => template(&asking, json),
+            Self::Template { json, prompt_args } => template(&prompt_args, json),
         }
         .map(|()| 0)
     }
@@ -102,8 +102,8 @@ fn pull(model: Option<String>, settings: &Settings) -> Result<()> {
     let named = model
         .map(|model| settings.catalog().resolve(&model).trim_start_matches("local/").to_string());
     let name = named.unwrap_or_else(|| model_name(settings).unwrap_or("default".into()));
-    wiring::catch_signals()?;
-    print_line(yoke_local::pull(&name, &wiring::interrupt())?.to_string_lossy())
+    signals::catch_signals()?;
+    print_line(yoke_local::pull(&name, &signals::interrupt())?.to_string_lossy())
 }
 
 fn tokens(args: &Text) -> Result<()> {
@@ -122,10 +122,8 @@ fn tokens(args: &Text) -> Result<()> {
 
 fn bars(candidates: &[Candidate]) -> String {
     let line = |(rank, candidate): (usize, &Candidate)| {
-        let (piece, bar) = (
-            format!("{:?}", candidate.token.piece),
-            "█".repeat((candidate.probability * 40.0).round() as usize),
-        );
+        let piece = format!("{:?}", candidate.token.piece);
+        let bar = "█".repeat((candidate.probability * 40.0).round() as usize);
         format!("{rank:>3}  {piece:18} {:.3}  {bar}", candidate.probability).trim_end().to_string()
             + "\n"
     };
@@ -147,7 +145,7 @@ fn next(args: &Text, count: usize, interactive: bool) -> Result<()> {
             };
         }
         let so_far = format!("{text}{}", model.decode(&tokens[start..])?);
-        aside(&format!(
+        eprint_faint(&format!(
             "\n{so_far}\n{}number, Enter for 1, u to undo, q to end > ",
             bars(&candidates)
         ));
@@ -163,19 +161,22 @@ fn next(args: &Text, count: usize, interactive: bool) -> Result<()> {
             (_, "u") => tokens.truncate(start.max(tokens.len() - 1)),
             (_, choice) => {
                 let rank = if choice.is_empty() { Some(1) } else { choice.parse::<usize>().ok() };
-                tokens.extend(
-                    rank.and_then(|rank| candidates.get(rank.checked_sub(1)?))
-                        .map(|candidate| candidate.token.id),
-                );
+                if let Some(candidate) = rank.and_then(|rank| candidates.get(rank.checked_sub(1)?))
+                {
+                    tokens.push(candidate.token.id);
+                }
             }
         }
     }
 }
 
 fn complete(args: &Text, max_tokens: Option<u64>) -> Result<()> {
-    let (text, mut settings) = (args.read()?, args.flags.load()?);
+    let text = args.read()?;
+    let mut settings = args.flags.load()?;
     settings.sampling.max_output_tokens = max_tokens.or(settings.sampling.max_output_tokens);
-    let (mut model, interrupt, mut shown) = (open(&settings)?, wiring::interrupt(), Ok(()));
+    let mut model = open(&settings)?;
+    let interrupt = signals::interrupt();
+    let mut shown = Ok(());
     let completion = model.complete(&text, &settings.sampling, &interrupt, &mut |text| {
         if !args.json && shown.is_ok() {
             shown = print(text).inspect_err(|_| interrupt.raise());
@@ -185,21 +186,24 @@ fn complete(args: &Text, max_tokens: Option<u64>) -> Result<()> {
     if args.json { print_json(&completion) } else { print("\n") }
 }
 
-fn template(asking: &Asking, json: bool) -> Result<()> {
-    let (state, _) =
-        asking.read(if asking.prompt.is_empty() { Format::Typed } else { Format::Text })?;
-    let settings = &asking.options.load(state.context())?;
+fn template(prompt_args: &PromptArgs, json: bool) -> Result<()> {
+    let (state, _) = prompt_args.read(if prompt_args.prompt.is_empty() {
+        Format::Typed
+    } else {
+        Format::Text
+    })?;
+    let settings = &prompt_args.options.load(state.context())?;
     let mut agent = wiring::agent(settings.clone())?;
     let tokenizer = Tokenizer::open(&model_name(settings)?)?;
     let is_guided = tokenizer.is_guided(&settings.local)?;
     let mut request = match state.context() {
-        None if asking.agent => {
+        None if prompt_args.agent => {
             let context = agent.context(is_guided);
             agent.request(&state, &context.system, context.tools)
         }
-        _ => asking.bare_request(&agent, &state)?,
+        _ => prompt_args.bare_request(&agent, &state)?,
     };
-    if is_guided && (asking.agent || state.context().is_some()) {
+    if is_guided && (prompt_args.agent || state.context().is_some()) {
         agent.add_hints(&mut request, &state);
     }
     let examples = settings

@@ -26,10 +26,8 @@ pub fn run(args: &Args) -> Result<u8> {
                 &Settings::load(&Sources::default(), state.context()).unwrap_or_default(),
             ))
         });
-        let (state, ms) = (
-            state.unwrap_or_default(),
-            changed.duration_since(UNIX_EPOCH).map_or(0, |time| time.as_millis() as u64),
-        );
+        let state = state.unwrap_or_default();
+        let ms = changed.duration_since(UNIX_EPOCH).map_or(0, |time| time.as_millis() as u64);
         json!({"changed": utc(ms), "status": status, "steps": state.steps().len(), "transcript": path.to_string_lossy(), "goal": state.goal()})
     };
     let entries: Vec<Value> = conversations::known(args.all)?.into_iter().map(describe).collect();

@@ -2,7 +2,7 @@
 
 use crate::options::Options;
 use crate::terminal::{self, print, print_json, print_line};
-use crate::{input, progress, wiring};
+use crate::{input, progress, signals, wiring};
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use yoke_agent::model::{Request, Sink};
@@ -12,7 +12,7 @@ use yoke_agent::transcript::{
 };
 use yoke_agent::{Agent, Next, State};
 
-/// How often an answer that breaks its schema is asked for in all.
+/// How many times the model is asked in all, if its answers do not fit the schema.
 const MAX_TRIES: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -25,7 +25,7 @@ pub enum Format {
 
 /// What `llm` and `template` add to a conversation.
 #[derive(clap::Args)]
-pub struct Asking {
+pub struct PromptArgs {
     /// The prompt. Piped text is added to it
     pub prompt: Vec<String>,
     /// Offer the tools in this JSON file [env: YOKE_TOOLS]
@@ -56,11 +56,12 @@ pub struct Args {
     #[arg(long, value_name = "ENCODING", value_parser = ["json"])]
     output_encoding: Option<String>,
     #[command(flatten)]
-    asking: Asking,
+    prompt_args: PromptArgs,
 }
 
-impl Asking {
-    /// The conversation on stdin, with the prompt. Also the prompt, if it is not in a transcript.
+impl PromptArgs {
+    /// Reads stdin, and returns the conversation with the prompt added. With typed input it also
+    /// returns the prompt's record, which the caller's transcript does not have yet.
     pub fn read(&self, format: Format) -> Result<(State, Option<Record>)> {
         let (mut state, text) = match format {
             Format::Typed => (State::read(input::piped_stdin()?)?, self.prompt.join(" ")),
@@ -71,13 +72,19 @@ impl Asking {
         };
         let mut message = Message::user(&text);
         message.content.extend(input::images(&self.images)?);
-        let prompt = (!text.is_empty() || !self.images.is_empty()).then(|| Record::from(message));
-        prompt.iter().for_each(|prompt| state.apply(prompt));
+        let mut new_prompt = None;
+        if !text.is_empty() || !self.images.is_empty() {
+            let prompt = Record::from(message);
+            state.apply(&prompt);
+            if format == Format::Typed {
+                new_prompt = Some(prompt);
+            }
+        }
         if state.is_empty() {
             return Err(Error::usage("there is nothing to answer")
                 .hint("give a prompt, or a transcript on stdin with --input-format typed"));
         }
-        Ok((state, prompt.filter(|_| format == Format::Typed)))
+        Ok((state, new_prompt))
     }
 
     /// The request of a bare `llm`: its input, and what the flags add.
@@ -107,10 +114,10 @@ pub fn run(args: &Args) -> Result<u8> {
         if is_live {
             live(&event)
         } else {
-            wiring::tell(&event)
+            progress::show_notice(&event)
         }
         if is_typed && print_json(&event).is_err() {
-            wiring::reader_left();
+            signals::mark_output_closed();
         }
         if let StreamEvent::Error(error) = event {
             stop = Some(error);
@@ -121,46 +128,57 @@ pub fn run(args: &Args) -> Result<u8> {
         Err(error) => sink(StreamEvent::Error(Stop::from(&error))),
         Ok(()) => {}
     }
-    Ok(stop.filter(|_| !wiring::has_reader_left()).map_or(0, |stop| terminal::report(&stop)))
+    match stop {
+        Some(stop) if !signals::is_output_closed() => Ok(terminal::report(&stop)),
+        _ => Ok(0),
+    }
 }
 
 fn take_turn(args: &Args, is_live: bool, sink: Sink<'_>) -> Result<()> {
-    let (asking, is_typed) = (&args.asking, args.output_format == Format::Typed);
-    let (mut state, prompt) = asking.read(args.input_format)?;
-    let settings = asking.options.load(state.context())?;
-    // A loop starts this filter at every step, and once is enough.
+    let prompt_args = &args.prompt_args;
+    let is_typed = args.output_format == Format::Typed;
+    let (mut state, prompt) = prompt_args.read(args.input_format)?;
+    let settings = prompt_args.options.load(state.context())?;
+    // A shell loop runs this filter at every step, so it warns only at the start of a turn.
     if state.turn().is_empty() {
         wiring::warn_of_damage(&state);
         wiring::warn_of_settings(&settings);
     }
     let mut agent = wiring::agent(settings)?;
-    if !asking.agent || matches!(agent.next(&state), Next::Model | Next::Compact) {
+    if !prompt_args.agent || matches!(agent.next(&state), Next::Model | Next::Compact) {
         agent.model()?;
     }
-    wiring::catch_signals()?;
-    let context = if asking.agent { agent.new_context(&state)?.map(Record::from) } else { None };
-    context.iter().for_each(|context| state.apply(context));
-    prompt
-        .iter()
-        .chain(&context)
-        .filter(|_| is_typed)
-        .try_for_each(|record| print(record.to_line()))?;
+    signals::catch_signals()?;
+    let context =
+        if prompt_args.agent { agent.new_context(&state)?.map(Record::from) } else { None };
+    if let Some(context) = &context {
+        state.apply(context);
+    }
+    if is_typed {
+        for record in prompt.iter().chain(&context) {
+            print(record.to_line())?;
+        }
+    }
     let holds_text = agent.answer_schema().is_some() && !is_typed;
     for tries in 1.. {
-        let (mut fold, mut folded) = (Fold::default(), None);
+        let mut fold = Fold::default();
+        let mut folded = None;
         let mut tee = |event: StreamEvent| {
             folded = fold.push(event.clone());
             if !(holds_text && matches!(event, StreamEvent::Text { .. })) {
                 sink(event);
             }
         };
-        if asking.agent {
+        if prompt_args.agent {
             agent.propose(&state, &mut tee);
         } else {
-            let request = asking.bare_request(&agent, &state)?;
+            let request = prompt_args.bare_request(&agent, &state)?;
             agent.stream(&request, &mut tee)?;
         }
-        let Some(record @ Record::Message(message)) = &folded.filter(|_| !is_typed) else { break };
+        if is_typed {
+            break;
+        }
+        let Some(record @ Record::Message(message)) = &folded else { break };
         match message.meta.as_ref().and_then(|meta| meta.fault.as_ref()) {
             Some(fault) if tries == MAX_TRIES => {
                 return Err(Error::failed(format!(

@@ -26,7 +26,8 @@ pub enum Command {
 
 impl Command {
     pub fn run(self) -> Result<u8> {
-        let (mut cli, mut text) = (Cli::command().disable_help_subcommand(true), Vec::new());
+        let mut cli = Cli::command().disable_help_subcommand(true);
+        let mut text = Vec::new();
         match self {
             Self::Completions { shell } => {
                 clap_complete::generate(shell, &mut cli, "yoke", &mut text)
@@ -47,7 +48,9 @@ impl Command {
 fn reference(mut cli: clap::Command) -> String {
     cli.build();
     let mut text = "# Commands\n\n`yoke reference` prints this page.\n".to_string();
-    cli.get_subcommands().for_each(|command| describe(command, &mut text));
+    for command in cli.get_subcommands() {
+        describe(command, &mut text);
+    }
     let shared = cli
         .find_subcommand("run")
         .into_iter()
@@ -59,8 +62,12 @@ fn reference(mut cli: clap::Command) -> String {
 fn describe(command: &clap::Command, text: &mut String) {
     if command.is_hide_set() {
         return;
-    } else if command.has_subcommands() {
-        return command.get_subcommands().for_each(|inner| describe(inner, text));
+    }
+    if command.has_subcommands() {
+        for inner in command.get_subcommands() {
+            describe(inner, text);
+        }
+        return;
     }
     let flags = command.get_arguments().filter(|flag| flag.get_id() != "help");
     let (own, shared): (Vec<_>, Vec<_>) = flags.partition(|flag| flag.get_help_heading().is_none());
@@ -72,17 +79,17 @@ fn describe(command: &clap::Command, text: &mut String) {
     } else {
         format!(" It takes [shared flags](#shared-flags): {}.", groups.join(", ").to_lowercase())
     };
-    let (name, about) = (
-        command.get_bin_name().unwrap_or_default(),
-        command.get_about().map(ToString::to_string).unwrap_or_default(),
-    );
+    let name = command.get_bin_name().unwrap_or_default();
+    let about = command.get_about().map(ToString::to_string).unwrap_or_default();
     *text += &format!("\n## {name}\n\n{about}.{more}\n{}", if own.is_empty() { "" } else { "\n" });
     text.extend(own.into_iter().map(line));
 }
 
 fn line(flag: &clap::Arg) -> String {
-    let short =
-        flag.get_short().filter(|_| flag.get_long().is_some()).map(|letter| format!("-{letter}, "));
+    let short = match flag.get_short() {
+        Some(letter) if flag.get_long().is_some() => format!("-{letter}, "),
+        _ => String::new(),
+    };
     let values: Vec<_> =
         flag.get_possible_values().iter().map(|value| value.get_name().to_string()).collect();
     let defaults: Vec<_> = flag
@@ -91,16 +98,15 @@ fn line(flag: &clap::Arg) -> String {
         .map(|value| value.to_string_lossy().to_string())
         .filter(|value| !value.is_empty())
         .collect();
-    let listed = |label: &str, items: Vec<String>| {
-        (flag.get_action().takes_values() && !items.is_empty())
-            .then(|| format!(" [{label}: {}]", items.join(", ")))
-    };
-    let notes =
-        String::from_iter(listed("one of", values).into_iter().chain(listed("default", defaults)));
+    let mut notes = String::new();
+    for (label, items) in [("one of", values), ("default", defaults)] {
+        if flag.get_action().takes_values() && !items.is_empty() {
+            notes += &format!(" [{label}: {}]", items.join(", "));
+        }
+    }
     let group = flag.get_help_heading().map(|heading| format!("{heading}: ")).unwrap_or_default();
     format!(
-        "- {group}`{}{flag}` {}{notes}\n",
-        short.unwrap_or_default(),
+        "- {group}`{short}{flag}` {}{notes}\n",
         flag.get_help().map(ToString::to_string).unwrap_or_default()
     )
 }

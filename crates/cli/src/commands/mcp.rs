@@ -1,8 +1,8 @@
-//! `yoke mcp`: servers' logins, resources and prompts, and being a server.
+//! `yoke mcp`: logs in to servers, reads their resources and prompts, and serves yoke's tools.
 
 use crate::options::{Layers, Listing, Options};
 use crate::terminal::{print_json, print_line, say, table};
-use crate::{conversations, wiring};
+use crate::{conversations, signals, wiring};
 use serde_json::Value;
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -18,9 +18,9 @@ pub enum Command {
     /// Add a server to the settings
     Add(super::mcp_add::Args),
     /// Log in to a server by OAuth, in the browser that BROWSER names or the usual one
-    Login(Named),
+    Login(ServerArgs),
     /// Forget a server's tokens
-    Logout(Named),
+    Logout(ServerArgs),
     /// List a server's resources, or print one
     Resources {
         /// The server
@@ -52,7 +52,7 @@ pub enum Command {
 }
 
 #[derive(clap::Args)]
-pub struct Named {
+pub struct ServerArgs {
     /// The server
     server: String,
     #[command(flatten)]
@@ -66,8 +66,8 @@ fn with_server<T>(
 ) -> Result<T> {
     let agent = wiring::agent(layers.load(None).inspect(wiring::warn_of_settings)?)?;
     let mut context = CallContext::new(agent.workspace());
-    context.interrupt = wiring::interrupt();
-    wiring::catch_signals()?;
+    context.interrupt = signals::interrupt();
+    signals::catch_signals()?;
     work(&agent.mcp_server(name)?, &context)
 }
 
@@ -75,13 +75,13 @@ impl Command {
     pub fn run(self) -> Result<u8> {
         match self {
             Self::Add(args) => return super::mcp_add::run(&args),
-            Self::Login(Named { server, layers }) => {
+            Self::Login(ServerArgs { server, layers }) => {
                 with_server(&server, &layers, |server, context| {
                     server.log_in(context, open_in_browser)
                 })?;
                 say(format_args!("logged in to `{server}`"));
             }
-            Self::Logout(Named { server, layers }) => {
+            Self::Logout(ServerArgs { server, layers }) => {
                 say(if with_server(&server, &layers, |server, _| Ok(server.log_out()))? {
                     "logged out"
                 } else {
@@ -111,7 +111,7 @@ fn open_in_browser(url: &str) {
         .unwrap_or(if cfg!(target_os = "macos") { "open" } else { "xdg-open" }.into());
     let mut command = std::process::Command::new("sh");
     command.arg("-c").arg(format!("{browser} \"$1\"")).args(["sh", url]);
-    // Without a browser, the URL above still serves.
+    // A failure is ignored, because the user can open the printed URL by hand.
     let _ = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
 }
 
@@ -143,7 +143,7 @@ fn show(server: &str, ask: Ask, flags: &Listing) -> Result<()> {
 
 fn run_server(path: Option<PathBuf>, options: &Options) -> Result<()> {
     let mut settings = options.load(None).inspect(wiring::warn_of_settings)?;
-    // The client is a model's harness, so it cannot be the one who approves.
+    // The client acts for a model, so it must not approve calls. With no approver, they are denied.
     if settings.approver.is_none() {
         settings.on_ask = OnAsk::Deny;
     }
@@ -152,38 +152,36 @@ fn run_server(path: Option<PathBuf>, options: &Options) -> Result<()> {
     let path = path.map_or_else(conversations::new_path, Ok)?;
     let transcript = Transcript::open(&path)?;
     conversations::register(transcript.path().unwrap_or(&path), agent.workspace().root());
-    wiring::catch_signals()?;
+    signals::catch_signals()?;
     let tools = agent.tools_to_serve(as_code);
     let names: Vec<Value> = tools.iter().map(|tool| tool["name"].clone()).collect();
-    let (shared, current) = (
-        Arc::new(Mutex::new(Some((agent, transcript)))),
-        Arc::new(Mutex::new(Interrupt::default())),
-    );
-    let (inside, running) = (shared.clone(), current.clone());
+    let shared = Arc::new(Mutex::new(Some((agent, transcript))));
+    let current = Arc::new(Mutex::new(Interrupt::default()));
+    let inside = shared.clone();
+    let running = current.clone();
     let run = move |name: &str, arguments: Value, interrupt: Interrupt| {
         let mut guard = inside.lock().unwrap_or_else(PoisonError::into_inner);
-        let Some((agent, transcript)) =
-            guard.as_mut().filter(|_| names.iter().any(|known| known == name))
-        else {
-            return Output::error(format!("Unknown tool {:?}.", clip(name, 100)));
+        let is_known = names.iter().any(|known| known == name);
+        let (agent, transcript) = match guard.as_mut() {
+            Some(session) if is_known => session,
+            _ => return Output::error(format!("Unknown tool {:?}.", clip(name, 100))),
         };
         *running.lock().unwrap_or_else(PoisonError::into_inner) = interrupt.clone();
         agent.set_interrupt(interrupt);
         let outcome = agent.call(transcript, name, &arguments).and_then(|done| {
             done.ok_or_else(|| Error::failed("The approver has not allowed this call."))
         });
-        outcome.map_or_else(
-            |error| Output::error(error.message()),
-            |mut outcome| {
-                let mut output = Output::default();
-                (output.structured, output.is_error) =
-                    (outcome.extra.remove("structuredContent"), outcome.is_error);
-                output.content = outcome.content;
-                output
-            },
-        )
+        let mut outcome = match outcome {
+            Ok(outcome) => outcome,
+            Err(error) => return Output::error(error.message()),
+        };
+        let mut output = Output::default();
+        output.structured = outcome.extra.remove("structuredContent");
+        output.is_error = outcome.is_error;
+        output.content = outcome.content;
+        output
     };
-    let served = serve(tools, run, &wiring::interrupt());
+    let served = serve(tools, run, &signals::interrupt());
     current.lock().unwrap_or_else(PoisonError::into_inner).raise();
     // Dropping the agent stops its own servers and jobs.
     shared.lock().unwrap_or_else(PoisonError::into_inner).take();

@@ -34,17 +34,24 @@ pub struct Args {
     config: Option<PathBuf>,
 }
 
-/// A word that names something in the current folder, as a whole path. A bare word may be a program
-/// or a package, so it counts only as an argument that names a file.
-fn anchored((place, word): (usize, &String)) -> String {
+/// Makes a word of the command absolute if it names an existing path. A bare word may be a program
+/// or a package, so it counts as a path only if it is an argument and names a file.
+fn absolute_if_path((position, word): (usize, &String)) -> String {
     let path = Path::new(word);
-    let is_path = word.contains('/') || word.starts_with('.') || (place > 0 && path.is_file());
-    let whole = std::path::absolute(path).ok().filter(|_| is_path && path.exists());
-    whole.and_then(|whole| whole.to_str().map(String::from)).unwrap_or_else(|| word.clone())
+    let is_path = word.contains('/') || word.starts_with('.') || (position > 0 && path.is_file());
+    if is_path
+        && path.exists()
+        && let Ok(absolute) = std::path::absolute(path)
+        && let Some(absolute) = absolute.to_str()
+    {
+        return absolute.to_string();
+    }
+    word.clone()
 }
 
 impl Args {
-    /// A server runs in the folder of its settings file, which may be elsewhere.
+    /// The server's TOML table. A server runs in the folder of its settings file, so relative paths
+    /// are made absolute unless it `runs_here`.
     fn table(&self, runs_here: bool) -> Result<String> {
         let mut table = Table::new();
         match (&self.url, &self.command[..]) {
@@ -54,7 +61,7 @@ impl Args {
             }
             (_, words) if runs_here => table.insert("command".into(), words.to_vec().into()),
             (_, words) => {
-                let words = Vec::from_iter(words.iter().enumerate().map(anchored));
+                let words = Vec::from_iter(words.iter().enumerate().map(absolute_if_path));
                 table.insert("command".into(), words.into())
             }
         };
@@ -70,7 +77,9 @@ impl Args {
             };
             table.insert(key.into(), Value::Table(pairs.iter().map(split).collect::<Result<_>>()?));
         }
-        table.extend(self.trust_hints.then(|| ("trust_hints".into(), true.into())));
+        if self.trust_hints {
+            table.insert("trust_hints".into(), true.into());
+        }
         Ok(format!(
             "[mcp.{}]\n{}",
             self.name,
@@ -119,7 +128,7 @@ pub fn run(args: &Args) -> Result<u8> {
     let runs_here = std::path::absolute(&path)?.parent() == Some(here.as_path());
     let added = format!("{gap}{}", args.table(runs_here)?);
     Settings::check_text(&format!("{old}{added}"), &path)?;
-    // Adding to a file must not vouch for what someone else put in it.
+    // The file is trusted afterwards only if it was before, as someone else may have written to it.
     let was_trusted = old.trim().is_empty() || yoke_agent::is_trusted(&path, &old);
     let file = std::fs::create_dir_all(std::path::absolute(&path)?.parent().unwrap_or(&here))
         .and_then(|()| std::fs::File::options().append(true).create(true).open(&path));

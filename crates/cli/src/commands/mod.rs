@@ -1,5 +1,6 @@
 //! The subcommands. Each returns its exit code.
 
+mod append;
 mod approve;
 mod audit;
 mod codec;

@@ -1,4 +1,4 @@
-//! `yoke plan`: what a chain of steps comes to.
+//! `yoke plan`: estimates the success rate and the cost of a chain of steps.
 
 use crate::terminal::{display, print_json, table};
 use std::collections::BTreeSet;
@@ -50,25 +50,24 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<u8> {
     let Args { catch, review_cost, cached_share, price, seed, .. } = *args;
-    let (mut inputs, mut rows) = (
-        Inputs {
-            p: 1.0,
-            steps: 20,
-            base: 2000.0,
-            growth: 800.0,
-            catch,
-            review_cost,
-            cached_share,
-            price,
-            seed,
-        },
-        Vec::new(),
-    );
+    let mut inputs = Inputs {
+        p: 1.0,
+        steps: 20,
+        base: 2000.0,
+        growth: 800.0,
+        catch,
+        review_cost,
+        cached_share,
+        price,
+        seed,
+    };
+    let mut rows = Vec::new();
     if let Some(results) = &args.from {
         let mut trials = Vec::new();
         read_results(results, |trial| trials.push(trial))?;
         let names = BTreeSet::from_iter(trials.iter().map(|trial| format!("`{}`", trial.variant)));
-        let (is_mixed, names) = (names.len() > 1, Vec::from_iter(names).join(", "));
+        let is_mixed = names.len() > 1;
+        let names = Vec::from_iter(names).join(", ");
         let hint = format!("give --variant one of {names}");
         trials.retain(|trial| args.variant.as_ref().is_none_or(|name| *name == trial.variant));
         match &args.variant {
@@ -82,11 +81,14 @@ pub fn run(args: &Args) -> Result<u8> {
             }
             _ => {}
         }
-        (inputs, rows) = fit(&trials, inputs).map(|fit| (fit.inputs, fit.rows))?;
+        let fitted = fit(&trials, inputs)?;
+        inputs = fitted.inputs;
+        rows = fitted.rows;
     }
-    (inputs.p, inputs.steps) = (args.p.unwrap_or(inputs.p), args.steps.unwrap_or(inputs.steps));
-    (inputs.base, inputs.growth) =
-        (args.base.unwrap_or(inputs.base), args.growth.unwrap_or(inputs.growth));
+    inputs.p = args.p.unwrap_or(inputs.p);
+    inputs.steps = args.steps.unwrap_or(inputs.steps);
+    inputs.base = args.base.unwrap_or(inputs.base);
+    inputs.growth = args.growth.unwrap_or(inputs.growth);
     let plan = inputs.plan()?;
     if args.json {
         let mut all = serde_json::json!(plan);
@@ -96,10 +98,12 @@ pub fn run(args: &Args) -> Result<u8> {
     print_plan(&plan, &rows).map(|()| 0)
 }
 
-/// Three or so digits, with commas.
+/// Formats a number to about three significant digits, with commas between thousands.
 fn amount(number: f64) -> String {
+    if !number.is_finite() || number > 1e300 {
+        return "endless".into();
+    }
     match number {
-        _ if !number.is_finite() || number > 1e300 => "endless".into(),
         1e12.. => format!("{number:.1e}"),
         999_500.0.. => format!("{:.1} million", number / 1e6),
         1e4.. => format!("{},000", (number / 1e3).round()),

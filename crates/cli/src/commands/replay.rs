@@ -1,10 +1,10 @@
 //! `yoke replay`: a recorded run as a regression test.
 
-use super::score::counted;
-use crate::input::Source;
+use super::score::pluralize;
 use crate::options::Options;
 use crate::terminal::{display, print_json, say};
-use crate::{progress, wiring};
+use crate::transcript_args::Source;
+use crate::{progress, signals, wiring};
 use yoke_agent::transcript::read_records;
 use yoke_agent::transcript::support::clip;
 use yoke_agent::{Error, Result, State};
@@ -25,7 +25,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<u8> {
-    let (mut records, mut state) = (Vec::new(), State::default());
+    let mut records = Vec::new();
+    let mut state = State::default();
     wiring::warn_of_torn(&read_records(args.source.reader()?, |record| {
         state.apply(&record);
         records.push(record);
@@ -34,38 +35,40 @@ pub fn run(args: &Args) -> Result<u8> {
         return Err(Error::usage("the transcript has no turn of a model")
             .hint("record one with `yoke run --transcript FILE`"));
     }
-    // The record may come from another checkout. Its files give way to those of this one.
+    // The transcript may come from another checkout. Recorded paths that do not exist here are
+    // dropped, so that this checkout's workspace and settings are used.
     let mut context = state.context().cloned();
     if let Some(context) = &mut context {
         context.workspace.take_if(|folder| !folder.is_dir());
         context.settings.take_if(|file| !file.exists());
     }
     let settings = args.options.load(context.as_ref()).inspect(wiring::warn_of_settings)?;
-    wiring::catch_signals()?;
+    signals::catch_signals()?;
     let mut found = replay::decisions(&records, &mut wiring::unattended_agent(settings.clone())?)?;
     if args.live_tools && found.difference.is_none() {
         replay::results(&records, settings, &wiring::unattended_agent, &mut found)?;
     }
-    wiring::interrupt().check()?;
+    signals::interrupt().check()?;
     found.notes.iter().for_each(say);
-    let decisions = counted(found.decisions as u64, "decision");
-    match &found.difference {
-        _ if args.json => print_json(&found)?,
-        Some(difference) => display(in_words(difference))?,
-        None if args.live_tools => display(format!(
-            "the same: {decisions} and {}\n",
-            counted(found.results as u64, "result")
-        ))?,
-        None => display(format!("the same: {decisions}\n"))?,
+    let decisions = pluralize(found.decisions as u64, "decision");
+    if args.json {
+        print_json(&found)?;
+    } else if let Some(difference) = &found.difference {
+        display(format_difference(difference))?;
+    } else if args.live_tools {
+        let results = pluralize(found.results as u64, "result");
+        display(format!("the same: {decisions} and {results}\n"))?;
+    } else {
+        display(format!("the same: {decisions}\n"))?;
     }
     Ok(found.difference.is_some().into())
 }
 
-fn in_words(Difference { kind, step, call, recorded, now }: &Difference) -> String {
+fn format_difference(Difference { kind, step, call, recorded, now }: &Difference) -> String {
     let call = call
         .as_ref()
         .map(|(index, call)| format!(", call {step}.{index}: {}", progress::call_line(call)));
-    // Long results are shown from the line where they part.
+    // Long results are shown from the first line that differs.
     let same = recorded.lines().zip(now.lines()).take_while(|(then, now)| then == now).count();
     let show = |text: &str| {
         clip(&Vec::from_iter(text.lines().skip(same).take(10)).join("\n            "), 1000)

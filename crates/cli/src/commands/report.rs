@@ -18,12 +18,10 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<u8> {
     let path = args.path.clone().map_or_else(conversations::latest, Ok)?;
     let page = yoke_eval::report(&path)?;
-    let Some(output) = args
-        .output
-        .clone()
-        .or_else(|| std::io::stdout().is_terminal().then(|| "report.html".into()))
-    else {
-        return print(page).map(|()| 0);
+    let output = match &args.output {
+        Some(output) => output.clone(),
+        None if std::io::stdout().is_terminal() => PathBuf::from("report.html"),
+        None => return print(page).map(|()| 0),
     };
     let source = if path.is_dir() { path.join("results.jsonl") } else { path };
     if output.canonicalize().ok() == Some(source.canonicalize()?) {

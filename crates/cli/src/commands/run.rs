@@ -1,8 +1,8 @@
-//! `yoke run`: the stock wiring.
+//! `yoke run`: runs the standard loop over all the stages.
 
 use crate::options::Options;
 use crate::terminal::{self, quoted, say};
-use crate::{conversations, input, progress, wiring};
+use crate::{conversations, input, progress, signals, wiring};
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use yoke_agent::transcript::support::clip;
@@ -33,13 +33,11 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<u8> {
-    let named = args
-        .transcript
-        .clone()
-        .map(Ok)
-        .or_else(|| args.resume.then(conversations::latest))
-        .transpose()?;
-    let existing = named.as_ref().filter(|path| path.exists()).map(Transcript::open).transpose()?;
+    let named = conversations::selected(args.transcript.as_deref(), args.resume)?;
+    let existing = match &named {
+        Some(path) if path.exists() => Some(Transcript::open(path)?),
+        _ => None,
+    };
     let prompt = prompt(args, existing.is_none())?;
     if prompt.is_none() && existing.as_ref().is_none_or(|transcript| transcript.state().is_empty())
     {
@@ -60,7 +58,7 @@ pub fn run(args: &Args) -> Result<u8> {
     if streams {
         agent = agent.with_listener(progress::live_reply(true));
     }
-    // A mistake in the device's name should leave nothing behind.
+    // The model is opened first, so that a wrong device name fails before a transcript is created.
     if prompt.is_some()
         || existing.as_ref().is_some_and(|transcript| transcript.state().answer().is_none())
     {
@@ -73,20 +71,23 @@ pub fn run(args: &Args) -> Result<u8> {
     transcript.watch(progress::show_record);
     if args.json {
         transcript.watch(|record, _| {
-            terminal::print(record.to_line()).unwrap_or_else(|_| wiring::reader_left())
+            if terminal::print(record.to_line()).is_err() {
+                signals::mark_output_closed();
+            }
         });
     }
-    wiring::catch_signals()?;
+    signals::catch_signals()?;
     let steps_before = transcript.state().steps().len();
     if let Some(prompt) = prompt {
         agent.prompt(&mut transcript, prompt)?;
     }
     let end = agent.run(&mut transcript)?;
-    if wiring::has_reader_left() {
+    if signals::is_output_closed() {
         return Ok(0);
     }
     let was_shown = args.json || (streams && transcript.state().steps().len() > steps_before);
-    let code = super::status::conclude(&end, transcript.state(), agent.settings(), !was_shown)?;
+    let code =
+        super::status::report_outcome(&end, transcript.state(), agent.settings(), !was_shown)?;
     wiring::export_spans(transcript.state(), &transcript.state().steps()[steps_before..]);
     if end != Next::Done {
         say(format_args!(
@@ -116,7 +117,8 @@ fn prompt(args: &Args, needs_input: bool) -> Result<Option<Message>> {
     let (words, piped) = input::words_and_stdin(&args.task, needs_input)?;
     let mut text = input::as_text(&piped);
     if text.len() > LARGE_INPUT_BYTES {
-        let (file, lines) = (yoke_agent::tools::store_blob(&piped)?, text.lines().count());
+        let file = yoke_agent::tools::store_blob(&piped)?;
+        let lines = text.lines().count();
         let size = format!("{} bytes, {lines} lines", piped.len());
         text = format!(
             "The piped input ({size}) is in the file {} for you to read. It begins:\n{}",
@@ -125,10 +127,13 @@ fn prompt(args: &Args, needs_input: bool) -> Result<Option<Message>> {
         );
     }
     let text = input::join(words, &text);
-    let parts: Vec<Part> = (!text.is_empty())
-        .then(|| Part::text(text))
-        .into_iter()
-        .chain(input::images(&args.images)?)
-        .collect();
-    Ok((!parts.is_empty()).then(|| Message::new(Role::User, parts)))
+    let mut parts = Vec::new();
+    if !text.is_empty() {
+        parts.push(Part::text(text));
+    }
+    parts.extend(input::images(&args.images)?);
+    if parts.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(Message::new(Role::User, parts)))
 }

@@ -1,4 +1,4 @@
-//! `yoke score`: pass^k and costs, from anyone's results.
+//! `yoke score`: works out pass^k and costs from the results of any harness.
 
 use crate::terminal::{display, print_json, table};
 use serde_json::json;
@@ -30,7 +30,7 @@ pub fn share(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn run(args: &Args) -> Result<u8> {
-    let (mut scorer, mut count) = (Scorer::default(), 0);
+    let mut scorer = Scorer::default();
     for (place, file) in args.files.iter().enumerate() {
         let again = if args.files[..place].contains(file) {
             format!(" ({})", place + 1)
@@ -43,34 +43,36 @@ pub fn run(args: &Args) -> Result<u8> {
             String::new()
         };
         scorer.next_source();
+        let mut count = 0;
         read_results(file, |trial| {
             scorer.add(format!("{prefix}{}", trial.variant).trim_end(), &trial);
             count += 1;
         })?;
-        if std::mem::take(&mut count) == 0 {
+        if count == 0 {
             return Err(Error::usage(format!("{} holds no result", file.display()))
                 .hint("each result needs a `task_id` and a `reward`"));
         }
     }
-    conclude(&scorer, args.k, args.min_pass, args.json, None)
+    report_scores(&scorer, args.k, args.min_pass, args.json, None)
 }
 
 /// Prints the scores, and returns 1 if one is below `min_pass`.
-pub fn conclude(
+pub fn report_scores(
     scorer: &Scorer,
     k: Option<u64>,
     min_pass: Option<f64>,
     as_json: bool,
     folder: Option<&Path>,
 ) -> Result<u8> {
-    let (scores, comparisons) = (scorer.scores(k)?, scorer.comparisons());
+    let scores = scorer.scores(k)?;
+    let comparisons = scorer.comparisons();
     if as_json {
         print_json(
             &json!({"scores": scores, "comparisons": comparisons, "results": folder.map(Path::to_string_lossy)}),
         )?;
     } else {
         scores.iter().try_for_each(print_score)?;
-        display(String::from_iter(comparisons.iter().map(in_words)))?;
+        display(String::from_iter(comparisons.iter().map(format_comparison)))?;
         let is_compared = |name: &str| comparisons.iter().any(|pair| pair.second == name);
         for alone in scores.iter().skip(1).filter(|score| !is_compared(&score.variant)) {
             display(format!(
@@ -96,7 +98,7 @@ pub fn conclude(
 }
 
 /// Such as "1 task" and "2 tasks".
-pub fn counted(count: u64, noun: &str) -> String {
+pub fn pluralize(count: u64, noun: &str) -> String {
     let ending = if noun.ends_with('s') { "es" } else { "s" };
     format!("{count} {noun}{}", if count == 1 { "" } else { ending })
 }
@@ -106,15 +108,16 @@ fn print_score(score: &Score) -> Result<()> {
         if score.variant.is_empty() { String::new() } else { format!("{}: ", score.variant) };
     display(format!(
         "{name}{}, {}, {}\n",
-        counted(score.tasks as u64, "task"),
-        counted(score.trials, "trial"),
-        counted(score.successes, "success")
+        pluralize(score.tasks as u64, "task"),
+        pluralize(score.trials, "trial"),
+        pluralize(score.successes, "success")
     ))?;
     let cells = |estimate: &Estimate| {
         [format!("{:.3}", estimate.value), format!("{:.3} to {:.3}", estimate.low, estimate.high)]
     };
     let rows = score.pass_hat.iter().zip(&score.pass_at).map(|(all, any)| {
-        let ([all_value, all_range], [any_value, any_range]) = (cells(all), cells(any));
+        let [all_value, all_range] = cells(all);
+        let [any_value, any_range] = cells(any);
         [all.k.to_string(), all_value, all_range, any_value, any_range]
     });
     table(["k", "pass^k", "95% interval", "pass@k", "95% interval"], rows)?;
@@ -125,26 +128,41 @@ fn print_score(score: &Score) -> Result<()> {
         )
     };
     let (fewest, most) = score.trials_per_task;
-    let joined = |parts: Vec<String>| Some(parts.join(", ")).filter(|text| !text.is_empty());
-    let lines = [
-        ("uneven", (fewest < most).then(|| format!("tasks have {fewest} to {most} trials; each task counts once, and k ends at {fewest}"))),
-        ("per attempt", score.per_attempt.map(spent)),
-        ("per completed task", score.per_attempt.map(|_| score.per_completed.map_or("undefined, as no trial succeeded".into(), spent))),
-        ("cache hits", score.cache_hit_rate.map(|rate| format!("{:.0}% of the tokens read", rate * 100.0))),
-        ("by kind", joined(score.kinds.iter().map(|(kind, (passed, all))| format!("{kind} {passed}/{all}")).collect())),
-        ("failures", joined(score.failures.iter().map(|(cause, count)| format!("{cause} {count}")).collect())),
-        ("outages", (score.outages > 0).then(|| format!("{}, not counted as failures", score.outages))),
-    ];
-    display(
-        String::from_iter(
-            lines.into_iter().filter_map(|(label, text)| Some(format!("{label:20}{}\n", text?))),
-        ) + "\n",
-    )
+    let mut details = String::new();
+    let mut add = |label: &str, text: &str| details += &format!("{label:20}{text}\n");
+    if fewest < most {
+        let text = format!(
+            "tasks have {fewest} to {most} trials; each task counts once, and k ends at {fewest}"
+        );
+        add("uneven", &text);
+    }
+    if let Some(per_attempt) = score.per_attempt {
+        add("per attempt", &spent(per_attempt));
+        let per_completed =
+            score.per_completed.map_or("undefined, as no trial succeeded".into(), spent);
+        add("per completed task", &per_completed);
+    }
+    if let Some(rate) = score.cache_hit_rate {
+        add("cache hits", &format!("{:.0}% of the tokens read", rate * 100.0));
+    }
+    if !score.kinds.is_empty() {
+        let kinds =
+            score.kinds.iter().map(|(kind, (passed, all))| format!("{kind} {passed}/{all}"));
+        add("by kind", &Vec::from_iter(kinds).join(", "));
+    }
+    if !score.failures.is_empty() {
+        let failures = score.failures.iter().map(|(cause, count)| format!("{cause} {count}"));
+        add("failures", &Vec::from_iter(failures).join(", "));
+    }
+    if score.outages > 0 {
+        add("outages", &format!("{}, not counted as failures", score.outages));
+    }
+    display(details + "\n")
 }
 
-fn in_words(comparison: &Comparison) -> String {
+fn format_comparison(comparison: &Comparison) -> String {
     let Comparison { first, second, tasks, difference, low, high, p_value, .. } = comparison;
-    let tasks = counted(*tasks as u64, "task");
+    let tasks = pluralize(*tasks as u64, "task");
     let verdict = if comparison.is_noise {
         "this could be only noise"
     } else {

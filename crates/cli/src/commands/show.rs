@@ -1,9 +1,8 @@
 //! `yoke show`: a conversation as a readable trace.
 
-use crate::input::Source;
 use crate::terminal::{display, print_json};
+use crate::transcript_args::Source;
 use crate::wiring;
-
 use yoke_agent::State;
 use yoke_agent::transcript::support::{clip, word};
 use yoke_agent::transcript::{Error, Event, Message, Record, Result, Role, read_records};
@@ -33,7 +32,8 @@ pub fn run(args: &Args) -> Result<u8> {
         return if args.calls { super::audit::print(&state, args.json) } else { as_model(&state) }
             .map(|()| 0);
     }
-    let (mut state, mut text) = (State::default(), String::new());
+    let mut state = State::default();
+    let mut text = String::new();
     let torn = read_records(args.source.reader()?, |record| {
         state.apply(&record);
         text += &trace(&record, &state, if args.full { usize::MAX } else { 600 });
@@ -53,7 +53,7 @@ fn as_model(state: &State) -> Result<()> {
     system.iter().chain(state.view().iter().map(|message| &**message)).try_for_each(print_json)
 }
 
-/// A label, and text whose further lines are indented so that none can pass for a label.
+/// A label and its text. Later lines are indented, so that none can be mistaken for a label.
 fn row(label: &str, text: &str) -> String {
     if text.trim().is_empty() {
         String::new()
@@ -88,11 +88,11 @@ fn trace(record: &Record, state: &State, limit: usize) -> String {
                     &clip(&result.text(), limit),
                 )
             });
-            let note = state
-                .steps()
-                .last()
-                .filter(|_| message.results().next().is_some())
-                .and_then(|step| step.note.as_deref());
+            let has_results = message.results().next().is_some();
+            let note = match state.steps().last() {
+                Some(step) if has_results => step.note.as_deref(),
+                _ => None,
+            };
             let speaker = if message.role == Role::System {
                 "system"
             } else if message.is_prompt() {
@@ -130,7 +130,7 @@ fn trace(record: &Record, state: &State, limit: usize) -> String {
                 "cut",
                 &format!("messages {} to {}: {}", cut.from, cut.to, clip(&cut.text, limit)),
             ),
-            Event::ScriptLeg(leg) => leg
+            Event::ScriptLeg(segment) => segment
                 .calls
                 .iter()
                 .map(|call| {
@@ -140,9 +140,10 @@ fn trace(record: &Record, state: &State, limit: usize) -> String {
                     )
                 })
                 .collect(),
-            Event::Delegation(news) if news.steps == 0 => {
-                row("  subagent", &news.transcript.clone().unwrap_or_default().to_string_lossy())
-            }
+            Event::Delegation(delegation) if delegation.steps == 0 => row(
+                "  subagent",
+                &delegation.transcript.clone().unwrap_or_default().to_string_lossy(),
+            ),
             Event::Stop(stop) => row("stop", &stop.message),
             _ => String::new(),
         },

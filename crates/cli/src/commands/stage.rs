@@ -1,8 +1,9 @@
 //! The filters that read a transcript and append to it: `gate`, `act`, `review` and `compact`.
 
+use super::append::append_to_stdout;
 use crate::options::Options;
 use crate::terminal::{self, say};
-use crate::{conversations, input, progress, wiring};
+use crate::{conversations, input, progress, signals, wiring};
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use yoke_agent::transcript::support::word;
@@ -38,20 +39,16 @@ pub struct CompactArgs {
 pub fn gate(args: &GateArgs) -> Result<u8> {
     filter(&args.stage, |agent, transcript| {
         agent.gate(transcript)?;
-        let calls = transcript
-            .state()
-            .steps()
-            .last()
-            .filter(|_| args.explain)
-            .into_iter()
-            .flat_map(|step| step.every_call());
-        for (call, decision) in
-            calls.filter_map(|(call, progress)| Some((call, progress.decision.as_ref()?)))
-        {
-            let (ruling, reason) =
-                (word(&decision.decision), if decision.reason.is_empty() { "" } else { ": " });
+        if !args.explain {
+            return Ok(());
+        }
+        let Some(step) = transcript.state().steps().last() else { return Ok(()) };
+        for (call, call_state) in step.every_call() {
+            let Some(decision) = &call_state.decision else { continue };
+            let ruling = word(&decision.decision);
+            let separator = if decision.reason.is_empty() { "" } else { ": " };
             say(format_args!(
-                "{}: {ruling} by {} [{}]{reason}{}",
+                "{}: {ruling} by {} [{}]{separator}{}",
                 progress::call_line(call),
                 decision.by,
                 decision.rule,
@@ -89,16 +86,14 @@ pub fn filter(
     if let Some(path) = transcript.path() {
         conversations::register(path, agent.workspace().root());
     }
-    wiring::catch_signals()?;
+    signals::catch_signals()?;
     match stage(&mut agent, &mut transcript) {
         Err(error) if error.kind() == ErrorKind::ClosedPipe => Ok(0),
-        done => done.map(|()| {
-            transcript
-                .state()
-                .stop()
-                .filter(|stop| Some(*stop) != stop_before.as_ref())
-                .map_or(0, terminal::report)
-        }),
+        Err(error) => Err(error),
+        Ok(()) => match transcript.state().stop() {
+            Some(stop) if Some(stop) != stop_before.as_ref() => Ok(terminal::report(stop)),
+            _ => Ok(0),
+        },
     }
 }
 
@@ -108,13 +103,14 @@ fn is_appending() -> bool {
             .is_ok_and(|flags| flags.contains(rustix::fs::OFlags::APPEND))
 }
 
-/// A misspelt flag on a stage would leave its work undone for ever, so it too ends the loop.
+/// Records a stage's usage error as a stop. A stage with a misspelt flag never does its work, so a
+/// shell loop would otherwise spin.
 pub fn record_bad_usage(arguments: &[OsString], error: &clap::Error) {
     let is_stage = arguments.get(1).is_some_and(|command| {
         ["gate", "act", "review", "compact"].iter().any(|stage| command == stage)
     });
     if is_stage && is_appending() {
         let error = Error::usage(error.to_string().lines().next().unwrap_or_default());
-        let _ = super::codec::append_to_stdout([Stop::from(&error)]);
+        let _ = append_to_stdout([Stop::from(&error)]);
     }
 }

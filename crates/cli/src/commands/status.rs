@@ -1,8 +1,8 @@
 //! `yoke status`: where a conversation stands.
 
-use crate::input::Source;
 use crate::options::Options;
 use crate::terminal::{self, display, print_json, print_line, say};
+use crate::transcript_args::Source;
 use crate::{progress, wiring};
 use serde_json::{Value, json};
 use yoke_agent::transcript::support::clip;
@@ -31,22 +31,27 @@ pub fn run(args: &Args) -> Result<u8> {
     let state = std::mem::ManuallyDrop::new(args.source.state()?);
     let settings = args.options.load(state.context())?;
     let next = next(&state, &settings);
-    if let (true, Next::Stopped(stop)) = (state.is_empty(), &next) {
+    if state.is_empty()
+        && let Next::Stopped(stop) = &next
+    {
         return Ok(terminal::report(stop));
-    } else if args.running {
-        return if next.is_running() { check_room().map(|()| 0) } else { Ok(1) };
+    }
+    if args.running {
+        return if next.is_running() { check_space().map(|()| 0) } else { Ok(1) };
     }
     wiring::warn_of_damage(&state);
     if args.answer {
         wiring::export_spans(&state, state.turn());
-        return conclude(&next, &state, &settings, true);
+        return report_outcome(&next, &state, &settings, true);
     }
     let summary = summary(&next, &state, &settings);
-    if args.json { print_json(&summary) } else { display(in_words(&summary, &state)) }.map(|()| 0)
+    if args.json { print_json(&summary) } else { display(format_summary(&summary, &state)) }
+        .map(|()| 0)
 }
 
-/// Where the file cannot grow, no stage can record a stop, so only this can end the loop.
-fn check_room() -> Result<()> {
+/// Fails if the transcript on stdin cannot grow. No stage can record a stop then, so a shell loop
+/// would spin unless `status --running` ends it.
+fn check_space() -> Result<()> {
     let file = rustix::fs::fstat(std::io::stdin())
         .ok()
         .filter(|file| rustix::fs::FileType::from_raw_mode(file.st_mode).is_file());
@@ -63,12 +68,14 @@ fn check_room() -> Result<()> {
 
 /// The arguments for `tool`, if the call reached it through `call_tool`.
 pub fn inner_arguments(call: &Call, tool: &str) -> Option<Value> {
-    (call.name == "call_tool" && tool != call.name)
-        .then(|| call.arguments().remove("arguments").unwrap_or_else(|| json!({})))
+    if call.name != "call_tool" || tool == call.name {
+        return None;
+    }
+    Some(call.arguments().remove("arguments").unwrap_or_else(|| json!({})))
 }
 
 /// Prints the answer, or says why there is none, and returns the exit code.
-pub fn conclude(
+pub fn report_outcome(
     next: &Next,
     state: &State,
     settings: &Settings,
@@ -79,15 +86,18 @@ pub fn conclude(
             if state.steps().last().is_some_and(|step| step.message.was_cut_short()) {
                 terminal::warn("the answer was cut off at the output limit");
             }
-            match &settings.schema {
-                _ if !prints_answer => {}
-                Some(schema) => print_json(
-                    &AnswerSchema::read(schema)?.value_in(&answer).map_err(Error::failed)?,
-                )?,
-                None => print_line(answer)?,
+            if prints_answer {
+                match &settings.schema {
+                    Some(schema) => print_json(
+                        &AnswerSchema::read(schema)?.value_in(&answer).map_err(Error::failed)?,
+                    )?,
+                    None => print_line(answer)?,
+                }
             }
         }
-        (Next::Stopped(stop), _) => drop(terminal::report(stop)),
+        (Next::Stopped(stop), _) => {
+            terminal::report(stop);
+        }
         (Next::Waiting, _) => {
             for (call, decision) in state.waiting() {
                 say(format_args!(
@@ -137,12 +147,14 @@ fn summary(next: &Next, state: &State, settings: &Settings) -> Value {
         Next::Stopped(stop) => ("stopped".into(), Some(stop)),
         other => (format!("{other:?}").to_lowercase(), None),
     };
+    let exit_code = if next.is_running() { None } else { Some(next.exit_code()) };
+    let answer = if *next == Next::Done { state.answer() } else { None };
     json!({
         "status": status_word(next),
         "next": stage,
-        "exit_code": (!next.is_running()).then(|| next.exit_code()),
+        "exit_code": exit_code,
         "goal": state.goal(),
-        "answer": state.answer().filter(|_| *next == Next::Done),
+        "answer": answer,
         "stop": stop,
         "pending": Vec::from_iter(pending),
         "used": state.used(),
@@ -153,13 +165,14 @@ fn summary(next: &Next, state: &State, settings: &Settings) -> Value {
     })
 }
 
-fn in_words(summary: &Value, state: &State) -> String {
+fn format_summary(summary: &Value, state: &State) -> String {
     let line = |label: &str, value: &Value| {
         value
             .as_str()
             .map(|text| format!("{label:8}{}\n", clip(text, 2000).replace('\n', "\n        ")))
     };
-    let (used, budget) = (state.used(), &summary["budget"]);
+    let used = state.used();
+    let budget = &summary["budget"];
     let totals = format!(
         "{} of {} steps, {} of {} calls, {} tokens, {:.1} s, ${:.4}; tools spent {}",
         used.steps,

@@ -1,8 +1,8 @@
 //! `yoke tools` and `yoke exec`: the tools from the shell, behind the same gate as for a model.
 
 use crate::options::Options;
-use crate::terminal::{self, aside, print, print_json, print_line, quoted, say, table};
-use crate::{conversations, input, progress, wiring};
+use crate::terminal::{self, eprint_faint, print, print_json, print_line, quoted, say, table};
+use crate::{conversations, input, progress, signals, wiring};
 use serde_json::{Map, Value, json};
 use std::path::PathBuf;
 use yoke_agent::tools::search::Index;
@@ -11,7 +11,7 @@ use yoke_agent::transcript::support::{clip, read_user_file};
 use yoke_agent::transcript::{Effect, Outcome, Ruling};
 use yoke_agent::{Agent, Error, Result, Transcript, tokens_of};
 
-/// A pipe takes far more than a model's window.
+/// The result goes to stdout and not to a model's window, so it may be much larger.
 const PIPED_RESULT_BYTES: usize = 8 << 20;
 
 #[derive(clap::Subcommand)]
@@ -83,7 +83,7 @@ pub struct ExecArgs {
 
 impl Flags {
     fn agent(&self) -> Result<Agent> {
-        wiring::catch_signals()?;
+        signals::catch_signals()?;
         wiring::agent(self.options.load(None).inspect(wiring::warn_of_settings)?)
     }
 }
@@ -97,7 +97,7 @@ impl Command {
                     agent.load_tools(refresh).iter().map(|tool| &**tool).collect();
                 list(&tools, flags.json)?;
                 let tokens: u64 = tools.iter().map(|tool| tokens_of(tool.spec())).sum();
-                aside(&format!(
+                eprint_faint(&format!(
                     "{} tools, about {tokens} tokens on every turn unless they are deferred\n",
                     tools.len()
                 ));
@@ -111,9 +111,11 @@ impl Command {
                 list(&Vec::from_iter(found.into_iter().map(|place| tools[place])), flags.json)?;
             }
             Self::Call { tool, arguments, direct } => {
-                return direct.call(
-                    tool.map(|tool| Ok::<_, Error>((tool, parse(&arguments)?))).transpose()?,
-                );
+                let call = match tool {
+                    Some(tool) => Some((tool, parse(&arguments)?)),
+                    None => None,
+                };
+                return direct.call(call);
             }
             Self::Types { tools, flags } => {
                 let mut agent = flags.agent()?;
@@ -131,7 +133,7 @@ impl Command {
                 if flags.json { print_json(&json!({"types": types})) } else { print(types) }?;
             }
         }
-        wiring::interrupt().check().map(|()| 0)
+        signals::interrupt().check().map(|()| 0)
     }
 }
 
@@ -165,13 +167,13 @@ fn list(tools: &[&dyn Tool], as_json: bool) -> Result<()> {
     table(["tool", "tokens", "read-only", "description"], tools.iter().map(row))
 }
 
-/// `SERVER.TOOL`, or a server's own name for a tool that only it has, as the whole name.
+/// Expands `SERVER.TOOL`, or a bare name that only one MCP server has, to the tool's full name.
 fn full_name(name: &str, tools: &Toolbox) -> String {
-    let is_meant = |(server, own): (&str, &str)| {
+    let is_match = |(server, own): (&str, &str)| {
         own == name || [".", "/", "__"].iter().any(|mark| name == format!("{server}{mark}{own}"))
     };
-    let meant: Vec<_> = tools.iter().filter(|tool| tool.server().is_some_and(is_meant)).collect();
-    match meant[..] {
+    let matches: Vec<_> = tools.iter().filter(|tool| tool.server().is_some_and(is_match)).collect();
+    match matches[..] {
         [only] if tools.get(name).is_none() => only.spec().name.clone(),
         _ => name.into(),
     }
@@ -198,27 +200,20 @@ pub fn parse(arguments: &[String]) -> Result<Value> {
 }
 
 pub fn exec(args: &ExecArgs) -> Result<u8> {
-    let read = |file: &PathBuf| {
-        if file.as_os_str() == "-" {
-            Ok(input::as_text(&input::read_stdin()?))
-        } else {
-            read_user_file(file)
-        }
+    let Some(file) = &args.file else { return args.direct.call(None) };
+    let code = if file.as_os_str() == "-" {
+        input::as_text(&input::read_stdin()?)
+    } else {
+        read_user_file(file)?
     };
-    args.direct.call(
-        args.file
-            .as_ref()
-            .map(read)
-            .transpose()?
-            .map(|code| ("execute".into(), json!({"code": code}))),
-    )
+    args.direct.call(Some(("execute".into(), json!({"code": code}))))
 }
 
 impl Direct {
-    /// Makes a call, or with none, goes on with the transcript's last.
+    /// Makes the given call. If there is none, finishes the transcript's last call.
     fn call(&self, call: Option<(String, Value)>) -> Result<u8> {
         let path = self.transcript.clone().map_or_else(conversations::new_path, Ok)?;
-        let existing = path.exists().then(|| Transcript::open(&path)).transpose()?;
+        let existing = if path.exists() { Some(Transcript::open(&path)?) } else { None };
         let mut settings = self
             .flags
             .options
@@ -227,7 +222,7 @@ impl Direct {
         settings.max_output_bytes = settings.max_output_bytes.max(PIPED_RESULT_BYTES);
         let mut agent = wiring::agent(settings)?;
         let mut transcript = existing.map_or_else(|| Transcript::open(&path), Ok)?;
-        wiring::catch_signals()?;
+        signals::catch_signals()?;
         let outcome = match call {
             Some((tool, arguments)) => {
                 let tool = if tool == "execute" {
@@ -239,7 +234,8 @@ impl Direct {
             }
             None => agent.finish_call(&mut transcript)?,
         };
-        let (state, name) = (transcript.state(), quoted(path.display()));
+        let state = transcript.state();
+        let name = quoted(path.display());
         let Some(outcome) = outcome else {
             conversations::register(transcript.path().unwrap_or(&path), agent.workspace().root());
             for (call, decision) in state.waiting() {
@@ -262,7 +258,7 @@ impl Direct {
                 .flat_map(|step| step.every_call())
                 .map(|(_, call)| call)
         };
-        // Only a call that changed something is worth a record that nobody asked for.
+        // Without --transcript, the file is kept only if a call may have changed something.
         if self.transcript.is_none()
             && calls()
                 .all(|call| call.intent.as_ref().is_none_or(|intent| intent.effect == Effect::Read))

@@ -1,8 +1,8 @@
 //! `yoke diff` and `yoke undo`.
 
-use crate::conversations::Named;
 use crate::options::Layers;
 use crate::terminal::{display, print, say};
+use crate::transcript_args::ConversationArg;
 use crate::{input, wiring};
 use yoke_agent::undo::{Back, Restored};
 use yoke_agent::{Result, Transcript};
@@ -13,7 +13,7 @@ pub struct Args {
     #[arg(long, value_name = "STEP")]
     to: Option<usize>,
     #[command(flatten)]
-    conversation: Named,
+    conversation: ConversationArg,
     #[command(flatten)]
     layers: Layers,
 }

@@ -7,11 +7,11 @@ use yoke_agent::transcript::support::digest;
 use yoke_agent::{Error, Result};
 
 /// A file that changed more recently than this may still be being written.
-const SETTLE: Duration = Duration::from_millis(300);
+const MIN_AGE: Duration = Duration::from_millis(300);
 
 pub struct Item {
     pub path: PathBuf,
-    /// The same only for this very file with this content.
+    /// A digest of the file's name, inode, size and modification time.
     pub id: String,
 }
 
@@ -19,17 +19,20 @@ fn item_at(path: PathBuf) -> Option<(std::time::SystemTime, Item)> {
     let name = path.file_name()?.to_string_lossy();
     let is_unfinished =
         name.starts_with('.') || [".tmp", ".part", "~"].iter().any(|ending| name.ends_with(ending));
-    // A link could point at a secret.
-    let about = path.symlink_metadata().ok().filter(|about| about.is_file() && !is_unfinished)?;
+    // Symlinks are not followed, because one could point at a secret.
+    let metadata = path.symlink_metadata().ok()?;
+    if is_unfinished || !metadata.is_file() {
+        return None;
+    }
     let id = digest(format!(
         "{name} {} {} {} {}",
-        about.ino(),
-        about.len(),
-        about.mtime(),
-        about.mtime_nsec()
+        metadata.ino(),
+        metadata.len(),
+        metadata.mtime(),
+        metadata.mtime_nsec()
     ))[..16]
         .into();
-    Some((about.modified().ok()?, Item { path, id }))
+    Some((metadata.modified().ok()?, Item { path, id }))
 }
 
 /// The items that are ready.
@@ -37,7 +40,7 @@ pub fn items(folder: &Path) -> Result<Vec<Item>> {
     let entries = std::fs::read_dir(folder)
         .map_err(|cause| Error::file("read the mailbox", folder, cause))?;
     let mut items: Vec<_> = entries.flatten().filter_map(|entry| item_at(entry.path())).collect();
-    items.retain(|(changed, _)| !changed.elapsed().is_ok_and(|age| age < SETTLE));
+    items.retain(|(changed, _)| !changed.elapsed().is_ok_and(|age| age < MIN_AGE));
     items.sort_by(|a, b| (a.0, &a.1.path).cmp(&(b.0, &b.1.path)));
     Ok(items.into_iter().map(|(_, item)| item).collect())
 }

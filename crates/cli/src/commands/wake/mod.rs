@@ -4,7 +4,7 @@
 mod mailbox;
 
 use crate::terminal::{print, warn};
-use crate::{input, wiring};
+use crate::{input, signals};
 use chrono::{Local, TimeZone};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -60,9 +60,10 @@ fn regular_file(descriptor: u8) -> Option<PathBuf> {
     Some(PathBuf::from(format!("/dev/fd/{descriptor}"))).filter(|path| path.is_file())
 }
 
-/// The latest that was seen, and the mailbox items that were delivered.
+/// The last `Seen` in the transcript, and the ids of all the mailbox items that it has received.
 fn history(transcript: &Path) -> Result<(Seen, HashSet<String>)> {
-    let (mut latest, mut delivered) = (Seen::default(), HashSet::new());
+    let mut latest = Seen::default();
+    let mut delivered = HashSet::new();
     read_records(BufReader::new(input::open(transcript)?), |record| {
         if let Record::Message(message) = record
             && let Some(Ok(seen)) =
@@ -77,10 +78,11 @@ fn history(transcript: &Path) -> Result<(Seen, HashSet<String>)> {
 
 /// A digest of the sizes and times under a path. `own` is the transcript, which is left out.
 fn fingerprint(path: &Path, own: Option<(u64, u64)>) -> String {
-    let (mut lines, mut open) = (Vec::new(), vec![(path.to_path_buf(), path.metadata())]);
-    while let Some((path, about)) = open.pop() {
-        match about {
-            Ok(about) if about.is_dir() => {
+    let mut lines = Vec::new();
+    let mut open = vec![(path.to_path_buf(), path.metadata())];
+    while let Some((path, metadata)) = open.pop() {
+        match metadata {
+            Ok(metadata) if metadata.is_dir() => {
                 let entries = std::fs::read_dir(&path).into_iter().flatten().flatten();
                 open.extend(
                     entries
@@ -88,11 +90,11 @@ fn fingerprint(path: &Path, own: Option<(u64, u64)>) -> String {
                         .map(|entry| (entry.path(), entry.metadata())),
                 );
             }
-            Ok(about) if own != Some((about.dev(), about.ino())) => lines.push(format!(
+            Ok(metadata) if own != Some((metadata.dev(), metadata.ino())) => lines.push(format!(
                 "{path:?} {} {} {}",
-                about.len(),
-                about.mtime(),
-                about.mtime_nsec()
+                metadata.len(),
+                metadata.mtime(),
+                metadata.mtime_nsec()
             )),
             _ => {}
         }
@@ -117,7 +119,8 @@ fn next_mail(
     delivered: &HashSet<String>,
     unreadable: &mut HashSet<String>,
 ) -> Result<Option<(Value, mailbox::Item)>> {
-    for item in args.mailbox.as_deref().map(mailbox::items).transpose()?.unwrap_or_default() {
+    let Some(folder) = &args.mailbox else { return Ok(None) };
+    for item in mailbox::items(folder)? {
         if delivered.contains(&item.id) {
             item.remove()?;
         } else if !unreadable.contains(&item.id) {
@@ -146,9 +149,9 @@ pub fn run(args: &Args) -> Result<u8> {
         .map(Duration::try_from_secs_f64)
         .transpose()
         .map_err(|cause| Error::usage(cause).about("--timeout"))?;
-    args.mailbox.iter().try_for_each(|folder| {
-        std::fs::create_dir_all(folder).map_err(|cause| Error::file("make", folder, cause))
-    })?;
+    if let Some(folder) = &args.mailbox {
+        std::fs::create_dir_all(folder).map_err(|cause| Error::file("make", folder, cause))?;
+    }
     let is_stored = args.transcript.is_some() || regular_file(1).is_some();
     let source = args
         .transcript
@@ -157,7 +160,9 @@ pub fn run(args: &Args) -> Result<u8> {
         .or_else(|| regular_file(1))
         .filter(|path| path.exists());
     let (mut seen, delivered) = source.as_deref().map(history).transpose()?.unwrap_or_default();
-    let own = source.and_then(|path| path.metadata().ok()).map(|about| (about.dev(), about.ino()));
+    let own = source
+        .and_then(|path| path.metadata().ok())
+        .map(|metadata| (metadata.dev(), metadata.ino()));
     let name = |path: &Path| path.to_string_lossy().to_string();
     for path in &args.files {
         seen.files.entry(name(path)).or_insert_with(|| fingerprint(path, own));
@@ -168,39 +173,43 @@ pub fn run(args: &Args) -> Result<u8> {
         .unwrap_or_else(Local::now);
     let due =
         cron.map(|cron| cron.find_next_occurrence(&since, false)).transpose().map_err(bad_cron)?;
-    let (start, mut unreadable) = (Instant::now(), HashSet::new());
-    wiring::catch_signals()?;
+    let start = Instant::now();
+    let mut unreadable = HashSet::new();
+    signals::catch_signals()?;
     let (occurrence, item) = loop {
-        let looked = Instant::now();
-        let letter = next_mail(args, &delivered, &mut unreadable)?;
-        // Mail and the rest take turns, so that a slow actor gets to both.
-        let mail_yields = letter.is_none() || seen.item.is_some();
-        if let Some(due) = due.filter(|due| mail_yields && *due <= Local::now()) {
+        let scan_start = Instant::now();
+        let new_mail = next_mail(args, &delivered, &mut unreadable)?;
+        // After a wake for mail the other triggers go first, so a full mailbox cannot starve them.
+        let mail_yields = new_mail.is_none() || seen.item.is_some();
+        if mail_yields
+            && let Some(due) = due
+            && due <= Local::now()
+        {
             seen.cron = Some(now_ms() as i64);
             break (
                 json!({"kind": "time", "cron": args.cron, "time": utc(due.timestamp_millis() as u64)}),
                 None,
             );
-        } else if let Some(path) = args
-            .files
-            .iter()
-            .find(|path| mail_yields && seen.files[&name(path)] != fingerprint(path, own))
+        } else if mail_yields
+            && let Some(path) =
+                args.files.iter().find(|path| seen.files[&name(path)] != fingerprint(path, own))
         {
             // An editor saves in several steps, which should wake only once.
-            wiring::interrupt().sleep(POLL)?;
+            signals::interrupt().sleep(POLL)?;
             seen.files.insert(name(path), fingerprint(path, own));
             break (
                 json!({"kind": "file", "path": name(path), "change": if path.exists() { "changed" } else { "deleted" }}),
                 None,
             );
-        } else if let Some((occurrence, item)) = letter {
+        } else if let Some((occurrence, item)) = new_mail {
             break (occurrence, Some(item));
         }
         if limit.is_some_and(|limit| start.elapsed() >= limit) {
             return Ok(3);
         }
         // A large folder is looked at less often, so that waiting stays cheap.
-        wiring::interrupt().sleep(POLL.max(looked.elapsed() * 20).min(Duration::from_secs(10)))?;
+        signals::interrupt()
+            .sleep(POLL.max(scan_start.elapsed() * 20).min(Duration::from_secs(10)))?;
     };
     seen.item = item.as_ref().map(|item| item.id.clone());
     let mut message = Message::user(input::join(
