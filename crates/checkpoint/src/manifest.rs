@@ -6,6 +6,7 @@
 use std::ffi::OsString;
 use std::io::Write;
 use std::os::unix::ffi::OsStringExt;
+use std::path::{Component, Path};
 
 const HEADER: &[u8] = b"yoke-checkpoint 1\n";
 
@@ -55,6 +56,11 @@ impl Entry {
 
 /// Paths are relative to the workspace, unless they are outside it. A folder sorts before its files.
 pub type Manifest = std::collections::BTreeMap<OsString, Entry>;
+
+/// Whether a path of a manifest stays below the workspace's root.
+pub fn is_inside(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_))) && path != Path::new("")
+}
 
 pub fn encode(manifest: &Manifest) -> Vec<u8> {
     let mut bytes = HEADER.to_vec();

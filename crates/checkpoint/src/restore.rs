@@ -1,7 +1,7 @@
 //! Comparing the workspace with a snapshot, and going back to it.
 
 use super::manifest::{Entry, Kind, Manifest};
-use super::{Store, cannot_save};
+use super::store::{Store, cannot_save};
 use rustix::fs::{AtFlags, Mode};
 use std::collections::BTreeSet;
 use std::io::{self, Write};

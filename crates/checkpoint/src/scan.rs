@@ -1,7 +1,7 @@
 //! Walking the workspace, and storing whatever has changed.
 
-use super::Store;
 use super::manifest::{Entry, Kind, Manifest};
+use super::store::Store;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, Metadata};

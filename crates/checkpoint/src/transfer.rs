@@ -1,20 +1,8 @@
 //! Taking a workspace to another machine, object by object. No part of the stable API.
 
 use super::manifest::{Entry, Kind};
-use super::{Store, cannot_save};
-use std::path::{Component, Path};
-use yoke_transcript::{Error, Result};
-
-pub fn is_inside(path: &Path) -> bool {
-    path.components().all(|part| matches!(part, Component::Normal(_))) && path != Path::new("")
-}
-
-fn entry_of(hash: &str) -> Result<Entry> {
-    let mut entry = Entry::bare(Kind::File);
-    hex::decode_to_slice(hash, &mut entry.object)
-        .map_err(|_| Error::failed(format!("`{hash}` is not the name of a stored file")))?;
-    Ok(entry)
-}
+use super::store::{Store, cannot_save, entry_of};
+use yoke_transcript::Result;
 
 #[doc(hidden)]
 impl Store<'_> {

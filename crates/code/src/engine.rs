@@ -1,8 +1,9 @@
 //! QuickJS itself. It lives on the session's thread.
 
 use crate::clock::Clock;
+use crate::compile::Script;
 use crate::memory::Metered;
-use crate::{Ending, Limits, Request, Script};
+use crate::protocol::{Ending, Limits, Request};
 use rquickjs::context::EvalOptions;
 use rquickjs::{Context, Ctx, Function, Object, Persistent, Runtime, Value};
 use std::cell::RefCell;

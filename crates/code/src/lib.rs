@@ -21,13 +21,15 @@ mod clock;
 mod compile;
 mod engine;
 mod memory;
+mod protocol;
 mod rewrite;
 mod session;
 mod types;
 
 pub use clock::Readings;
 pub use compile::Script;
-pub use session::{Ending, Limits, Request, Session, Turn};
+pub use protocol::{Ending, Limits, Request};
+pub use session::{Session, Turn};
 pub use types::{Function, GLOBALS, camel_case, declarations};
 
 /// The parser and the interpreter both recurse, so they run on a thread with room for it. Pages

@@ -1,6 +1,7 @@
 //! One trial: a fresh workspace, the conversation, and the checks.
 
 use crate::check::Failure;
+use crate::helpers::{Helpers, resolve_device};
 use crate::results::{OUTAGE, RESULTS_VERSION};
 use crate::scratch::Scratch;
 use crate::user::STOP;
@@ -8,7 +9,6 @@ use crate::{Task, Trial};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 use std::time::Instant;
-use yoke_agent::model::{Protocol, Request};
 use yoke_agent::transcript::support::word;
 use yoke_agent::transcript::{Interrupt, StopReason};
 use yoke_agent::{
@@ -17,44 +17,6 @@ use yoke_agent::{
 
 /// Turns settings into an agent. A program adds local models there.
 pub type Wiring<'a> = &'a (dyn Fn(Settings) -> Result<Agent> + Sync);
-
-/// The judge and the played user, and what they have used.
-pub struct Helpers<'a> {
-    task: &'a Task,
-    pub interrupt: Interrupt,
-    tokens: u64,
-    cost: f64,
-}
-
-impl Helpers<'_> {
-    /// One reply of a device; by default, of the agent's own.
-    pub fn ask(
-        &mut self,
-        agent: &Agent,
-        device: Option<&str>,
-        mut request: Request,
-    ) -> Result<String> {
-        let device =
-            device.map_or(agent.settings().device.clone(), |device| beside(self.task, device));
-        let mut model = agent.open_model(&device)?;
-        (model.protocol, request.interrupt) = (Protocol::Native, self.interrupt.clone());
-        // Whatever goes wrong here is not the agent's failure.
-        let reply = model.ask(&request).map_err(|error| error.about(&device).into_outage())?;
-        let meta = reply.meta.as_deref().cloned().unwrap_or_default();
-        self.tokens += meta.usage.map_or(0, |usage| usage.input_tokens + usage.output_tokens);
-        self.cost += meta.cost.unwrap_or(0.0);
-        Ok(reply.text())
-    }
-}
-
-/// A fixture or program that is beside the task, or in its suite, is found from any folder.
-fn beside(task: &Task, device: &str) -> String {
-    let Some((driver @ ("fixture" | "program"), path)) = device.split_once('/') else {
-        return device.into();
-    };
-    let found = task.folders.iter().map(|folder| folder.join(path)).find(|file| file.is_file());
-    found.map_or_else(|| device.into(), |file| format!("{driver}/{}", file.display()))
-}
 
 /// One trial that is about to run.
 pub struct Attempt<'a> {
@@ -84,7 +46,7 @@ enum Move {
 impl Attempt<'_> {
     /// Makes loaded settings this trial's own.
     pub fn adapt(&self, mut settings: Settings) -> Settings {
-        settings.device = beside(self.task, &settings.device);
+        settings.device = resolve_device(&self.task.folders, &settings.device);
         settings.sampling.seed =
             settings.sampling.seed.map(|seed| seed.wrapping_add(self.trial.trial));
         if settings.approver.is_none() {
@@ -104,7 +66,7 @@ impl Attempt<'_> {
         let file = &self.task.file;
         let judge = file.check.judge_device.iter().filter(|_| file.check.needs_judge());
         let user = file.user.iter().flat_map(|user| &user.device);
-        judge.chain(user).map(|device| beside(self.task, device))
+        judge.chain(user).map(|device| resolve_device(&self.task.folders, device))
     }
 
     /// Fails if the trial could not start, without spending anything. Returns the devices it uses.
@@ -160,8 +122,7 @@ impl Attempt<'_> {
         transcript: &mut Transcript,
         interrupt: &Interrupt,
     ) -> Result<Option<Trial>> {
-        let mut helpers =
-            Helpers { task: self.task, interrupt: interrupt.clone(), tokens: 0, cost: 0.0 };
+        let mut helpers = Helpers::new(&self.task.folders, interrupt.clone());
         let moved = self.make_move(play, agent, transcript, &mut helpers);
         (play.tokens, play.cost) = (play.tokens + helpers.tokens, play.cost + helpers.cost);
         let (reward, failure) = match moved {

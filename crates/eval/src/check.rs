@@ -1,6 +1,6 @@
 //! Whether a trial succeeded. Every check that a task has must hold.
 
-use crate::attempt::Helpers;
+use crate::helpers::Helpers;
 use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Deserializer};
 use std::collections::BTreeMap;

@@ -3,7 +3,7 @@
 use crate::attempt::{Attempt, Wiring};
 use crate::results::{OUTAGE, ResultsFile};
 use crate::scratch::Scratch;
-use crate::{Suite, Trial, read_results};
+use crate::{Suite, Trial, Variant, read_results};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -15,23 +15,6 @@ use yoke_agent::{Error, OWN_TOOLS, Result, Sources, Transcript};
 
 /// After this many outages in a row, the provider is taken to be down.
 const MAX_OUTAGES: usize = 10;
-
-/// Settings to compare with others.
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub struct Variant {
-    /// What results call it.
-    pub name: String,
-    /// Such as `protocol=react`. They win over all other settings.
-    pub assignments: Vec<String>,
-}
-
-impl Variant {
-    /// A variant.
-    pub fn new(name: &str, assignments: Vec<String>) -> Self {
-        Self { name: name.into(), assignments }
-    }
-}
 
 /// How an evaluation ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

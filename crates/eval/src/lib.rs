@@ -16,6 +16,7 @@
 mod attempt;
 mod check;
 mod evaluation;
+mod helpers;
 mod junit;
 #[doc(hidden)]
 pub mod plan;
@@ -29,11 +30,11 @@ mod statistics;
 mod suite;
 mod user;
 
-pub use evaluation::{Evaluation, Outcome, Variant};
+pub use evaluation::{Evaluation, Outcome};
 pub use junit::write_junit;
 pub use report::report;
 pub use results::{RESULTS_VERSION, Trial, read_results};
 pub use score::{Comparison, Estimate, Score, Scorer, Spending};
-pub use suite::{Suite, Task};
+pub use suite::{Suite, Task, Variant};
 #[doc(hidden)]
 pub use {attempt::Attempt, attempt::Play, results::ResultsFile, scratch::Scratch};

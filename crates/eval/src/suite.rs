@@ -106,6 +106,23 @@ impl Task {
     }
 }
 
+/// Settings to compare with others.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Variant {
+    /// What results call it.
+    pub name: String,
+    /// Such as `protocol=react`. They win over all other settings.
+    pub assignments: Vec<String>,
+}
+
+impl Variant {
+    /// A variant.
+    pub fn new(name: &str, assignments: Vec<String>) -> Self {
+        Self { name: name.into(), assignments }
+    }
+}
+
 /// A folder of tasks.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -113,7 +130,7 @@ pub struct Suite {
     /// The tasks, by name.
     pub tasks: Vec<Task>,
     /// The variants that `suite.toml` names.
-    pub variants: Vec<crate::Variant>,
+    pub variants: Vec<Variant>,
     /// Its own `yoke.toml`.
     pub config: Option<PathBuf>,
 }
@@ -228,7 +245,7 @@ impl Suite {
                     }
                     key => format!("{key}={value}"),
                 };
-                variants.push(crate::Variant::new(&name, keys.iter().map(assign).collect()));
+                variants.push(Variant::new(&name, keys.iter().map(assign).collect()));
             }
         }
         let mut tasks = sources

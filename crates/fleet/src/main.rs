@@ -2,6 +2,7 @@
 
 mod commands;
 mod concurrency;
+mod cursor;
 mod format;
 mod output;
 mod snapshots;

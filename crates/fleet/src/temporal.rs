@@ -1,7 +1,8 @@
 //! The client's side of Temporal.
 
 use crate::concurrency::wait;
-use crate::workflow::{AgentLoop, Cursor};
+use crate::cursor::Cursor;
+use crate::workflow::AgentLoop;
 use std::time::Duration;
 use temporalio_client::envconfig::LoadClientConfigProfileOptions;
 use temporalio_client::errors::{

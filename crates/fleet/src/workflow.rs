@@ -1,7 +1,7 @@
 //! The loop, as a workflow. It knows a run's id and whose turn it is; all else is in the store.
 
+use crate::cursor::{Cursor, Stage};
 use crate::worker::Stages;
-use serde::{Deserialize, Serialize};
 use std::time::Duration;
 use temporalio_common::RetryPolicy;
 use temporalio_macros::{workflow, workflow_methods};
@@ -14,31 +14,6 @@ use temporalio_sdk::{
 const STAGES_IN_A_HISTORY: usize = 400;
 /// A stage has its own time limits, and a lost worker shows by its heartbeat.
 const LONGEST_STAGE: Duration = Duration::from_secs(7 * 86_400);
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Stage {
-    Model,
-    Compact,
-    /// The gate, and then the calls.
-    Act,
-    Review,
-    /// A trial's next prompt, or its checks.
-    Trial,
-    /// Records that the run was cancelled.
-    Cancel,
-    /// No activity runs until a person has answered.
-    Wait,
-    End,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Cursor {
-    pub run: String,
-    pub stage: Stage,
-    /// Seconds of silence after which a worker counts as lost.
-    pub takeover: u64,
-}
 
 pub fn model_queue(queue: &str) -> String {
     format!("{queue}-models")

@@ -1,19 +1,15 @@
 //! A local model as a device.
 
 use crate::engine::Engine;
-use crate::engine::generate::{End, Job, Written};
-use crate::engine::sample::Sampler;
-use crate::grammar::{self, Compiler};
-use crate::guide::{self, Guidance};
+use crate::engine::generate::End;
+use crate::grammar::Compiler;
+use crate::guidance::Guidance;
+use crate::guide;
 use crate::prompt::Prompter;
 use crate::store::{self, Need};
-use std::time::Instant;
+use crate::turn::Turn;
 use yoke_model::{Device, LocalOptions, Request, Sink};
-use yoke_transcript::{Interrupt, Meta, Result, StreamEvent, Usage};
-
-/// A prompt that leaves less room than this counts as too long.
-const SHORTEST_REPLY: usize = 16;
-const DEFAULT_REPLY: u64 = 4096;
+use yoke_transcript::{Interrupt, Meta, Result};
 
 /// A model that llama.cpp runs in this process.
 pub struct Local {
@@ -47,171 +43,16 @@ impl Local {
     }
 }
 
-/// One turn's writing, which may take several prompts.
-pub(crate) struct Turn<'a> {
-    pub engine: &'a mut Engine,
-    pub prompter: &'a Prompter,
-    pub request: &'a Request,
-    constrain: bool,
-    compiler: &'a mut Option<Compiler>,
-    sampler: Sampler,
-    /// The first prompt, and all tokens written.
-    usage: Usage,
-    read_ms: u64,
-}
-
-impl Turn<'_> {
-    /// Reads the turn's prompt, or refuses one that does not fit.
-    pub fn read_prompt(&mut self, prompt: &str) -> Result<()> {
-        let (tokens, start, before) =
-            (self.engine.vocab.encode(prompt), Instant::now(), self.engine.evaluated);
-        self.engine.check_fits(tokens.len(), SHORTEST_REPLY)?;
-        self.engine.logits(&tokens, Vec::new)?;
-        self.usage.input_tokens = tokens.len() as u64;
-        self.usage.cached_tokens =
-            tokens.len().saturating_sub(self.engine.evaluated - before) as u64;
-        self.read_ms = start.elapsed().as_millis() as u64;
-        Ok(())
-    }
-
-    /// Continues `prompt`, within what is left of the turn's token limit and at most `limit`.
-    pub fn write(
-        &mut self,
-        prompt: &str,
-        lark: Option<&str>,
-        stops: &[String],
-        limit: usize,
-        show: &mut dyn FnMut(&str),
-    ) -> Result<Written> {
-        let tokens = self.engine.vocab.encode(prompt);
-        let grammar = match lark.filter(|_| self.constrain) {
-            None => None,
-            Some(lark) => Some(match &mut *self.compiler {
-                Some(compiler) => compiler.compile(lark)?,
-                empty => empty
-                    .insert(Compiler::new(&self.engine.vocab, &self.prompter.profile)?)
-                    .compile(lark)?,
-            }),
-        };
-        let left = self
-            .request
-            .sampling
-            .max_output_tokens
-            .unwrap_or(DEFAULT_REPLY)
-            .saturating_sub(self.usage.output_tokens);
-
-        let job = Job {
-            grammar,
-            stops,
-            limit: limit.min(left as usize),
-            sampler: &mut self.sampler,
-            show,
-        };
-        let written = self.engine.generate(tokens, job)?;
-        self.usage.output_tokens += written.tokens as u64;
-        Ok(written)
-    }
-
-    /// Writes to the user, and adds what was written to the prompt.
-    pub fn say(
-        &mut self,
-        prompt: &mut String,
-        lark: Option<&str>,
-        stops: &[String],
-        sink: Sink<'_>,
-    ) -> Result<End> {
-        let stops = [stops, &self.request.sampling.stop].concat();
-        let written = self
-            .write(prompt, lark, &stops, usize::MAX, &mut |text| sink(StreamEvent::text(text)))?;
-        *prompt += &written.text;
-        Ok(written.end)
-    }
-
-    /// The model's own reply. It is free until it chooses to call, and held to the schemas then.
-    fn reply(&mut self, sink: Sink<'_>) -> Result<End> {
-        let (request, profile) = (self.request, &self.prompter.profile);
-        let mut prompt = self.prompter.render(request)?;
-        self.read_prompt(&prompt)?;
-        if self.think(&mut prompt, sink)? == Some(End::Length) {
-            return Ok(End::Length);
-        }
-        let schema = request.schema.as_ref();
-        let syntax = profile.calls.as_ref().filter(|_| !request.tools.is_empty() && self.constrain);
-        let whole = match (&request.text_protocol, syntax, schema) {
-            (Some((protocol, tools)), ..) => Some(grammar::text_protocol(*protocol, tools, schema)),
-            (None, Some(syntax), Some(_)) => Some(grammar::native(syntax, &request.tools, schema)),
-            (None, None, Some(schema)) if request.tools.is_empty() => Some(grammar::value(schema)),
-            _ => None,
-        };
-        let Some(syntax) = syntax.filter(|_| whole.is_none()) else {
-            return self.say(&mut prompt, whole.as_deref(), &[], sink);
-        };
-        let start = prompt.len();
-        let end = self.say(&mut prompt, None, std::slice::from_ref(&syntax.trigger), sink)?;
-        if end != End::StopText(syntax.trigger.clone()) {
-            return Ok(end);
-        }
-        let said = &prompt[start..];
-        let is_quoted = said.matches('`').count() % 2 == 1
-            || (syntax.open.is_empty() && !said.trim().is_empty());
-        if !is_quoted {
-            return self.say(
-                &mut prompt,
-                Some(&grammar::native(syntax, &request.tools, None)),
-                &[],
-                sink,
-            );
-        }
-        sink(StreamEvent::text(&syntax.trigger));
-        prompt += &syntax.trigger;
-        self.say(&mut prompt, None, &[], sink)
-    }
-
-    /// Lets the model think freely, if the template or the model itself opens its thinking.
-    fn think(&mut self, prompt: &mut String, sink: Sink<'_>) -> Result<Option<End>> {
-        let Some((open, close)) = &self.prompter.profile.thinking else { return Ok(None) };
-        if !prompt.trim_end().ends_with(open) {
-            let tokens = self.engine.vocab.encode(prompt);
-            let first =
-                Sampler::new(&Default::default()).pick(self.engine.logits(&tokens, Vec::new)?);
-            if self.engine.vocab.bytes(first) != open.as_bytes() {
-                return Ok(None);
-            }
-            *prompt += open;
-        }
-        let written =
-            self.write(prompt, None, std::slice::from_ref(close), usize::MAX, &mut |text| {
-                sink(StreamEvent::thinking(text))
-            })?;
-        *prompt += &format!(
-            "{}{close}{}",
-            written.text,
-            if written.text.ends_with('\n') { "\n\n" } else { "" }
-        );
-        Ok(Some(written.end))
-    }
-}
-
 impl Device for Local {
     fn reply(&mut self, request: &Request, sink: Sink<'_>) -> Result<Option<Meta>> {
         self.engine.interrupt = request.interrupt.clone();
-        let mut sampling = request.sampling.clone();
-        if let (None, Some((temperature, top_p))) =
-            (sampling.temperature, self.prompter.profile.sampling)
-        {
-            (sampling.temperature, sampling.top_p) =
-                (Some(temperature), sampling.top_p.or(Some(top_p)));
-        }
-        let mut turn = Turn {
-            engine: &mut self.engine,
-            prompter: &self.prompter,
+        let mut turn = Turn::new(
+            &mut self.engine,
+            &self.prompter,
             request,
-            constrain: self.constrain,
-            compiler: &mut self.compiler,
-            sampler: Sampler::new(&sampling),
-            usage: Usage::default(),
-            read_ms: 0,
-        };
+            self.constrain,
+            &mut self.compiler,
+        );
         let end = match self.guidance.as_ref().filter(|_| !request.tools.is_empty()) {
             Some(guidance) => guide::reply(guidance, &mut turn, sink)?,
             None => turn.reply(sink)?,

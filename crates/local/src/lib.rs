@@ -11,6 +11,7 @@ mod cpu;
 mod device;
 mod engine;
 mod grammar;
+mod guidance;
 mod guide;
 mod hub;
 mod inspect;
@@ -18,6 +19,7 @@ mod profile;
 mod prompt;
 mod store;
 mod template;
+mod turn;
 
 pub use device::Local;
 pub use engine::backend::system_info;

@@ -1,6 +1,6 @@
 //! What differs between model families, as data. `profiles.toml` explains each key.
 
-use crate::guide::Guidance;
+use crate::guidance::Guidance;
 use serde::Deserialize;
 use serde_json::Value;
 use yoke_model::LocalOptions;

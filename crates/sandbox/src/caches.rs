@@ -5,12 +5,13 @@
 //! outside, and no command can poison what the user's other projects build with.
 
 use crate::Boundary;
+use crate::overlay::Overlay;
 use crate::platform::Platform;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use yoke_sys::paths;
-use yoke_transcript::support::{Folder, digest, env, home};
+use yoke_transcript::support::{Folder, env, home};
 
 /// Processes that work in one workspace at once each need an upper folder of their own.
 const MAX_SLOTS: usize = 64;
@@ -53,29 +54,6 @@ const MOVED_CACHES: [(&str, &str); 4] = [
     ("GOCACHE", "go-build"),
     ("GOMODCACHE", "go"),
 ];
-
-/// One cache, and where changes to it go.
-pub struct Overlay {
-    pub lower: PathBuf,
-    pub folder: PathBuf,
-}
-
-impl Overlay {
-    fn new(lower: &Path, slot: &Path) -> Self {
-        Self {
-            lower: lower.into(),
-            folder: slot.join(&digest(lower.as_os_str().as_encoded_bytes())[..12]),
-        }
-    }
-
-    pub fn upper(&self) -> PathBuf {
-        self.folder.join("upper")
-    }
-
-    pub fn work(&self) -> PathBuf {
-        self.folder.join("work")
-    }
-}
 
 #[derive(Default)]
 pub struct Caches {

@@ -23,6 +23,7 @@ mod launch;
 #[cfg(target_os = "linux")]
 mod linux;
 mod network;
+mod overlay;
 mod plan;
 mod private_tmp;
 mod report;

@@ -1,6 +1,5 @@
 //! What one kind of command sees of the files, whatever system enforces it.
 
-use crate::caches::Caches;
 use crate::git::Shadow;
 use crate::private_tmp::{MACHINE_TMP, PrivateTmp};
 use crate::repositories::Contents;
@@ -62,7 +61,8 @@ pub struct Inputs<'a> {
     pub boundary: &'a Boundary,
     pub contents: &'a Contents,
     pub conversation: &'a str,
-    pub caches: Option<&'a Caches>,
+    /// Each overlaid cache with the source to mount there, once the caches have been set up.
+    pub cache_mounts: Option<&'a [(PathBuf, PathBuf)]>,
     /// One file can be put in the place of another.
     pub can_mount: bool,
     /// Shadows stand in for the repositories.
@@ -162,7 +162,7 @@ impl Plan {
     }
 
     fn add_caches(&mut self, inputs: &Inputs<'_>) {
-        let overlays = inputs.caches.map_or(&[][..], |caches| &caches.mounts);
+        let overlays = inputs.cache_mounts.unwrap_or_default();
         for (path, source) in overlays.iter().cloned() {
             self.open(Mount { path, source, treatment: Treatment::Writable });
         }

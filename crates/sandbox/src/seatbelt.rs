@@ -2,8 +2,8 @@
 //! partial, and every command counts as irreversible.
 #![cfg_attr(target_os = "linux", allow(dead_code, reason = "built on Linux only for its test"))]
 
-use crate::caches::Overlay;
 use crate::network::PrivateNetwork;
+use crate::overlay::Overlay;
 use crate::plan::{Mount, Plan, Treatment};
 use crate::{Level, Report};
 use std::ffi::{OsStr, OsString};

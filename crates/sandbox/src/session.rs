@@ -45,7 +45,7 @@ fn inputs<'a>(
         boundary,
         contents,
         conversation,
-        caches,
+        cache_mounts: caches.map(|caches| caches.mounts.as_slice()),
         can_mount: platform.can_mount(),
         has_shadows,
     }

@@ -35,7 +35,7 @@ impl Source {
         Self {
             temp_folder: inputs.boundary.temp_folder(inputs.conversation),
             closed_paths: inputs.boundary.protected().len() + inputs.boundary.hidden().len(),
-            has_caches: inputs.caches.is_some(),
+            has_caches: inputs.cache_mounts.is_some(),
         }
     }
 }

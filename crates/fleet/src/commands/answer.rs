@@ -1,6 +1,6 @@
 //! `yoke-fleet approve` and `deny`: a person's word goes into the store, and wakes the workflow.
 
-use super::Place;
+use super::arguments::{Place, parse_run_id};
 use super::status::call_line;
 use crate::format::{Word, question_id};
 use crate::output::say;
@@ -10,7 +10,7 @@ use yoke_agent::{Error, Result};
 #[derive(clap::Args)]
 pub struct Args {
     /// The run
-    #[arg(value_parser = super::run_id)]
+    #[arg(value_parser = parse_run_id)]
     run: String,
     /// The call, as STEP.INDEX from `yoke-fleet status`; needed only if several are waiting
     call: Option<String>,

@@ -1,6 +1,7 @@
 //! `yoke-fleet dev`: Temporal's own development server and one worker.
 
-use super::{Place, worker};
+use super::arguments::Place;
+use super::worker;
 use crate::output::say;
 use crate::temporal::Temporal;
 use std::net::TcpListener;

@@ -1,6 +1,6 @@
 //! `yoke-fleet eval`: each trial of a suite as a run, gathered into a folder of results.
 
-use super::Place;
+use super::arguments::Place;
 use super::request::{Request, SettingFlags, Takeover};
 use super::submit::follow;
 use crate::concurrency::{lock, side_by_side};

@@ -1,6 +1,6 @@
 //! `yoke-fleet fetch`: a run as an ordinary transcript. It needs only the store.
 
-use super::Place;
+use super::arguments::{Place, parse_run_id};
 use crate::output::print;
 use crate::snapshots::Mirror;
 use std::path::PathBuf;
@@ -9,7 +9,7 @@ use yoke_agent::{Error, Result};
 #[derive(clap::Args)]
 pub struct Args {
     /// The run
-    #[arg(value_parser = super::run_id)]
+    #[arg(value_parser = parse_run_id)]
     run: String,
     /// Put the run's workspace in this folder, which must be new or empty
     #[arg(long, value_name = "DIR")]

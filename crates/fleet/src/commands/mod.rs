@@ -1,6 +1,7 @@
-//! The subcommands, and what they share.
+//! The subcommands.
 
 mod answer;
+mod arguments;
 mod batch;
 mod dev;
 mod eval;
@@ -10,37 +11,12 @@ mod status;
 mod submit;
 mod worker;
 
+pub use arguments::Place;
+
 use crate::output::say;
-use crate::store::Store;
-use crate::temporal::Temporal;
-use yoke_agent::transcript::support::{env, word};
+use arguments::parse_run_id;
+use yoke_agent::transcript::support::word;
 use yoke_agent::{Error, Result};
-
-/// Where the runs are.
-#[derive(clap::Args)]
-#[command(next_help_heading = "Where")]
-pub struct Place {
-    /// A shared folder or s3://BUCKET/PREFIX [default: YOKE_FLEET_STORE, or in yoke's state folder]
-    #[arg(long, global = true, value_name = "PLACE")]
-    store: Option<String>,
-    /// The task queue; model turns use NAME-models [default: YOKE_FLEET_QUEUE, or yoke]
-    #[arg(long, global = true, value_name = "NAME")]
-    queue: Option<String>,
-}
-
-impl Place {
-    fn store(&self) -> Result<Store> {
-        Store::open(self.store.clone().or(env("YOKE_FLEET_STORE")).as_deref())
-    }
-
-    fn queue(&self) -> String {
-        self.queue.clone().or(env("YOKE_FLEET_QUEUE")).unwrap_or("yoke".into())
-    }
-
-    fn open(&self) -> Result<(Store, Temporal)> {
-        Ok((self.store()?, Temporal::connect(&self.queue(), None)?))
-    }
-}
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -59,17 +35,13 @@ pub enum Command {
     /// Stop runs for good
     Cancel {
         /// The runs
-        #[arg(required = true, value_parser = run_id)]
+        #[arg(required = true, value_parser = parse_run_id)]
         runs: Vec<String>,
     },
     /// Print a run's transcript, and get its files
     Fetch(fetch::Args),
     /// Run a suite on the workers, for `yoke score` and `yoke report`
     Eval(eval::Args),
-}
-
-fn run_id(text: &str) -> Result<String, String> {
-    crate::format::run_id(text).map_err(|error| error.next_step().unwrap_or_default().into())
 }
 
 impl Command {

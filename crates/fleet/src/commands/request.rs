@@ -1,9 +1,9 @@
 //! The flags for settings, and how they become part of a task.
 
+use crate::cursor::{Cursor, Stage};
 use crate::format::{Task, VERSION};
 use crate::store::Store;
 use crate::temporal::Temporal;
-use crate::workflow::{Cursor, Stage};
 use std::path::{Path, PathBuf};
 use yoke_agent::transcript::support::{digest, read_user_file};
 use yoke_agent::{Remote, Result, Settings, Sources, State};

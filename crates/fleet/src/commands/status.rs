@@ -1,6 +1,6 @@
 //! `yoke-fleet status`: where runs stand. It is read from the store, which outlasts the workflows.
 
-use super::Place;
+use super::arguments::{Place, parse_run_id};
 use crate::concurrency::side_by_side;
 use crate::format::{Header, Standing};
 use crate::output::{print, say};
@@ -14,7 +14,7 @@ use yoke_agent::{Error, Result};
 #[derive(clap::Args)]
 pub struct Args {
     /// One run, in full [default: a line for each]
-    #[arg(value_parser = super::run_id)]
+    #[arg(value_parser = parse_run_id)]
     run: Option<String>,
     /// Print a JSON object for each run
     #[arg(long)]

@@ -1,8 +1,9 @@
 //! `yoke-fleet submit`: one task, or a batch.
 
+use super::arguments::Place;
 use super::batch::{self, Line, Order};
 use super::request::{SettingFlags, Takeover};
-use super::{Place, status};
+use super::status;
 use crate::concurrency::side_by_side;
 use crate::format::Standing;
 use crate::output::{print, say};

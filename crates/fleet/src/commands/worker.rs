@@ -1,6 +1,6 @@
 //! `yoke-fleet worker`: serves the queue of the loop and its tools, that of model turns, or both.
 
-use super::Place;
+use super::arguments::Place;
 use super::request::SettingFlags;
 use crate::concurrency::wait;
 use crate::output::say;

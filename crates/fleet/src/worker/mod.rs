@@ -9,8 +9,8 @@ mod session;
 pub use ceiling::Ceiling;
 
 use crate::concurrency::lock;
+use crate::cursor::{Cursor, Stage};
 use crate::output::say;
-use crate::workflow::{Cursor, Stage};
 use session::Session;
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};

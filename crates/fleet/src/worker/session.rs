@@ -3,9 +3,9 @@
 use super::Ceiling;
 use super::journal::Journal;
 use crate::concurrency::lock;
+use crate::cursor::Stage;
 use crate::format::{Header, Standing, Task, TrialOrder, cancellation, question_id};
 use crate::snapshots::Mirror;
-use crate::workflow::Stage;
 use std::sync::{Arc, Mutex};
 use yoke_agent::model::Price;
 use yoke_agent::tools::BUILTIN_TOOLS;

@@ -1,6 +1,7 @@
 //! What llama.cpp needs to know about a Llama, Qwen2 or Qwen3 network.
 
 use super::gguf::{Field, Metadata};
+use super::source::USE_GGUF;
 use serde_json::Value;
 use yoke_transcript::{Error, Result};
 
@@ -15,7 +16,7 @@ pub struct Architecture {
 impl Architecture {
     pub fn of(config: &Value) -> Result<Self> {
         let unsupported =
-            |what: String| Error::usage(format!("{what} is not supported")).hint(super::USE_GGUF);
+            |what: String| Error::usage(format!("{what} is not supported")).hint(USE_GGUF);
         let name = match config["model_type"].as_str().unwrap_or("unnamed") {
             "llama" => "llama",
             "qwen2" => "qwen2",
@@ -104,7 +105,7 @@ fn llama3_factors(rope: &Value, theta: f64, head_size: u32) -> Vec<f32> {
 
 /// llama.cpp's name for a tensor; nothing for one that it works out itself.
 pub fn tensor_name(name: &str) -> Result<Option<String>> {
-    let unknown = || Error::usage(format!("the tensor `{name}` is unknown")).hint(super::USE_GGUF);
+    let unknown = || Error::usage(format!("the tensor `{name}` is unknown")).hint(USE_GGUF);
     let (module, kind) =
         name.strip_prefix("model.").unwrap_or(name).rsplit_once('.').ok_or_else(unknown)?;
     let (block, module) = match module.strip_prefix("layers.").and_then(|rest| rest.split_once('.'))

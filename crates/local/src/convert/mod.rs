@@ -2,6 +2,7 @@
 
 mod architecture;
 mod gguf;
+mod source;
 mod vocab;
 
 use architecture::Architecture;
@@ -9,16 +10,13 @@ use gguf::{Field, Metadata, Storage, TensorInfo};
 use half::{bf16, f16};
 use llama_cpp_sys_2 as sys;
 use safetensors::{Dtype, SafeTensors};
-use serde_json::Value;
+use source::{USE_GGUF, read_json};
 use std::borrow::Cow;
 use std::ffi::CString;
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
-use yoke_transcript::support::read_user_file;
 use yoke_transcript::{Error, Interrupt, Result};
-
-const USE_GGUF: &str = "yoke converts the Llama, Qwen2 and Qwen3 families; for others, name a repository that has GGUF files";
 
 /// The precision of a converted model.
 #[derive(Clone, Copy)]
@@ -276,19 +274,4 @@ fn general(architecture: &str, name: &str) -> Metadata {
         ("general.architecture".into(), Field::Text(architecture.into())),
         ("general.name".into(), Field::Text(name.into())),
     ]
-}
-
-fn read_json(path: &Path) -> Result<Value> {
-    let text = if path.ends_with("tokenizer.json") {
-        // Large vocabularies are past the limit for files that people write.
-        fs::read_to_string(path).map_err(|cause| {
-            Error::usage(format!("cannot read tokenizer.json: {cause}")).hint(USE_GGUF)
-        })?
-    } else {
-        read_user_file(path)?
-    };
-    serde_json::from_str(&text).map_err(|cause| {
-        Error::usage(format!("{} is damaged: {cause}", path.display()))
-            .hint("delete it and pull again")
-    })
 }

@@ -1,7 +1,7 @@
 //! A Hugging Face tokenizer as GGUF metadata.
 
 use super::gguf::{Field, Metadata};
-use super::read_json;
+use super::source::{USE_GGUF, read_json};
 use serde_json::Value;
 use std::path::Path;
 use yoke_transcript::{Error, Result};
@@ -112,7 +112,7 @@ fn pre_tokenizer(tokenizer: &Value) -> Result<&'static str> {
         _ => Err(Error::usage(
             "its tokenizer is not a byte-level BPE of the Llama 3, Qwen, SmolLM or GPT-2 kind",
         )
-        .hint(super::USE_GGUF)),
+        .hint(USE_GGUF)),
     }
 }
 

@@ -3,7 +3,7 @@
 //! A file holds a token count, the tokens, a checksum and llama.cpp's state. This is only a cache:
 //! a file that cannot be read or written costs time and nothing else.
 
-use super::{common_prefix, vocab::Token};
+use super::vocab::{Token, common_prefix};
 use sha2::{Digest, Sha256};
 use std::fs::{self, File};
 use std::io::{self, Read, Write};

@@ -4,9 +4,9 @@
 //! grammar forces are never evaluated alone, and each batch also carries a guess copied from
 //! earlier text. A guess is only ever used where sampling arrives at the same token.
 
+use super::Engine;
 use super::sample::{Sampler, softmax};
-use super::vocab::Token;
-use super::{Engine, common_prefix};
+use super::vocab::{Token, common_prefix};
 use llguidance::Matcher;
 use yoke_model::held_back;
 use yoke_transcript::{Error, Result};

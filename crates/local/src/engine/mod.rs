@@ -15,7 +15,7 @@ use llama_cpp_2::token::LlamaToken;
 
 use std::num::NonZeroU32;
 use std::path::Path;
-use vocab::{Token, Vocab};
+use vocab::{Token, Vocab, common_prefix};
 use yoke_model::LocalOptions;
 use yoke_transcript::{Error, ErrorKind, Interrupt, Result};
 
@@ -24,10 +24,6 @@ const BATCH: usize = 512;
 const DEFAULT_WINDOW: usize = 32_768;
 /// Fewer tokens than this are quicker to evaluate than to fetch from disk or store there.
 const WORTH_A_FILE: usize = 24;
-
-pub fn common_prefix(a: &[Token], b: &[Token]) -> usize {
-    a.iter().zip(b).take_while(|(a, b)| a == b).count()
-}
 
 pub struct Engine {
     pub vocab: Vocab,

@@ -6,6 +6,11 @@ use llama_cpp_2::token_type::LlamaTokenAttr;
 
 pub type Token = u32;
 
+/// How many tokens the two sequences share at their start.
+pub fn common_prefix(a: &[Token], b: &[Token]) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
+}
+
 /// A Unicode noncharacter that stands inside a special token's text, so that it is not one.
 const BREAK: char = '\u{fdd0}';
 

@@ -2,11 +2,12 @@
 
 use super::grounding::Known;
 use super::progress::Progress;
-use super::{Guidance, situation::Situation};
-use crate::device::Turn;
+use super::situation::Situation;
 use crate::engine::backend::logs;
 use crate::grammar;
+use crate::guidance::Guidance;
 use crate::profile::CallSyntax;
+use crate::turn::Turn;
 use serde_json::{Value, json};
 use yoke_transcript::support::leading_json;
 use yoke_transcript::{Result, ToolSpec};

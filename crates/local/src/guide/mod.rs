@@ -9,43 +9,16 @@ mod grounding;
 mod progress;
 mod situation;
 
-use crate::device::Turn;
 use crate::engine::generate::End;
 use crate::grammar;
+use crate::guidance::Guidance;
 use crate::profile::fill;
 use crate::prompt::Prompter;
+use crate::turn::Turn;
 use choose::Chooser;
-use serde::Deserialize;
 use situation::{Fact, Situation};
 use yoke_model::{Request, Sink};
-use yoke_transcript::{Error, Message, Result, StreamEvent, ToolSpec};
-
-/// A profile's `guidance`. `docs/local-models.md` explains each key.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Guidance {
-    call_above: f32,
-    support_above: f32,
-    more_above: f32,
-    again_above: f32,
-    sure_above: f32,
-    tries: usize,
-    grounding: bool,
-    explore: bool,
-    choices: bool,
-    listing: String,
-    question_again: String,
-    fact: String,
-    answer: String,
-    report: String,
-    admission: String,
-}
-
-impl Guidance {
-    fn has_choices(&self, request: &Request, tool: &ToolSpec) -> bool {
-        self.choices && request.choices.iter().any(|choices| choices.tool == tool.name)
-    }
-}
+use yoke_transcript::{Error, Message, Result, StreamEvent};
 
 /// The prompt from which the model's next call is drawn.
 pub fn call_prompt(guidance: &Guidance, prompter: &Prompter, request: &Request) -> Result<String> {

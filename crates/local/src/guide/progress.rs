@@ -3,7 +3,9 @@
 //! The model seldom sees that a result calls for another look, so a harmless tool may be tried
 //! even when it would stop. A tool that changes something needs the model's own wish.
 
-use super::{Guidance, grounding::Known, situation::Fact};
+use super::grounding::Known;
+use super::situation::Fact;
+use crate::guidance::Guidance;
 use yoke_model::Request;
 use yoke_transcript::ToolSpec;
 

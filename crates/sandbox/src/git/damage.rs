@@ -1,10 +1,10 @@
 //! Telling what git does to a shadow from what `rm` and the like do. Published, damage would be
 //! deletions in the user's repository.
 
+use super::change::{Change, Changes};
 use super::layout::{self, Listing};
 use super::refs::{self, Refs};
 use super::shadow::{Shadow, State};
-use super::update::{Change, Changes};
 use yoke_sys::no_links;
 use yoke_transcript::{Error, Result};
 

@@ -2,7 +2,7 @@
 //! user's git commit other content than it shows.
 
 use super::Git;
-use super::update::{Change, Changes};
+use super::change::{Change, Changes};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use yoke_transcript::{Error, Result};

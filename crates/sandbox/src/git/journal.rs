@@ -3,7 +3,8 @@
 //! Entry `N` is `N.json`, an [`Update`], written before it is applied. `N.pack` holds the objects
 //! that the update leaves unreachable, which the user's `git gc` would otherwise delete for good.
 
-use super::update::{Change, Changes, Update};
+use super::change::{Change, Changes};
+use super::update::Update;
 use super::{Git, index, objects, refs};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};

@@ -6,6 +6,7 @@
 //! is *refreshed* from the real repository. Afterwards only its data is *published*: checked, written
 //! to a journal for undo, and applied with git's own commands.
 
+mod change;
 mod command;
 mod config;
 mod damage;

@@ -1,10 +1,11 @@
 //! Publishing: from what commands changed in a shadow to an update of the real repository.
 
+use super::change::{Change, Changes, changes_between};
 use super::layout::{self, Listing, Role};
 use super::objects::{self, NewObjects};
 use super::shadow::{self, State};
 use super::staging::Staged;
-use super::update::{self, Change, Changes, Update, read_file};
+use super::update::{Update, read_file};
 use super::{Disarmer, Git, Journal, Shadow, config, damage, refs};
 use std::collections::BTreeSet;
 use yoke_sys::{Stamp, no_links, paths};
@@ -204,7 +205,7 @@ impl Publisher<'_> {
         let base = self.shadow.base();
         let old = refs::read(&base, &layout::list(&base)?)?;
         let new = refs::read(&self.shadow.copy(), now)?;
-        let changes = update::changes_between(&old, &new);
+        let changes = changes_between(&old, &new);
         damage::check_refs(&changes, &new, changed, now)?;
         Ok(changes)
     }
@@ -258,7 +259,7 @@ impl Publisher<'_> {
         let [old, new] = [self.shadow.base(), self.shadow.copy()]
             .map(|top| config::read_last_values(self.outside, &top.join("config")));
         let (old, new) = (old?, new?);
-        let changes = update::changes_between(&old, &new);
+        let changes = changes_between(&old, &new);
         // A remote is not removed or renamed for the user, so its branches and upstreams stay too.
         let removes_remote = changes
             .iter()

@@ -1,7 +1,7 @@
 //! What commands have staged in a shadow, and how much of that is published.
 
+use super::change::{Change, Changes};
 use super::repository::{Worktree, pointer_target};
-use super::update::{Change, Changes};
 use super::{Git, Shadow, index};
 use std::collections::{BTreeSet, HashSet};
 use yoke_sys::{no_links, paths};

@@ -3,6 +3,7 @@
 //! Every part names the value that it replaces. A part whose value someone else has changed in the
 //! meantime is a conflict, and is never applied.
 
+use super::change::{Change, Changes};
 use super::refs::{self, SYMBOLIC};
 use super::{Git, config, index, layout};
 use serde::{Deserialize, Serialize};
@@ -15,15 +16,6 @@ use yoke_transcript::{Error, ErrorKind, Result};
 const MAX_FILE_BYTES: u64 = 256 << 20;
 /// An editor's `git status` holds the index's lock for moments. A lock that lasts is not waited for.
 const LOCK_WAIT: Duration = Duration::from_secs(1);
-
-/// A value before and after. Nothing stands for one that does not exist.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Change {
-    pub old: Option<String>,
-    pub new: Option<String>,
-}
-
-pub type Changes = BTreeMap<String, Change>;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -38,13 +30,6 @@ pub struct Update {
     /// By the prefix of the work tree, and then by path.
     pub indexes: BTreeMap<String, Changes>,
     pub config: Changes,
-}
-
-/// The changes that turn one map into another.
-pub fn changes_between(old: &BTreeMap<String, String>, new: &BTreeMap<String, String>) -> Changes {
-    let differing = old.keys().chain(new.keys()).filter(|key| old.get(*key) != new.get(*key));
-    let change = |key: &String| Change { old: old.get(key).cloned(), new: new.get(key).cloned() };
-    differing.map(|key| (key.clone(), change(key))).collect()
 }
 
 /// One of git's files, with a character for each byte, since names in it need not be UTF-8.
@@ -72,35 +57,6 @@ fn remove_empty_folders(path: &Path) {
     if path.symlink_metadata().is_ok_and(|about| about.is_dir()) {
         paths::entries(path).for_each(|entry| remove_empty_folders(&entry.path()));
         let _ = std::fs::remove_dir(path);
-    }
-}
-
-impl Change {
-    /// The change from one reflog to another, less the lines that both start with.
-    pub fn of_reflog(old: Option<String>, new: Option<String>) -> Self {
-        let lines = |log: &Option<String>| -> Vec<String> {
-            log.iter().flat_map(|log| log.split_inclusive('\n')).map(String::from).collect()
-        };
-        let (old, new) = (lines(&old), lines(&new));
-        let same = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
-        Self { old: Some(old[same..].concat()), new: Some(new[same..].concat()) }
-    }
-
-    /// The reflog after this change. Lines that others have added stay.
-    fn apply_to_reflog(&self, log: &str) -> String {
-        let added = self.new.as_deref().unwrap_or_default();
-        let mut lines: Vec<&str> = log.split_inclusive('\n').collect();
-        let removed = self.old.iter().flat_map(|lines| lines.split_inclusive('\n'));
-        for line in removed.rev() {
-            if let Some(place) = lines.iter().rposition(|known| *known == line) {
-                lines.remove(place);
-            }
-        }
-        lines.concat() + added
-    }
-
-    fn inverse(&self) -> Self {
-        Self { old: self.new.clone(), new: self.old.clone() }
     }
 }
 
@@ -273,17 +229,5 @@ impl Update {
             git.text(&["symbolic-ref", name, target], &[])?;
         }
         Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_reflog_change_and_its_inverse_keep_the_lines_of_others() {
-        let change = Change::of_reflog(Some("a\nb\nc\n".into()), Some("a\nc\nd\n".into()));
-        assert_eq!(change.apply_to_reflog("a\nb\nc\n"), "a\nc\nd\n");
-        assert_eq!(change.inverse().apply_to_reflog("a\nc\nd\nuser\n"), "a\nuser\nb\nc\n");
     }
 }

@@ -11,8 +11,8 @@ mod processes;
 
 pub use opens::Opens;
 
-use crate::caches::Overlay;
 use crate::network::PrivateNetwork;
+use crate::overlay::Overlay;
 use crate::plan::{Mode, Plan, Treatment};
 use crate::{Level, Report};
 use filters::{SCOPES_SOCKETS, Scopes, Sockets, UnixSockets};

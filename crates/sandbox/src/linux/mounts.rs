@@ -2,7 +2,7 @@
 
 use super::helper::{Failure, checked};
 use super::namespaces::{self, BLOCKED, Namespaces, STAGE, STAGED_PROC};
-use crate::caches::Overlay;
+use crate::overlay::Overlay;
 use crate::plan::{Mount, Treatment};
 use rustix::fs::{CWD, Mode};
 use rustix::io::Errno;
