@@ -83,14 +83,17 @@ pub fn encode(manifest: &Manifest) -> Vec<u8> {
 }
 
 pub fn decode(bytes: &[u8]) -> Option<Manifest> {
-    let (records, mut start) = (bytes.strip_prefix(HEADER)?, 0);
+    let records = bytes.strip_prefix(HEADER)?;
+    let mut start = 0;
     let parse = |end: usize| {
         let mut fields =
             records[std::mem::replace(&mut start, end + 1)..end].splitn(5, |&byte| byte == b' ');
         let letter = *fields.next()?.first()?;
         let mut number =
             |radix| u64::from_str_radix(std::str::from_utf8(fields.next()?).ok()?, radix).ok();
-        let (mode, stamp, mut object) = (number(8)? as u32, number(16)?, [0; 32]);
+        let mode = number(8)? as u32;
+        let stamp = number(16)?;
+        let mut object = [0; 32];
         hex::decode_to_slice(fields.next()?, &mut object).ok()?;
         let kind = LETTERS.iter().find(|(_, known)| *known == letter)?.0;
         Some((OsString::from_vec(fields.next()?.into()), Entry { kind, mode, stamp, object }))

@@ -50,8 +50,9 @@ impl Store<'_> {
                 }
             }
         }
-        // A snapshot from another machine has no stamps to go by.
-        let latest = self.is_whole.then(|| self.latest().1);
+        // A snapshot from another machine has no stamps, which tell what need not be read again.
+        // The stamps of this machine's latest snapshot are used in their place.
+        let latest = if self.is_whole { Some(self.latest().1) } else { None };
         let now = self
             .scan(latest.as_ref().unwrap_or(&target), Some(&target))
             .run()
@@ -70,12 +71,10 @@ impl Store<'_> {
             // What is skipped now and was saved then has become unreadable, and is put back.
             let is_left_alone = then.kind == Kind::Skipped
                 || (now.kind == Kind::Skipped && then.kind == Kind::Absent);
-            (!is_left_alone && !then.same_as(&now)).then(|| Change {
-                path: path.into(),
-                then,
-                now,
-                moved_to: None,
-            })
+            if is_left_alone || then.same_as(&now) {
+                return None;
+            }
+            Some(Change { path: path.into(), then, now, moved_to: None })
         });
         let changes: Vec<Change> = changes.collect();
         Ok((self.save(&now)?, moves.into_iter().chain(changes).collect()))
@@ -104,10 +103,11 @@ impl Store<'_> {
 
     fn move_back(&self, change: &Change) -> io::Result<()> {
         let Some(place) = &change.moved_to else { return Ok(()) };
-        let [from, to] = [place, &change.path].map(|path| self.workspace.root().join(path));
-        let ((from_folder, from), (to_folder, to)) =
-            (no_links::parent(&from, false)?, no_links::parent(&to, true)?);
-        Ok(rustix::fs::renameat(from_folder, from, to_folder, to)?)
+        let from = self.workspace.root().join(place);
+        let to = self.workspace.root().join(&change.path);
+        let (from_folder, from_name) = no_links::parent(&from, false)?;
+        let (to_folder, to_name) = no_links::parent(&to, true)?;
+        Ok(rustix::fs::renameat(from_folder, from_name, to_folder, to_name)?)
     }
 
     /// Takes the changes back. No link is followed, since the model may have planted one.
@@ -146,7 +146,8 @@ impl Store<'_> {
     }
 
     fn put_back(&self, change: &Change) -> io::Result<()> {
-        let (path, then) = (self.workspace.root().join(&change.path), &change.then);
+        let path = self.workspace.root().join(&change.path);
+        let then = &change.then;
         match then.kind {
             Kind::File => no_links::replace(&path, Some(then.mode), |file| {
                 file.write_all(&self.object(then)?)
@@ -172,9 +173,12 @@ impl Store<'_> {
 
     /// The change as a unified diff.
     pub fn diff(&self, change: &Change) -> Result<String> {
-        let content = |entry: &Entry| entry.has_object().then(|| self.object(entry)).transpose();
-        let (then, now, name) =
-            (content(&change.then)?, content(&change.now)?, change.path.to_string_lossy());
+        let content = |entry: &Entry| -> io::Result<Option<Vec<u8>>> {
+            if entry.has_object() { self.object(entry).map(Some) } else { Ok(None) }
+        };
+        let then = content(&change.then)?;
+        let now = content(&change.now)?;
+        let name = change.path.to_string_lossy();
         if let Some(place) = &change.moved_to {
             return Ok(format!("{name} is now at {}\n", place.display()));
         } else if then == now && change.is_file() {

@@ -34,7 +34,8 @@ impl Scan<'_> {
     /// Reads the tree level by level, each level on all cores.
     pub fn run(&self) -> io::Result<Manifest> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from).min(8);
-        let (mut entries, mut level) = (Vec::new(), vec![(PathBuf::new(), Vec::new())]);
+        let mut entries = Vec::new();
+        let mut level = vec![(PathBuf::new(), Vec::new())];
         while !level.is_empty() {
             let read = |folders: &[Folder]| {
                 let mut found = Found::default();
@@ -45,10 +46,8 @@ impl Scan<'_> {
             };
             let results: Vec<io::Result<Found>> = std::thread::scope(|scope| {
                 let mut shares = level.chunks(level.len().div_ceil(cores).max(16));
-                let (own, others) = (
-                    shares.next(),
-                    shares.map(|share| scope.spawn(|| read(share))).collect::<Vec<_>>(),
-                );
+                let own = shares.next();
+                let others = shares.map(|share| scope.spawn(|| read(share))).collect::<Vec<_>>();
                 let others = others.into_iter().map(|thread| {
                     thread.join().unwrap_or_else(|_| Err(io::Error::other("a scan failed")))
                 });
@@ -190,7 +189,8 @@ impl Scan<'_> {
             kind if kind.is_symlink() => Kind::Link,
             _ => return Ok(Entry::bare(Kind::Skipped)),
         };
-        let (mode, stamp) = (about.mode() & 0o7777, Stamp::of(about).0);
+        let mode = about.mode() & 0o7777;
+        let stamp = Stamp::of(about).0;
         if let Some(known) = self
             .previous
             .get(path.as_os_str())

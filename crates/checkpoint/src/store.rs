@@ -85,12 +85,15 @@ impl<'a> Store<'a> {
 
     pub(crate) fn put(&self, mut content: impl Read) -> io::Result<[u8; 32]> {
         const PIECE: u64 = 4 << 20;
-        let (mut hasher, mut piece, mut file) = (Sha256::new(), Vec::new(), None);
+        let mut hasher = Sha256::new();
+        let mut piece = Vec::new();
+        let mut file = None;
         let new_file = || {
             fs::create_dir_all(&self.folder)
                 .and_then(|()| tempfile::NamedTempFile::new_in(&self.folder))
         };
-        // Only a large file is written before its hash says whether it is new.
+        // A small file is hashed in memory, and written only if the store lacks it. A large one
+        // may not fit there, so it is written to a temporary file while it is hashed.
         while (&mut content).take(PIECE).read_to_end(&mut piece)? as u64 == PIECE {
             hasher.update(&piece);
             let open = file.take().map_or_else(new_file, Ok)?;

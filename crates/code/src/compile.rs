@@ -40,7 +40,7 @@ impl Script {
         }
         std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size(crate::STACK_BYTES);
-            let thread = thread.spawn_scoped(scope, || translate(&as_meant(source)));
+            let thread = thread.spawn_scoped(scope, || translate(&normalize(source)));
             thread
                 .map_err(|cause| cause.to_string())?
                 .join()
@@ -70,7 +70,7 @@ impl Script {
 
     /// The line that was written, for a place in the running program; all from 1.
     pub(crate) fn written_line(&self, line: u32, column: u32) -> Option<usize> {
-        let place = self.program.generated_place(line, column)?;
+        let place = self.program.generated_position(line, column)?;
         let after = self.origins.partition_point(|&(line, column, _)| (line, column) <= place);
         let near = self.origins[after.saturating_sub(1)..].iter();
         near.take(2).find(|origin| origin.0 == place.0).map(|origin| origin.2 as usize + 1)
@@ -88,7 +88,7 @@ fn line_of(source: &str, offset: usize) -> usize {
 
 /// The script without a Markdown fence or `#!` line, and with a last `{…}` as an object if it can
 /// be one, as in a REPL. Every line keeps its number.
-fn as_meant(source: &str) -> String {
+fn normalize(source: &str) -> String {
     let fenced = source.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
     let source = match fenced.and_then(|rest| rest.split_once('\n')) {
         Some((_, code)) => format!("\n{code}"),
@@ -116,7 +116,8 @@ fn as_meant(source: &str) -> String {
 }
 
 fn translate(source: &str) -> Result<Script, String> {
-    // The three stages report faults in types of a crate that only they name.
+    // This is a macro because the type of the diagnostics belongs to a crate that is not a direct
+    // dependency, so a function could not name it.
     macro_rules! fail_on {
         ($diagnostics:expr) => {
             if let Some(fault) = $diagnostics.iter().next() {
@@ -179,7 +180,8 @@ impl Finder<'_> {
     fn path(&self, expression: &Expression<'_>) -> Option<Vec<String>> {
         if let Expression::Identifier(name) = expression.get_inner_expression() {
             let is_global = self.scoping.get_reference(name.reference_id()).symbol_id().is_none();
-            return (name.name.as_str() == "tools" && is_global).then(Vec::new);
+            let is_tools = name.name.as_str() == "tools" && is_global;
+            return if is_tools { Some(Vec::new()) } else { None };
         }
         let member = expression.get_inner_expression().as_member_expression()?;
         let mut path = self.path(member.object())?;

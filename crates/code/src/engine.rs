@@ -37,7 +37,7 @@ pub struct Exchange {
     open_calls: BTreeSet<usize>,
     open_timers: BTreeSet<usize>,
     bytes_left: usize,
-    excess: Option<&'static str>,
+    exceeded_limit: Option<&'static str>,
 }
 
 impl Shared {
@@ -49,15 +49,16 @@ impl Shared {
         self.halted.load(Ordering::Relaxed) || self.out_of_memory.load(Ordering::Relaxed)
     }
 
-    /// Lets something of this size out of the script, if its limits allow.
+    /// Has `add` record a request or a log line of this size, or halts the script if that would
+    /// pass a limit.
     fn emit(&self, id: usize, bytes: usize, add: impl FnOnce(&mut Exchange)) {
         let mut exchange = self.exchange();
         match exchange.bytes_left.checked_sub(bytes) {
             _ if self.must_halt() => return,
             _ if id >= MAX_REQUESTS => {
-                exchange.excess = Some("its limit of 10,000 calls and timers")
+                exchange.exceeded_limit = Some("its limit of 10,000 calls and timers")
             }
-            None => exchange.excess = Some("its output limit"),
+            None => exchange.exceeded_limit = Some("its output limit"),
             Some(left) => {
                 exchange.bytes_left = left;
                 return add(&mut exchange);
@@ -67,7 +68,7 @@ impl Shared {
     }
 }
 
-fn stack_place() -> usize {
+fn stack_address() -> usize {
     let mark = 0_u8;
     std::ptr::from_ref(std::hint::black_box(&mark)).addr()
 }
@@ -101,10 +102,11 @@ impl Engine {
         let meter = Metered::new(limits.memory_bytes.max(1 << 20), shared.out_of_memory.clone());
         let runtime = Runtime::new_with_alloc(meter)?;
         runtime.set_max_stack_size(HARD_STACK_BYTES);
-        let (watched, top) = (shared.clone(), stack_place());
+        let watched = shared.clone();
+        let top = stack_address();
         runtime.set_interrupt_handler(Some(Box::new(move || {
-            if top.abs_diff(stack_place()) > JS_STACK_BYTES {
-                watched.exchange().excess = Some("its stack limit");
+            if top.abs_diff(stack_address()) > JS_STACK_BYTES {
+                watched.exchange().exceeded_limit = Some("its stack limit");
                 watched.halted.store(true, Ordering::Relaxed);
             }
             watched.must_halt()
@@ -113,7 +115,8 @@ impl Engine {
         let noted = rejections.clone();
         runtime.set_host_promise_rejection_tracker(Some(Box::new(
             move |ctx, promise, reason, is_handled| {
-                let (promise, mut noted) = (Persistent::save(&ctx, promise), noted.borrow_mut());
+                let promise = Persistent::save(&ctx, promise);
+                let mut noted = noted.borrow_mut();
                 noted.retain(|(known, _)| *known != promise);
                 if !is_handled && noted.len() < 100 {
                     noted.push((promise, Persistent::save(&ctx, reason)));
@@ -135,7 +138,8 @@ impl Engine {
         self.rejections.take();
         self.scripts_run += 1;
         let mut options = EvalOptions::default();
-        (options.strict, options.filename) = (false, Some(self.file_name()));
+        options.strict = false;
+        options.filename = Some(self.file_name());
         let code = self.script.insert(script).program.code.clone();
         self.advance(|ctx, controls| {
             let program: Function<'_> = ctx.eval_with_options(code, options)?;
@@ -148,7 +152,8 @@ impl Engine {
         exchange.open_calls.remove(&id);
         exchange.open_timers.remove(&id);
         drop(exchange);
-        let (is_ok, text) = (result.is_ok(), result.unwrap_or_else(|message| message));
+        let is_ok = result.is_ok();
+        let text = result.unwrap_or_else(|message| message);
         self.advance(|_, controls| {
             controls.get::<_, Function<'_>>("resume")?.call((id, is_ok, text))
         })
@@ -180,10 +185,16 @@ impl Engine {
             let outcome: Vec<String> = controls.get::<_, Function<'_>>("outcome")?.call(())?;
             let is_over = outcome.first().is_some_and(|word| word == "returned")
                 && self.shared.exchange().open_calls.is_empty();
-            // A call that failed without being awaited must not pass for a success.
-            let lost =
-                self.rejections.borrow().first().filter(|_| is_over).map(|lost| lost.1.clone());
-            thrown.or(lost).map_or(Ok(outcome), |error| threw(error.restore(&ctx)?))
+            // A script that returns although a call it never awaited has failed must not count as
+            // a success, so the first unhandled rejection is reported as if it had been thrown.
+            let mut error = thrown;
+            if error.is_none() && is_over {
+                error = self.rejections.borrow().first().map(|(_, reason)| reason.clone());
+            }
+            match error {
+                Some(error) => threw(error.restore(&ctx)?),
+                None => Ok(outcome),
+            }
         });
         self.ending(&outcome.unwrap_or_else(|cause| vec!["failed".into(), cause.to_string()]))
     }
@@ -193,7 +204,7 @@ impl Engine {
         let killed = |limit: &str| Some(Ending::Killed(format!("The script passed {limit}.")));
         if self.shared.out_of_memory.load(Ordering::Relaxed) {
             return killed(&format!("its memory limit of {} MiB", self.limits.memory_bytes >> 20));
-        } else if let Some(limit) = exchange.excess {
+        } else if let Some(limit) = exchange.exceeded_limit {
             return killed(limit);
         } else if self.shared.must_halt() {
             return Some(Ending::Stopped);

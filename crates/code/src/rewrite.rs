@@ -4,7 +4,8 @@
 use oxc_ast::ast::{Program, Statement, VariableDeclaration};
 use oxc_span::Span;
 
-/// A variable of one of these names stays local, so that later scripts keep what it hides.
+/// A variable with one of these names stays local. As a global it would replace the built-in for
+/// every later script.
 const RESERVED: [&str; 9] =
     ["tools", "console", "globalThis", "JSON", "Date", "Math", "Object", "Promise", "setTimeout"];
 
@@ -17,9 +18,11 @@ pub struct Rewritten {
 }
 
 impl Rewritten {
-    /// Where a place in `code`, from 1, was before the rewriting, from 0.
-    pub fn generated_place(&self, line: u32, column: u32) -> Option<(u32, u32)> {
-        let (line, mut column) = (line.checked_sub(2)?, column.saturating_sub(1));
+    /// Maps a line and column of `code`, counted from 1, to the position before the rewriting,
+    /// counted from 0.
+    pub fn generated_position(&self, line: u32, column: u32) -> Option<(u32, u32)> {
+        let line = line.checked_sub(2)?;
+        let mut column = column.saturating_sub(1);
         for &(_, at, length) in self.insertions.iter().filter(|insertion| insertion.0 == line) {
             column -= length.min(column.saturating_sub(at));
         }
@@ -54,7 +57,7 @@ pub fn as_function(program: &Program<'_>, text: &str) -> Rewritten {
     }
     let last = program.body.iter().rfind(|line| !matches!(line, Statement::EmptyStatement(_)));
     match (last, program.directives.last()) {
-        (Some(last), _) => edits.give_back(last),
+        (Some(last), _) => edits.return_last_value(last),
         (None, Some(text)) => edits.wrap(text.expression.span, "return ", ""),
         (None, None) => {}
     }
@@ -66,7 +69,8 @@ impl Edits {
         self.insertions.extend([(span.start, before.into()), (span.end, after.into())]);
     }
 
-    /// The names, now global; or none, if one of them is reserved.
+    /// Makes the names global and returns them. If any is reserved, all stay local and none is
+    /// returned.
     fn declare(&mut self, names: impl Iterator<Item = String>) -> Vec<String> {
         let names: Vec<String> = names.collect();
         if names.iter().any(|name| RESERVED.contains(&name.as_str())) {
@@ -94,7 +98,7 @@ impl Edits {
         self.wrap(Span::new(first.span.start, last.span.end), "(", ")");
     }
 
-    fn give_back(&mut self, statement: &Statement<'_>) {
+    fn return_last_value(&mut self, statement: &Statement<'_>) {
         let lasts: Vec<&Statement<'_>> = match statement {
             Statement::ExpressionStatement(last) => {
                 let span = last.span;
@@ -111,14 +115,17 @@ impl Edits {
             }
             _ => Vec::new(),
         };
-        lasts.into_iter().for_each(|last| self.give_back(last));
+        lasts.into_iter().for_each(|last| self.return_last_value(last));
     }
 
     fn finish(mut self, hoisted: &str) -> Rewritten {
         self.insertions.sort_by_key(|insertion| insertion.0);
         let globals: String = self.variables.iter().map(|name| format!("var {name};")).collect();
         let mut code = format!("{globals}(async () => {{{hoisted}\n");
-        let (mut insertions, mut from, mut line, mut line_start) = (Vec::new(), 0, 0, 0);
+        let mut insertions = Vec::new();
+        let mut from = 0;
+        let mut line = 0;
+        let mut line_start = 0;
         for (offset, text) in &self.insertions {
             let piece = &self.text[from..*offset as usize];
             line += piece.matches('\n').count() as u32;

@@ -32,7 +32,8 @@ pub struct Session {
 impl Session {
     /// Starts an interpreter. `paths` is what `Object.keys(tools)` shows; any path can be called.
     pub fn new(limits: Limits, paths: Vec<Vec<String>>) -> std::io::Result<Self> {
-        let ((jobs, queue), (done, endings)) = (channel::<Job>(), channel());
+        let (jobs, queue) = channel::<Job>();
+        let (done, endings) = channel();
         let shared = Arc::new(Shared::default());
         let inside = shared.clone();
         std::thread::Builder::new().stack_size(crate::STACK_BYTES).spawn(

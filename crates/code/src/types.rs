@@ -59,7 +59,8 @@ impl<'a> Function<'a> {
         let has_comments = !self.description.is_empty();
         let write = |root| Writer { root, has_comments, nodes_left: MAX_NODES }.of(root, MAX_DEPTH);
         let is_needed = self.input["required"].as_array().is_some_and(|names| !names.is_empty());
-        let (mark, output) = (if is_needed { "" } else { "?" }, self.output.map(write));
+        let mark = if is_needed { "" } else { "?" };
+        let output = self.output.map(write);
         format!(
             "(input{mark}: {}): Promise<{}>",
             write(self.input),
@@ -84,7 +85,8 @@ pub fn declarations(functions: &[Function<'_>]) -> String {
 }
 
 fn members(functions: &[&Function<'_>], depth: usize) -> String {
-    let (mut groups, mut lines) = (BTreeMap::<&str, Vec<_>>::new(), String::new());
+    let mut groups = BTreeMap::<&str, Vec<_>>::new();
+    let mut lines = String::new();
     let indent = "  ".repeat(depth);
     let documented = |function: &Function<'_>, name: &str| {
         let text = comment(function.description);
@@ -130,11 +132,11 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn of(&mut self, schema: &Value, depth: usize) -> String {
-        let (Some(depth), Some(left)) = (depth.checked_sub(1), self.nodes_left.checked_sub(1))
-        else {
+        if depth == 0 || self.nodes_left == 0 {
             return "any".into();
-        };
-        self.nodes_left = left;
+        }
+        let depth = depth - 1;
+        self.nodes_left -= 1;
         let is_plain = |value: &Value| !value.is_object() && !value.is_array();
         let values = schema
             .get("const")
@@ -185,9 +187,11 @@ impl Writer<'_> {
             |name: &str| schema["required"].as_array().into_iter().flatten().any(|key| key == name);
         let mut fields = Vec::new();
         for (name, field) in properties {
-            let about = field["description"].as_str().filter(|_| self.has_comments);
-            let (about, mark) =
-                (comment(about.unwrap_or_default()), if is_required(name) { "" } else { "?" });
+            let about = match field["description"].as_str() {
+                Some(description) if self.has_comments => comment(description),
+                _ => String::new(),
+            };
+            let mark = if is_required(name) { "" } else { "?" };
             fields.push(format!("{about}{}{mark}: {}", key(name), self.of(field, depth)));
         }
         if *more == true || more.is_object() || schema.get("patternProperties").is_some() {

@@ -44,7 +44,8 @@ enum Move {
 }
 
 impl Attempt<'_> {
-    /// Makes loaded settings this trial's own.
+    /// Adjusts loaded settings for this trial: it finds the device's file, varies the seed, and
+    /// denies the calls that nobody is there to approve.
     pub fn adapt(&self, mut settings: Settings) -> Settings {
         settings.device = resolve_device(&self.task.folders, &settings.device);
         settings.sampling.seed =
@@ -64,9 +65,9 @@ impl Attempt<'_> {
     /// The devices that the task names for its judge and its user.
     pub fn helper_devices(&self) -> impl Iterator<Item = String> {
         let file = &self.task.file;
-        let judge = file.check.judge_device.iter().filter(|_| file.check.needs_judge());
+        let judge = if file.check.needs_judge() { file.check.judge_device.as_ref() } else { None };
         let user = file.user.iter().flat_map(|user| &user.device);
-        judge.chain(user).map(|device| resolve_device(&self.task.folders, device))
+        judge.into_iter().chain(user).map(|device| resolve_device(&self.task.folders, device))
     }
 
     /// Fails if the trial could not start, without spending anything. Returns the devices it uses.
@@ -82,7 +83,8 @@ impl Attempt<'_> {
 
     /// A new workspace with the task's files.
     pub fn workspace(&self) -> Result<Scratch> {
-        let (scratch, file) = (Scratch::new()?, &self.task.file);
+        let scratch = Scratch::new()?;
+        let file = &self.task.file;
         file.workspace.iter().try_for_each(|folder| scratch.fill_from(folder))?;
         for (path, text) in &file.files {
             let path = scratch.root().join(path);
@@ -100,7 +102,9 @@ impl Attempt<'_> {
         wiring: Wiring<'_>,
         interrupt: &Interrupt,
     ) -> Result<Trial> {
-        let (start, scratch, mut play) = (Instant::now(), self.workspace()?, Play::default());
+        let start = Instant::now();
+        let scratch = self.workspace()?;
+        let mut play = Play::default();
         let mut agent = self.agent(scratch.root(), wiring)?.with_interrupt(interrupt.clone());
         let ended = (|| loop {
             match self.advance(&mut play, &mut agent, transcript, interrupt)? {
@@ -114,7 +118,8 @@ impl Attempt<'_> {
         ended
     }
 
-    /// The trial's move when the agent has none: the next prompt, or else the finished row.
+    /// Goes on with the trial once the agent has nothing left to do. It sends the next prompt and
+    /// returns `None`, or it runs the checks and returns the finished row.
     pub fn advance(
         &self,
         play: &mut Play,
@@ -124,7 +129,8 @@ impl Attempt<'_> {
     ) -> Result<Option<Trial>> {
         let mut helpers = Helpers::new(&self.task.folders, interrupt.clone());
         let moved = self.make_move(play, agent, transcript, &mut helpers);
-        (play.tokens, play.cost) = (play.tokens + helpers.tokens, play.cost + helpers.cost);
+        play.tokens += helpers.tokens;
+        play.cost += helpers.cost;
         let (reward, failure) = match moved {
             _ if interrupt.is_raised() => {
                 (None, Some(("interrupted".into(), "the evaluation was stopped".into())))
@@ -137,8 +143,10 @@ impl Attempt<'_> {
             Err(error) => return Err(error),
         };
         let mut trial = self.trial.clone();
-        (trial.reward, (trial.cause, trial.detail)) = (reward, failure.unzip());
-        (trial.helper_tokens, trial.helper_cost) = (play.tokens, play.cost);
+        trial.reward = reward;
+        (trial.cause, trial.detail) = failure.unzip();
+        trial.helper_tokens = play.tokens;
+        trial.helper_cost = play.cost;
         measure(&mut trial, transcript.state());
         Ok(Some(trial))
     }
@@ -167,13 +175,14 @@ impl Attempt<'_> {
             _ => return failed("waiting".into(), "a call waits for approval".into()),
         }
         let file = &self.task.file;
-        let text = match (file.prompt.as_ref().filter(|_| play.dialogue.is_empty()), &file.user) {
-            (Some(prompt), _) => Some(prompt.clone()),
-            (None, Some(user)) if play.user_turns < user.max_turns => {
+        let text = match (&file.prompt, &file.user) {
+            (Some(prompt), _) if play.dialogue.is_empty() => Some(prompt.clone()),
+            (_, Some(user)) if play.user_turns < user.max_turns => {
                 let request = user.request(&play.dialogue, play.user_turns);
                 play.user_turns += 1;
-                Some(helpers.ask(agent, user.device.as_deref(), request)?)
-                    .filter(|text| !text.contains(STOP) && !text.trim().is_empty())
+                let reply = helpers.ask(agent, user.device.as_deref(), request)?;
+                let is_finished = reply.contains(STOP) || reply.trim().is_empty();
+                if is_finished { None } else { Some(reply) }
             }
             _ => None,
         };
@@ -190,8 +199,10 @@ impl Attempt<'_> {
 pub fn measure(trial: &mut Trial, state: &State) {
     let usages =
         || state.steps().iter().filter_map(|step| step.message.meta.as_ref()?.usage.as_ref());
-    (trial.yoke_results, trial.steps) = (RESULTS_VERSION, Some(state.steps().len() as u64));
-    (trial.tokens, trial.cost) = (state.used().tokens, state.used().cost);
+    trial.yoke_results = RESULTS_VERSION;
+    trial.steps = Some(state.steps().len() as u64);
+    trial.tokens = state.used().tokens;
+    trial.cost = state.used().cost;
     trial.input_tokens = usages().fold(0, |sum, usage| usage.input_tokens.saturating_add(sum));
     trial.cached_tokens = usages().fold(0, |sum, usage| usage.cached_tokens.saturating_add(sum));
     trial.first_tokens = usages().next().map_or(0, |usage| usage.input_tokens);

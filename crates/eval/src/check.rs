@@ -154,14 +154,11 @@ impl Check {
             self.judge_device.as_deref(),
             Request::new([Message::system(JUDGE_SYSTEM), Message::user(work)]),
         )?;
-        // Anything but a clear yes is a no.
-        match verdict
-            .trim_start_matches(|c: char| !c.is_alphabetic())
-            .to_uppercase()
-            .starts_with("PASS")
-        {
-            true => Ok(None),
-            false => fail("judge", clip(verdict.trim(), 500).into()),
+        // A judge may not keep to the format, so any reply that does not start with PASS fails.
+        let from_first_word = verdict.trim_start_matches(|c: char| !c.is_alphabetic());
+        if from_first_word.to_uppercase().starts_with("PASS") {
+            return Ok(None);
         }
+        fail("judge", clip(verdict.trim(), 500).into())
     }
 }

@@ -51,23 +51,32 @@ pub struct Evaluation {
     pub interrupt: Interrupt,
 }
 
-/// What all trials have used, kept up to date step by step.
-struct Purse {
-    spent: Mutex<(f64, f64)>,
-    most: (Option<u64>, Option<f64>),
+/// The overall budget, and what all trials have used of it. It is updated after every record.
+struct Budget {
+    spent: Mutex<Spent>,
+    max_tokens: Option<u64>,
+    max_cost: Option<f64>,
+    /// Stops every trial that is running.
     stop: Interrupt,
 }
 
-impl Purse {
-    fn pay(&self, tokens: f64, cost: f64) {
+#[derive(Clone, Copy, Default)]
+struct Spent {
+    tokens: f64,
+    cost: f64,
+}
+
+impl Budget {
+    fn charge(&self, tokens: f64, cost: f64) {
         let mut spent = self.spent.lock().unwrap_or_else(PoisonError::into_inner);
-        *spent = (spent.0 + tokens, spent.1 + cost);
+        spent.tokens += tokens;
+        spent.cost += cost;
     }
 
-    fn is_empty(&self) -> bool {
-        let (tokens, cost) = *self.spent.lock().unwrap_or_else(PoisonError::into_inner);
-        self.most.0.is_some_and(|most| tokens >= most as f64)
-            || self.most.1.is_some_and(|most| cost >= most && cost > 0.0)
+    fn is_exhausted(&self) -> bool {
+        let Spent { tokens, cost } = *self.spent.lock().unwrap_or_else(PoisonError::into_inner);
+        self.max_tokens.is_some_and(|max| tokens >= max as f64)
+            || self.max_cost.is_some_and(|max| cost >= max && cost > 0.0)
     }
 }
 
@@ -112,7 +121,7 @@ impl Evaluation {
 
     /// How many trials there are in all.
     pub fn size(&self) -> usize {
-        (self.k as usize).saturating_mul(self.round())
+        (self.k as usize).saturating_mul(self.trials_per_round())
     }
 
     /// Whether a trial is one of these. Its folder may also hold those of a wider evaluation.
@@ -122,17 +131,16 @@ impl Evaluation {
             && self.suite.tasks.iter().any(|task| task.id() == trial.task_id)
     }
 
-    fn round(&self) -> usize {
+    fn trials_per_round(&self) -> usize {
         self.suite.tasks.len() * self.variants.len()
     }
 
-    /// The trial at a place in the order: round by round, so that a part of the results is balanced.
+    /// The trial at a place in the order. Every task and variant runs once before any runs again,
+    /// so that the results are balanced even if the evaluation stops early.
     #[doc(hidden)]
     pub fn attempt(&self, place: usize) -> Attempt<'_> {
-        let (variant, task) = (
-            &self.variants[place % self.variants.len()],
-            &self.suite.tasks[place % self.round() / self.variants.len()],
-        );
+        let variant = &self.variants[place % self.variants.len()];
+        let task = &self.suite.tasks[place % self.trials_per_round() / self.variants.len()];
         let mut sources = self.suite.sources(task, &self.sources);
         sources.assignments.extend(variant.assignments.clone());
         let config = sources.config.as_deref().and_then(|file| read_user_file(file).ok());
@@ -143,9 +151,9 @@ impl Evaluation {
             env("YOKE_DEVICE")
         ))[..16]
             .into();
-        let (number, plain) = ((place / self.round()) as u64, |name: &str| {
-            name.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "_")
-        });
+        let number = (place / self.trials_per_round()) as u64;
+        let plain =
+            |name: &str| name.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "_");
         let name = format!(
             "{:.80}-{}-{number}.jsonl",
             plain(task.id()),
@@ -166,10 +174,11 @@ impl Evaluation {
 
     /// Checks every task's settings, and opens every device once. Nothing is spent.
     pub fn check(&self, wiring: Wiring<'_>) -> Result<()> {
-        let (scratch, mut opened) = (Scratch::new()?, HashSet::new());
+        let scratch = Scratch::new()?;
+        let mut opened = HashSet::new();
         let mut tools: BTreeSet<String> =
             BUILTIN_TOOLS.iter().chain(&OWN_TOOLS).map(|name| name.to_string()).collect();
-        for attempt in (0..self.round()).map(|place| self.attempt(place)) {
+        for attempt in (0..self.trials_per_round()).map(|place| self.attempt(place)) {
             let about = |error: Error| error.about(format_args!("task `{}`", attempt.task.id()));
             let (agent, devices) = attempt.rehearse(scratch.root(), wiring).map_err(about)?;
             tools.extend(agent.tools().iter().map(|tool| tool.spec().name.clone()));
@@ -191,11 +200,13 @@ impl Evaluation {
     /// those results are of other tasks or settings.
     #[doc(hidden)]
     pub fn progress(&self, folder: &Path) -> Result<(HashSet<usize>, (f64, f64))> {
-        let firsts = (0..self.round()).map(|place| (place, self.attempt(place).trial));
+        let firsts = (0..self.trials_per_round()).map(|place| (place, self.attempt(place).trial));
         let known: HashMap<_, _> = firsts
             .map(|(place, trial)| ((trial.variant, trial.task_id), (place, trial.fingerprint)))
             .collect();
-        let (mut done, mut spent, mut stale) = (HashSet::new(), (0.0, 0.0), None);
+        let mut done = HashSet::new();
+        let mut spent = (0.0, 0.0);
+        let mut stale = None;
         if crate::results::file_at(folder).is_file() {
             read_results(folder, |trial| {
                 spent = (
@@ -208,19 +219,20 @@ impl Evaluation {
                         stale = Some(trial.task_id)
                     }
                     Some((place, _)) if trial.trial < self.k => {
-                        done.extend([place + trial.trial as usize * self.round()])
+                        done.extend([place + trial.trial as usize * self.trials_per_round()])
                     }
                     _ => {}
                 }
             })?;
         }
-        stale.map_or(Ok((done, spent)), |task| {
-            Err(Error::usage(format!(
+        if let Some(task) = stale {
+            return Err(Error::usage(format!(
                 "{} has results of `{task}` with another text or other settings",
                 folder.display()
             ))
-            .hint("name a new folder with -o"))
-        })
+            .hint("name a new folder with -o"));
+        }
+        Ok((done, spent))
     }
 
     /// Runs the trials that have no reward in `folder` yet. `finished` hears of each, with how many
@@ -233,23 +245,27 @@ impl Evaluation {
     ) -> Result<Outcome> {
         let mut results = ResultsFile::open(folder)?;
         std::fs::create_dir_all(folder.join("transcripts"))?;
-        let (done, spent) = self.progress(folder)?;
-        let purse = Arc::new(Purse {
+        let (done, (spent_tokens, spent_cost)) = self.progress(folder)?;
+        let budget = Arc::new(Budget {
             spent: Mutex::default(),
-            most: (self.max_tokens, self.max_cost),
+            max_tokens: self.max_tokens,
+            max_cost: self.max_cost,
             stop: Interrupt::default(),
         });
-        purse.pay(spent.0, spent.1);
-        let (next, (sender, trials)) = (AtomicUsize::new(0), mpsc::sync_channel(self.jobs));
-        let (mut count, mut outages, mut failure) = (done.len(), 0, None);
+        budget.charge(spent_tokens, spent_cost);
+        let next = AtomicUsize::new(0);
+        let (sender, trials) = mpsc::sync_channel(self.jobs);
+        let mut count = done.len();
+        let mut outages = 0;
+        let mut failure: Option<Error> = None;
         std::thread::scope(|scope| {
             for sender in std::iter::repeat_n(sender, self.jobs.clamp(1, self.size().max(1))) {
                 let places = std::iter::from_fn(|| {
                     Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&place| {
-                        place < self.size() && !purse.stop.is_raised() && !purse.is_empty()
+                        place < self.size() && !budget.stop.is_raised() && !budget.is_exhausted()
                     })
                 });
-                let run = |place| self.run_one(self.attempt(place), folder, wiring, &purse);
+                let run = |place| self.run_one(self.attempt(place), folder, wiring, &budget);
                 let mut open = places.filter(|place| !done.contains(place));
                 scope.spawn(move || {
                     open.try_for_each(|place| sender.send(run(place)).map_err(drop))
@@ -270,16 +286,21 @@ impl Evaluation {
                     Err(_) => break,
                 }
                 if self.interrupt.is_raised() || failure.is_some() || outages >= MAX_OUTAGES {
-                    purse.stop.raise();
+                    budget.stop.raise();
                 }
             }
         });
-        failure.map_or(Ok(()), Err)?;
-        Ok(match count == self.size() {
-            true => Outcome::Complete,
-            false if self.interrupt.is_raised() => Outcome::Interrupted,
-            false if purse.is_empty() => Outcome::OverBudget,
-            false => Outcome::Outages,
+        if let Some(error) = failure {
+            return Err(error);
+        }
+        Ok(if count == self.size() {
+            Outcome::Complete
+        } else if self.interrupt.is_raised() {
+            Outcome::Interrupted
+        } else if budget.is_exhausted() {
+            Outcome::OverBudget
+        } else {
+            Outcome::Outages
         })
     }
 
@@ -288,22 +309,29 @@ impl Evaluation {
         attempt: Attempt<'_>,
         folder: &Path,
         wiring: Wiring<'_>,
-        purse: &Arc<Purse>,
+        budget: &Arc<Budget>,
     ) -> Result<Trial> {
         let path: PathBuf = folder.join(attempt.trial.transcript.clone().unwrap_or_default());
         // An unfinished trial's workspace is gone, so it starts again.
         let _ = std::fs::remove_file(&path);
-        let (mut transcript, payer, mut paid) = (Transcript::open(path)?, purse.clone(), (0, 0.0));
+        let mut transcript = Transcript::open(path)?;
+        let watched_budget = budget.clone();
+        let mut charged_tokens: u64 = 0;
+        let mut charged_cost: f64 = 0.0;
         transcript.watch(move |_, state| {
-            let before = std::mem::replace(&mut paid, (state.used().tokens, state.used().cost));
-            payer.pay((paid.0 - before.0) as f64, paid.1 - before.1);
-            // An answer that is paid for is still checked.
-            if payer.is_empty() && state.answer().is_none() {
-                payer.stop.raise();
+            let tokens = state.used().tokens;
+            let cost = state.used().cost;
+            watched_budget.charge((tokens - charged_tokens) as f64, cost - charged_cost);
+            charged_tokens = tokens;
+            charged_cost = cost;
+            // If this record was the final answer, it has been paid for already, so the trial is
+            // allowed to go on to its checks.
+            if watched_budget.is_exhausted() && state.answer().is_none() {
+                watched_budget.stop.raise();
             }
         });
         attempt
-            .run(&mut transcript, wiring, &purse.stop)
-            .inspect(|trial| purse.pay(trial.helper_tokens as f64, trial.helper_cost))
+            .run(&mut transcript, wiring, &budget.stop)
+            .inspect(|trial| budget.charge(trial.helper_tokens as f64, trial.helper_cost))
     }
 }

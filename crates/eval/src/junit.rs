@@ -24,19 +24,23 @@ pub fn write_junit(
     is_wanted: impl Fn(&Trial) -> bool,
 ) -> Result<()> {
     let key = |trial: &Trial| (trial.variant.clone(), trial.task_id.clone(), trial.trial);
-    let (mut scored, mut failures, mut unscored) = (0, 0, BTreeSet::new());
+    let mut scored = 0;
+    let mut failures = 0;
+    let mut unscored = BTreeSet::new();
     read_results(results, |trial| match trial.reward {
         _ if !is_wanted(&trial) => {}
         None => drop(unscored.insert(key(&trial))),
         Some(_) => {
             unscored.remove(&key(&trial));
-            (scored, failures) = (scored + 1, failures + usize::from(!trial.is_success()));
+            scored += 1;
+            failures += usize::from(!trial.is_success());
         }
     })?;
     let mut file = BufWriter::new(
         std::fs::File::create(output).map_err(|cause| Error::file("write", output, cause))?,
     );
-    let (tests, errors) = (scored + unscored.len(), unscored.len());
+    let tests = scored + unscored.len();
+    let errors = unscored.len();
     let mut written = writeln!(
         file,
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites><testsuite name=\"yoke\" tests=\"{tests}\" failures=\"{failures}\" errors=\"{errors}\">"
@@ -58,7 +62,9 @@ pub fn write_junit(
             Some(_) => fault("failure"),
         };
         let class = escape(if trial.variant.is_empty() { "yoke" } else { &trial.variant });
-        let (name, number, seconds) = (escape(&trial.task_id), trial.trial, trial.seconds);
+        let name = escape(&trial.task_id);
+        let number = trial.trial;
+        let seconds = trial.seconds;
         if written.is_ok() {
             written = writeln!(
                 file,

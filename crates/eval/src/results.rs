@@ -91,7 +91,8 @@ impl Trial {
         let turns = row["traj"]
             .as_array()
             .map(|all| all.iter().filter(|turn| turn["role"] == "assistant").count() as u64);
-        let (trial, steps) = (row["trial"].as_u64().unwrap_or(0), row["steps"].as_u64().or(turns));
+        let trial = row["trial"].as_u64().unwrap_or(0);
+        let steps = row["steps"].as_u64().or(turns);
         Ok(Self { task_id, reward, trial, steps, ..Self::default() })
     }
 }
@@ -118,8 +119,10 @@ pub fn read_results(path: &Path, mut each: impl FnMut(Trial)) -> Result<()> {
         Error::usage(format!("{}{place}: {cause}", path.display()))
             .hint("each result needs a `task_id` and a `reward`")
     };
-    let (mut reader, mut line, mut number, mut is_first) =
-        (BufReader::new(file), Vec::new(), 0, true);
+    let mut reader = BufReader::new(file);
+    let mut line = Vec::new();
+    let mut number = 0;
+    let mut is_first = true;
     while (&mut reader).take(MAX_DOCUMENT_BYTES).read_until(b'\n', &mut line)? > 0 {
         number += 1;
         let text = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&line).trim_ascii();
@@ -129,7 +132,8 @@ pub fn read_results(path: &Path, mut each: impl FnMut(Trial)) -> Result<()> {
                 each(Trial::from_value(row).map_err(|cause| bad(format!(":{number}"), cause))?);
                 is_first = false;
             }
-            // A crash leaves the beginning of one of our own rows.
+            // A crash while yoke was appending leaves the start of a row. That trial has no
+            // result, so the line is skipped.
             Err(cause)
                 if cause.is_eof()
                     && text.len() > 1

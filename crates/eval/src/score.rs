@@ -147,18 +147,22 @@ impl Scorer {
         for (successes, trials) in
             kind.into_iter().chain([tally.tasks.entry(trial.task_id.clone()).or_default()])
         {
-            (*successes, *trials) = (*successes + u64::from(trial.is_success()), *trials + 1);
+            *successes += u64::from(trial.is_success());
+            *trials += 1;
         }
-        if let Some(cause) = trial.cause.clone().filter(|_| !trial.is_success()) {
-            *tally.failures.entry(cause).or_default() += 1;
+        if !trial.is_success()
+            && let Some(cause) = &trial.cause
+        {
+            *tally.failures.entry(cause.clone()).or_default() += 1;
         }
         if trial.yoke_results > 0 {
             let sum = tally.spent.get_or_insert_default();
-            (sum.steps, sum.tokens) =
-                (sum.steps + trial.steps.unwrap_or(0) as f64, sum.tokens + trial.tokens as f64);
-            (sum.seconds, sum.cost) = (sum.seconds + trial.seconds, sum.cost + trial.cost);
-            (tally.cached, tally.read) =
-                (tally.cached + trial.cached_tokens as f64, tally.read + trial.input_tokens as f64);
+            sum.steps += trial.steps.unwrap_or(0) as f64;
+            sum.tokens += trial.tokens as f64;
+            sum.seconds += trial.seconds;
+            sum.cost += trial.cost;
+            tally.cached += trial.cached_tokens as f64;
+            tally.read += trial.input_tokens as f64;
         }
     }
 
@@ -176,10 +180,15 @@ impl Scorer {
                 .tasks
                 .iter()
                 .filter_map(|(task, counts)| Some(rate(other.tasks.get(task)?) - rate(counts)));
-            let differences = Some(Vec::from_iter(shared)).filter(|all| !all.is_empty())?;
-            let ((difference, low, high), p_value) =
-                (mean_with_interval(&differences, -1.0), sign_flip_p_value(&differences));
-            let (first, second, tasks) = (first.clone(), second.clone(), differences.len());
+            let differences: Vec<f64> = shared.collect();
+            if differences.is_empty() {
+                return None;
+            }
+            let (difference, low, high) = mean_with_interval(&differences, -1.0);
+            let p_value = sign_flip_p_value(&differences);
+            let first = first.clone();
+            let second = second.clone();
+            let tasks = differences.len();
             Some(Comparison {
                 first,
                 second,
@@ -200,7 +209,10 @@ impl Tally {
         let counts = || self.tasks.values();
         let thinnest = self.tasks.iter().min_by_key(|(_, (_, trials))| *trials);
         let fewest = thinnest.map_or(0, |(_, (_, trials))| *trials);
-        if let (Some(k), Some((task, _))) = (k.filter(|&k| k > fewest), thinnest) {
+        if let Some(k) = k
+            && k > fewest
+            && let Some((task, _)) = thinnest
+        {
             return Err(Error::usage(format!(
                 "pass^{k} needs {k} trials of every task, and `{task}` has {fewest}"
             ))
@@ -218,8 +230,11 @@ impl Tally {
         let (successes, trials) =
             counts().fold((0, 0), |sum, counts| (sum.0 + counts.0, sum.1 + counts.1));
         let over = |count: u64| {
-            let (Spending { steps, tokens, seconds, cost }, count) =
-                (self.spent.filter(|_| count > 0)?, count as f64);
+            if count == 0 {
+                return None;
+            }
+            let Spending { steps, tokens, seconds, cost } = self.spent?;
+            let count = count as f64;
             Some(Spending {
                 steps: steps / count,
                 tokens: tokens / count,
@@ -238,7 +253,7 @@ impl Tally {
             pass_at: curve(|successes, trials, k| 1.0 - all_of(trials - successes, trials, k)),
             per_attempt: over(trials),
             per_completed: over(successes),
-            cache_hit_rate: (self.read > 0.0).then(|| self.cached / self.read),
+            cache_hit_rate: if self.read > 0.0 { Some(self.cached / self.read) } else { None },
             failures: self.failures.clone(),
             kinds: self.kinds.clone(),
         })

@@ -41,8 +41,9 @@ impl Scratch {
                 .map_err(|cause| Error::file("copy", &source.join(&folder), cause))?
             {
                 let entry = entry?;
-                let (from, path, kind) =
-                    (entry.path(), folder.join(entry.file_name()), entry.file_type()?);
+                let from = entry.path();
+                let path = folder.join(entry.file_name());
+                let kind = entry.file_type()?;
                 let to = self.root.join(&path);
                 let copied = if kind.is_symlink() {
                     from.read_link().and_then(|target| std::os::unix::fs::symlink(target, to))

@@ -196,7 +196,8 @@ impl Source {
             Overlay::Table(table) => {
                 let text = toml::to_string(table).map_err(Error::usage)?;
                 Settings::check_text(&text, Path::new("")).map_err(|error| {
-                    // The line is one of the text that was just made, so the key is looked for again.
+                    // The error's line number refers to `text`, which the user has never seen. So
+                    // take the key on that line, and find it in the user's own file.
                     let (line, message) = error
                         .message()
                         .trim_start_matches(':')
@@ -228,7 +229,8 @@ impl Suite {
         let files = if path.is_dir() { task_files(path)? } else { vec![path.into()] };
         let sources = files.into_iter().map(Source::read).collect::<Result<Vec<_>>>()?;
         let folder = suite_folder(path, &sources)?;
-        let (mut overlays, mut variants) = (Vec::new(), Vec::new());
+        let mut overlays = Vec::new();
+        let mut variants = Vec::new();
         if folder.join(SUITE_FILE).exists() {
             let source = Source::read(folder.join(SUITE_FILE))?;
             let file: SuiteFile = source.parse()?;
@@ -286,8 +288,13 @@ fn suite_folder(path: &Path, tasks: &[Source]) -> Result<PathBuf> {
     let is_one_task = matches!(tasks, [task] if task.path.ends_with(TASK_FILE))
         && folder.join(TASK_FILE).exists()
         && !folder.join(SUITE_FILE).exists();
-    let above = folder.parent().filter(|above| is_one_task && above.join(SUITE_FILE).exists());
-    Ok(above.unwrap_or(&folder).to_path_buf())
+    if is_one_task
+        && let Some(above) = folder.parent()
+        && above.join(SUITE_FILE).exists()
+    {
+        return Ok(above.to_path_buf());
+    }
+    Ok(folder)
 }
 
 /// A path, or a list of them, as seen from `folder`.
@@ -316,7 +323,8 @@ fn task_files(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 fn read_task(source: Source, suite: &Path, shared: &[(String, PathBuf)]) -> Result<Task> {
-    let (mut file, folder): (TaskFile, _) = (source.parse()?, source.folder()?);
+    let mut file: TaskFile = source.parse()?;
+    let folder = source.folder()?;
     let is_own_folder = source.path.ends_with(TASK_FILE);
     let name = if is_own_folder { folder.file_name() } else { source.path.file_stem() };
     file.workspace = file
@@ -365,13 +373,15 @@ fn read_task(source: Source, suite: &Path, shared: &[(String, PathBuf)]) -> Resu
     Ok(Task { id, file, source, folders: [folder, suite.into()], overlays, digest })
 }
 
-/// It covers names, contents and the targets of links. Git's own files change by being looked at.
+/// A digest of the names, contents and link targets in a folder. It leaves out `.git`, because even
+/// `git status` rewrites files there.
 fn digest_of_folder(folder: &Path) -> Result<String> {
     let unreadable = |cause: std::io::Error| Error::file("read", folder, cause);
     let mut digests = BTreeMap::new();
     for entry in std::fs::read_dir(folder).map_err(unreadable)? {
         let entry = entry?;
-        let (path, kind) = (entry.path(), entry.file_type()?);
+        let path = entry.path();
+        let kind = entry.file_type()?;
         let content = if kind.is_symlink() {
             path.read_link()?.display().to_string()
         } else if kind.is_file() {
@@ -381,8 +391,11 @@ fn digest_of_folder(folder: &Path) -> Result<String> {
         } else {
             continue;
         };
-        digests.extend((!content.is_empty()).then(|| (entry.file_name(), content)));
+        if !content.is_empty() {
+            digests.insert(entry.file_name(), content);
+        }
     }
-    // A folder that holds only results must count for nothing.
+    // An empty digest is left out by the caller. A folder that was made only to hold results
+    // therefore does not change the task's fingerprint.
     Ok(if digests.is_empty() { String::new() } else { digest(format!("{digests:?}")) })
 }

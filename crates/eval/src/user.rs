@@ -13,11 +13,11 @@ pub struct User {
     /// Who the user is and what they want. The agent never sees it.
     instructions: String,
     pub device: Option<String>,
-    #[serde(default = "ten")]
+    #[serde(default = "default_max_turns")]
     pub max_turns: usize,
 }
 
-fn ten() -> usize {
+fn default_max_turns() -> usize {
     10
 }
 

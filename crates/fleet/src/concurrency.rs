@@ -31,9 +31,15 @@ pub fn side_by_side<T: Send, R: Send>(
 ) -> Result<Vec<R>> {
     let items = items.into_iter().enumerate();
     let helpers = width.min(items.len()).saturating_sub(1);
-    let (items, results, failed) =
-        (Mutex::new(items), Mutex::new(Vec::new()), AtomicBool::new(false));
-    let take = || lock(&items).next().filter(|_| !failed.load(Ordering::Relaxed));
+    let items = Mutex::new(items);
+    let results = Mutex::new(Vec::new());
+    let failed = AtomicBool::new(false);
+    let take = || {
+        if failed.load(Ordering::Relaxed) {
+            return None;
+        }
+        lock(&items).next()
+    };
     let drain = || {
         while let Some((place, item)) = take() {
             let result = work(item);

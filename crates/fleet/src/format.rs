@@ -72,7 +72,7 @@ pub struct TrialOrder {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Standing {
+pub enum RunStatus {
     #[default]
     Queued,
     Running,
@@ -82,7 +82,7 @@ pub enum Standing {
     Cancelled,
 }
 
-impl Standing {
+impl RunStatus {
     pub fn is_over(self) -> bool {
         self >= Self::Done
     }
@@ -93,7 +93,7 @@ impl Standing {
 #[serde(default)]
 pub struct Header {
     pub version: u32,
-    pub state: Standing,
+    pub state: RunStatus,
     pub steps: usize,
     /// The snapshot of the workspace.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -136,15 +136,15 @@ pub fn cancellation() -> Stop {
     Stop::new(StopReason::Interrupted, "cancelled", "`yoke-fleet fetch` gets its work")
 }
 
-/// A person's word on one call. A worker turns it into a signed decision.
+/// A person's approval or refusal of one call. A worker turns it into a signed decision.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub struct Word {
+pub struct Approval {
     pub allow: bool,
     pub by: String,
     pub reason: String,
 }
 
-/// Names a question by all that the person saw, so that their word fits no other.
+/// Names a question by all that the person saw, so that their answer applies to no other call.
 pub fn question_id(call: &Call, asked: &Decision) -> String {
     digest(json_line(&(asked.step, asked.index, &call.name, &call.arguments_json, asked.cost)))
 }

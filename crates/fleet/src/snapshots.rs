@@ -1,7 +1,7 @@
 //! A folder whose content goes through the store, in the form of yoke's own checkpoints.
 
 use crate::concurrency::side_by_side;
-use crate::store::{Store, WIDTH};
+use crate::store::{RunStore, WIDTH};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use yoke_agent::Result;
@@ -9,7 +9,7 @@ use yoke_agent::tools::{SandboxSettings, Workspace, checkpoint};
 use yoke_agent::transcript::ErrorKind;
 
 pub struct Mirror {
-    store: Store,
+    store: RunStore,
     workspace: Workspace,
     /// Where its objects are on this machine.
     objects: PathBuf,
@@ -20,16 +20,17 @@ pub struct Mirror {
 }
 
 impl Mirror {
-    pub fn new(store: &Store, root: &Path) -> Result<Self> {
+    pub fn new(store: &RunStore, root: &Path) -> Result<Self> {
         let mut workspace = Workspace::new(root, SandboxSettings::default())?;
         workspace.is_remote = true;
-        let (objects, store) = (workspace.checkpoint_folder(), store.clone());
+        let objects = workspace.checkpoint_folder();
+        let store = store.clone();
         Ok(Self { store, workspace, objects, shared: HashSet::new(), fetched: HashSet::new() })
     }
 
     /// Works on a user's folder, and keeps nothing about it afterwards.
     pub fn briefly<T>(
-        store: &Store,
+        store: &RunStore,
         root: &Path,
         work: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
@@ -43,7 +44,8 @@ impl Mirror {
 
     /// Sends all that is in the folder, and returns the snapshot's id.
     pub fn save(&mut self) -> Result<String> {
-        // Unlike the store's faults, a folder that is too large does not pass with time.
+        // A failure of the store may pass, but a folder that is too large stays so. A usage error
+        // keeps the stage from being retried for ever.
         let id = self.local()?.whole().portable_snapshot();
         let id = id.map_err(|error| error.with_kind(ErrorKind::Usage))?;
         self.send(&id).map(|()| id)
@@ -67,7 +69,7 @@ impl Mirror {
             true => Ok(()),
             false => self.store.add_object(local.read_object(hash)?).map(drop),
         };
-        // The list goes last, so that it never names what is not there.
+        // The manifest is sent last, so that no reader finds one whose objects are missing.
         side_by_side(&new, WIDTH, send).and_then(|_| send(&id.into()))?;
         self.shared.extend(new.into_iter().chain([id.into()]));
         self.fetched.insert(id.into());

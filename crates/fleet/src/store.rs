@@ -1,7 +1,7 @@
 //! The shared store: a folder or an S3 bucket, in which nothing is ever overwritten.
 
 use crate::concurrency::{side_by_side, wait};
-use crate::format::{Header, Segment, Standing, Task, VERSION, Word, cancellation};
+use crate::format::{Approval, Header, RunStatus, Segment, Task, VERSION, cancellation};
 use object_store::aws::AmazonS3Builder;
 use object_store::local::LocalFileSystem;
 use object_store::path::Path as Key;
@@ -18,7 +18,7 @@ use yoke_agent::{Error, Result, State};
 pub const WIDTH: usize = 16;
 
 #[derive(Clone)]
-pub struct Store {
+pub struct RunStore {
     objects: Arc<dyn ObjectStore>,
     name: String,
     /// Where it is, if that is on this machine.
@@ -29,7 +29,7 @@ fn segment_key(run: &str, number: usize) -> String {
     format!("runs/{run}/segments/{number:08}.jsonl")
 }
 
-impl Store {
+impl RunStore {
     /// Opens a folder or a URL; by default, a folder of this user's.
     pub fn open(place: Option<&str>) -> Result<Self> {
         let Some(place) = place else {
@@ -212,13 +212,15 @@ impl Store {
     /// Ends a run that no workflow has, unless it is over.
     pub fn cancel(&self, run: &str) -> Result<()> {
         let mut header = Header { files: self.task(run)?.files, ..Header::default() };
-        let (mut count, line) = (0, Record::from(cancellation()).to_line());
+        let mut count = 0;
+        let line = Record::from(cancellation()).to_line();
         loop {
             self.segments_after(run, count, |segment| {
-                (count, header) = (count + 1, segment.header);
+                count += 1;
+                header = segment.header;
                 Ok(())
             })?;
-            let last = Header { version: VERSION, state: Standing::Cancelled, ..header.clone() };
+            let last = Header { version: VERSION, state: RunStatus::Cancelled, ..header.clone() };
             if header.state.is_over() || self.add_segment(run, count + 1, &last, &line)? {
                 return Ok(());
             }
@@ -242,13 +244,18 @@ impl Store {
         Ok((whole.header, State::read(whole.lines.as_bytes())?))
     }
 
-    /// Stores a person's word unless one stands, and returns the one that does.
-    pub fn add_word(&self, run: &str, question: &str, word: &Word) -> Result<Option<Word>> {
-        self.create(&format!("runs/{run}/answers/{question}.json"), json_line(word).into())?;
-        self.word(run, question)
+    /// Stores a person's answer unless the question has one already, and returns the first answer.
+    pub fn add_approval(
+        &self,
+        run: &str,
+        question: &str,
+        approval: &Approval,
+    ) -> Result<Option<Approval>> {
+        self.create(&format!("runs/{run}/answers/{question}.json"), json_line(approval).into())?;
+        self.approval(run, question)
     }
 
-    pub fn word(&self, run: &str, question: &str) -> Result<Option<Word>> {
+    pub fn approval(&self, run: &str, question: &str) -> Result<Option<Approval>> {
         let json = self.get(&format!("runs/{run}/answers/{question}.json"))?;
         json.map(|json| serde_json::from_slice(&json).map_err(Error::failed)).transpose()
     }

@@ -22,16 +22,19 @@ pub fn model_queue(queue: &str) -> String {
 impl Cursor {
     fn options(&self, queue: &str) -> ActivityOptions {
         let uses_model = matches!(self.stage, Stage::Model | Stage::Compact);
-        // Any stage may be tried again: it is the stored intent that keeps an effect from repeating.
+        // Every stage is safe to retry. A call's intent is stored before the call runs, so a retry
+        // finds it and does not repeat the effect.
         let retries = RetryPolicy::builder().maximum_interval(Duration::from_secs(60)).build();
+        // The stage that records a cancellation runs when the workflow's own token is cancelled
+        // already, so it needs a fresh one.
+        let own_token =
+            if self.stage == Stage::Cancel { Some(WorkflowCancellationToken::new()) } else { None };
         ActivityOptions::with_start_to_close_timeout(LONGEST_STAGE)
             .heartbeat_timeout(Duration::from_secs(self.takeover))
             .task_queue(if uses_model { model_queue(queue) } else { queue.into() })
             .retry_policy(retries)
             .cancellation_type(ActivityCancellationType::WaitCancellationCompleted)
-            .maybe_cancellation_token(
-                (self.stage == Stage::Cancel).then(WorkflowCancellationToken::new),
-            )
+            .maybe_cancellation_token(own_token)
             .build()
     }
 }
@@ -46,7 +49,8 @@ pub struct AgentLoop {
 impl AgentLoop {
     #[run(name = "yoke")]
     pub async fn run(ctx: &mut WorkflowContext<Self>, start: Cursor) -> WorkflowResult<()> {
-        let (mut at, mut stages) = (start, 0);
+        let mut at = start;
+        let mut stages = 0;
         loop {
             if at.stage == Stage::Wait && ctx.wait_condition(|run| run.is_answered).await.is_ok() {
                 at.stage = Stage::Act;
@@ -61,7 +65,8 @@ impl AgentLoop {
             stages += 1;
             // The stage reads every answer that was stored before it starts.
             ctx.state_mut(|run| run.is_answered = false);
-            let (order, options) = (at.clone(), at.options(ctx.task_queue()));
+            let order = at.clone();
+            let options = at.options(ctx.task_queue());
             let next = match at.stage {
                 Stage::Model => ctx.execute_activity(Stages::model, order, options).await,
                 Stage::Compact => ctx.execute_activity(Stages::compact, order, options).await,

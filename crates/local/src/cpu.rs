@@ -22,7 +22,12 @@ pub fn cpu_use() -> Result<(Vec<String>, Option<String>)> {
         .filter(|(name, is_there)| *is_there && !used.contains(name))
         .map(|(name, _)| name)
         .collect();
-    let slow = (!unused.is_empty()).then(|| format!(
-        "this build leaves {} unused, so local models run several times slower; rebuild with RUSTFLAGS='-C target-cpu=native'", unused.join(", ")));
-    Ok((used.into_iter().map(String::from).collect(), slow))
+    let mut advice = None;
+    if !unused.is_empty() {
+        advice = Some(format!(
+            "this build leaves {} unused, so local models run several times slower; rebuild with RUSTFLAGS='-C target-cpu=native'",
+            unused.join(", ")
+        ));
+    }
+    Ok((used.into_iter().map(String::from).collect(), advice))
 }

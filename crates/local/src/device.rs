@@ -53,13 +53,14 @@ impl Device for Local {
             self.constrain,
             &mut self.compiler,
         );
-        let end = match self.guidance.as_ref().filter(|_| !request.tools.is_empty()) {
-            Some(guidance) => guide::reply(guidance, &mut turn, sink)?,
-            None => turn.reply(sink)?,
+        let end = match &self.guidance {
+            Some(guidance) if !request.tools.is_empty() => guide::reply(guidance, &mut turn, sink)?,
+            _ => turn.reply(sink)?,
         };
         let mut meta = Meta::default();
         meta.device = Some(self.name.clone());
-        (meta.usage, meta.read_ms) = (Some(turn.usage), Some(turn.read_ms));
+        meta.usage = Some(turn.usage);
+        meta.read_ms = Some(turn.read_ms);
         meta.stop_reason = Some(if end == End::Length { "length" } else { "stop" }.into());
         Ok(Some(meta))
     }

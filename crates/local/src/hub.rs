@@ -133,14 +133,17 @@ impl Repository {
         let mut headers = Vec::from_iter(
             token.map(|token| ("authorization".into(), format!("Bearer {}", token.trim()))),
         );
-        headers.extend((from_byte > 0).then(|| ("range".into(), format!("bytes={from_byte}-"))));
+        if from_byte > 0 {
+            headers.push(("range".into(), format!("bytes={from_byte}-")));
+        }
         let client = self
             .client
             .as_ref()
             .ok_or_else(|| Error::failed(format!("{path} is not in the cache")))?;
         let url = format!("{}/{path}", endpoint.trim_end_matches('/'));
         let response = client.send(&url, &headers, None, deadline(), &self.interrupt)?;
-        let (name, status) = (&self.name, response.status());
+        let name = &self.name;
+        let status = response.status();
         match status {
             200 | 206 => Ok(response),
             401 | 403 | 404 => Err(Error::usage(format!("the hub refused {name} ({status}): it is gated, private or misspelt"))
@@ -167,8 +170,8 @@ impl Repository {
             .iter()
             .filter(|file| wanted(&file.path) && !self.folder().join(&file.path).exists());
         for file in missing {
-            let (blob, link) =
-                (cache.join("blobs").join(file.blob()), self.folder().join(&file.path));
+            let blob = cache.join("blobs").join(file.blob());
+            let link = self.folder().join(&file.path);
             for folder in [cache.join("blobs"), self.folder()] {
                 fs::create_dir_all(&folder).map_err(|cause| Error::file("make", &folder, cause))?;
             }
@@ -272,7 +275,9 @@ impl Entry {
 }
 
 fn sha256(path: &Path) -> Result<String> {
-    let (mut file, mut hasher, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 1 << 20]);
+    let mut file = File::open(path)?;
+    let mut hasher = Sha256::new();
+    let mut buffer = vec![0; 1 << 20];
     loop {
         match file.read(&mut buffer)? {
             0 => return Ok(hex::encode(hasher.finalize())),

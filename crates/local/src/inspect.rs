@@ -96,10 +96,11 @@ impl Tokenizer {
         options: &LocalOptions,
     ) -> Result<(String, Vec<Piece>)> {
         let prompter = Prompter::new(self.0.clone(), options.profile.as_deref())?;
-        let prompt = match prompter.profile.guidance(options)?.filter(|_| !request.tools.is_empty())
-        {
-            Some(guidance) => guide::call_prompt(&guidance, &prompter, request)?,
-            None => prompter.render(request)?,
+        let prompt = match prompter.profile.guidance(options)? {
+            Some(guidance) if !request.tools.is_empty() => {
+                guide::call_prompt(&guidance, &prompter, request)?
+            }
+            _ => prompter.render(request)?,
         };
         Ok((Vocab::as_read(&prompt), self.tokens(&prompt)))
     }
@@ -141,11 +142,13 @@ impl Local {
         interrupt: &Interrupt,
         show: &mut dyn FnMut(&str),
     ) -> Result<Completion> {
-        let (tokens, start) = (self.encode(text), Instant::now());
+        let tokens = self.encode(text);
+        let start = Instant::now();
         self.engine.interrupt = interrupt.clone();
         self.engine.check_fits(tokens.len(), 1)?;
         self.engine.logits(&tokens, Vec::new)?;
-        let (input_tokens, read_seconds) = (tokens.len(), start.elapsed().as_secs_f64());
+        let input_tokens = tokens.len();
+        let read_seconds = start.elapsed().as_secs_f64();
         let limit = sampling.max_output_tokens.unwrap_or(256) as usize;
         let job = Job {
             grammar: None,

@@ -52,7 +52,8 @@ fn ensure_room(folder: &std::path::Path, bytes: u64) -> yoke_transcript::Result<
     if free >= bytes {
         return Ok(());
     }
-    let (needed, free) = (indicatif::HumanBytes(bytes), indicatif::HumanBytes(free));
+    let needed = indicatif::HumanBytes(bytes);
+    let free = indicatif::HumanBytes(free);
     Err(yoke_transcript::Error::failed(format!(
         "too little disk space in {}: {needed} needed, {free} free",
         folder.display()

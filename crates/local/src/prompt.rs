@@ -50,12 +50,13 @@ impl Prompter {
             .map(|m| self.vocab.defuse(&m.text()))
             .collect();
         let has_tools = tools.get(0).is_some();
-        if let Some(offer) = self.profile.tools_prompt.as_ref().filter(|_| has_tools) {
+        if has_tools && let Some(offer) = &self.profile.tools_prompt {
             system.insert(0, fill(offer, &[("tools", &spaced_json(&tools))]));
         }
-        let mut turns = Vec::from_iter(
-            (!system.is_empty()).then(|| json!({"role": "system", "content": system.join("\n\n")})),
-        );
+        let mut turns: Vec<Value> = Vec::new();
+        if !system.is_empty() {
+            turns.push(json!({"role": "system", "content": system.join("\n\n")}));
+        }
         let mut calls_so_far = 0;
         for message in messages.iter().filter(|message| message.role != Role::System) {
             self.push_turns(message, &mut calls_so_far, &mut turns);
@@ -163,7 +164,8 @@ fn push_user(turns: &mut Vec<Value>, text: String) {
     }
 }
 
-/// For a template that takes one call a turn: calls that another model made together, in a row.
+/// Some templates take only one call a turn, but an earlier model may have made several at once.
+/// This splits the last such turn into one turn for each call, each followed by its result.
 fn split_last_calls(turns: &mut Vec<Value>) {
     let Some(place) = turns.iter().rposition(|turn| turn["tool_calls"].get(1).is_some()) else {
         return;

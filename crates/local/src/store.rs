@@ -122,7 +122,8 @@ fn folder_stem(folder: &Path) -> Result<String> {
     Ok(format!("folder--{}", &digest(files.join("\n"))[..16]))
 }
 
-/// One pull at a time, which lets each clear away what a killed one left.
+/// Lets only one pull run at a time. Any partial file that is found under the lock was left by a
+/// pull that was killed, so it is deleted.
 fn lock_store() -> Result<fs::File> {
     let folder = models();
     fs::create_dir_all(&folder).map_err(|cause| Error::file("make", &folder, cause))?;
@@ -158,12 +159,11 @@ fn from_hub(
         let before = stem.trim_end_matches(".GGUF").strip_suffix(quantisation);
         before.is_some_and(|before| before.is_empty() || before.ends_with(['-', '.', '_']))
     };
-    let only_one = || {
-        ready_made.first().filter(|_| {
-            ready_made.len() == 1 && quantisation == DEFAULT_QUANTISATION && !has_weights
-        })
-    };
-    if let Some(file) = ready_made.iter().find(names_it).or_else(only_one) {
+    // A repository with a single GGUF file needs no quantisation to be named.
+    let is_only_choice =
+        ready_made.len() == 1 && quantisation == DEFAULT_QUANTISATION && !has_weights;
+    let only_one = if is_only_choice { ready_made.first() } else { None };
+    if let Some(file) = ready_made.iter().find(names_it).or(only_one) {
         repository.fetch(|candidate| candidate == *file)?;
         let _ = fs::remove_file(target);
         return Ok(std::os::unix::fs::symlink(

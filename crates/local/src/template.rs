@@ -67,7 +67,8 @@ fn to_json(value: minijinja::Value, options: Kwargs) -> Result<String, minijinja
     let Some(indent) = options.get::<Option<usize>>("indent")? else {
         return Ok(spaced_json(&value));
     };
-    let (indent, mut text) = (" ".repeat(indent.min(16)), Vec::new());
+    let indent = " ".repeat(indent.min(16));
+    let mut text = Vec::new();
     let formatter = serde_json::ser::PrettyFormatter::with_indent(indent.as_bytes());
     value
         .serialize(&mut serde_json::Serializer::with_formatter(&mut text, formatter))

@@ -56,8 +56,9 @@ impl<'a> Turn<'a> {
 
     /// Reads the turn's prompt, or refuses one that does not fit.
     pub fn read_prompt(&mut self, prompt: &str) -> Result<()> {
-        let (tokens, start, before) =
-            (self.engine.vocab.encode(prompt), Instant::now(), self.engine.evaluated);
+        let tokens = self.engine.vocab.encode(prompt);
+        let start = Instant::now();
+        let before = self.engine.evaluated;
         self.engine.check_fits(tokens.len(), SHORTEST_REPLY)?;
         self.engine.logits(&tokens, Vec::new)?;
         self.usage.input_tokens = tokens.len() as u64;
@@ -77,14 +78,14 @@ impl<'a> Turn<'a> {
         show: &mut dyn FnMut(&str),
     ) -> Result<Written> {
         let tokens = self.engine.vocab.encode(prompt);
-        let grammar = match lark.filter(|_| self.constrain) {
-            None => None,
-            Some(lark) => Some(match &mut *self.compiler {
+        let grammar = match lark {
+            Some(lark) if self.constrain => Some(match &mut *self.compiler {
                 Some(compiler) => compiler.compile(lark)?,
                 empty => empty
                     .insert(Compiler::new(&self.engine.vocab, &self.prompter.profile)?)
                     .compile(lark)?,
             }),
+            _ => None,
         };
         let left = self
             .request
@@ -120,24 +121,30 @@ impl<'a> Turn<'a> {
         Ok(written.end)
     }
 
-    /// The model's own reply. It is free until it chooses to call, and held to the schemas then.
+    /// The model's reply without guidance. It writes freely until it starts a call, and from there
+    /// a grammar holds it to the tools' schemas.
     pub fn reply(&mut self, sink: Sink<'_>) -> Result<End> {
-        let (request, profile) = (self.request, &self.prompter.profile);
+        let request = self.request;
+        let profile = &self.prompter.profile;
         let mut prompt = self.prompter.render(request)?;
         self.read_prompt(&prompt)?;
         if self.think(&mut prompt, sink)? == Some(End::Length) {
             return Ok(End::Length);
         }
         let schema = request.schema.as_ref();
-        let syntax = profile.calls.as_ref().filter(|_| !request.tools.is_empty() && self.constrain);
-        let whole = match (&request.text_protocol, syntax, schema) {
+        let constrains_calls = self.constrain && !request.tools.is_empty();
+        let syntax = if constrains_calls { profile.calls.as_ref() } else { None };
+        let reply_grammar = match (&request.text_protocol, syntax, schema) {
             (Some((protocol, tools)), ..) => Some(grammar::text_protocol(*protocol, tools, schema)),
             (None, Some(syntax), Some(_)) => Some(grammar::native(syntax, &request.tools, schema)),
             (None, None, Some(schema)) if request.tools.is_empty() => Some(grammar::value(schema)),
             _ => None,
         };
-        let Some(syntax) = syntax.filter(|_| whole.is_none()) else {
-            return self.say(&mut prompt, whole.as_deref(), &[], sink);
+        if reply_grammar.is_some() {
+            return self.say(&mut prompt, reply_grammar.as_deref(), &[], sink);
+        }
+        let Some(syntax) = syntax else {
+            return self.say(&mut prompt, None, &[], sink);
         };
         let start = prompt.len();
         let end = self.say(&mut prompt, None, std::slice::from_ref(&syntax.trigger), sink)?;

@@ -125,13 +125,13 @@ impl Builder<'_> {
         let is_open = lower.is_dir()
             && self.boundary.read_block(&lower).is_none()
             && !home().starts_with(&lower);
-        let Some((slot, _)) =
-            self.caches.slot.as_ref().filter(|_| is_open && self.platform.can_mount())
-        else {
+        if !is_open || !self.platform.can_mount() {
             return false;
-        };
+        }
+        let Some((slot, _)) = &self.caches.slot else { return false };
         let overlay = Overlay::new(&lower, slot);
-        // The last mount left a mark there which forbids another.
+        // A `volatile` overlay leaves a marker in its work folder, and the kernel refuses to mount
+        // it again while the marker is there.
         paths::remove(&overlay.work());
         let made =
             fs::create_dir_all(overlay.upper()).and_then(|()| fs::create_dir_all(overlay.work()));

@@ -86,7 +86,8 @@ impl Environment {
         let keys: Vec<String> = keys.map(|(_, value)| value.to_string_lossy().into()).collect();
         let mut environment = Self::default();
         for (name, value) in variables.iter().cloned() {
-            let (text, content) = (name.to_string_lossy().into_owned(), value.to_string_lossy());
+            let text = name.to_string_lossy().into_owned();
+            let content = value.to_string_lossy();
             let is_opened = opened.iter().any(|pattern| matches(pattern, &text));
             let is_withheld = is_key(&name)
                 || (is_confined && (is_secret(&text, &content) || holds_key(&content, &keys)));

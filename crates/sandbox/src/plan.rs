@@ -115,10 +115,12 @@ impl Plan {
             contents.shadows.iter().try_for_each(|shadow| plan.add_shadow(shadow, inputs))?;
         }
         plan.add_pins(boundary);
-        let is_models = matches!(mode, Mode::Look | Mode::Sealed | Mode::Work);
-        match PrivateTmp::of(boundary, conversation).filter(|_| is_models && inputs.can_mount) {
-            Some(private) => plan.add_private_tmp(private, contents)?,
-            None => plan.writable.push(temp),
+        let is_model_command = matches!(mode, Mode::Look | Mode::Sealed | Mode::Work);
+        match PrivateTmp::of(boundary, conversation) {
+            Some(private) if is_model_command && inputs.can_mount => {
+                plan.add_private_tmp(private, contents)?
+            }
+            _ => plan.writable.push(temp),
         }
         plan.mounts.sort();
         plan.mounts.dedup();
@@ -277,7 +279,8 @@ impl Plan {
             self.watch(&mount_point);
         }
         for module in shadow.repository.modules_in(common) {
-            let (real, mount_point) = (common.join(&module), shadow.copy().join(&module));
+            let real = common.join(&module);
+            let mount_point = shadow.copy().join(&module);
             make_mount_point(&mount_point, &shadow.copy(), true)?;
             self.watch(&mount_point);
             if !contents.shadows.iter().any(|other| other.repository.common == real) {
@@ -305,7 +308,7 @@ impl Plan {
         let overlaid = self.mounts.iter().filter(|mount| mount.treatment == Treatment::Writable);
         overlaid.for_each(|mount| private.share(&mount.path));
         let tmp = private.mount_point();
-        // The machine's own shows elsewhere, with the same secrets hidden.
+        // The machine's own /tmp is mounted at another path, with the same secrets hidden there.
         let is_secret = |mount: &&Mount| {
             mount.treatment == Treatment::Hidden
                 || mount.source.parent().is_some_and(|folder| folder.ends_with("stand-ins"))

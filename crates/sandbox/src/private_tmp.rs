@@ -98,7 +98,10 @@ impl PrivateTmp {
         if let Ok(rest) = path.strip_prefix(MACHINE_TMP) {
             return Path::new(TMP).iter().chain(rest).collect();
         }
-        self.stored(path).filter(|_| !self.is_shared(path)).unwrap_or_else(|| path.into())
+        match self.stored(path) {
+            Some(stored) if !self.is_shared(path) => stored,
+            _ => path.into(),
+        }
     }
 }
 

@@ -298,7 +298,8 @@ impl Repositories {
         let is_idle = Presence::is_nobody_at(&folder.join("at-work"));
         let is_in_workspace = |folder: &Path| boundary.is_in_work_folder(folder);
         let disarmer = self.disarmer(boundary, Some(&outside), &is_in_workspace);
-        let (inside, journal) = (outside.confined(confine), journal(boundary));
+        let inside = outside.confined(confine);
+        let journal = journal(boundary);
         let mounted = self.contents.secret_env_files.iter().chain(boundary.protected());
         let excluded: Vec<PathBuf> = mounted
             .filter(|path| {

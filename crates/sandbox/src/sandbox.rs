@@ -7,7 +7,7 @@ use crate::network::Listeners;
 use crate::plan::Mode;
 use crate::platform::{Platform, View};
 use crate::private_tmp::{Located, MACHINE_TMP, PrivateTmp};
-use crate::session::Session;
+use crate::session::SandboxSession;
 use crate::survey;
 use crate::{
     Access, Block, Boundary, Findings, HostRequests, Launch, Level, Report, Trace, repositories,
@@ -24,7 +24,7 @@ use yoke_transcript::{Error, Result};
 /// ends all that they have left running.
 pub struct Sandbox {
     boundary: Boundary,
-    session: Mutex<Session>,
+    session: Mutex<SandboxSession>,
     platform: OnceLock<Result<Platform>>,
     newest_landlock: i64,
 }
@@ -133,7 +133,12 @@ impl Sandbox {
         Some(command)
     }
 
-    fn prepare(&self, session: &mut Session, launch: &Launch<'_>, mode: Mode) -> Result<Prepared> {
+    fn prepare(
+        &self,
+        session: &mut SandboxSession,
+        launch: &Launch<'_>,
+        mode: Mode,
+    ) -> Result<Prepared> {
         let cannot =
             |error: Error| error.about("cannot set up the sandbox").hint("run `yoke doctor`");
         let platform = self.platform().map_err(cannot)?;
@@ -257,7 +262,12 @@ impl Sandbox {
         findings
     }
 
-    fn settle_into(&self, session: &mut Session, hosts: &HostRequests, findings: &mut Findings) {
+    fn settle_into(
+        &self,
+        session: &mut SandboxSession,
+        hosts: &HostRequests,
+        findings: &mut Findings,
+    ) {
         if let Some(Ok(platform)) = self.platform.get() {
             session.settle(&self.boundary, platform);
         }
@@ -283,7 +293,10 @@ impl Sandbox {
 
     /// The store that pnpm must be told to use. npm warns of that setting, so it is not always given.
     pub fn pnpm_store(&self) -> Option<PathBuf> {
-        let platform = self.boundary.settings().enabled.then(|| self.platform().ok())??;
+        if !self.boundary.settings().enabled {
+            return None;
+        }
+        let platform = self.platform().ok()?;
         Some(lock(&self.session).caches(&self.boundary, platform).pnpm_store.clone())
     }
 
@@ -301,7 +314,7 @@ impl Sandbox {
                 .filter(|moved| moved == path || self.has_namespaces())
                 .unwrap_or_else(|| path.into())
         };
-        // The way to the workspace has no links, so it needs no look.
+        // The workspace's root is a resolved path, so none of its ancestors can be a link.
         let read_link = |link: &Path| {
             if self.boundary.root().starts_with(link) { None } else { real(link).read_link().ok() }
         };
@@ -316,8 +329,10 @@ impl Sandbox {
 
     /// Where a file is that a command has downloaded to one of the user's caches.
     pub fn downloaded_file(&self, path: &Path) -> Option<PathBuf> {
-        let platform = (self.boundary.settings().enabled && Caches::were_used(&self.boundary))
-            .then(|| self.platform().ok())??;
+        if !self.boundary.settings().enabled || !Caches::were_used(&self.boundary) {
+            return None;
+        }
+        let platform = self.platform().ok()?;
         lock(&self.session).caches(&self.boundary, platform).added_file(path)
     }
 

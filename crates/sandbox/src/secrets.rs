@@ -43,7 +43,8 @@ const NAMED_BY: &[&str] = &[
 ];
 
 pub fn paths() -> impl Iterator<Item = PathBuf> {
-    let (home, config) = (home(), Folder::Config.base());
+    let home = home();
+    let config = Folder::Config.base();
     let hub =
         env("HF_HOME").map_or_else(|| Folder::Cache.base().join("huggingface"), PathBuf::from);
     let fixed =

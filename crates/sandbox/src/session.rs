@@ -17,7 +17,7 @@ use yoke_sys::paths;
 use yoke_transcript::{Error, Result};
 
 #[derive(Default)]
-pub struct Session {
+pub struct SandboxSession {
     pub repositories: Repositories,
     pub views: Views,
     pub caches: Option<Caches>,
@@ -51,7 +51,7 @@ fn inputs<'a>(
     }
 }
 
-impl Session {
+impl SandboxSession {
     /// Brings everything up to date for a command, and returns its view and its `TMPDIR`.
     pub fn prepare(
         &mut self,
@@ -68,7 +68,8 @@ impl Session {
         }
         let is_ahead = |contents: &Contents| contents.shadows.iter().any(Shadow::is_ahead);
         let place = (boundary, platform);
-        // Most commands only look, so nothing is surveyed for them while their view is still right.
+        // Most commands are read-only. While the view that was built for them is current, they
+        // reuse it and skip the survey of the workspace.
         if mode.is_read_only() && !is_ahead(&self.repositories.contents) {
             let inputs = inputs(
                 (mode, false),
@@ -132,7 +133,8 @@ impl Session {
         if !self.is_unsettled {
             return;
         }
-        // This is asked first: whatever is not running by now cannot change anything after the sweep.
+        // Check for running processes before the sweep. In the other order, one could change a
+        // repository after the sweep and end before the check, and the change would be missed.
         self.running.retain(|requests| !requests.is_closed());
         self.is_unsettled = !self.running.is_empty() || platform.is_idle() == Some(false);
         self.repositories.set_at_work(boundary, self.is_unsettled);
@@ -163,7 +165,8 @@ impl Session {
         if self.has_folders && temp.is_dir() {
             return Ok(());
         }
-        // yoke's state must exist to be hidden, or a key made later would be in view.
+        // Only a folder that exists can be hidden by a mount. yoke's state folder is made now, or
+        // commands could read a key that is written there later.
         let own = boundary.sandbox_folder();
         for folder in [&temp, &own, &boundary.package_cache(), &boundary.state] {
             let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);

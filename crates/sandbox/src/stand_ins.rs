@@ -45,13 +45,16 @@ fn variable_names(content: &str) -> String {
     let mut open_quote = None;
     for line in content.trim_start_matches('\u{feff}').lines().map(str::trim) {
         if let Some(quote) = open_quote {
-            open_quote = (!line.contains(quote)).then_some(quote);
+            if line.contains(quote) {
+                open_quote = None;
+            }
             continue;
         }
         let Some((name, value)) = line.trim_start_matches("export ").split_once('=') else {
             continue;
         };
-        let (name, value) = (name.trim(), value.trim());
+        let name = name.trim();
+        let value = value.trim();
         open_quote = value
             .chars()
             .next()

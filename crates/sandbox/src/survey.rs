@@ -106,13 +106,14 @@ fn read(path: &Path, known: Option<Folder>) -> Option<Folder> {
     if let Some(known) = known.filter(|known| known.stamp == stamp) {
         return Some(known);
     }
-    // Git can enter a folder that cannot be listed, so that is no place to hide in.
+    // Git can enter a folder that cannot be listed, so a command could hide a repository in one.
+    // Such a folder is made readable for the survey.
     let is_closed = about.mode() & 0o500 == 0o100;
     if is_closed {
         let _ = fs::set_permissions(path, fs::Permissions::from_mode(about.mode() | 0o400));
     }
-    let mut folder =
-        Folder { stamp: stamp.filter(|_| Stamp::is_settled(&about)), ..Folder::default() };
+    let stamp = if Stamp::is_settled(&about) { stamp } else { None };
+    let mut folder = Folder { stamp, ..Folder::default() };
     let mut has_head = false;
     for entry in paths::entries(path) {
         let name = entry.file_name();

@@ -48,7 +48,7 @@ impl Views {
         let is_current = built.source == Source::of(inputs)
             && built.contents == *inputs.contents
             && built.plan.is_current();
-        is_current.then_some(built)
+        if is_current { Some(built) } else { None }
     }
 
     /// The plan of the latest command that can change things.

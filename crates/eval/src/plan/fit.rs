@@ -39,10 +39,8 @@ pub fn fit(trials: &[Trial], mut inputs: Inputs) -> Result<Fit> {
         return Err(Error::usage("no result has both a reward and a count of steps")
             .hint("use the results of `yoke eval`, or pass --p and --steps"));
     }
-    let (steps, passed) = (
-        |trial: &Trial| trial.steps.unwrap_or(1).max(1) as f64,
-        |trial: &Trial| f64::from(u8::from(trial.is_success())),
-    );
+    let steps = |trial: &Trial| trial.steps.unwrap_or(1).max(1) as f64;
+    let passed = |trial: &Trial| f64::from(u8::from(trial.is_success()));
     let success = mean(&usable, passed);
     let narrow = |(low, high): (f64, f64), _| match (low + high) / 2.0 {
         p if mean(&usable, |trial| p.powf(steps(trial))) < success => (p, high),
@@ -61,9 +59,12 @@ pub fn fit(trials: &[Trial], mut inputs: Inputs) -> Result<Fit> {
             0.0
         };
     }
-    let (length, mut rows) = (inputs.steps as f64, Vec::new());
+    let length = inputs.steps as f64;
+    let mut rows = Vec::new();
     let mut row = |figure: String, measured: f64, predicted: f64| {
-        rows.extend(measured.is_finite().then_some(Row { figure, measured, predicted }))
+        if measured.is_finite() {
+            rows.push(Row { figure, measured, predicted });
+        }
     };
     let mut scorer = Scorer::default();
     usable.iter().for_each(|trial| scorer.add("", trial));

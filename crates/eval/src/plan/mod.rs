@@ -21,7 +21,7 @@ pub struct Inputs {
     pub p: f64,
     /// Steps in the task.
     pub steps: u64,
-    /// The chance that a review catches a bad stretch.
+    /// The chance that a review catches a mistake in the steps that it covers.
     pub catch: f64,
     /// What a review costs, in steps.
     pub review_cost: f64,
@@ -104,8 +104,8 @@ impl Inputs {
         steps * self.base + self.growth * steps * (steps - 1.0) / 2.0
     }
 
-    /// Each length of stretch, and how many there are of it.
-    fn stretches(&self, every: u64) -> [(u64, u64); 2] {
+    /// The length and the number of the full review windows, and then of the shorter last one.
+    fn review_windows(&self, every: u64) -> [(u64, u64); 2] {
         [
             (every, self.steps / every),
             (self.steps % every, u64::from(!self.steps.is_multiple_of(every))),
@@ -113,39 +113,43 @@ impl Inputs {
     }
 
     fn effort(&self, every: Option<u64>) -> Effort {
-        let (catch, mut sum) =
-            (every.map_or(0.0, |_| self.catch), Effort { success: 1.0, reviews: 0.0, steps: 0.0 });
+        let catch = if every.is_some() { self.catch } else { 0.0 };
+        let mut sum = Effort { success: 1.0, reviews: 0.0, steps: 0.0 };
         for (length, count) in self
-            .stretches(every.unwrap_or(self.steps))
+            .review_windows(every.unwrap_or(self.steps))
             .map(|(length, count)| (length as f64, count as f64))
         {
             let right = self.p.powf(length);
             let accepted = (right + (1.0 - right) * (1.0 - catch)).max(f64::MIN_POSITIVE);
             sum.success *= (right / accepted).powf(count);
-            sum.reviews += every.map_or(0.0, |_| count / accepted);
+            if every.is_some() {
+                sum.reviews += count / accepted;
+            }
             sum.steps += count * length / accepted;
         }
         sum
     }
 
     fn simulate(&self, every: Option<u64>) -> Option<Effort> {
-        let runs = Some((SIMULATED_STEPS / self.effort(every).steps).min(MAX_RUNS).floor())
-            .filter(|&runs| runs >= MIN_RUNS)?;
-        let (mut random, mut sum) = (
-            fastrand::Rng::with_seed(self.seed),
-            Effort { success: 0.0, reviews: 0.0, steps: 0.0 },
-        );
+        let runs = (SIMULATED_STEPS / self.effort(every).steps).min(MAX_RUNS).floor();
+        if runs < MIN_RUNS {
+            return None;
+        }
+        let mut random = fastrand::Rng::with_seed(self.seed);
+        let mut sum = Effort { success: 0.0, reviews: 0.0, steps: 0.0 };
         for _ in 0..runs as u64 {
             let mut all_right = true;
             for length in self
-                .stretches(every.unwrap_or(self.steps))
+                .review_windows(every.unwrap_or(self.steps))
                 .into_iter()
                 .flat_map(|(length, count)| (0..count).map(move |_| length))
             {
                 all_right &= loop {
                     let is_right = (0..length).all(|_| random.f64() < self.p);
-                    (sum.steps, sum.reviews) =
-                        (sum.steps + length as f64, sum.reviews + every.map_or(0.0, |_| 1.0));
+                    sum.steps += length as f64;
+                    if every.is_some() {
+                        sum.reviews += 1.0;
+                    }
                     if is_right || every.is_none() || random.f64() >= self.catch {
                         break is_right;
                     }
@@ -161,12 +165,15 @@ impl Inputs {
     }
 
     fn chain(&self, steps: u64) -> Chain {
-        let (length, shorter) = (steps as f64, Self { steps, ..*self });
-        let (success, tokens) = (self.p.powf(length), self.tokens(length));
-        // With a cache each token is new once, and all that the last step reads was new once.
+        let length = steps as f64;
+        let shorter = Self { steps, ..*self };
+        let success = self.p.powf(length);
+        let tokens = self.tokens(length);
+        // With a prefix cache each token is paid in full only the first time that it is read. The
+        // last step reads all of them, so its prompt is the number of such tokens.
         let new = self.base + self.growth * (length - 1.0);
-        let (plain, cached) =
-            (tokens / success, (new + (tokens - new) * self.cached_share) / success);
+        let plain = tokens / success;
+        let cached = (new + (tokens - new) * self.cached_share) / success;
         Chain {
             steps,
             success,
@@ -203,7 +210,7 @@ impl Inputs {
     /// Works it all out.
     pub fn plan(&self) -> Result<Plan> {
         self.check()?;
-        let halves_at = (self.p < 1.0).then(|| 0.5_f64.ln() / self.p.ln());
+        let halves_at = if self.p < 1.0 { Some(0.5_f64.ln() / self.p.ln()) } else { None };
         let half = halves_at
             .map(|steps| steps.ceil() as u64)
             .filter(|steps| (1..=2 * self.steps).contains(steps));

@@ -63,10 +63,12 @@ fn merged(trial: &Trial, mut shown: Value) -> Value {
 }
 
 fn evaluation(trials: Vec<Trial>, folder: &Path) -> Result<Value> {
-    let (mut scorer, mut latest) = (Scorer::default(), BTreeMap::new());
+    let mut scorer = Scorer::default();
+    let mut latest = BTreeMap::new();
     for (place, trial) in trials.iter().enumerate() {
         scorer.add(&trial.variant, trial);
-        // Our own trial that was tried again has two rows, and the last one stands.
+        // A trial that yoke ran again after an outage has several rows, and only the last is shown.
+        // Rows of other programs may have no trial number, so each of them is kept.
         latest.insert(
             (
                 &trial.task_id,
@@ -80,7 +82,8 @@ fn evaluation(trials: Vec<Trial>, folder: &Path) -> Result<Value> {
     let mut kept: Vec<(usize, &Trial)> =
         latest.into_values().map(|place| &trials[place]).enumerate().collect();
     kept.sort_by_key(|(_, trial)| trial.is_success());
-    let (mut room, mut rows) = (MAX_TRACE_BYTES, vec![Value::Null; kept.len()]);
+    let mut room = MAX_TRACE_BYTES;
+    let mut rows = vec![Value::Null; kept.len()];
     for (place, trial) in kept {
         // Someone else's results must not pull a file from elsewhere into the page.
         let file = trial

@@ -11,16 +11,19 @@ const MAX_CHARACTERS: usize = 4000;
 
 /// The state, and the page's `trace` and `context`.
 pub fn read(path: &Path) -> Result<(State, Value)> {
-    let (mut state, mut trace, mut estimates, mut bytes) =
-        (State::default(), Vec::new(), Vec::new(), 0);
+    let mut state = State::default();
+    let mut trace = Vec::new();
+    let mut estimates = Vec::new();
+    let mut bytes = 0;
     read_records(BufReader::new(std::fs::File::open(path)?), |record| {
         state.apply(&record);
         if let Record::Message(message) = &record {
             let fixed = state
                 .context()
                 .map_or(0, |context| context.system.len() + json_line(&context.tools).len());
-            estimates
-                .extend((message.role == Role::Assistant).then_some((fixed + bytes) as u64 / 4));
+            if message.role == Role::Assistant {
+                estimates.push((fixed + bytes) as u64 / 4);
+            }
             bytes += json_line(&message.content).len();
         }
         let entries = entries(&record, &state)
@@ -74,7 +77,7 @@ fn entries(record: &Record, state: &State) -> Vec<(&'static str, String, String)
                     decision.reason.clone(),
                 )]
             }
-            Event::ScriptLeg(leg) => leg
+            Event::ScriptLeg(segment) => segment
                 .calls
                 .iter()
                 .map(|call| {

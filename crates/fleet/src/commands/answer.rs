@@ -1,8 +1,8 @@
-//! `yoke-fleet approve` and `deny`: a person's word goes into the store, and wakes the workflow.
+//! `yoke-fleet approve` and `deny`: a person's answer goes into the store, and wakes the workflow.
 
 use super::arguments::{Place, parse_run_id};
 use super::status::call_line;
-use crate::format::{Word, question_id};
+use crate::format::{Approval, question_id};
 use crate::output::say;
 use yoke_agent::transcript::support::env;
 use yoke_agent::{Error, Result};
@@ -28,7 +28,7 @@ pub struct Args {
 pub fn run(args: &Args, place: &Place, allow: bool) -> Result<u8> {
     let (store, temporal) = place.open()?;
     let (header, state) = store.state(&args.run)?;
-    let open: Vec<_> = state.waiting().filter(|_| !header.state.is_over()).collect();
+    let open: Vec<_> = if header.state.is_over() { Vec::new() } else { state.waiting().collect() };
     let is_chosen =
         |step, index| args.call.as_ref().is_none_or(|call| *call == format!("{step}.{index}"));
     let chosen: Vec<_> =
@@ -43,11 +43,11 @@ pub fn run(args: &Args, place: &Place, allow: bool) -> Result<u8> {
             .hint(format!("these are:{list}")));
     }
     let by = args.by.clone().or(env("USER")).or(env("LOGNAME")).unwrap_or("user".into());
-    let word = Word { allow, by, reason: args.reason.clone().unwrap_or_default() };
+    let approval = Approval { allow, by, reason: args.reason.clone().unwrap_or_default() };
     let verb = |allow| if allow { "approved" } else { "refused" };
     let mut code = 0;
     for (call, asked) in chosen {
-        match store.add_word(&args.run, &question_id(call, asked), &word)? {
+        match store.add_approval(&args.run, &question_id(call, asked), &approval)? {
             Some(first) if first.allow != allow => {
                 say(format_args!(
                     "{} has already {} {}",
@@ -60,10 +60,12 @@ pub fn run(args: &Args, place: &Place, allow: bool) -> Result<u8> {
             _ => say(format_args!("{} {}", verb(allow), call_line(call, asked))),
         }
     }
-    // A worker that was still busy may have read the word, and finished the run.
-    temporal.wake(&args.run).or_else(|error| match store.header(&args.run)?.state.is_over() {
-        true => Ok(()),
-        false => Err(error),
-    })?;
+    // A worker that was still busy may have read the answer and finished the run. There is then no
+    // workflow to wake, which is not an error.
+    if let Err(error) = temporal.wake(&args.run)
+        && !store.header(&args.run)?.state.is_over()
+    {
+        return Err(error);
+    }
     Ok(code)
 }

@@ -1,6 +1,6 @@
 //! The arguments that several subcommands take.
 
-use crate::store::Store;
+use crate::store::RunStore;
 use crate::temporal::Temporal;
 use yoke_agent::Result;
 use yoke_agent::transcript::support::env;
@@ -18,15 +18,15 @@ pub struct Place {
 }
 
 impl Place {
-    pub fn store(&self) -> Result<Store> {
-        Store::open(self.store.clone().or(env("YOKE_FLEET_STORE")).as_deref())
+    pub fn store(&self) -> Result<RunStore> {
+        RunStore::open(self.store.clone().or(env("YOKE_FLEET_STORE")).as_deref())
     }
 
     pub fn queue(&self) -> String {
         self.queue.clone().or(env("YOKE_FLEET_QUEUE")).unwrap_or("yoke".into())
     }
 
-    pub fn open(&self) -> Result<(Store, Temporal)> {
+    pub fn open(&self) -> Result<(RunStore, Temporal)> {
         Ok((self.store()?, Temporal::connect(&self.queue(), None)?))
     }
 }

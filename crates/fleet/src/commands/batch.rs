@@ -69,8 +69,10 @@ pub fn read_text(path: &Path) -> Result<String> {
 }
 
 pub fn read(path: &Path, base: &Sources, files: Option<&Path>) -> Result<Vec<Order>> {
-    let (text, here) = (read_text(path)?, path.parent().unwrap_or(Path::new("")));
-    let (mut orders, mut ids) = (Vec::new(), std::collections::HashSet::new());
+    let text = read_text(path)?;
+    let here = path.parent().unwrap_or(Path::new(""));
+    let mut orders = Vec::new();
+    let mut ids = std::collections::HashSet::new();
     for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
         let parsed = serde_json::from_str::<Line>(line).map_err(|cause| {
             Error::usage(cause.to_string().split(" at line ").next().unwrap_or_default())

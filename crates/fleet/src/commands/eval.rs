@@ -7,7 +7,7 @@ use crate::concurrency::{lock, side_by_side};
 use crate::format::TrialOrder;
 use crate::output::{print, say};
 use crate::snapshots::Mirror;
-use crate::store::Store;
+use crate::store::RunStore;
 use crate::temporal::Temporal;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -50,7 +50,7 @@ pub struct Args {
 }
 
 /// The request for each task and variant. Its trials differ only in their rows.
-fn requests(evaluation: &Evaluation, root: &Path, store: &Store) -> Result<Vec<Request>> {
+fn requests(evaluation: &Evaluation, root: &Path, store: &RunStore) -> Result<Vec<Request>> {
     let inside = |folder: &Path| {
         folder.strip_prefix(root).map(PathBuf::from).map_err(|_| {
             Error::usage(format!("the suite uses {}, which would not be sent", folder.display()))
@@ -104,7 +104,7 @@ fn name_of(folder: &Path) -> Result<String> {
 
 fn collect(
     run: &str,
-    (store, temporal): &(Store, Temporal),
+    (store, temporal): &(RunStore, Temporal),
     mut row: Trial,
     folder: &Path,
 ) -> Result<Trial> {
@@ -117,18 +117,21 @@ fn collect(
     if let Some(finished) = whole.header.trial {
         return Ok(finished);
     }
-    // It was cancelled, or its settings were refused. The row makes the next try a new run.
+    // The run was cancelled, or its settings were refused. A row without a reward is recorded.
+    // Such rows are counted in a run's id, so the next try starts a new run.
     let state = State::read(whole.lines.as_bytes())?;
     row.detail = state
         .stop()
         .map(|stop| stop.hint.iter().fold(Error::usage(&stop.message), Error::hint).to_string());
-    (row.yoke_results, row.cause) = (yoke_eval::RESULTS_VERSION, Some("interrupted".into()));
+    row.yoke_results = yoke_eval::RESULTS_VERSION;
+    row.cause = Some("interrupted".into());
     Ok(row)
 }
 
 pub fn run(args: &Args, place: &Place) -> Result<u8> {
     let mut evaluation = Evaluation::new(Suite::read(&args.suite)?, args.k);
-    (evaluation.sources, evaluation.max_cost) = (args.settings.sources(), args.total_cost);
+    evaluation.sources = args.settings.sources();
+    evaluation.max_cost = args.total_cost;
     for axis in &args.vary {
         let (key, values) =
             axis.split_once('=').ok_or_else(|| Error::usage(format!("`{axis}` is not KEY=A,B")))?;
@@ -137,14 +140,16 @@ pub fn run(args: &Args, place: &Place) -> Result<u8> {
     if evaluation.size() > MAX_TRIALS {
         return Err(Error::usage(format!("that is over the limit of {MAX_TRIALS} trials")));
     }
-    let (fleet, suite) = (place.open()?, args.suite.canonicalize()?);
+    let fleet = place.open()?;
+    let suite = args.suite.canonicalize()?;
     let [_, own_folder] = evaluation.suite.tasks[0].source().1;
     let root = args.root.as_deref().unwrap_or(own_folder);
     let root = root.canonicalize().map_err(|cause| Error::usage(cause).about(root.display()))?;
     let requests = requests(&evaluation, &root, &fleet.0)?;
     let default = format!("eval-results/{}-fleet", suite.file_stem().unwrap_or_default().display());
     let folder = args.output.clone().unwrap_or(default.into());
-    let (results, name) = (ResultsFile::open(&folder)?, name_of(&folder)?);
+    let results = ResultsFile::open(&folder)?;
+    let name = name_of(&folder)?;
     let (done, spent) = evaluation.progress(&folder)?;
     let mut tries = HashMap::new();
     read_results(&folder, |row| {
@@ -155,7 +160,8 @@ pub fn run(args: &Args, place: &Place) -> Result<u8> {
         evaluation.size() - done.len(),
         evaluation.size()
     ));
-    let (ledger, halts) = (Mutex::new((results, spent)), Mutex::new(None));
+    let ledger = Mutex::new((results, spent));
+    let halts = Mutex::new(None);
     let is_spent = |(tokens, cost): (f64, f64)| {
         args.total_tokens.is_some_and(|most| tokens >= most as f64)
             || args.total_cost.is_some_and(|most| cost >= most && cost > 0.0)
@@ -164,8 +170,8 @@ pub fn run(args: &Args, place: &Place) -> Result<u8> {
         if done.contains(&place) || is_spent(lock(&ledger).1) || lock(&halts).is_some() {
             return Ok(());
         }
-        let (mut request, row) =
-            (requests[place % requests.len()].clone(), evaluation.attempt(place).trial);
+        let mut request = requests[place % requests.len()].clone();
+        let row = evaluation.attempt(place).trial;
         request.task.trial.iter_mut().for_each(|trial| trial.row = row.clone());
         let earlier = tries.get(&row.transcript).copied().unwrap_or(0);
         let which = serde_json::json!((&name, earlier, &row.transcript, &row.fingerprint));

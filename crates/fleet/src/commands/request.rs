@@ -2,7 +2,7 @@
 
 use crate::cursor::{Cursor, Stage};
 use crate::format::{Task, VERSION};
-use crate::store::Store;
+use crate::store::RunStore;
 use crate::temporal::Temporal;
 use std::path::{Path, PathBuf};
 use yoke_agent::transcript::support::{digest, read_user_file};
@@ -100,7 +100,7 @@ impl Request {
     pub fn submit(
         &self,
         run: &str,
-        (store, temporal): &(Store, Temporal),
+        (store, temporal): &(RunStore, Temporal),
         takeover: &Takeover,
     ) -> Result<bool> {
         if let Some(script) = &self.script {

@@ -2,9 +2,9 @@
 
 use super::arguments::{Place, parse_run_id};
 use crate::concurrency::side_by_side;
-use crate::format::{Header, Standing};
+use crate::format::{Header, RunStatus};
 use crate::output::{print, say};
-use crate::store::{Store, WIDTH};
+use crate::store::{RunStore, WIDTH};
 use crate::temporal::Temporal;
 use serde_json::json;
 use yoke_agent::transcript::support::{clip, json_line, printable, word};
@@ -22,11 +22,16 @@ pub struct Args {
 }
 
 /// The state in a word. A run with work left and no workflow is `lost`.
-fn standing(run: &str, header: &Header, store: &Store, temporal: &Temporal) -> Result<String> {
+fn status_text(
+    run: &str,
+    header: &Header,
+    store: &RunStore,
+    temporal: &Temporal,
+) -> Result<String> {
     if header.state.is_over() || temporal.is_running(run)? {
         return Ok(word(&header.state));
     }
-    // It may have ended just now.
+    // The run may have ended since `header` was read, so read it again before calling it lost.
     let state = store.header(run)?.state;
     Ok(if state.is_over() { word(&state) } else { "lost".into() })
 }
@@ -46,53 +51,56 @@ fn warn_of_refusals(header: &Header) {
 }
 
 /// Prints a finished run's answer, and returns the exit code of `yoke run`.
-pub fn conclude(run: &str, store: &Store) -> Result<u8> {
+pub fn conclude(run: &str, store: &RunStore) -> Result<u8> {
     let (header, state) = store.state(run)?;
     warn_of_refusals(&header);
-    match (state.stop(), state.answer().filter(|_| header.state == Standing::Done)) {
-        (_, Some(answer)) => print(&format!("{}\n", answer.trim_end_matches('\n'))).map(|()| 0),
-        (Some(stop), _) => {
-            say(stop.hint.iter().fold(Error::failed(&stop.message), Error::hint));
-            Ok(stop.reason.exit_code())
-        }
-        _ => Err(Error::failed(format!("{run} ended before any worker had run it"))),
+    if header.state == RunStatus::Done
+        && let Some(answer) = state.answer()
+    {
+        print(&format!("{}\n", answer.trim_end_matches('\n')))?;
+        return Ok(0);
     }
+    let Some(stop) = state.stop() else {
+        return Err(Error::failed(format!("{run} ended before any worker had run it")));
+    };
+    say(stop.hint.iter().fold(Error::failed(&stop.message), Error::hint));
+    Ok(stop.reason.exit_code())
 }
 
-fn describe(run: &str, store: &Store, temporal: &Temporal, as_json: bool) -> Result<String> {
+fn describe(run: &str, store: &RunStore, temporal: &Temporal, as_json: bool) -> Result<String> {
     let (header, state) = store.state(run)?;
-    let standing = standing(run, &header, store, temporal)?;
-    let failure = (!header.state.is_over()).then(|| temporal.tries(run).failure).flatten();
-    let answer = state.answer().filter(|_| header.state == Standing::Done);
-    let waiting = || state.waiting().filter(|_| !header.state.is_over());
+    let status = status_text(run, &header, store, temporal)?;
+    let is_over = header.state.is_over();
+    let failure = if is_over { None } else { temporal.tries(run).failure };
+    let answer = if header.state == RunStatus::Done { state.answer() } else { None };
+    let waiting: Vec<(&Call, &Decision)> =
+        if is_over { Vec::new() } else { state.waiting().collect() };
     if as_json {
-        let pending = waiting().map(|(call, asked)| {
+        let pending = waiting.iter().map(|(call, asked)| {
             json!({"call": format!("{}.{}", asked.step, asked.index), "tool": call.name,
                    "arguments": call.arguments(), "cost": asked.cost, "reason": asked.reason})
         });
         return Ok(json_line(&json!({
-            "id": run, "state": standing, "steps": header.steps, "used": state.used(), "answer": answer,
+            "id": run, "state": status, "steps": header.steps, "used": state.used(), "answer": answer,
             "stop": state.stop(), "pending": Vec::from_iter(pending), "refused": header.refused,
             "failure": failure,
         })));
     }
     warn_of_refusals(&header);
     let mut lines =
-        vec![format!("{run}: {standing}, {} steps, {} tokens", header.steps, state.used().tokens)];
+        vec![format!("{run}: {status}, {} steps, {} tokens", header.steps, state.used().tokens)];
     lines.extend(answer.map(|answer| clip(&answer, 2000).into()));
     lines.extend(state.stop().map(|stop| stop.message.clone()));
     lines.extend(failure.map(|why| format!("the last try failed: {why}")));
-    lines.extend(
-        waiting()
-            .map(|(call, asked)| format!("  {}\n    {}", call_line(call, asked), asked.reason)),
-    );
-    lines.extend(
-        waiting().next().map(|_| format!("answer with: yoke-fleet approve {run}, or deny")),
-    );
-    lines.extend(
-        (standing == "lost")
-            .then(|| format!("no workflow runs it: check --queue, or submit it with --id {run}")),
-    );
+    for (call, asked) in &waiting {
+        lines.push(format!("  {}\n    {}", call_line(call, asked), asked.reason));
+    }
+    if !waiting.is_empty() {
+        lines.push(format!("answer with: yoke-fleet approve {run}, or deny"));
+    }
+    if status == "lost" {
+        lines.push(format!("no workflow runs it: check --queue, or submit it with --id {run}"));
+    }
     Ok(printable(&(lines.join("\n") + "\n")).into())
 }
 
@@ -103,7 +111,8 @@ pub fn run(args: &Args, place: &Place) -> Result<u8> {
     }
     let line = |run: &String| {
         let header = store.header(run)?;
-        let (state, steps) = (standing(run, &header, &store, &temporal)?, header.steps);
+        let state = status_text(run, &header, &store, &temporal)?;
+        let steps = header.steps;
         Ok(match args.json {
             true => json_line(&json!({"id": run, "state": state, "steps": steps})),
             false => format!("{run:<20}  {state:<9}  {steps} steps\n"),

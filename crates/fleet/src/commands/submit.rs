@@ -5,10 +5,10 @@ use super::batch::{self, Line, Order};
 use super::request::{SettingFlags, Takeover};
 use super::status;
 use crate::concurrency::side_by_side;
-use crate::format::Standing;
+use crate::format::RunStatus;
 use crate::output::{print, say};
 use crate::snapshots::Mirror;
-use crate::store::{Store, WIDTH};
+use crate::store::{RunStore, WIDTH};
 use crate::temporal::{Temporal, Tries};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -41,7 +41,8 @@ pub struct Args {
 
 impl Args {
     fn orders(&self) -> Result<Vec<Order>> {
-        let (sources, files) = (self.settings.sources(), self.files.as_deref());
+        let sources = self.settings.sources();
+        let files = self.files.as_deref();
         if let Some(path) = &self.batch {
             return batch::read(path, &sources, files);
         }
@@ -56,8 +57,10 @@ impl Args {
 
 /// Sends the files, and returns each task's id. A task without one is named by its content, and by
 /// how many like it came before.
-fn identify(orders: &mut [Order], store: &Store) -> Result<Vec<String>> {
-    let (mut sent, mut seen, mut ids) = (HashMap::new(), HashMap::new(), Vec::new());
+fn identify(orders: &mut [Order], store: &RunStore) -> Result<Vec<String>> {
+    let mut sent = HashMap::new();
+    let mut seen = HashMap::new();
+    let mut ids = Vec::new();
     for Order { id, files, request } in orders {
         if let Some(folder) = files.clone().filter(|folder| !sent.contains_key(folder)) {
             let snapshot = Mirror::briefly(store, &folder, Mirror::save_sources);
@@ -74,7 +77,8 @@ fn identify(orders: &mut [Order], store: &Store) -> Result<Vec<String>> {
 }
 
 pub fn run(args: &Args, place: &Place) -> Result<u8> {
-    let (mut orders, fleet) = (args.orders()?, place.open()?);
+    let mut orders = args.orders()?;
+    let fleet = place.open()?;
     let (store, temporal) = &fleet;
     let ids = identify(&mut orders, store)?;
     let each = || ids.iter().zip(&orders);
@@ -83,7 +87,7 @@ pub fn run(args: &Args, place: &Place) -> Result<u8> {
         order.request.submit(run, &fleet, &args.takeover)
     })?;
     let count = new.iter().filter(|is_new| **is_new).count();
-    if let (None, true) = (&args.batch, args.wait) {
+    if args.batch.is_none() && args.wait {
         say(format_args!("the run is {}", ids[0]));
         follow(&ids[0], store, temporal)?;
         return status::conclude(&ids[0], store);
@@ -96,30 +100,35 @@ pub fn run(args: &Args, place: &Place) -> Result<u8> {
         return Ok(0);
     }
     let ends = ids.iter().map(|run| follow(run, store, temporal)).collect::<Result<Vec<_>>>()?;
-    let answered = ends.iter().filter(|end| **end == Standing::Done).count();
+    let answered = ends.iter().filter(|end| **end == RunStatus::Done).count();
     say(format_args!("{answered} of {} ended with an answer", ids.len()));
     Ok(u8::from(answered < ids.len()))
 }
 
 /// Waits for a run's end, and says whenever it needs a person.
-pub fn follow(run: &str, store: &Store, temporal: &Temporal) -> Result<Standing> {
-    let (mut told, mut patience, mut has_ended) = (None, Duration::from_secs(1), false);
+pub fn follow(run: &str, store: &RunStore, temporal: &Temporal) -> Result<RunStatus> {
+    let mut told = None;
+    let mut patience = Duration::from_secs(1);
+    let mut has_ended = false;
     let mut last_failure = None;
     loop {
         let header = store.header(run)?;
         let is_slow = patience.as_secs() >= 4 && !header.state.is_over();
         let tries = if is_slow { temporal.tries(run) } else { Tries::default() };
-        if let Some(why) = tries.failure.as_ref().filter(|_| tries.failure != last_failure) {
+        if tries.failure != last_failure
+            && let Some(why) = &tries.failure
+        {
             say(format_args!("{run} is tried again after: {why}"));
         }
         last_failure = tries.failure;
         if header.state.is_over() || has_ended {
             return Ok(header.state);
-        } else if header.state == Standing::Waiting
+        } else if header.state == RunStatus::Waiting
             && told.replace(header.steps) != Some(header.steps)
         {
             say(format_args!("{run} waits for a person; `yoke-fleet status {run}` says why"));
-        } else if header.state == Standing::Queued && patience.as_secs() == 16 && !tries.has_begun {
+        } else if header.state == RunStatus::Queued && patience.as_secs() == 16 && !tries.has_begun
+        {
             say(format_args!(
                 "no worker has taken {run} yet; are the queues {0} and {0}-models both served?",
                 temporal.queue

@@ -53,7 +53,7 @@ fn rate(text: &str) -> Result<f64, &'static str> {
         .ok_or("give a number above 0")
 }
 
-/// A key that matched nothing would allow nothing, and never say so.
+/// Parses `--allow-key`. A misspelt key would silently allow nothing, so it is refused here.
 fn key(text: &str) -> Result<String, String> {
     if let Some((table, _)) = text.split_once('.') {
         return Err(format!("only a whole table can be allowed, as in `{table}`"));
@@ -81,7 +81,8 @@ impl Args {
                 .nexus_task_slot_supplier(FixedSizeSlotSupplier::new(1))
                 .build()
         };
-        // A cancellation arrives as the answer to a heartbeat.
+        // Temporal delivers a cancellation only in its reply to a heartbeat, so heartbeats must not
+        // be throttled for long.
         let pulse = Duration::from_secs(3);
         let tools = WorkerOptions::new(queue)
             .register_workflow::<AgentLoop>()
@@ -104,7 +105,8 @@ impl Args {
 
     /// Works until a signal comes, and then finishes the stages that it has begun.
     pub fn serve(&self, ceiling: Ceiling, temporal: &Temporal) -> Result<u8> {
-        let (device, store) = (ceiling.own_device.clone(), ceiling.store.name().to_string());
+        let device = ceiling.own_device.clone();
+        let store = ceiling.store.name().to_string();
         let stages = Stages::new(ceiling);
         let options = self.options(&temporal.queue, &stages, device.starts_with("local/"))?;
         let served = wait(async {
@@ -114,8 +116,8 @@ impl Args {
             };
             let mut workers = options.into_iter().map(start).collect::<Result<Vec<_>>>()?;
             let stops: Vec<_> = workers.iter().map(Worker::shutdown_handle).collect();
-            let (mut interrupt, mut terminate) =
-                (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+            let mut interrupt = signal(SignalKind::interrupt())?;
+            let mut terminate = signal(SignalKind::terminate())?;
             let mut work =
                 std::pin::pin!(futures::future::try_join_all(workers.iter_mut().map(Worker::run)));
             say(format_args!(

@@ -2,18 +2,19 @@
 
 use crate::format::Task;
 use crate::output::say;
-use crate::store::Store;
+use crate::store::RunStore;
 use std::path::Path;
 use yoke_agent::transcript::StreamEvent;
 use yoke_agent::transcript::support::{env, read_user_file};
 use yoke_agent::{Agent, Error, Remote, Result, Settings, Sources, find_project_file, is_trusted};
 use yoke_eval::{Attempt, Scratch};
 
-/// The device has a check of its own, and the others grant nothing.
+/// Settings that any task may choose. `Ceiling::agent` checks the device, and the other keys give a
+/// task no further rights.
 const FREE_KEYS: [&str; 4] = ["device", "protocol", "code_mode", "defer_tools"];
 
 pub struct Ceiling {
-    pub store: Store,
+    pub store: RunStore,
     sources: Sources,
     /// What is the same for every task.
     remote: Remote,
@@ -24,12 +25,13 @@ pub struct Ceiling {
 impl Ceiling {
     /// `keys` and `devices` are what tasks may choose freely. A device may end in `*`.
     pub fn new(
-        store: Store,
+        store: RunStore,
         mut sources: Sources,
         keys: &[String],
         devices: &[String],
     ) -> Result<Self> {
-        // Runs have workspaces of their own, so the file that is here must be named for them.
+        // Each run has its own workspace, where the project file of the worker's folder would not
+        // be found. So that file is passed on explicitly.
         let found = find_project_file(&std::env::current_dir()?);
         if let (None, None, Some(file)) = (&sources.config, env("YOKE_CONFIG"), found) {
             if !is_trusted(&file, &read_user_file(&file)?) {
@@ -47,7 +49,9 @@ impl Ceiling {
             ..Remote::default()
         };
         let mut devices = devices.to_vec();
-        devices.extend(keys.iter().any(|key| key == "*" || key == "device").then(|| "*".into()));
+        if keys.iter().any(|key| key == "*" || key == "device") {
+            devices.push("*".into());
+        }
         let mut ceiling = Self { store, sources, remote, devices, own_device: String::new() };
         let empty = Scratch::new()?;
         let (own, _) = ceiling.settings(&Task::default(), empty.root(), empty.root())?;
@@ -63,7 +67,8 @@ impl Ceiling {
         workspace: &Path,
         support: &Path,
     ) -> Result<(Settings, Vec<String>)> {
-        let (mut sources, mut remote) = (self.sources.clone(), self.remote.clone());
+        let mut sources = self.sources.clone();
+        let mut remote = self.remote.clone();
         sources.workspace = Some(workspace.into());
         remote.overlays = task
             .overlays

@@ -5,12 +5,12 @@
 
 use crate::format::{Header, VERSION};
 use crate::snapshots::Mirror;
-use crate::store::Store;
+use crate::store::RunStore;
 use yoke_agent::transcript::{Event, Record};
 use yoke_agent::{Effect, Error, Result, State};
 
 pub struct Journal {
-    pub store: Store,
+    pub store: RunStore,
     pub run: String,
     pub files: Mirror,
     /// How many segments there are.
@@ -36,7 +36,7 @@ pub struct Journal {
 }
 
 impl Journal {
-    pub fn new(store: &Store, run: &str, files: Mirror, header: Header) -> Self {
+    pub fn new(store: &RunStore, run: &str, files: Mirror, header: Header) -> Self {
         Self {
             store: store.clone(),
             run: run.into(),
@@ -80,7 +80,8 @@ impl Journal {
                     self.effect_is_next = true;
                     self.effects.push(intent.index);
                 } else if self.holds_result {
-                    // This call may be long. A failure comes back from the next commit.
+                    // This call may take long, so store the earlier result now, before the worker
+                    // can be lost with it. If that fails, the next commit reports the error.
                     let _ = self.commit();
                 }
             }
@@ -122,8 +123,11 @@ impl Journal {
         if !self.store.add_segment(&self.run, self.segments + 1, &self.header, &self.lines)? {
             return Err(Error::failed("another worker has taken this run over"));
         }
-        (self.segments, self.stored) = (self.segments + 1, self.header.clone());
-        (self.lines, self.effect_is_next, self.holds_result) = (String::new(), false, false);
+        self.segments += 1;
+        self.stored = self.header.clone();
+        self.lines = String::new();
+        self.effect_is_next = false;
+        self.holds_result = false;
         Ok(())
     }
 }

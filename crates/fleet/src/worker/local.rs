@@ -8,14 +8,14 @@ use yoke_agent::{Result, Settings};
 use yoke_local::Local;
 
 #[derive(Clone)]
-struct Shared {
+struct SharedModel {
     model: Arc<Mutex<Local>>,
     window: Option<u64>,
     has_native_calls: bool,
     is_guided: bool,
 }
 
-impl Device for Shared {
+impl Device for SharedModel {
     fn reply(&mut self, request: &Request, sink: Sink<'_>) -> Result<Option<Meta>> {
         lock(&self.model).reply(request, sink)
     }
@@ -35,15 +35,15 @@ impl Device for Shared {
 
 pub fn open(name: &str, settings: &Settings) -> Result<Box<dyn Device>> {
     type Key = (String, LocalOptions, Option<u64>);
-    static OPEN: Mutex<Vec<(Key, Shared)>> = Mutex::new(Vec::new());
-    let (mut open, key) =
-        (lock(&OPEN), (name.to_string(), settings.local.clone(), settings.window));
+    static OPEN: Mutex<Vec<(Key, SharedModel)>> = Mutex::new(Vec::new());
+    let mut open = lock(&OPEN);
+    let key = (name.to_string(), settings.local.clone(), settings.window);
     if let Some((_, shared)) = open.iter().find(|(known, _)| *known == key) {
         return Ok(Box::new(shared.clone()));
     }
     open.retain(|(_, shared)| Arc::strong_count(&shared.model) > 1);
     let model = Local::open(name, &settings.local, settings.window)?;
-    let shared = Shared {
+    let shared = SharedModel {
         window: model.window(),
         has_native_calls: model.has_native_calls(),
         is_guided: model.is_guided(),

@@ -11,7 +11,7 @@ pub use ceiling::Ceiling;
 use crate::concurrency::lock;
 use crate::cursor::{Cursor, Stage};
 use crate::output::say;
-use session::Session;
+use session::RunSession;
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -24,14 +24,15 @@ use yoke_agent::transcript::{ErrorKind, Interrupt};
 /// Runs whose state and workspace stay at hand between stages.
 const CACHED_RUNS: usize = 128;
 const KEEP_IDLE: Duration = Duration::from_secs(600);
-/// A run that no worker can find or save fails after this many tries. It leaves one after the first
-/// careful try, so that a run gets past a call that made its workspace too large.
-const TRIES_IN_VAIN: u32 = 5;
+/// A run that no worker can find or save fails after this many tries. The number is one more than
+/// `CAREFUL_FROM_TRY`: that try stores the intent of a call that makes the workspace too large, and
+/// the last try then goes on without repeating the call.
+const MAX_USAGE_ERROR_TRIES: u32 = 5;
 
 #[derive(Clone)]
 pub struct Stages {
     ceiling: Arc<Ceiling>,
-    idle: Arc<Mutex<VecDeque<(String, Instant, Session)>>>,
+    idle: Arc<Mutex<VecDeque<(String, Instant, RunSession)>>>,
 }
 
 #[activities]
@@ -42,7 +43,7 @@ impl Stages {
         ctx: ActivityContext,
         at: Cursor,
     ) -> Result<Stage, ActivityError> {
-        self.attend(ctx, at).await
+        self.run_with_heartbeat(ctx, at).await
     }
 
     #[activity(name = "compact")]
@@ -51,7 +52,7 @@ impl Stages {
         ctx: ActivityContext,
         at: Cursor,
     ) -> Result<Stage, ActivityError> {
-        self.attend(ctx, at).await
+        self.run_with_heartbeat(ctx, at).await
     }
 
     #[activity(name = "gate-and-act")]
@@ -60,7 +61,7 @@ impl Stages {
         ctx: ActivityContext,
         at: Cursor,
     ) -> Result<Stage, ActivityError> {
-        self.attend(ctx, at).await
+        self.run_with_heartbeat(ctx, at).await
     }
 
     #[activity(name = "review")]
@@ -69,7 +70,7 @@ impl Stages {
         ctx: ActivityContext,
         at: Cursor,
     ) -> Result<Stage, ActivityError> {
-        self.attend(ctx, at).await
+        self.run_with_heartbeat(ctx, at).await
     }
 
     #[activity(name = "trial")]
@@ -78,7 +79,7 @@ impl Stages {
         ctx: ActivityContext,
         at: Cursor,
     ) -> Result<Stage, ActivityError> {
-        self.attend(ctx, at).await
+        self.run_with_heartbeat(ctx, at).await
     }
 
     #[activity(name = "cancel")]
@@ -87,7 +88,7 @@ impl Stages {
         ctx: ActivityContext,
         at: Cursor,
     ) -> Result<Stage, ActivityError> {
-        self.attend(ctx, at).await
+        self.run_with_heartbeat(ctx, at).await
     }
 }
 
@@ -97,15 +98,22 @@ impl Stages {
     }
 
     /// Runs a stage on a thread of its own, and shows Temporal meanwhile that this worker lives.
-    async fn attend(&self, ctx: ActivityContext, at: Cursor) -> Result<Stage, ActivityError> {
-        let (interrupt, attempt, run) = (Interrupt::default(), ctx.info().attempt, at.run.clone());
-        let pulse = Duration::from_secs(at.takeover.clamp(1, 4)) / 4;
-        let (stages, flag) = (self.clone(), interrupt.clone());
+    async fn run_with_heartbeat(
+        &self,
+        ctx: ActivityContext,
+        at: Cursor,
+    ) -> Result<Stage, ActivityError> {
+        let interrupt = Interrupt::default();
+        let attempt = ctx.info().attempt;
+        let run = at.run.clone();
+        let heartbeat_interval = Duration::from_secs(at.takeover.clamp(1, 4)) / 4;
+        let stages = self.clone();
+        let flag = interrupt.clone();
         let mut work = tokio::task::spawn_blocking(move || stages.perform(&at, attempt, &flag));
         let ended = loop {
             tokio::select! {
                 ended = &mut work => break ended?,
-                () = tokio::time::sleep(pulse) => ctx.record_heartbeat(()).await?,
+                () = tokio::time::sleep(heartbeat_interval) => ctx.record_heartbeat(()).await?,
                 () = ctx.cancelled(), if !interrupt.is_raised() => interrupt.raise(),
             }
         };
@@ -115,7 +123,7 @@ impl Stages {
             }
             say(error.clone().about(&run));
             ActivityError::application(match error.kind() {
-                ErrorKind::Usage if attempt >= TRIES_IN_VAIN => {
+                ErrorKind::Usage if attempt >= MAX_USAGE_ERROR_TRIES => {
                     ApplicationFailure::non_retryable(error)
                 }
                 _ => ApplicationFailure::new(error),
@@ -131,7 +139,7 @@ impl Stages {
         };
         let mut session = match cached {
             Some((.., session)) => session,
-            None => Session::open(&self.ceiling, &at.run)?,
+            None => RunSession::open(&self.ceiling, &at.run)?,
         };
         let next = session.perform(&self.ceiling, at.stage, attempt, interrupt)?;
         if ![Stage::Wait, Stage::End].contains(&next) {

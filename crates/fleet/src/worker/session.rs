@@ -4,7 +4,7 @@ use super::Ceiling;
 use super::journal::Journal;
 use crate::concurrency::lock;
 use crate::cursor::Stage;
-use crate::format::{Header, Standing, Task, TrialOrder, cancellation, question_id};
+use crate::format::{Header, RunStatus, Task, TrialOrder, cancellation, question_id};
 use crate::snapshots::Mirror;
 use std::sync::{Arc, Mutex};
 use yoke_agent::model::Price;
@@ -20,10 +20,10 @@ const TRIES_IN_AN_OUTAGE: u32 = 10;
 /// From this try on every intent is stored first, in case it is a call that kills the workers.
 const CAREFUL_FROM_TRY: u32 = 4;
 
-pub struct Session {
+pub struct RunSession {
     task: Task,
     /// A trial's prompts and checks.
-    script: Option<yoke_eval::Task>,
+    eval_task: Option<yoke_eval::Task>,
     agent: Option<Agent>,
     transcript: Transcript,
     journal: Arc<Mutex<Journal>>,
@@ -32,9 +32,9 @@ pub struct Session {
     support: Scratch,
 }
 
-fn attempt_at<'a>(task: &Task, script: &'a Option<yoke_eval::Task>) -> Option<Attempt<'a>> {
+fn attempt_at<'a>(task: &Task, eval_task: &'a Option<yoke_eval::Task>) -> Option<Attempt<'a>> {
     let trial = task.trial.as_ref()?.row.clone();
-    Some(Attempt { task: script.as_ref()?, sources: Sources::default(), trial })
+    Some(Attempt { task: eval_task.as_ref()?, sources: Sources::default(), trial })
 }
 
 /// What `yoke eval` checks before it starts, and only a worker's settings can tell.
@@ -53,7 +53,7 @@ fn check_trial(order: &TrialOrder, attempt: &Attempt<'_>, settings: &Settings) -
     Ok(())
 }
 
-impl Session {
+impl RunSession {
     pub fn open(ceiling: &Ceiling, run: &str) -> Result<Self> {
         let task = ceiling.store.task(&crate::format::run_id(run)?)?;
         // The same path on every machine, since absolute paths end up in calls and in files.
@@ -61,12 +61,13 @@ impl Session {
         let header = Header { files: task.files.clone(), ..Header::default() };
         let files = Mirror::new(&ceiling.store, workspace.root())?;
         let journal = Arc::new(Mutex::new(Journal::new(&ceiling.store, run, files, header)));
-        let (mut transcript, noting, syncing) =
-            (Transcript::in_memory(), journal.clone(), journal.clone());
+        let mut transcript = Transcript::in_memory();
+        let noting = journal.clone();
+        let syncing = journal.clone();
         transcript.watch(move |record, state| lock(&noting).note(record, state));
         transcript.on_sync(move || lock(&syncing).before_effect());
         let support = Scratch::new()?;
-        Ok(Self { task, script: None, agent: None, transcript, journal, workspace, support })
+        Ok(Self { task, eval_task: None, agent: None, transcript, journal, workspace, support })
     }
 
     /// Runs one stage, unless it is not its turn, and says whose turn it then is.
@@ -80,18 +81,20 @@ impl Session {
         if self.catch_up()?.is_over() {
             return Ok(Stage::End);
         }
-        lock(&self.journal).header.state = Standing::Running;
-        if let (true, Some(prompt)) = (self.transcript.state().is_empty(), &self.task.prompt) {
+        lock(&self.journal).header.state = RunStatus::Running;
+        if self.transcript.state().is_empty()
+            && let Some(prompt) = &self.task.prompt
+        {
             self.transcript.append(Message::user(prompt))?;
         }
         let worked = match stage {
-            Stage::Cancel => self.end(Standing::Cancelled, cancellation()),
+            Stage::Cancel => self.end(RunStatus::Cancelled, cancellation()),
             _ => self.work(ceiling, stage, attempt, interrupt),
         };
         interrupt.check()?;
         let next = match worked {
             Err(error) if error.kind() == ErrorKind::Usage => {
-                self.end(Standing::Stopped, Stop::from(&error))?
+                self.end(RunStatus::Stopped, Stop::from(&error))?
             }
             other => other?,
         };
@@ -99,24 +102,27 @@ impl Session {
     }
 
     /// Takes in what other workers have stored since this one last saw the run.
-    fn catch_up(&mut self) -> Result<Standing> {
+    fn catch_up(&mut self) -> Result<RunStatus> {
         let mut journal = lock(&self.journal);
-        let (store, run) = (journal.store.clone(), journal.run.clone());
+        let store = journal.store.clone();
+        let run = journal.run.clone();
         store.segments_after(&run, journal.segments, |segment| {
             segment.records()?.iter().for_each(|record| self.transcript.take_in(record));
-            (journal.segments, journal.stored) = (journal.segments + 1, segment.header);
+            journal.segments += 1;
+            journal.stored = segment.header;
             Ok(())
         })?;
         journal.header = journal.stored.clone();
         Ok(journal.header.state)
     }
 
-    fn end(&mut self, standing: Standing, stop: Stop) -> Result<Stage> {
-        // A budget's stop follows from the worker's settings, which readers of the run do not have.
+    fn end(&mut self, status: RunStatus, stop: Stop) -> Result<Stage> {
+        // A stop for the budget is normally derived from the settings and not recorded. Readers of
+        // the run do not have the worker's settings, so it is written to the transcript here.
         if self.transcript.state().stop() != Some(&stop) {
             self.transcript.append(stop)?;
         }
-        lock(&self.journal).header.state = standing;
+        lock(&self.journal).header.state = status;
         Ok(Stage::End)
     }
 
@@ -145,8 +151,8 @@ impl Session {
         let next = agent.next(self.transcript.state());
         self.agent = Some(agent);
         worked?;
-        let standing = match next {
-            _ if lock(&self.journal).header.trial.is_some() => Standing::Done,
+        let status = match next {
+            _ if lock(&self.journal).header.trial.is_some() => RunStatus::Done,
             Next::Model => return Ok(Stage::Model),
             Next::Compact => return Ok(Stage::Compact),
             Next::Gate | Next::Act => return Ok(Stage::Act),
@@ -156,15 +162,15 @@ impl Session {
             {
                 return Err(Error::failed(stop.message));
             }
-            _ if self.script.is_some() => return Ok(Stage::Trial),
-            Next::Stopped(stop) => return self.end(Standing::Stopped, stop),
+            _ if self.eval_task.is_some() => return Ok(Stage::Trial),
+            Next::Stopped(stop) => return self.end(RunStatus::Stopped, stop),
             // A run that was taken up again may have an answer already.
             Next::Waiting if stage != Stage::Act => return Ok(Stage::Act),
-            Next::Waiting => Standing::Waiting,
-            _ => Standing::Done,
+            Next::Waiting => RunStatus::Waiting,
+            _ => RunStatus::Done,
         };
-        lock(&self.journal).header.state = standing;
-        Ok(if standing == Standing::Waiting { Stage::Wait } else { Stage::End })
+        lock(&self.journal).header.state = status;
+        Ok(if status == RunStatus::Waiting { Stage::Wait } else { Stage::End })
     }
 
     fn run_stage(&mut self, agent: &mut Agent, stage: Stage, interrupt: &Interrupt) -> Result<()> {
@@ -196,15 +202,19 @@ impl Session {
             journal.files.restore(&id)?;
             journal.files_here = Some(id);
         }
-        let mut checkpoints =
-            self.transcript.state().checkpoints().iter().filter(|_| with_checkpoints);
-        checkpoints.try_for_each(|checkpoint| journal.files.fetch(&checkpoint.id))
+        if with_checkpoints {
+            for checkpoint in self.transcript.state().checkpoints() {
+                journal.files.fetch(&checkpoint.id)?;
+            }
+        }
+        Ok(())
     }
 
     fn new_agent(&mut self, ceiling: &Ceiling) -> Result<Agent> {
         // The workspace may hold a yoke.toml, which counts as far as it tightens.
         self.bring_files(false)?;
-        let (support, task) = (self.support.root(), &self.task);
+        let support = self.support.root();
+        let task = &self.task;
         if let Some(suite) = &task.suite {
             Mirror::new(&ceiling.store, support)?.restore(suite)?;
         }
@@ -223,14 +233,16 @@ impl Session {
                 ))
                 .hint("put those in the worker's settings, or start it with --allow-key KEY"));
             }
-            self.script = Some(yoke_eval::Task::from_source(
+            self.eval_task = Some(yoke_eval::Task::from_source(
                 &trial.text,
                 trial.folders.clone().map(|folder| support.join(folder)),
             )?);
         }
         lock(&self.journal).header.refused = refused;
-        let attempt = attempt_at(task, &self.script);
-        let settings = attempt.iter().fold(settings, |settings, attempt| attempt.adapt(settings));
+        let attempt = attempt_at(task, &self.eval_task);
+        if let Some(attempt) = &attempt {
+            settings = attempt.adapt(settings);
+        }
         if let (Some(order), Some(attempt)) = (&task.trial, &attempt) {
             check_trial(order, attempt, &settings)?;
         }
@@ -248,27 +260,37 @@ impl Session {
             let waiting = self.transcript.state().waiting();
             let questions: Vec<_> =
                 waiting.map(|(call, asked)| (asked.index, question_id(call, asked))).collect();
-            let mut is_news = false;
-            // Each worker signs with its own key, so after a takeover the word is needed again.
+            let mut has_new_answer = false;
+            // Each worker signs with its own key, so a worker that takes a run over must sign
+            // the stored answers again.
             for (index, question) in questions {
-                let Some(word) = store.word(&run, &question)? else { continue };
-                let answer =
-                    if word.allow { Answer::Allow } else { Answer::Deny(word.reason.clone()) };
-                agent.answer(&mut self.transcript, index, &answer, &word.by, &word.reason)?;
-                is_news = true;
+                let Some(approval) = store.approval(&run, &question)? else { continue };
+                let answer = if approval.allow {
+                    Answer::Allow
+                } else {
+                    Answer::Deny(approval.reason.clone())
+                };
+                agent.answer(
+                    &mut self.transcript,
+                    index,
+                    &answer,
+                    &approval.by,
+                    &approval.reason,
+                )?;
+                has_new_answer = true;
             }
-            if !is_news {
+            if !has_new_answer {
                 return Ok(());
             }
         }
     }
 
     fn move_trial(&mut self, agent: &mut Agent, interrupt: &Interrupt) -> Result<()> {
-        let Some(attempt) = attempt_at(&self.task, &self.script) else { return Ok(()) };
+        let Some(attempt) = attempt_at(&self.task, &self.eval_task) else { return Ok(()) };
         let mut play = lock(&self.journal).header.play.clone().unwrap_or_default();
         let row = attempt.advance(&mut play, agent, &mut self.transcript, interrupt)?;
         let header = &mut lock(&self.journal).header;
-        // The clock would count the time in queues.
+        // Elapsed time would include the waits in Temporal's queues, so the transcript's is used.
         let seconds = self.transcript.state().used().seconds;
         header.trial = row.map(|mut row: Trial| {
             row.seconds = seconds;
@@ -279,8 +301,10 @@ impl Session {
     }
 }
 
-impl Drop for Session {
+impl Drop for RunSession {
     fn drop(&mut self) {
-        self.agent.iter().for_each(|agent| agent.workspace().forget_conversation());
+        if let Some(agent) = &self.agent {
+            agent.workspace().forget_conversation();
+        }
     }
 }

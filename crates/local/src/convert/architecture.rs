@@ -33,7 +33,8 @@ impl Architecture {
                 .filter(|&number| number > 0);
             number.ok_or_else(|| Error::usage(format!("config.json lacks `{key}`")))
         };
-        let (width, heads) = (number("hidden_size")?, number("num_attention_heads")?);
+        let width = number("hidden_size")?;
+        let heads = number("num_attention_heads")?;
         let head_size = number("head_dim").unwrap_or(width / heads);
         let rope = [&config["rope_parameters"], &config["rope_scaling"]]
             .into_iter()
@@ -85,14 +86,15 @@ impl Architecture {
     /// The head size, if this tensor's rows must be reordered for llama.cpp's rotary layout.
     pub fn rotary_head(&self, tensor: &str) -> Option<usize> {
         let is_rotated = tensor.contains(".attn_q.") || tensor.contains(".attn_k.");
-        (self.name == "llama" && is_rotated).then_some(self.head_size as usize)
+        if self.name == "llama" && is_rotated { Some(self.head_size as usize) } else { None }
     }
 }
 
 fn llama3_factors(rope: &Value, theta: f64, head_size: u32) -> Vec<f32> {
     let value = |key: &str, default: f64| rope[key].as_f64().unwrap_or(default);
-    let (factor, low, high) =
-        (value("factor", 8.0), value("low_freq_factor", 1.0), value("high_freq_factor", 4.0));
+    let factor = value("factor", 8.0);
+    let low = value("low_freq_factor", 1.0);
+    let high = value("high_freq_factor", 4.0);
     let trained_length = value("original_max_position_embeddings", 8192.0);
     let pairs = (0..head_size).step_by(2).map(|dimension| {
         let wavelength =

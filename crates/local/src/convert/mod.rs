@@ -241,7 +241,8 @@ fn quantise(from: &Path, to: &Path, kind: sys::llama_ftype, interrupt: &Interrup
     crate::engine::backend::backend()?;
     let c_path =
         |path: &Path| CString::new(path.as_os_str().as_encoded_bytes()).map_err(Error::usage);
-    let (from, c_to) = (c_path(from)?, c_path(to)?);
+    let from = c_path(from)?;
+    let c_to = c_path(to)?;
     // llama.cpp cannot be stopped in here, so it works on a thread that Ctrl-C can leave behind.
     let worker = std::thread::spawn(move || {
         // SAFETY: the paths and the parameters outlive the call.

@@ -90,7 +90,8 @@ fn tokens(tokenizer: &Value, config: &Value) -> Result<(Vec<String>, Vec<i32>)> 
     let mut tokens: Vec<String> = (0..size).map(|id| format!("[PAD{id}]")).collect();
     let mut types = vec![UNUSED; size];
     for (id, text, kind) in entries {
-        (tokens[id], types[id]) = (text.into(), kind);
+        tokens[id] = text.into();
+        types[id] = kind;
     }
     Ok((tokens, types))
 }

@@ -22,7 +22,10 @@ pub struct DiskCache {
 
 impl DiskCache {
     pub fn new(model: &Path, megabytes: u64) -> Option<Self> {
-        let file = fs::metadata(model).ok().filter(|_| megabytes > 0)?;
+        if megabytes == 0 {
+            return None;
+        }
+        let file = fs::metadata(model).ok()?;
         let identity = format!(
             "{} {:?} {} {:?}",
             env!("CARGO_PKG_VERSION"),
@@ -137,7 +140,8 @@ fn read_tokens(file: &mut File) -> io::Result<Vec<Token>> {
 fn read_state(path: &Path) -> io::Result<(Vec<Token>, Vec<u8>)> {
     let mut file = File::open(path)?;
     let tokens = read_tokens(&mut file)?;
-    let (mut sum, mut state) = ([0; 32], Vec::new());
+    let mut sum = [0; 32];
+    let mut state = Vec::new();
     file.read_exact(&mut sum)?;
     file.read_to_end(&mut state)?;
     let _ = file.set_modified(SystemTime::now());

@@ -27,7 +27,7 @@ pub struct Written {
     pub end: End,
     pub tokens: usize,
     /// The probability of the least likely token that the model chose under the grammar.
-    pub weakest: f32,
+    pub min_token_probability: f32,
 }
 
 pub struct Job<'a> {
@@ -45,7 +45,7 @@ impl Engine {
         let start = tokens.len();
         let limit = start.saturating_add(job.limit).min(self.window);
         let mut text = TextStream::default();
-        let mut weakest = 1.0_f32;
+        let mut min_token_probability = 1.0_f32;
         let end = 'writing: loop {
             self.interrupt.check()?;
             if job.grammar.as_ref().is_some_and(Matcher::is_stopped) {
@@ -55,7 +55,7 @@ impl Engine {
             }
             let mut next = job.grammar.as_mut().map(Matcher::compute_ff_tokens).unwrap_or_default();
             if next.is_empty() {
-                next.push(self.choose(&tokens, &mut job, &mut weakest)?);
+                next.push(self.choose(&tokens, &mut job, &mut min_token_probability)?);
             }
             for token in next.into_iter().take(limit - tokens.len()) {
                 if self.vocab.ends_turn(token) {
@@ -70,10 +70,20 @@ impl Engine {
                 }
             }
         };
-        Ok(Written { text: text.finish(job.show), end, tokens: tokens.len() - start, weakest })
+        Ok(Written {
+            text: text.finish(job.show),
+            end,
+            tokens: tokens.len() - start,
+            min_token_probability,
+        })
     }
 
-    fn choose(&mut self, tokens: &[Token], job: &mut Job<'_>, weakest: &mut f32) -> Result<Token> {
+    fn choose(
+        &mut self,
+        tokens: &[Token],
+        job: &mut Job<'_>,
+        min_token_probability: &mut f32,
+    ) -> Result<Token> {
         let Some(grammar) = &mut job.grammar else {
             return Ok(job.sampler.pick(self.logits(tokens, || copied(tokens, 3))?));
         };
@@ -84,7 +94,7 @@ impl Engine {
         };
         let masked: Vec<f32> = (0..).zip(logits).map(mask).collect();
         let token = job.sampler.pick(&masked);
-        *weakest = weakest.min(softmax(&masked, 1.0)[token as usize]);
+        *min_token_probability = min_token_probability.min(softmax(&masked, 1.0)[token as usize]);
         Ok(token)
     }
 

@@ -82,8 +82,8 @@ impl Engine {
             .hint("shorten it, run `yoke compact`, or use a model with a larger window"))
     }
 
-    /// The logits of the token after `tokens`. If they must be computed, `draft` is asked what may
-    /// come next, and that rides along in the same batch.
+    /// The logits of the token after `tokens`. If they must be computed, `draft` guesses the tokens
+    /// that follow, and those are evaluated in the same batch, which saves work if they match.
     pub fn logits(
         &mut self,
         tokens: &[Token],
@@ -133,7 +133,8 @@ impl Engine {
         self.held.truncate(shared);
         while self.held.len() < sequence.len() {
             self.interrupt.check()?;
-            let (start, began) = (self.held.len(), std::time::Instant::now());
+            let start = self.held.len();
+            let began = std::time::Instant::now();
             // The outputs must all be in the last batch.
             let end = if sequence.len() - start <= BATCH {
                 sequence.len()
@@ -167,7 +168,8 @@ impl Engine {
         if self.context.as_ref().is_some_and(|context| context.0.n_ctx() as usize >= tokens) {
             return Ok(());
         }
-        let (held, state) = (std::mem::take(&mut self.held), self.state());
+        let held = std::mem::take(&mut self.held);
+        let state = self.state();
         self.context = None;
         let size = (tokens + 256).next_power_of_two().min(self.window.max(tokens));
         let parameters = LlamaContextParams::default()

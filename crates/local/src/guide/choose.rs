@@ -1,7 +1,7 @@
 //! Choosing the next calls, or none, from what the model is sure of and what it can back up.
 
 use super::grounding::Known;
-use super::progress::Progress;
+use super::progress::TurnProgress;
 use super::situation::Situation;
 use crate::engine::backend::logs;
 use crate::grammar;
@@ -21,13 +21,13 @@ const MAX_RANKED: usize = 12;
 /// A candidate this sure ends the search for a better one.
 const CERTAIN: f32 = 0.8;
 /// The lead in score by which one candidate is clearly better than another.
-const CLEARLY: f32 = 0.2;
+const CLEAR_MARGIN: f32 = 0.2;
 
 struct Candidate {
     name: String,
     arguments: Value,
     /// The probability of its least likely token.
-    sureness: f32,
+    min_token_probability: f32,
     /// How much of its least grounded argument was copied, from 0 to 1.
     grounded: f32,
     /// The same for all its arguments together.
@@ -38,7 +38,7 @@ struct Candidate {
 
 impl Candidate {
     fn score(&self) -> f32 {
-        self.sureness * self.grounded
+        self.min_token_probability * self.grounded
     }
 
     fn is(&self, name: &str, arguments: &Value) -> bool {
@@ -75,8 +75,8 @@ impl<'a, 't> Chooser<'a, 't> {
             .filter(|fact| !fact.failed)
             .map(|fact| format!("\n{}", fact.result))
             .collect();
-        let (asked, known) =
-            (Known::of(&situation.said()), Known::of(&(situation.said() + &results)));
+        let asked = Known::of(&situation.said());
+        let known = Known::of(&(situation.said() + &results));
         Self { guidance, turn, syntax, situation, asked, known }
     }
 
@@ -91,15 +91,19 @@ impl<'a, 't> Chooser<'a, 't> {
     }
 
     fn first_calls(&mut self, prompt: &str) -> Result<Vec<Candidate>> {
-        let wish = self.turn.engine.odds(prompt, std::slice::from_ref(&self.syntax.open))?[0];
-        trace(json!({"call": wish}));
+        let p_call = self.turn.engine.odds(prompt, std::slice::from_ref(&self.syntax.open))?[0];
+        trace(json!({"call": p_call}));
         let mut prefix = format!("{prompt}{}", self.syntax.open);
-        let first = if wish < self.guidance.call_above { None } else { self.best_first(&prefix)? };
+        let first =
+            if p_call < self.guidance.call_above { None } else { self.best_first(&prefix)? };
         let mut calls = Vec::from_iter(first.filter(|first| self.is_supported(first)));
-        // More calls of the same tool go out together. Another tool may need this one's result.
-        while let Some(last) = calls.last().filter(|_| calls.len() < MAX_CALLS_IN_STEP) {
+        // Further calls of the same tool are made in this step. A call of another tool waits for
+        // the next step, because it may need this one's result.
+        while calls.len() < MAX_CALLS_IN_STEP
+            && let Some(last) = calls.last()
+        {
             prefix += &self.written(&last.name, &last.arguments);
-            if self.wish_for_more(&prefix)? <= self.guidance.more_above {
+            if self.probability_of_another_call(&prefix)? <= self.guidance.more_above {
                 break;
             }
             prefix += self.syntax.between.as_deref().unwrap_or_default();
@@ -108,7 +112,8 @@ impl<'a, 't> Chooser<'a, 't> {
             else {
                 break;
             };
-            // A listing tempts the model to open every file in it.
+            // When it is shown a list of files, the model tends to open all of them. So a further
+            // call of such a tool must name one that the user has named.
             let floor = if self.guidance.has_choices(self.turn.request, &tool) {
                 1.0
             } else {
@@ -126,13 +131,13 @@ impl<'a, 't> Chooser<'a, 't> {
     }
 
     /// The model seldom admits that no tool fits. Where none is known to be harmless, a call must
-    /// therefore earn its place: by the model's sureness, by copied arguments, and by a question
+    /// therefore earn its place: by the model's confidence, by copied arguments, and by a question
     /// that shares words with some tool's description.
     fn is_supported(&self, call: &Candidate) -> bool {
         let request = self.turn.request;
         let topic =
             request.tools.iter().map(|tool| self.asked.share_of_topic(tool)).fold(0.0, f32::max);
-        let support = call.sureness + call.copied / 2.0 + (2.0 * topic).min(1.0);
+        let support = call.min_token_probability + call.copied / 2.0 + (2.0 * topic).min(1.0);
         trace(json!({"support": support}));
         !request.harmless_tools.is_empty() || support >= self.guidance.support_above
     }
@@ -157,9 +162,9 @@ impl<'a, 't> Chooser<'a, 't> {
             let margin = if best.name != own {
                 0.0
             } else if request.harmless_tools.contains(&own) {
-                CLEARLY
+                CLEAR_MARGIN
             } else {
-                2.0 * CLEARLY
+                2.0 * CLEAR_MARGIN
             };
             let Some(other) =
                 self.write(prefix, &[tool])?.filter(|other| other.score() > best.score() + margin)
@@ -176,15 +181,17 @@ impl<'a, 't> Chooser<'a, 't> {
 
     /// The model continues the list of the calls that it has made.
     fn next_call(&mut self, prompt: &str) -> Result<Option<Candidate>> {
-        let (facts, request) = (&self.situation.facts, self.turn.request);
-        let Some(progress) = Progress::of(facts, request, &self.asked) else { return Ok(None) };
+        let facts = &self.situation.facts;
+        let request = self.turn.request;
+        let Some(progress) = TurnProgress::of(facts, request, &self.asked) else { return Ok(None) };
         let between = self.syntax.between.as_deref().unwrap_or_default();
         let made: Vec<String> =
             facts.iter().map(|fact| self.written(&fact.name, &fact.arguments)).collect();
         let prefix = format!("{prompt}{}{}", self.syntax.open, made.join(between));
-        let (wish, prefix) = (self.wish_for_more(&prefix)?, prefix + between);
+        let p_continue = self.probability_of_another_call(&prefix)?;
+        let prefix = prefix + between;
         let mut best: Option<Candidate> = None;
-        for lead in progress.leads(self.ranked(&prefix)?, wish, self.guidance) {
+        for lead in progress.leads(self.ranked(&prefix)?, p_continue, self.guidance) {
             let Some(mut call) = self.write(&prefix, &[lead.tool])? else { continue };
             if call.grounded < 0.5 || facts.iter().any(|fact| call.is(&fact.name, &fact.arguments))
             {
@@ -193,9 +200,9 @@ impl<'a, 't> Chooser<'a, 't> {
                 return Ok(Some(call));
             }
             let has_reason = call.uses_result || lead.needs_no_result;
-            let is_sound =
-                lead.is_wanted || (call.sureness > self.guidance.sure_above && has_reason);
-            call.sureness += if lead.is_named { CLEARLY } else { 0.0 };
+            let is_sound = lead.is_wanted
+                || (call.min_token_probability > self.guidance.sure_above && has_reason);
+            call.min_token_probability += if lead.is_named { CLEAR_MARGIN } else { 0.0 };
             if is_sound && best.as_ref().is_none_or(|best| call.score() > best.score()) {
                 best = Some(call);
             }
@@ -211,21 +218,22 @@ impl<'a, 't> Chooser<'a, 't> {
     }
 
     /// The probability that the list of calls goes on.
-    fn wish_for_more(&mut self, prefix: &str) -> Result<f32> {
+    fn probability_of_another_call(&mut self, prefix: &str) -> Result<f32> {
         let another = format!(
             "{}{}",
             self.syntax.between.as_deref().unwrap_or_default(),
             self.syntax.pieces()[0]
         );
         let odds = self.turn.engine.odds(prefix, &[another, self.syntax.close.clone()])?;
-        let wish = odds[0] / (odds[0] + odds[1]).max(f32::MIN_POSITIVE);
-        trace(json!({"more": wish}));
-        Ok(wish)
+        let p_continue = odds[0] / (odds[0] + odds[1]).max(f32::MIN_POSITIVE);
+        trace(json!({"more": p_continue}));
+        Ok(p_continue)
     }
 
     /// The tools by the probability that the next call names them.
     fn ranked(&mut self, prefix: &str) -> Result<Vec<(f32, ToolSpec)>> {
-        let (tools, [before, middle, _]) = (&self.turn.request.tools, self.syntax.pieces());
+        let tools = &self.turn.request.tools;
+        let [before, middle, _] = self.syntax.pieces();
         let odds = match tools.len() {
             1 => vec![1.0],
             ..=MAX_RANKED => self.turn.engine.odds(
@@ -299,7 +307,7 @@ impl<'a, 't> Chooser<'a, 't> {
         }
         let shares = self.known.shares(tool, &arguments);
         trace(
-            json!({"name": tool.name, "arguments": arguments, "sureness": written.weakest, "grounded": shares}),
+            json!({"name": tool.name, "arguments": arguments, "sureness": written.min_token_probability, "grounded": shares}),
         );
         Ok(Some(Candidate {
             uses_result: self
@@ -318,7 +326,7 @@ impl<'a, 't> Chooser<'a, 't> {
             } else {
                 1.0
             },
-            sureness: written.weakest,
+            min_token_probability: written.min_token_probability,
             name: tool.name.clone(),
             arguments,
         }))

@@ -26,15 +26,13 @@ fn stems(text: &str) -> Vec<String> {
     let runs = characters.chunk_by(|a, b| {
         (a.is_alphabetic(), a.is_numeric()) == (b.is_alphabetic(), b.is_numeric())
     });
-    let stem = |run: &[char]| match run[0].is_numeric() {
-        true => run.iter().collect::<String>().trim_start_matches('0').to_string(),
-        false => run
-            .strip_suffix(&['s'])
-            .filter(|_| run.len() > 3)
-            .unwrap_or(run)
-            .iter()
-            .take(STEM)
-            .collect(),
+    let stem = |run: &[char]| -> String {
+        if run[0].is_numeric() {
+            return run.iter().collect::<String>().trim_start_matches('0').to_string();
+        }
+        let is_plural = run.len() > 3 && run.ends_with(&['s']);
+        let singular = if is_plural { &run[..run.len() - 1] } else { run };
+        singular.iter().take(STEM).collect()
     };
     runs.filter(|run| run[0].is_alphanumeric()).map(stem).collect()
 }
@@ -69,7 +67,8 @@ impl Known {
     pub fn share(&self, value: &Value, name: &str) -> Option<f32> {
         let marks: Vec<f32> = match value {
             Value::String(text) => {
-                let (echoes, words) = (stems(name), stems(text));
+                let echoes = stems(name);
+                let words = stems(text);
                 let is_only_echo = words.iter().all(|word| echoes.contains(word));
                 let own = words.iter().filter(|word| is_only_echo || !echoes.contains(word));
                 own.map(|word| f32::from(u8::from(self.stems.contains(word)))).collect()
@@ -89,7 +88,10 @@ impl Known {
             }
             Value::Bool(_) | Value::Null => Vec::new(),
         };
-        (!marks.is_empty()).then(|| marks.iter().sum::<f32>() / marks.len() as f32)
+        if marks.is_empty() {
+            return None;
+        }
+        Some(marks.iter().sum::<f32>() / marks.len() as f32)
     }
 
     /// The share of each required argument that the model had to make up or copy.

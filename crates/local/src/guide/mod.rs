@@ -50,7 +50,8 @@ fn stated<'a>(guidance: &Guidance, facts: impl IntoIterator<Item = &'a Fact>) ->
 fn answer_prompt(guidance: &Guidance, prompter: &Prompter, situation: Situation) -> Result<String> {
     let Situation { mut history, mut question, facts } = situation;
     if !facts.is_empty() {
-        // A look that found nothing only distracts, once another has found something.
+        // Once any call has worked, the harmless calls that failed would only distract the model,
+        // so they are left out.
         let has_success = facts.iter().any(|fact| !fact.failed);
         let shown = facts.iter().filter(|fact| !(fact.failed && fact.is_harmless && has_success));
         let template = if facts.iter().any(|fact| !fact.is_harmless) {
@@ -65,20 +66,23 @@ fn answer_prompt(guidance: &Guidance, prompter: &Prompter, situation: Situation)
 }
 
 pub fn reply(guidance: &Guidance, turn: &mut Turn<'_>, sink: Sink<'_>) -> Result<End> {
-    let (request, prompter) = (turn.request, turn.prompter);
+    let request = turn.request;
+    let prompter = turn.prompter;
     let syntax = prompter
         .profile
         .calls
         .as_ref()
         .ok_or_else(|| Error::usage("guidance needs a profile with a call syntax"))?;
-    let (situation, prompt) = (Situation::of(request), call_prompt(guidance, prompter, request)?);
+    let situation = Situation::of(request);
+    let prompt = call_prompt(guidance, prompter, request)?;
     turn.read_prompt(&prompt)?;
     let calls = Chooser::new(guidance, turn, syntax, &situation).calls(&prompt)?;
     if !calls.is_empty() {
         sink(StreamEvent::text(syntax.all(&calls)));
         return Ok(End::Finished);
     }
-    // Left to itself, the model reports a change that failed as done.
+    // The model tends to report a failed change as done, so its answer is started for it with
+    // an admission of the failure.
     let last_change = situation.facts.iter().rfind(|fact| !fact.is_harmless);
     let admits = last_change.is_some_and(|change| change.failed) && request.schema.is_none();
     let opening = if admits { guidance.admission.as_str() } else { "" };

@@ -1,7 +1,7 @@
 //! Which tools are worth a try after a result. Nothing here runs the model.
 //!
 //! The model seldom sees that a result calls for another look, so a harmless tool may be tried
-//! even when it would stop. A tool that changes something needs the model's own wish.
+//! even when it would stop. A tool that changes something is tried only if the model asks for it.
 
 use super::grounding::Known;
 use super::situation::Fact;
@@ -10,7 +10,7 @@ use yoke_model::Request;
 use yoke_transcript::ToolSpec;
 
 const MAX_FAILURES: usize = 3;
-/// After this many results, only the model's own wish leads to another call.
+/// After this many results, another call is made only if the model asks for it.
 const MAX_EXPLORED: usize = 4;
 
 /// A tool worth a try.
@@ -25,7 +25,7 @@ pub struct Lead {
 }
 
 /// How far the turn has come.
-pub struct Progress<'a> {
+pub struct TurnProgress<'a> {
     facts: &'a [Fact],
     last: &'a Fact,
     request: &'a Request,
@@ -36,10 +36,11 @@ pub struct Progress<'a> {
     last_stands_alone: bool,
 }
 
-impl<'a> Progress<'a> {
+impl<'a> TurnProgress<'a> {
     /// Nothing, if no further call is worth making.
     pub fn of(facts: &'a [Fact], request: &'a Request, asked: &Known) -> Option<Self> {
-        let (last, found) = (facts.last()?, facts.iter().filter(|fact| !fact.failed).count());
+        let last = facts.last()?;
+        let found = facts.iter().filter(|fact| !fact.failed).count();
         let last_stands_alone = asked.share(&last.arguments, "") == Some(1.0);
         let mut progress =
             Self { facts, last, request, found, named: Vec::new(), last_stands_alone };
@@ -49,7 +50,10 @@ impl<'a> Progress<'a> {
             .filter(|tool| !progress.has_worked(tool) && asked.touches(tool, &request.tools))
             .collect();
         let is_dead_end = progress.last_look_failed() && !progress.is_unfinished();
-        (facts.len() - found < MAX_FAILURES && !is_dead_end).then_some(progress)
+        if facts.len() - found >= MAX_FAILURES || is_dead_end {
+            return None;
+        }
+        Some(progress)
     }
 
     pub fn last_look_failed(&self) -> bool {
@@ -77,19 +81,22 @@ impl<'a> Progress<'a> {
     }
 
     /// The tools to try, in order. `ranked` has the probability of each, given that there is another
-    /// call, and `wish` the probability that there is.
-    pub fn leads(&self, ranked: Vec<(f32, ToolSpec)>, wish: f32, guidance: &Guidance) -> Vec<Lead> {
+    /// call, and `p_continue` the probability that there is.
+    pub fn leads(
+        &self,
+        ranked: Vec<(f32, ToolSpec)>,
+        p_continue: f32,
+        guidance: &Guidance,
+    ) -> Vec<Lead> {
         let lead = |(p, tool): (f32, ToolSpec)| {
-            let (is_wanted, is_named) =
-                (self.is_wanted(&tool, p, wish, guidance), self.named.contains(&&tool));
+            let is_wanted = self.is_wanted(&tool, p, p_continue, guidance);
+            let is_named = self.named.contains(&&tool);
             let needs_no_result =
                 self.last.failed || is_named || guidance.has_choices(self.request, &tool);
-            (is_wanted || self.is_worth_a_look(&tool, p, guidance)).then_some(Lead {
-                tool,
-                is_wanted,
-                is_named,
-                needs_no_result,
-            })
+            if !is_wanted && !self.is_worth_a_look(&tool, p, guidance) {
+                return None;
+            }
+            Some(Lead { tool, is_wanted, is_named, needs_no_result })
         };
         let mut leads: Vec<Lead> = ranked.into_iter().filter_map(lead).collect();
         // When a change has failed, another way to make it comes before another look.
@@ -102,16 +109,17 @@ impl<'a> Progress<'a> {
         leads
     }
 
-    fn is_wanted(&self, tool: &ToolSpec, p: f32, wish: f32, guidance: &Guidance) -> bool {
+    fn is_wanted(&self, tool: &ToolSpec, p: f32, p_continue: f32, guidance: &Guidance) -> bool {
         let is_named = self.named.contains(&tool);
         if self.has_worked(tool) && !self.is_harmless(tool) {
-            // A second purchase with slightly other arguments is the costliest slip.
-            return wish * p > guidance.more_above;
+            // Repeating a change with slightly different arguments, such as buying twice, is the
+            // costliest mistake, so it has a threshold of its own.
+            return p_continue * p > guidance.more_above;
         }
         let is_idle_look = self.has_changed() && self.is_harmless(tool) && !is_named;
         let is_retry = (self.last.failed && p > 2.0 * guidance.again_above)
             || (self.last_change_failed() && is_named);
-        (wish * p > guidance.again_above && !is_idle_look) || is_retry
+        (p_continue * p > guidance.again_above && !is_idle_look) || is_retry
     }
 
     fn is_worth_a_look(&self, tool: &ToolSpec, p: f32, guidance: &Guidance) -> bool {
@@ -138,7 +146,7 @@ mod tests {
     use serde_json::json;
 
     /// The tools that are tried after these calls, if the model ranks all alike.
-    fn tried(calls: &[(&str, bool)], wish: f32) -> Vec<String> {
+    fn tried(calls: &[(&str, bool)], p_continue: f32) -> Vec<String> {
         let mut request = Request::default();
         request.tools =
             ["seats", "reviews", "buy"].map(|name| ToolSpec::new(name, "", json!({}))).into();
@@ -157,13 +165,13 @@ mod tests {
             .unwrap()
             .unwrap();
         let ranked = request.tools.iter().map(|tool| (0.33, tool.clone())).collect();
-        let leads = Progress::of(&facts, &request, &Known::of("Tonight?"))
-            .map(|progress| progress.leads(ranked, wish, &guidance));
+        let leads = TurnProgress::of(&facts, &request, &Known::of("Tonight?"))
+            .map(|progress| progress.leads(ranked, p_continue, &guidance));
         leads.into_iter().flatten().map(|lead| lead.tool.name).collect()
     }
 
     #[test]
-    fn only_harmless_tools_are_tried_against_the_models_wish() {
+    fn only_harmless_tools_are_tried_when_the_model_would_stop() {
         assert_eq!(tried(&[("seats", false)], 0.0), ["seats", "reviews"]);
         assert_eq!(tried(&[("seats", false)], 0.9), ["seats", "reviews", "buy"]);
     }

@@ -25,7 +25,8 @@ impl Change {
         let lines = |log: &Option<String>| -> Vec<String> {
             log.iter().flat_map(|log| log.split_inclusive('\n')).map(String::from).collect()
         };
-        let (old, new) = (lines(&old), lines(&new));
+        let old = lines(&old);
+        let new = lines(&new);
         let same = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
         Self { old: Some(old[same..].concat()), new: Some(new[same..].concat()) }
     }

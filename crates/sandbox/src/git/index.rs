@@ -46,7 +46,8 @@ pub fn unquoted(path: &str) -> PathBuf {
     let mut bytes = quoted.bytes();
     let mut plain = Vec::new();
     while let Some(byte) = bytes.next() {
-        plain.push(match (byte == b'\\').then(|| bytes.next()).flatten() {
+        let escaped = if byte == b'\\' { bytes.next() } else { None };
+        plain.push(match escaped {
             None => byte,
             Some(first @ b'0'..=b'3') => {
                 bytes.by_ref().take(2).fold(first & 7, |value, digit| value << 3 | digit & 7)
@@ -73,8 +74,8 @@ pub fn values<'a>(listing: &'a str, paths: &BTreeSet<&str>) -> BTreeMap<&'a str,
 
 pub fn changes(before: &str, after: &str) -> Changes {
     // Most lines are the same in both, and at the ends they need no hashing.
-    let (mut old, mut new): (Vec<&str>, Vec<&str>) =
-        (before.lines().collect(), after.lines().collect());
+    let mut old: Vec<&str> = before.lines().collect();
+    let mut new: Vec<&str> = after.lines().collect();
     while !old.is_empty() && old.last() == new.last() {
         old.pop();
         new.pop();
@@ -84,7 +85,8 @@ pub fn changes(before: &str, after: &str) -> Changes {
     let differing = old.symmetric_difference(&new);
     let paths: BTreeSet<&str> =
         differing.filter_map(|line| Some(line.split_once('\t')?.1)).collect();
-    let (mut old, mut new) = (values(before, &paths), values(after, &paths));
+    let mut old = values(before, &paths);
+    let mut new = values(after, &paths);
     let change = |path: &str| Change { old: old.remove(path), new: new.remove(path) };
     paths.iter().map(|path| path.to_string()).zip(paths.iter().copied().map(change)).collect()
 }
@@ -149,8 +151,8 @@ pub fn write(git: &Git<'_>, file: &Path, changes: &Changes) -> Result<()> {
     if !skipped.is_empty() {
         git.text(&["update-index", "--skip-worktree", "--stdin"], skipped.as_bytes())?;
     }
-    // Git reads a file again if it is as new as the index. It could not do that now, with no work
-    // tree in view, so the index keeps its age for the next git to do it.
+    // Git distrusts the cached state of any file that is as new as the index, and reads it again.
+    // This git had no work tree to read, so the index keeps its old time and the next git does it.
     if let Ok(written) = written {
         std::fs::File::open(file)?.set_modified(written)?;
     }

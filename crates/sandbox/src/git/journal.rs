@@ -133,7 +133,8 @@ impl Journal {
         let mut inverse = history.whole.inverse();
         let conflicts = inverse.take_conflicts(git)?;
         let place = inverse.repository.display();
-        // An editor fetches by itself, so a moved remote-tracking branch is nobody's work.
+        // Editors fetch in the background, so a remote-tracking branch that has moved does not mean
+        // that someone has done work that an undo could lose.
         let is_work = |name: &&String| {
             is_head(name) || (name.starts_with("refs/") && !name.starts_with("refs/remotes/"))
         };

@@ -34,7 +34,10 @@ impl NewObjects {
         let mut new = Self::default();
         for folder in paths::entries(&copy.join("objects")) {
             let start = folder.file_name().to_string_lossy().into_owned();
-            for file in paths::entries(&folder.path()).filter(|_| start != "info") {
+            if start == "info" {
+                continue;
+            }
+            for file in paths::entries(&folder.path()) {
                 let id = format!("{start}{}", file.file_name().to_string_lossy());
                 new.are_promised |= id.ends_with(".promisor");
                 if refs::is_object_id(&id) {

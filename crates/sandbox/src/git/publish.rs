@@ -182,7 +182,8 @@ impl Publisher<'_> {
     fn publish_objects(&self, new_objects: &NewObjects, update: &Update) -> Result<()> {
         let common = &self.shadow.repository.common;
         let mut outside = self.outside.at(common);
-        // The commits of a shallow fetch lack their parents, which only the new list excuses.
+        // The commits of a shallow fetch lack their parents. Git accepts that only for commits
+        // that the new `shallow` file lists.
         if let Some(Change { new: Some(ids), .. }) = update.files.get("shallow") {
             let list = self.shadow.base().join("shallow.new");
             no_links::write(&list, ids.as_bytes())?;
@@ -256,9 +257,8 @@ impl Publisher<'_> {
     }
 
     fn add_config(&mut self, next: &mut State, update: &mut Update) -> Result<()> {
-        let [old, new] = [self.shadow.base(), self.shadow.copy()]
-            .map(|top| config::read_last_values(self.outside, &top.join("config")));
-        let (old, new) = (old?, new?);
+        let old = config::read_last_values(self.outside, &self.shadow.base().join("config"))?;
+        let new = config::read_last_values(self.outside, &self.shadow.copy().join("config"))?;
         let changes = changes_between(&old, &new);
         // A remote is not removed or renamed for the user, so its branches and upstreams stay too.
         let removes_remote = changes
@@ -357,8 +357,8 @@ impl Publisher<'_> {
     fn adopt_modules(&mut self) -> Result<()> {
         let repository = &self.shadow.repository;
         for module in repository.modules_in(&self.shadow.copy()) {
-            let (cloned, real) =
-                (self.shadow.copy().join(&module), repository.common.join(&module));
+            let cloned = self.shadow.copy().join(&module);
+            let real = repository.common.join(&module);
             // Without an index, the clone has not finished.
             if cloned.join("index").is_file() && !paths::exists(&real) {
                 self.notes.extend(self.disarmer.adopt(&cloned, &real)?);

@@ -80,7 +80,7 @@ pub fn pointer_target(dot_git: &Path) -> Option<PathBuf> {
     if resolved.is_file() {
         return path_in(dot_git, "gitdir: ");
     }
-    (resolved != dot_git).then_some(resolved)
+    if resolved == dot_git { None } else { Some(resolved) }
 }
 
 /// The path that one of git's small files holds after `label`.

@@ -137,7 +137,8 @@ impl Shadow {
             state.conversation = conversation.into();
             state.private_config.clear();
             if std::mem::take(&mut state.has_private_data) {
-                // No stamp is 0, so each of these is made what the real one is.
+                // No real file has the stamp 0, so recording it makes each of these files look
+                // changed, and the real one is copied over it.
                 let is_private = |path: &&String| {
                     matches!(layout::role(path, &self.repository), Role::Index)
                         || layout::is_heeded(path)
@@ -220,7 +221,8 @@ impl Shadow {
 
     /// Makes one file of the shadow what the real one is.
     fn mirror(&self, path: &str, exists: bool, state: &mut State) -> io::Result<()> {
-        let (base, copy) = (self.base().join(path), self.copy().join(path));
+        let base = self.base().join(path);
+        let copy = self.copy().join(path);
         let role = layout::role(path, &self.repository);
         // A job has changed the copy since it was published. The next publishing takes that up.
         if role.is_mirrored()

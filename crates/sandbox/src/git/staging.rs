@@ -23,7 +23,8 @@ impl Staged {
         outside: &Git<'_>,
     ) -> Result<Self> {
         let own = shadow.repository.common.join(&tree.prefix);
-        let (inside, outside) = (inside.at(&own), outside.at(&own));
+        let inside = inside.at(&own);
+        let outside = outside.at(&own);
         let base = shadow.base().join(&tree.prefix).join("index");
         let before = match std::fs::read_to_string(base.with_extension("entries")) {
             Ok(listing) => listing,

@@ -59,7 +59,8 @@ pub fn serve(mailbox: UnixStream, network: Arc<Network>) -> io::Result<()> {
         let Ok(Some(listener)) = helper::receive(mailbox, &mut [0]) else { return };
         let listener = Arc::new(listener);
         while let Some(call) = next_call(&listener) {
-            let (listener, network) = (listener.clone(), network.clone());
+            let listener = listener.clone();
+            let network = network.clone();
             let for_thread = listener.clone();
             // A connection can block until the server accepts it.
             let answered = std::thread::Builder::new().spawn(move || {

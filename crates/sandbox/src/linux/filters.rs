@@ -36,7 +36,8 @@ pub fn landlock(
     hidden: &[&Path],
     scopes: Scopes,
 ) -> Result<Option<OwnedFd>> {
-    let (all, read) = (AccessFs::from_all(ABI::V5), AccessFs::from_read(ABI::V5));
+    let all = AccessFs::from_all(ABI::V5);
+    let read = AccessFs::from_read(ABI::V5);
     let readable = all_but(Path::new("/"), hidden).into_iter().map(|path| (path, read));
     let rules = readable
         .chain([("/".into(), AccessFs::ReadDir.into())])

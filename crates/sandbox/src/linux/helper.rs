@@ -71,7 +71,8 @@ fn read_outcome(socket: &UnixStream) -> io::Result<Result<Vec<OwnedFd>, Failure>
         descriptors.push(descriptor);
     }
     let (numbers, _) = message.as_chunks();
-    let (item, errno) = (i32::from_ne_bytes(numbers[0]), i32::from_ne_bytes(numbers[1]));
+    let item = i32::from_ne_bytes(numbers[0]);
+    let errno = i32::from_ne_bytes(numbers[1]);
     Ok(match errno {
         0 => Ok(descriptors),
         _ => Err(Failure { item: item.try_into().ok(), errno: Errno::from_raw_os_error(errno) }),

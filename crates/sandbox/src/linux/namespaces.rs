@@ -42,8 +42,10 @@ pub struct Namespaces {
 impl Namespaces {
     /// The inner error says why this machine has none.
     pub fn create() -> io::Result<Result<Self, io::Error>> {
-        let (uid, gid) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
-        let (uid_map, gid_map) = (format!("{uid} {uid} 1"), format!("{gid} {gid} 1"));
+        let uid = rustix::process::geteuid().as_raw();
+        let gid = rustix::process::getegid().as_raw();
+        let uid_map = format!("{uid} {uid} 1");
+        let gid_map = format!("{gid} {gid} 1");
         let opened = helper::run(|outbox| {
             isolate(&uid_map, &gid_map)?;
             for name in [c"/proc/self/ns/user", c"/proc/self/ns/mnt", c"/proc/self/ns/net"] {

@@ -26,7 +26,7 @@ impl Target {
         HostPattern {
             host: self.host.clone(),
             has_wildcard: false,
-            port: (!is_web).then_some(self.port),
+            port: if is_web { None } else { Some(self.port) },
         }
     }
 
@@ -82,13 +82,16 @@ impl HostPattern {
 
     /// The one host and port that it names, if it is that narrow.
     pub(crate) fn target(&self) -> Option<Target> {
-        let port = self.port.filter(|_| !self.has_wildcard)?;
+        if self.has_wildcard {
+            return None;
+        }
+        let port = self.port?;
         Some(Target { host: self.host.clone(), port })
     }
 
     /// The port of the machine's loopback that it names.
     pub fn loopback_port(&self) -> Option<u16> {
-        self.port.filter(|_| is_loopback(&self.host))
+        if is_loopback(&self.host) { self.port } else { None }
     }
 }
 
@@ -158,7 +161,8 @@ fn parse_host(text: &str) -> Option<Host> {
 
 fn address_of(host: &Host) -> Option<IpAddr> {
     match host {
-        Host::Domain(name) => (name == "localhost").then_some(Ipv4Addr::LOCALHOST.into()),
+        Host::Domain(name) if name == "localhost" => Some(Ipv4Addr::LOCALHOST.into()),
+        Host::Domain(_) => None,
         Host::Ipv4(address) => Some((*address).into()),
         Host::Ipv6(address) => Some(address.to_canonical()),
     }

@@ -178,11 +178,13 @@ impl Acceptor {
 
     fn accept(&self, listener: &TcpListener, purpose: Purpose) {
         let has_room = Arc::strong_count(&self.connections) <= MAX_CONNECTIONS;
-        let Some(Ok((stream, _))) = has_room.then(|| listener.accept()) else {
+        let accepted = if has_room { listener.accept().ok() } else { None };
+        let Some((stream, _)) = accepted else {
             // The connection waits in the queue until another one ends.
             return std::thread::sleep(Duration::from_millis(5));
         };
-        let (gateway, connection) = (self.gateway.clone(), self.connections.clone());
+        let gateway = self.gateway.clone();
+        let connection = self.connections.clone();
         let _ = std::thread::Builder::new().spawn(move || {
             let _connection = connection;
             match purpose {

@@ -95,7 +95,10 @@ impl Request {
             headers: kept,
             body_length,
         };
-        (uri.scheme_str() == Some("http")).then_some(Self { target, plain: Some(plain) })
+        if uri.scheme_str() != Some("http") {
+            return None;
+        }
+        Some(Self { target, plain: Some(plain) })
     }
 
     /// Carries the request out. After a fault, nothing has been sent to the client.
