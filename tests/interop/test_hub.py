@@ -32,7 +32,9 @@ def hub(yoke):
                 )
                 status, body = {
                     "/api/models/owner/model": (200, json.dumps({"sha": "abc"})),
-                    "/api/models/owner/model/tree/main": (200, json.dumps(tree)),
+                    "/api/models/owner/model/tree/abc": (200, json.dumps(tree)),
+                    "/api/models/owner/garbled": (200, json.dumps({"sha": "abc"})),
+                    "/api/models/owner/garbled/tree/abc": (200, json.dumps({"files": tree})),
                     "/owner/model/resolve/abc/m-Q4_K_M.gguf": (
                         206 if "range" in self.headers else 200,
                         content[start:],
@@ -78,6 +80,11 @@ def test_a_bad_download_leaves_no_model(yoke, hub, claimed, size, words):
     hub(DIGITS, claimed, size, 10)
     fails(yoke, 1, words, "pull", "owner/model")
     assert not list(yoke.folder.rglob("*.gguf"))
+
+
+def test_a_listing_that_cannot_be_read_is_not_taken_for_an_empty_one(yoke, hub):
+    hub("", "", 0, 0)
+    fails(yoke, 1, "cannot read the hub's list of files", "pull", "owner/garbled")
 
 
 def test_what_cannot_be_had_is_explained(yoke, hub):

@@ -100,12 +100,16 @@ impl Repository {
             .as_str()
             .unwrap_or_default()
             .to_string();
-        let files: Vec<Entry> =
-            serde_json::from_value(json(format!("api/models/{}/tree/main", self.name))?)
-                .unwrap_or_default();
         if !is_plain_path(&commit) {
             return Err(Error::failed("the hub named no commit").hint("check HF_ENDPOINT"));
         }
+        // Files are downloaded from this commit, so their sizes and hashes must be its own too.
+        // `main` may have moved on since the request above.
+        let listing = json(format!("api/models/{}/tree/{commit}", self.name))?;
+        let files: Vec<Entry> = serde_json::from_value(listing).map_err(|cause| {
+            Error::failed(format!("cannot read the hub's list of files for {}: {cause}", self.name))
+                .hint("check HF_ENDPOINT, or name a GGUF file: -d local/PATH")
+        })?;
         self.files = files
             .into_iter()
             .filter(|file| is_plain_path(&file.path) && is_plain_path(file.blob()))
