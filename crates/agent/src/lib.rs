@@ -39,8 +39,6 @@ mod settings;
 mod signature;
 mod stage;
 #[doc(hidden)]
-pub mod telemetry;
-#[doc(hidden)]
 pub mod undo;
 mod walls;
 
@@ -62,4 +60,6 @@ pub use {
     offer::OWN_TOOLS, offer::tokens_of, settings::Remote, settings::explain_toml,
     settings::find_project_file, settings::is_trusted,
 };
-pub use {yoke_model as model, yoke_tools as tools, yoke_transcript as transcript};
+pub use {
+    yoke_model as model, yoke_otlp as telemetry, yoke_tools as tools, yoke_transcript as transcript,
+};

@@ -133,7 +133,7 @@ impl Agent {
             yoke_transcript::Error::usage(format!("there is no MCP server `{name}`"))
                 .hint("add it with `yoke mcp add`, or name its file with --mcp-config")
         })?;
-        Server::new(name, settings, self.workspace.root(), self.mcp_host.clone())
+        Server::new(name, settings, &self.workspace, self.mcp_host.clone())
     }
 
     /// Every tool, those of MCP servers too. With `refresh`, no cached list is used.
@@ -144,7 +144,7 @@ impl Agent {
             let servers = enabled.filter_map(|(name, _)| {
                 self.mcp_server(name).map_err(|error| self.warn(vec![error.message().into()])).ok()
             });
-            let (tools, mut warnings) = mcp::tools_of(
+            let mcp::ServerTools { tools, mut warnings, .. } = mcp::tools_of(
                 &Vec::from_iter(servers.map(Arc::new)),
                 refresh,
                 &self.call_context(0, 0),

@@ -77,7 +77,7 @@ pub fn workspace_for(settings: &Settings) -> Result<Workspace> {
     }
     for server in settings.mcp.values() {
         // A server whose variables cannot be filled in never starts.
-        if let Ok(server) = server.expanded(workspace.root()) {
+        if let Ok(server) = server.expanded(&workspace) {
             workspace.protect_files_of(code_in(&server.command, &server.folder), &server.folder);
         }
     }

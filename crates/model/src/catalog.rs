@@ -145,6 +145,8 @@ pub struct Catalog {
     pub window: Option<u64>,
     /// How long to wait.
     pub timeouts: Timeouts,
+    /// Where the key of a preset comes from.
+    pub keys: crate::Keys,
     /// Variables for a `program` device and for a key command.
     pub helper_env: Vec<(std::ffi::OsString, std::ffi::OsString)>,
 }

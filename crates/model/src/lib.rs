@@ -19,8 +19,7 @@ mod device;
 #[doc(hidden)]
 pub mod exchange;
 mod fixture;
-#[doc(hidden)]
-pub mod http;
+mod keys;
 mod local;
 mod model;
 mod price;
@@ -31,9 +30,11 @@ mod wire;
 pub use catalog::{Catalog, DeviceEntry, Driver, Preset, Timeouts};
 pub use device::{Choices, Device, Request, Sampling, Sink, from_fn};
 pub use fixture::Fixture;
+pub use keys::Keys;
 pub use local::LocalOptions;
 pub use model::Model;
 pub use price::Price;
 pub use protocol::Protocol;
 #[doc(hidden)]
 pub use protocol::scan::held_back;
+pub use yoke_net::http;

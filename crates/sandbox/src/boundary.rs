@@ -4,8 +4,8 @@ use crate::env_files::EnvFiles;
 use crate::git::{self, Git, Repository};
 use crate::{SandboxSettings, secrets};
 use std::path::{Path, PathBuf};
-use yoke_sys::paths;
-use yoke_transcript::support::{Folder, digest, home};
+use yoke_sys::{Folders, home, paths};
+use yoke_text::digest;
 use yoke_transcript::{Error, ErrorKind, Result};
 
 /// Why a path may not be changed, in words for the model.
@@ -22,6 +22,7 @@ pub enum Block {
 pub struct Boundary {
     root: PathBuf,
     settings: SandboxSettings,
+    folders: Folders,
     /// Read-only, even inside a writable folder.
     protected: Vec<PathBuf>,
     /// Neither readable nor writable.
@@ -35,7 +36,16 @@ pub struct Boundary {
 
 impl Boundary {
     /// The boundary of a workspace at `root`. Relative paths in `settings` start there.
-    pub fn new(root: &Path, mut settings: SandboxSettings) -> Result<Self> {
+    pub fn new(root: &Path, settings: SandboxSettings) -> Result<Self> {
+        Self::with_folders(root, settings, Folders::from_env())
+    }
+
+    /// The same, with yoke's own files in `folders`.
+    pub fn with_folders(
+        root: &Path,
+        mut settings: SandboxSettings,
+        folders: Folders,
+    ) -> Result<Self> {
         let root = root
             .canonicalize()
             .map_err(|cause| Error::file("work in", root, cause).with_kind(ErrorKind::Usage))?;
@@ -44,14 +54,20 @@ impl Boundary {
         for path in settings.writable.iter_mut().chain(&mut settings.readable) {
             *path = resolve(path);
         }
-        let own = [Folder::State.path(), Folder::Config.path()];
-        let cache = resolve(&Folder::Cache.path());
+        // The user's usual folders hold an approval key too, whichever are in use here.
+        let usual = Folders::from_env();
+        let mut own = vec![folders.state.clone(), folders.config.clone()];
+        if usual != folders {
+            own.extend([usual.state, usual.config]);
+        }
+        let cache = resolve(&folders.cache);
         Ok(Self {
             hidden: secrets::paths().chain(own).map(|path| resolve(&path)).collect(),
             protected: vec![root.join("yoke.toml"), root.join(".git"), cache.clone()],
-            state: resolve(&Folder::State.path()),
+            state: resolve(&folders.state),
             env_files: EnvFiles::default(),
             cache,
+            folders,
             settings,
             root,
         })
@@ -70,6 +86,11 @@ impl Boundary {
     /// The workspace's folder.
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// yoke's own folders.
+    pub fn folders(&self) -> &Folders {
+        &self.folders
     }
 
     /// The settings, with their paths resolved.

@@ -1,15 +1,35 @@
-//! The platform under yoke: child processes, and files in folders that others can change.
+//! The platform under yoke: processes, folders, files, locks and the clock.
+//!
+//! What a transcript needs builds everywhere. Child processes and the guarded file operations
+//! need Unix.
 
+#[cfg(unix)]
+pub mod child;
+mod clock;
+mod files;
+mod flag;
+mod folders;
+mod log_file;
+mod mutex;
+#[cfg(unix)]
 pub mod no_links;
+#[cfg(unix)]
 pub mod paths;
+#[cfg(unix)]
 pub mod process;
+#[cfg(unix)]
 mod stamp;
 
+pub use clock::{date, now_ms, utc};
+pub use files::{FileError, read_user_file, write_atomically};
+pub use flag::{Flag, Waker};
+pub use folders::{Folder, Folders, home};
+pub use log_file::{LogFile, stdin_path};
+pub use mutex::lock;
+#[cfg(unix)]
 pub use stamp::Stamp;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// Locks a mutex, even one whose last holder panicked. A tool's panic must not end the run.
-pub fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+/// A variable of this process that is set and not blank.
+pub fn env(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }

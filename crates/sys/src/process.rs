@@ -1,10 +1,13 @@
 //! A child process with all that it starts, and its pipes.
 
+use crate::flag::{Flag, Waker};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
-use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, test_kill_process_group};
+use rustix::process::{
+    Pid, Signal, WaitOptions, kill_process, kill_process_group, test_kill_process_group,
+};
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, PipeReader, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
@@ -78,6 +81,8 @@ pub struct Group {
     stdin: Option<File>,
     input: io::Cursor<Vec<u8>>,
     outputs: Vec<(Pipe, File)>,
+    /// Wakes `poll` when a flag is raised.
+    alarm: Option<(PipeReader, Waker)>,
 }
 
 impl Group {
@@ -104,6 +109,7 @@ impl Group {
             stdin: starter.stdin.take().map(|pipe| OwnedFd::from(pipe).into()),
             input: io::Cursor::default(),
             outputs: stdout.into_iter().chain(stderr).collect(),
+            alarm: None,
         }
     }
 
@@ -112,6 +118,16 @@ impl Group {
     pub fn with_input(mut self, input: &[u8]) -> Self {
         self.input = io::Cursor::new(input.into());
         self
+    }
+
+    /// Makes [`pump`](Self::pump) return as soon as the flag is raised.
+    pub fn wake_on(&mut self, flag: &Flag) -> io::Result<()> {
+        let (reader, writer) = io::pipe()?;
+        let writer = std::sync::Mutex::new(Some(writer));
+        // Closing the pipe wakes its reader, and unlike a write it can neither block nor fail.
+        let waker = flag.on_raise(move || drop(crate::mutex::lock(&writer).take()));
+        self.alarm = Some((reader, waker));
+        Ok(())
     }
 
     /// The id of the leader, which is also that of the group and of its session.
@@ -130,6 +146,7 @@ impl Group {
             self.outputs.iter().map(|(_, file)| PollFd::new(file, PollFlags::IN)).collect();
         watched.extend(self.stdin.iter().map(|file| PollFd::new(file, PollFlags::OUT)));
         watched.extend(self.exit.iter().map(|exit| PollFd::new(exit, PollFlags::IN)));
+        watched.extend(self.alarm.iter().map(|(pipe, _)| PollFd::new(pipe, PollFlags::IN)));
         let misses_the_end = self.exit.is_none() && self.status.is_none();
         let wait = if misses_the_end { wait.min(LOOK_AGAIN) } else { wait };
         let wait = Timespec { tv_sec: wait.as_secs() as _, tv_nsec: wait.subsec_nanos().into() };
@@ -138,6 +155,10 @@ impl Group {
             other => other?,
         };
         let ready: Vec<bool> = watched.iter().map(|file| !file.revents().is_empty()).collect();
+        if ready.last() == Some(&true) {
+            // An alarm is the last of the watched files, and goes off only once.
+            self.alarm = None;
+        }
         let mut ready = ready.into_iter();
         let mut buffer = [0; 1 << 16];
         let mut has_moved = false;
@@ -173,10 +194,20 @@ impl Group {
 
     /// Kills every process of the group, and reads the rest of the output.
     pub fn kill(&mut self, output: &mut dyn FnMut(Pipe, &[u8])) -> io::Result<()> {
-        if std::mem::replace(&mut self.is_killed, true) {
+        if self.is_killed {
             return Ok(());
         }
         let _ = kill_process_group(self.leader, Signal::KILL);
+        if self.status.is_none() {
+            // A child that shares our terminal leads no group.
+            let _ = kill_process(self.leader, Signal::KILL);
+        }
+        self.release(output)
+    }
+
+    /// Waits for the leader and reads the rest of the output. What the leader started lives on.
+    pub fn release(&mut self, output: &mut dyn FnMut(Pipe, &[u8])) -> io::Result<()> {
+        self.is_killed = true;
         self.reap(WaitOptions::empty())?;
         self.stdin = None;
         let killed = Instant::now();

@@ -1,5 +1,6 @@
 //! What a tool knows about a call besides its arguments.
 
+use crate::output::{Bounded, HeldOutput};
 use crate::{HostPattern, Workspace};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -30,6 +31,11 @@ pub struct CallContext<'a> {
     pub host_approver: Option<Arc<dyn HostApprover>>,
     /// The form of result that the reader expects.
     pub style: ResultStyle,
+    /// Where the whole of a long output waits until the result is known to stand.
+    pub held_output: Option<HeldOutput>,
+    /// `assess` leaves out a price that takes a program to find; the caller uses
+    /// [`Tool::look_up_cost`](crate::Tool::look_up_cost) once no rule refuses the call.
+    pub defers_cost: bool,
 }
 
 impl<'a> CallContext<'a> {
@@ -46,7 +52,16 @@ impl<'a> CallContext<'a> {
             granted_files: Vec::new(),
             host_approver: None,
             style: ResultStyle::default(),
+            held_output: None,
+            defers_cost: false,
         }
+    }
+
+    /// The text, or if it is over `limit` bytes, its two ends and the file that has the whole.
+    pub fn bounded(&self, text: &str, limit: usize) -> String {
+        let mut output = Bounded::new(limit, self.workspace.folders());
+        output.push(text.as_bytes());
+        output.finish(self.held_output.as_ref())
     }
 }
 

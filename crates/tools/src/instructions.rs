@@ -3,7 +3,7 @@
 use crate::Workspace;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use yoke_transcript::support::{Folder, read_user_file};
+use yoke_transcript::support::read_user_file;
 use yoke_transcript::{Error, Result};
 
 const NAMES: [&str; 3] = ["AGENTS.override.md", "AGENTS.md", "CLAUDE.md"];
@@ -21,9 +21,8 @@ pub(crate) fn read_found(path: &Path, workspace: &Workspace) -> Result<String> {
 
 /// The user's own file, then one for each folder from the repository's root down; and warnings.
 pub fn gather(workspace: &Workspace) -> (String, Vec<String>) {
-    let own = Folder::Config.path();
     let mut folders = workspace.folders_from_root();
-    folders.insert(0, &own);
+    folders.insert(0, &workspace.folders().config);
     gather_in(&folders, workspace)
 }
 
@@ -45,7 +44,8 @@ pub fn subfolders_of(paths: &[PathBuf], workspace: &Workspace) -> BTreeSet<PathB
 
 /// The first of the usual files in each folder, as one text; and warnings.
 pub fn gather_in(folders: &[&Path], workspace: &Workspace) -> (String, Vec<String>) {
-    let (own, mut warnings) = (Folder::Config.path(), Vec::new());
+    let own = &workspace.folders().config;
+    let mut warnings = Vec::new();
     let first_in = |&folder: &&Path| {
         let mut files = NAMES.iter().map(|name| folder.join(name)).filter(|file| file.exists());
         files.find_map(|file| {
@@ -57,7 +57,8 @@ pub fn gather_in(folders: &[&Path], workspace: &Workspace) -> (String, Vec<Strin
         })
     };
     let found: Vec<_> = folders.iter().filter_map(first_in).collect();
-    let (mut sections, mut room) = (Vec::new(), MAX_BYTES);
+    let mut sections = Vec::new();
+    let mut room = MAX_BYTES;
     // The nearest file matters most, so it has the first claim on the room.
     for (file, text) in found.iter().rev() {
         let kept = &text[..text.floor_char_boundary(room)];
@@ -67,9 +68,9 @@ pub fn gather_in(folders: &[&Path], workspace: &Workspace) -> (String, Vec<Strin
         }
         room -= kept.len();
         let name = file.strip_prefix(workspace.root()).unwrap_or(file).display();
-        sections.extend(
-            (!kept.is_empty()).then(|| format!("Instructions from {name}:\n{}", kept.trim())),
-        );
+        if !kept.is_empty() {
+            sections.push(format!("Instructions from {name}:\n{}", kept.trim()));
+        }
     }
     sections.reverse();
     (sections.join("\n\n"), warnings)

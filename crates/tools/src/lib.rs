@@ -21,19 +21,16 @@ mod arguments;
 mod call_context;
 mod fetch;
 mod files;
-#[doc(hidden)]
+mod helpers;
 pub mod instructions;
-#[doc(hidden)]
+mod json_tool;
+mod listing;
 pub mod mcp;
-mod net;
 mod output;
 mod program;
 mod remember;
-#[doc(hidden)]
 pub mod search;
-#[doc(hidden)]
 pub mod shell;
-#[doc(hidden)]
 pub mod skills;
 mod tool;
 mod toolbox;
@@ -41,9 +38,9 @@ mod workspace;
 
 pub use call_context::{CallContext, HostAnswer, HostApprover, ResultStyle};
 pub use fetch::{FetchSettings, PrivateHosts};
+pub use json_tool::{JsonTool, from_json, hosted};
 pub use mcp::{Elicitation, Era, McpHost, McpSettings, OAuthSettings};
-#[doc(hidden)]
-pub use output::{bounded, store_blob};
+pub use output::{HeldOutput, bounded, store_blob};
 pub use program::{Program, ProgramEnv, ProgramSettings};
 pub use sandbox::{GitAccess, HostPattern, SandboxSettings};
 pub use tool::{Assessment, ExtraAccess, FileCall, Output, Tool, from_fn};

@@ -107,7 +107,8 @@ impl Program {
     }
 
     fn command(&self, words: &[String], context: &CallContext<'_>) -> Result<(Command, Access)> {
-        let (workspace, folder) = (context.workspace, &self.settings.folder);
+        let workspace = context.workspace;
+        let folder = &self.settings.folder;
         let access =
             if self.is_sandboxed(words, workspace) { Access::Workspace } else { Access::Outside };
         let program =
@@ -134,13 +135,18 @@ impl Program {
         Ok((command, access))
     }
 
-    fn look_up_cost(&self, arguments: &Value, context: &CallContext<'_>) -> Result<f64, String> {
+    fn run_cost_command(
+        &self,
+        arguments: &Value,
+        context: &CallContext<'_>,
+    ) -> Result<f64, String> {
         let (mut command, access) = self
             .command(&self.settings.cost_command, context)
             .map_err(|error| error.to_string())?;
         if access != Access::Outside {
-            command
-                .envs(context.workspace.shield(&self.settings.cost_command, &self.settings.folder));
+            command.envs(
+                context.workspace.hardened_env(&self.settings.cost_command, &self.settings.folder),
+            );
         }
         let run = process::capture(
             command,
@@ -181,15 +187,34 @@ impl Tool for Program {
             && self.settings.cost_command.is_empty()
     }
 
+    fn bounds_own_output(&self) -> bool {
+        true
+    }
+
     fn assess(&self, arguments: &Value, context: &CallContext<'_>) -> Assessment {
         let paths = context.workspace.paths_named(arguments, &self.settings.folder);
-        let cost =
-            (!self.settings.cost_command.is_empty()).then(|| self.look_up_cost(arguments, context));
+        let cost = if context.defers_cost { None } else { self.look_up_cost(arguments, context) };
         Assessment { cost, paths, ..self.settings.effect.into() }
     }
 
+    fn price(&self) -> Option<&Value> {
+        self.settings.cost.as_ref()
+    }
+
+    fn look_up_cost(
+        &self,
+        arguments: &Value,
+        context: &CallContext<'_>,
+    ) -> Option<Result<f64, String>> {
+        if self.settings.cost_command.is_empty() {
+            return None;
+        }
+        Some(self.run_cost_command(arguments, context))
+    }
+
     fn call(&self, arguments: &Value, context: &CallContext<'_>) -> Output {
-        let (workspace, words) = (context.workspace, &self.settings.command);
+        let workspace = context.workspace;
+        let words = &self.settings.command;
         let (command, access) = match self.command(words, context) {
             Ok(prepared) => prepared,
             Err(error) => return Output::error(error.to_string()),
@@ -198,9 +223,11 @@ impl Tool for Program {
             .settings
             .timeout
             .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-            .unwrap_or(workspace.timeout);
-        let (mut stdout, mut stderr, mut whole) =
-            (Bounded::new(context.output_limit), Bounded::new(4000), Vec::new());
+            .unwrap_or(workspace.timeout)
+            .min(context.time_left);
+        let mut stdout = Bounded::new(context.output_limit, workspace.folders());
+        let mut stderr = Bounded::new(4000, workspace.folders());
+        let mut whole = Vec::new();
         let ending = process::run(
             command,
             json_line(arguments).as_bytes(),
@@ -216,7 +243,7 @@ impl Tool for Program {
                 }
             },
         );
-        let mut text = stdout.finish();
+        let mut text = stdout.finish(context.held_output.as_ref());
         text.truncate(text.trim_end_matches(['\n', '\r']).len());
         let ending = match ending {
             Ok(ending) => ending,
@@ -235,7 +262,8 @@ impl Tool for Program {
             notes.extend(fault);
             return Output { is_error, ..shell::report(text, ending, limit, notes) };
         }
-        let text = [text, stderr.finish()].join("\n").trim().to_string();
+        let text =
+            [text, stderr.finish(context.held_output.as_ref())].join("\n").trim().to_string();
         notes.extend(findings.refused_hosts.iter().map(|host| {
             format!("this tool runs in the sandbox, which blocked {host}; only the user can change that, with sandbox.hosts")
         }));

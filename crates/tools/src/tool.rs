@@ -1,6 +1,6 @@
 //! The trait that every tool is behind.
 
-use crate::shell::Script;
+use crate::shell::script::Script;
 use crate::{CallContext, HostPattern};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -61,6 +61,36 @@ pub trait Tool: Send + Sync {
     /// The argument, if any, that must name something that exists in the workspace.
     fn existing_path(&self) -> Option<&str> {
         None
+    }
+
+    /// What a call spends: a number, or a CEL expression over `args` and `vars`.
+    fn price(&self) -> Option<&Value> {
+        None
+    }
+
+    /// What a call would spend, or why that is not known, if finding out takes a program or a
+    /// request. This is asked only about a call that no rule refuses.
+    fn look_up_cost(
+        &self,
+        _arguments: &Value,
+        _context: &CallContext<'_>,
+    ) -> Option<Result<f64, String>> {
+        None
+    }
+
+    /// Whether it keeps its results within a bound itself. Otherwise the caller cuts them.
+    fn bounds_own_output(&self) -> bool {
+        false
+    }
+
+    /// Whether the model can put content of its choice into the workspace with it.
+    fn writes_workspace(&self) -> bool {
+        false
+    }
+
+    /// Whether the host program runs it, between the two phases of a call, in place of `call`.
+    fn is_hosted(&self) -> bool {
+        false
     }
 }
 

@@ -1,17 +1,19 @@
 //! The folder that the tools work in, and what lies outside their reach.
 
+use crate::helpers::Reach;
 use crate::sandbox::{Access, Boundary, Launch, Located, Report, Sandbox, SandboxSettings};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
+use yoke_sys::Folders;
 use yoke_transcript::Result;
 
 /// The folder that the tools work in, and the limits that hold for all of them.
 #[non_exhaustive]
 pub struct Workspace {
     /// This comes first, so that jobs have ended when the sandbox takes its last look.
-    pub(crate) jobs: crate::shell::Jobs,
+    pub(crate) jobs: crate::shell::jobs::Jobs,
     sandbox: Sandbox,
     /// The model has a tool that writes files, so code in a writable folder cannot be trusted.
     pub model_writes: bool,
@@ -33,8 +35,13 @@ pub struct Workspace {
 impl Workspace {
     /// A workspace at `root`. Relative paths in `settings` start there.
     pub fn new(root: &Path, settings: SandboxSettings) -> Result<Self> {
+        Self::with_folders(root, settings, Folders::from_env())
+    }
+
+    /// The same, with yoke's own files in `folders`.
+    pub fn with_folders(root: &Path, settings: SandboxSettings, folders: Folders) -> Result<Self> {
         Ok(Self {
-            sandbox: Sandbox::new(Boundary::new(root, settings)?),
+            sandbox: Sandbox::new(Boundary::with_folders(root, settings, folders)?),
             model_writes: true,
             output_limit: 24_000,
             timeout: Duration::from_secs(120),
@@ -42,13 +49,18 @@ impl Workspace {
             conversation: String::new(),
             fetch: crate::FetchSettings::default(),
             is_remote: false,
-            jobs: crate::shell::Jobs::default(),
+            jobs: crate::shell::jobs::Jobs::default(),
         })
     }
 
     /// The folder itself.
     pub fn root(&self) -> &Path {
         self.boundary().root()
+    }
+
+    /// yoke's own folders.
+    pub fn folders(&self) -> &Folders {
+        self.boundary().folders()
     }
 
     /// The sandbox that its commands run in.
@@ -83,14 +95,8 @@ impl Workspace {
     /// Protects the files that a command's words name when it runs in `folder`, and the scripts
     /// that those mention in turn.
     pub fn protect_files_of(&mut self, command: &[String], folder: &Path) {
-        let mut pending: Vec<PathBuf> =
-            command.iter().map(|word| folder.join(word)).filter(|path| path.is_file()).collect();
-        while let Some(file) = pending.pop() {
-            let is_open = self.model_can_write(&self.resolve(&file));
+        for file in self.reach().files_of(command, folder) {
             self.protect(&file);
-            if is_open {
-                pending.extend(scripts_mentioned(&file));
-            }
         }
     }
 
@@ -178,51 +184,28 @@ impl Workspace {
 
     /// Whether the model could have put something at this resolved path.
     pub fn model_can_write(&self, path: &Path) -> bool {
-        self.model_writes && self.settings().enabled && self.boundary().is_writable(path)
+        self.reach().includes(path)
+    }
+
+    fn reach(&self) -> Reach<'_> {
+        Reach { boundary: self.boundary(), model_writes: self.model_writes }
     }
 
     /// The variables that harden a helper of the user's, such as an approver, whose command has
     /// these words: it does not look for programs or Python modules where the model can write.
+    pub fn hardened_env(&self, command: &[String], folder: &Path) -> Vec<(OsString, OsString)> {
+        self.reach().hardened_env(command, folder)
+    }
+
+    /// An older name of [`hardened_env`](Self::hardened_env).
     pub fn shield(&self, command: &[String], folder: &Path) -> Vec<(OsString, OsString)> {
-        let is_open = |folder: &Path| self.model_can_write(&self.resolve(folder));
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        let safe =
-            std::env::join_paths(std::env::split_paths(&path).filter(|folder| !is_open(folder)))
-                .unwrap_or_default();
-        // Python looks beside its script, or with no script, in the folder that it runs in.
-        let script = command
-            .iter()
-            .map(|word| self.resolve(folder.join(word)))
-            .rfind(|file| file.is_file() && (command.len() == 1 || file.extension().is_some()));
-        let is_exposed = is_open(script.as_deref().and_then(Path::parent).unwrap_or(folder));
-        [("PATH".into(), safe)]
-            .into_iter()
-            .chain(is_exposed.then(|| ("PYTHONSAFEPATH".into(), "1".into())))
-            .collect()
+        self.hardened_env(command, folder)
     }
 
     /// The first files and folders, nearest first, as relative paths; nothing if there are more
     /// than `limit` at the top.
     pub fn listing(&self, limit: usize) -> Option<Vec<String>> {
-        let at_depth = |depth| {
-            let mut walk = ignore::WalkBuilder::new(self.root());
-            let entries = walk
-                .max_depth(Some(depth))
-                .require_git(false)
-                .parents(false)
-                .sort_by_file_name(Ord::cmp)
-                .build()
-                .flatten();
-            let shown = entries.filter(|entry| {
-                !self.boundary().protected().iter().any(|path| path == entry.path())
-            });
-            let names = shown.filter_map(|entry| {
-                Some(entry.path().strip_prefix(self.root()).ok()?.to_str()?.to_string())
-            });
-            Some(names.filter(|name| !name.is_empty()).take(limit + 1).collect::<Vec<_>>())
-                .filter(|names| names.len() <= limit)
-        };
-        (1..=4).map_while(at_depth).last()
+        crate::listing::first_files(self.boundary(), limit)
     }
 }
 
@@ -246,30 +229,4 @@ impl yoke_checkpoint::Tree for Workspace {
     fn is_remote(&self) -> bool {
         self.is_remote
     }
-}
-
-/// The scripts beside `file` whose names are in it: what it may source or import.
-fn scripts_mentioned(file: &Path) -> Vec<PathBuf> {
-    const ENDINGS: [&str; 6] = ["sh", "py", "js", "mjs", "rb", "pl"];
-    let text = file
-        .metadata()
-        .ok()
-        .filter(|about| about.len() < 1 << 18)
-        .and_then(|_| std::fs::read_to_string(file).ok())
-        .unwrap_or_default();
-    let words: std::collections::BTreeSet<&str> =
-        text.split(|c: char| !c.is_alphanumeric() && !"_-./".contains(c)).collect();
-    let names = words
-        .into_iter()
-        .map(|word| word.trim_start_matches('/'))
-        .filter(|word| !word.is_empty() && !word.ends_with(['.', '/']));
-    let candidates = names.flat_map(|name| {
-        ENDINGS.map(|ending| {
-            file.with_file_name(format!(
-                "{}.{ending}",
-                name.trim_end_matches(&format!(".{ending}"))
-            ))
-        })
-    });
-    candidates.filter(|candidate| candidate.is_file()).collect()
 }

@@ -1,6 +1,10 @@
 //! The one error type of yoke's crates: what went wrong, and what to do next.
 
+use serde::{Deserialize, Serialize};
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 use std::{fmt, io, path::Path};
+use yoke_sys::FileError;
 
 /// A result with yoke's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -29,19 +33,80 @@ pub enum ErrorKind {
     ClosedPipe,
 }
 
+/// What went wrong, for a program to match on. Messages may be reworded; these never are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ErrorCode {
+    /// Bad usage, settings or input.
+    Usage,
+    /// A passing fault with no code of its own.
+    Transient,
+    /// The prompt does not fit the model's window.
+    Overflow,
+    /// The work was interrupted.
+    Interrupted,
+    /// Whoever read our output has left.
+    ClosedPipe,
+    /// The system refused to read or write something.
+    Io,
+    /// Another process is writing the transcript.
+    Locked,
+    /// A server could not be reached, or the connection broke.
+    Unreachable,
+    /// A server sent nothing for too long.
+    Stalled,
+    /// The provider refused the key.
+    Auth,
+    /// The account is out of credit or quota.
+    Quota,
+    /// The provider asks for fewer requests.
+    RateLimit,
+    /// The provider does not know the model or the path.
+    NotFound,
+    /// The provider refused the reasoning of earlier turns.
+    ReasoningRefused,
+    /// A hook ended the run.
+    Hook,
+    /// Any other failure. A code from a later version reads as this.
+    #[serde(other)]
+    Failed,
+}
+
+impl fmt::Display for ErrorCode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&yoke_text::word(self))
+    }
+}
+
+/// A cause is only ever read, so a panic cannot leave it half changed.
+type Cause = Arc<AssertUnwindSafe<Box<dyn std::error::Error + Send + Sync>>>;
+
 /// A failure with a message for a person and, where there is one, the next step.
 #[derive(Debug, Clone)]
 pub struct Error {
     kind: ErrorKind,
+    /// Set if there is more to say than the kind.
+    code: Option<ErrorCode>,
     message: String,
     hint: Option<String>,
     is_outage: bool,
+    http_status: Option<u16>,
+    cause: Option<Cause>,
 }
 
 impl Error {
     /// An error of any kind.
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string(), hint: None, is_outage: false }
+        Self {
+            kind,
+            code: None,
+            message: message.to_string(),
+            hint: None,
+            is_outage: false,
+            http_status: None,
+            cause: None,
+        }
     }
 
     /// Bad usage, settings or input.
@@ -85,6 +150,34 @@ impl Error {
         self
     }
 
+    /// The same error with a more exact code than its kind gives.
+    #[must_use]
+    pub fn with_code(mut self, code: ErrorCode) -> Self {
+        self.code = Some(code);
+        self
+    }
+
+    /// The same error in other words.
+    #[must_use]
+    pub fn with_message(mut self, message: impl fmt::Display) -> Self {
+        self.message = message.to_string();
+        self
+    }
+
+    /// Adds the status that a server answered with.
+    #[must_use]
+    pub fn with_http_status(mut self, status: u16) -> Self {
+        self.http_status = Some(status);
+        self
+    }
+
+    /// Keeps the error that led to this one, for [`source`](std::error::Error::source).
+    #[must_use]
+    pub fn caused_by(mut self, cause: impl std::error::Error + Send + Sync + 'static) -> Self {
+        self.cause = Some(Arc::new(AssertUnwindSafe(Box::new(cause))));
+        self
+    }
+
     /// Marks a failure as the provider's: it was down, busy, out of quota or closed to us.
     #[must_use]
     pub fn into_outage(self) -> Self {
@@ -99,6 +192,28 @@ impl Error {
     /// What a caller can do about it.
     pub fn kind(&self) -> ErrorKind {
         self.kind
+    }
+
+    /// What went wrong, for a program to match on.
+    pub fn code(&self) -> ErrorCode {
+        self.code.unwrap_or(match self.kind {
+            ErrorKind::Usage => ErrorCode::Usage,
+            ErrorKind::Failed => ErrorCode::Failed,
+            ErrorKind::Transient { .. } => ErrorCode::Transient,
+            ErrorKind::Overflow { .. } => ErrorCode::Overflow,
+            ErrorKind::Interrupted => ErrorCode::Interrupted,
+            ErrorKind::ClosedPipe => ErrorCode::ClosedPipe,
+        })
+    }
+
+    /// The code, if it says more than the kind.
+    pub(crate) fn own_code(&self) -> Option<ErrorCode> {
+        self.code
+    }
+
+    /// The status that a server answered with, if one did.
+    pub fn http_status(&self) -> Option<u16> {
+        self.http_status
     }
 
     /// What went wrong.
@@ -121,16 +236,50 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.cause.as_ref()?.0.as_ref())
+    }
+}
 
 impl From<io::Error> for Error {
     fn from(cause: io::Error) -> Self {
-        match cause.kind() {
-            io::ErrorKind::BrokenPipe => Self::new(ErrorKind::ClosedPipe, cause),
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
-                Self::failed(cause).hint("free some disk space and run the command again")
+        let error = match cause.kind() {
+            io::ErrorKind::BrokenPipe => Self::new(ErrorKind::ClosedPipe, &cause),
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::failed(&cause)
+                .with_code(ErrorCode::Io)
+                .hint("free some disk space and run the command again"),
+            _ => Self::failed(&cause).with_code(ErrorCode::Io),
+        };
+        error.caused_by(cause)
+    }
+}
+
+impl From<FileError> for Error {
+    fn from(error: FileError) -> Self {
+        match error {
+            FileError::Read(path, cause) => {
+                Self::file("read", &path, cause).with_kind(ErrorKind::Usage).hint("check the path")
             }
-            _ => Self::failed(cause),
+            FileError::Write(path, cause) => Self::file("write", &path, cause),
+            FileError::NotText(_) => Self::usage(error).hint("save it as UTF-8"),
+            _ => Self::usage(error),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::error::Error as _;
+
+    #[test]
+    fn an_error_keeps_its_cause_and_code_through_rewording() {
+        let error = Error::file("read", Path::new("a"), io::ErrorKind::NotFound.into());
+        let error = error.about("settings").with_message("gone");
+        let cause = error.source().and_then(|cause| cause.downcast_ref::<io::Error>());
+        assert_eq!(cause.map(io::Error::kind), Some(io::ErrorKind::NotFound));
+        assert_eq!(error.code().to_string(), "io");
+        assert_eq!(Error::usage("no").code(), ErrorCode::Usage);
     }
 }

@@ -4,7 +4,9 @@
 //! that message, from 0), because providers reuse ids.
 
 use crate::message::join_text;
-use crate::{Delegation, Effect, Error, ErrorKind, Meta, Part, ScriptLeg, ToolSpec, is_default};
+use crate::{
+    Delegation, Effect, HookRun, Meta, Part, Ruling, ScriptLeg, Stop, ToolSpec, is_default,
+};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -57,6 +59,10 @@ events! {
     "stop" => Stop,
     /// The user asked to go on after a stop.
     "resume" => Resume,
+    /// Hooks have run.
+    "hook" => HookRun,
+    /// The conversation runs with other settings from here on.
+    "settings" => RunSettings,
 }
 
 record_struct! {
@@ -83,6 +89,13 @@ record_struct! {
         /// The folder that the tools work in.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub workspace: Option<PathBuf>,
+        /// The device that the system text, the tools and the window were chosen for.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub device: Option<String>,
+        /// How the conversation runs. In a [`State`](crate::State), the latest `settings` event has
+        /// taken its place.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub run: Option<RunSettings>,
         /// The device's window in tokens, if it knew it.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub window: Option<u64>,
@@ -95,23 +108,19 @@ record_struct! {
     }
 }
 
-/// What the gate said.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Ruling {
-    /// The call may run.
-    Allow,
-    /// The call is refused.
-    Deny,
-    /// The call is shown and not run.
-    Suggest,
-    /// The call names no tool or breaks its schema.
-    Invalid,
-    /// A person must decide. A ruling from a later version reads as this.
-    #[default]
-    #[serde(other)]
-    Ask,
+record_struct! {
+    /// The settings that a conversation keeps from one command to the next.
+    #[serde(default)]
+    RunSettings {
+        /// The device, and what flags and variables have set, by the keys of the settings file.
+        pub keys: serde_json::Map<String, serde_json::Value>,
+        /// yoke's variables as they were then. One overrides `keys` only once it has changed.
+        #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+        pub environment: BTreeMap<String, String>,
+        /// Proof that this user set them in this workspace. Without it they can only tighten.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub mac: Option<String>,
+    }
 }
 
 record_struct! {
@@ -126,15 +135,18 @@ record_struct! {
         pub tool: String,
         /// The ruling.
         pub decision: Ruling,
-        /// The rule that decided.
+        /// The rule that decided; see [`Decision::basis`].
         #[serde(default)]
         pub rule: String,
-        /// Who decided: `policy`, `approver`, or a person's name.
+        /// Who decided: `policy`, `approver`, `hook`, or a person's name; see [`Decision::decider`].
         #[serde(default)]
         pub by: String,
         /// Why, in words that the model reads after a refusal.
         #[serde(default, skip_serializing_if = "String::is_empty")]
         pub reason: String,
+        /// The policy asked, and the call is refused because nobody could answer.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub unanswered: bool,
         /// What the call can do.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub effect: Option<Effect>,
@@ -284,51 +296,6 @@ record_struct! {
     }
 }
 
-/// Why a loop stopped without an answer.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum StopReason {
-    /// Bad usage, settings or input.
-    Usage,
-    /// A budget is spent.
-    Budget,
-    /// The model keeps making the same call.
-    Repeat,
-    /// The model made three invalid proposals in a row.
-    Invalid,
-    /// The reviewer rejected the work too often.
-    Review,
-    /// The prompt does not fit the window.
-    Overflow,
-    /// The user pressed Ctrl-C.
-    Interrupted,
-    /// Anything else that failed.
-    #[default]
-    #[serde(other)]
-    Error,
-}
-
-record_struct! {
-    /// The loop cannot go on until the user writes again or resumes.
-    #[serde(default)]
-    Stop {
-        /// The kind of stop.
-        pub reason: StopReason,
-        /// What happened.
-        pub message: String,
-        /// The next step for the user.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        pub hint: Option<String>,
-        /// The model's provider failed, and not the model.
-        #[serde(skip_serializing_if = "is_default")]
-        pub outage: bool,
-        /// The window in tokens that an overflow error named.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        pub window: Option<u64>,
-    }
-}
-
 record_struct! {
     /// Clears a stop, and the counts of repeats and invalid proposals.
     Resume {}
@@ -344,7 +311,7 @@ impl Decision {
 impl Intent {
     /// The intent to run a call now.
     pub fn now(step: usize, index: usize, effect: Effect) -> Self {
-        Self { step, index, effect, time: crate::support::now_ms(), ..Self::default() }
+        Self { step, index, effect, time: yoke_sys::now_ms(), ..Self::default() }
     }
 }
 
@@ -371,38 +338,5 @@ impl Cut {
     /// Replaces the messages `from..=to` with `text`.
     pub fn new(from: usize, to: usize, text: impl Into<String>) -> Self {
         Self { from, to, text: text.into(), ..Self::default() }
-    }
-}
-
-impl StopReason {
-    /// The exit code of a command that ends this way.
-    pub fn exit_code(self) -> u8 {
-        match self {
-            Self::Error | Self::Invalid | Self::Review | Self::Overflow => 1,
-            Self::Usage => 2,
-            Self::Budget | Self::Repeat => 3,
-            Self::Interrupted => 130,
-        }
-    }
-}
-
-impl Stop {
-    /// A stop with the next step for the user.
-    pub fn new(reason: StopReason, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { reason, message: message.into(), hint: Some(hint.into()), ..Self::default() }
-    }
-}
-
-impl From<&Error> for Stop {
-    fn from(error: &Error) -> Self {
-        let (reason, window) = match error.kind() {
-            ErrorKind::Usage => (StopReason::Usage, None),
-            ErrorKind::Interrupted => (StopReason::Interrupted, None),
-            ErrorKind::Overflow { window } => (StopReason::Overflow, window),
-            _ => (StopReason::Error, None),
-        };
-        let hint = error.next_step().map(String::from);
-        let (message, outage) = (error.message().into(), error.is_outage());
-        Self { reason, message, hint, outage, window, ..Self::default() }
     }
 }

@@ -1,31 +1,32 @@
 //! Asking work in progress to stop.
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+use yoke_sys::Flag;
 
-/// A flag that devices and tools watch. Clones share it.
+/// A flag that devices and tools watch. Clones share it, and raising it wakes whatever waits.
 #[derive(Debug, Clone, Default)]
-pub struct Interrupt(Arc<AtomicBool>);
+pub struct Interrupt(Flag);
 
 impl Interrupt {
-    /// How often a blocked wait looks at the flag.
-    pub const POLL: Duration = Duration::from_millis(50);
+    /// How often a wait looks at a flag that a signal handler sets, since a handler wakes nobody.
+    pub const POLL: Duration = Flag::POLL;
 
     /// Asks the work to stop.
     pub fn raise(&self) {
-        self.0.store(true, Ordering::SeqCst);
+        self.0.raise();
     }
 
     /// Lets work start again.
     pub fn lower(&self) {
-        self.0.store(false, Ordering::SeqCst);
+        self.0.lower();
     }
 
     /// Whether someone asked the work to stop.
     pub fn is_raised(&self) -> bool {
-        self.0.load(Ordering::SeqCst)
+        self.0.is_raised()
     }
 
     /// Fails once the flag is raised.
@@ -35,11 +36,7 @@ impl Interrupt {
 
     /// Sleeps, unless the flag is raised first.
     pub fn sleep(&self, duration: Duration) -> Result<()> {
-        let start = Instant::now();
-        while let Some(left) = duration.checked_sub(start.elapsed()) {
-            self.check()?;
-            std::thread::sleep(left.min(Self::POLL));
-        }
+        self.0.sleep(duration);
         self.check()
     }
 }
@@ -47,6 +44,13 @@ impl Interrupt {
 /// Wraps a flag that a signal handler sets.
 impl From<Arc<AtomicBool>> for Interrupt {
     fn from(flag: Arc<AtomicBool>) -> Self {
-        Self(flag)
+        Self(flag.into())
+    }
+}
+
+/// The flag itself, with which a waiter registers to be woken.
+impl AsRef<Flag> for Interrupt {
+    fn as_ref(&self) -> &Flag {
+        &self.0
     }
 }

@@ -28,38 +28,44 @@ macro_rules! record_struct {
 mod error;
 mod event;
 mod file;
+mod hook;
 mod interrupt;
+mod kinds;
 mod message;
 mod nested;
 mod read;
 mod record;
 mod repeat;
+mod ruling;
 mod spec;
 mod state;
 mod step;
+mod stop;
 mod stream;
 #[doc(hidden)]
 pub mod support;
 mod view;
 
-pub use error::{Error, ErrorKind, Result};
+pub use error::{Error, ErrorCode, ErrorKind, Result};
 pub use event::{
     Checkpoint, Context, Cut, Decision, Event, FORMAT_VERSION, HostDecision, Intent, Outcome,
-    Resume, Ruling, Stop, StopReason, Verdict,
+    Resume, RunSettings, Verdict,
 };
 pub use file::Transcript;
+pub use hook::{HookEvent, HookRun};
 pub use interrupt::Interrupt;
+pub use kinds::{Basis, CheckpointKind, Decider, VerdictKind};
 pub use message::{Call, CallResult, Image, Message, Meta, Part, Reasoning, Role, Text, Usage};
-pub use nested::{Delegation, ScriptLeg};
+pub use nested::{Delegation, IrreversibleCall, ScriptLeg, ScriptSegment};
 pub use read::{MAX_RECORD_BYTES, read_records};
 pub use record::Record;
+pub use ruling::Ruling;
 pub use spec::{Effect, ToolSpec};
 pub use state::{State, Used};
 pub use step::{CallState, InnerCall, Step};
+pub use stop::{Stop, StopReason};
 pub use stream::{Fold, StreamEvent};
-#[doc(hidden)]
-pub use view::NOT_RUN;
-pub use view::pair_up;
+pub use view::{NOT_RUN, pair_up};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()

@@ -4,6 +4,9 @@ use crate::is_default;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+/// The `source` of what the user says while the model is at work.
+const STEER: &str = "steer";
+
 /// Who wrote a message. Tool results are written as the user.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -154,6 +157,9 @@ record_struct! {
         /// Why the reply is not a valid proposal, in words for the model.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub fault: Option<String>,
+        /// The provider refused the reasoning of earlier turns, so the model no longer sees it.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub reasoning_refused: bool,
         /// The stage that wrote this user message. With it, the message is not a new prompt.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub source: Option<String>,
@@ -205,6 +211,23 @@ impl Message {
     pub fn feedback(source: &str, text: impl Into<String>) -> Self {
         let meta = Meta { source: Some(source.into()), ..Meta::default() };
         Self { meta: Some(Box::new(meta)), ..Self::user(text) }
+    }
+
+    /// Text for the model from the stage `source`, which leaves an answered conversation answered.
+    pub fn note(source: &str, text: impl Into<String>) -> Self {
+        Self { role: Role::System, ..Self::feedback(source, text) }
+    }
+
+    /// Marks a user's message as said in the middle of a turn, which it does not end.
+    #[must_use]
+    pub fn into_steering(mut self) -> Self {
+        self.meta.get_or_insert_default().source = Some(STEER.into());
+        self
+    }
+
+    /// Whether the user said this in the middle of a turn.
+    pub fn is_steering(&self) -> bool {
+        self.meta.as_ref().is_some_and(|meta| meta.source.as_deref() == Some(STEER))
     }
 
     /// The text parts, joined by line feeds.

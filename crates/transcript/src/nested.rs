@@ -4,7 +4,7 @@ use crate::{Call, is_default};
 use std::path::PathBuf;
 
 record_struct! {
-    /// What a script took in and gave out since its last leg. Replaying the legs rebuilds it.
+    /// What a script took in and gave out since its last segment. Replaying the segments rebuilds it.
     ///
     /// Its calls join its step after the model's own, and take the next free indexes there.
     #[serde(default)]
@@ -13,10 +13,10 @@ record_struct! {
         pub step: usize,
         /// That call's place in its step.
         pub index: usize,
-        /// The seed of `Math.random`; only in the first leg.
+        /// The seed of `Math.random`; only in the first segment.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub seed: Option<u32>,
-        /// The script began without the variables of earlier ones; only in the first leg.
+        /// The script began without the variables of earlier ones; only in the first segment.
         #[serde(skip_serializing_if = "is_default")]
         pub reset: bool,
         /// The script's calls and timers, counted from 0, in the order in which they finished.
@@ -58,5 +58,26 @@ record_struct! {
         pub cost: f64,
         /// What its tools spent.
         pub spend: f64,
+        /// The irreversible calls that it or its own subagents have started or finished since the
+        /// last such event. In a [`Step`](crate::Step), all of them.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub irreversible: Vec<IrreversibleCall>,
     }
 }
+
+record_struct! {
+    /// A call that has started and cannot be taken back.
+    #[serde(default)]
+    IrreversibleCall {
+        /// `STEP.INDEX` in the transcript that has it, after those of the subagents on the way.
+        pub place: String,
+        /// The call.
+        pub call: Call,
+        /// The start of its result; empty until there is one.
+        #[serde(skip_serializing_if = "String::is_empty")]
+        pub result: String,
+    }
+}
+
+/// One segment of a script, from one wait to the next.
+pub type ScriptSegment = ScriptLeg;

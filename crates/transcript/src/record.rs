@@ -51,7 +51,7 @@ impl Record {
 
     /// The record as one line, with its line feed.
     pub fn to_line(&self) -> String {
-        crate::support::json_line(self)
+        yoke_text::json_line(self)
     }
 }
 

@@ -10,7 +10,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Repeats {
     seen: HashSet<u64>,
-    since_news: HashMap<u64, usize>,
+    since_new_result: HashMap<u64, usize>,
     /// How often the calls of the last step have been made.
     pub count: usize,
 }
@@ -37,10 +37,10 @@ impl Repeats {
         prints.sort_unstable();
         prints.dedup();
         if prints.iter().filter(|&&print| self.seen.insert(print)).count() > 0 {
-            self.since_news.clear();
+            self.since_new_result.clear();
         }
         let counts = prints.iter().map(|&print| {
-            let count = self.since_news.entry(print).or_default();
+            let count = self.since_new_result.entry(print).or_default();
             *count += 1;
             *count
         });

@@ -20,7 +20,7 @@ pub enum Effect {
 
 impl std::fmt::Display for Effect {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&crate::support::word(self))
+        f.write_str(&yoke_text::word(self))
     }
 }
 

@@ -1,6 +1,9 @@
 //! One model turn, with what became of each of its calls.
 
-use crate::{Call, Decision, Delegation, Intent, Message, Outcome, Ruling, ScriptLeg};
+use crate::{
+    Call, Decision, Delegation, Effect, HookRun, Intent, IrreversibleCall, Message, Outcome,
+    Ruling, ScriptLeg,
+};
 use std::sync::Arc;
 
 /// One assistant message, with what became of each of its calls.
@@ -21,9 +24,9 @@ pub struct Step {
     pub closed: bool,
     /// The calls that scripts made. Their indexes follow those of `calls`.
     pub inner: Vec<InnerCall>,
-    /// The legs of its scripts, in order.
+    /// The segments of its scripts, in order.
     pub legs: Vec<ScriptLeg>,
-    /// The latest news of each of its subagents.
+    /// The latest update on each of its subagents.
     pub delegations: Vec<Delegation>,
     /// A review rejected it, and its changes were taken back.
     pub rolled_back: bool,
@@ -35,7 +38,7 @@ pub struct Step {
 pub struct InnerCall {
     /// The index of the `execute` call.
     pub parent: usize,
-    /// The call itself.
+    /// The call as the script made it.
     pub call: Call,
     /// How far it has got.
     pub state: CallState,
@@ -51,6 +54,10 @@ pub struct CallState {
     pub intent: Option<Intent>,
     /// Set once the call has a result.
     pub outcome: Option<Outcome>,
+    /// What the `PreToolUse` hooks said. Verify it before it allows anything.
+    pub hook: Option<Box<HookRun>>,
+    /// The call as those hooks rewrote it.
+    pub(crate) rewritten: Option<Box<Call>>,
 }
 
 impl CallState {
@@ -62,6 +69,16 @@ impl CallState {
     /// Whether nothing has been decided or done about the call yet.
     pub fn is_untouched(&self) -> bool {
         self.decision.is_none() && self.intent.is_none() && self.outcome.is_none()
+    }
+
+    /// Whether the call has been started, or has a result.
+    pub fn has_started(&self) -> bool {
+        self.intent.is_some() || self.outcome.is_some()
+    }
+
+    /// The call that is judged and run: the proposed one, unless a hook rewrote it.
+    fn with<'a>(&'a self, proposed: &'a Call) -> (&'a Call, &'a Self) {
+        (self.rewritten.as_deref().unwrap_or(proposed), self)
     }
 
     /// Whether a person must answer before the call can go on.
@@ -78,15 +95,17 @@ impl CallState {
     pub fn spend(&self) -> f64 {
         let never_ran =
             self.intent.is_none() && self.outcome.as_ref().is_some_and(|outcome| outcome.is_error);
-        let decision = self.decision.as_ref().filter(|_| self.is_counted() && !never_ran);
-        decision.and_then(|decision| decision.cost).unwrap_or(0.0).max(0.0)
+        if never_ran || !self.is_counted() {
+            return 0.0;
+        }
+        self.decision.as_ref().and_then(|decision| decision.cost).unwrap_or(0.0).max(0.0)
     }
 }
 
 impl Step {
     pub(crate) fn new(number: usize, message_number: usize, message: Arc<Message>) -> Self {
         let calls = vec![CallState::default(); message.calls().count()];
-        let note = calls.is_empty().then(|| fault(&message)).flatten();
+        let note = if calls.is_empty() { fault(&message) } else { None };
         Self {
             number,
             message_number,
@@ -103,15 +122,51 @@ impl Step {
 
     /// The model's calls and then its scripts', in the order of their indexes.
     pub fn every_call(&self) -> impl Iterator<Item = (&Call, &CallState)> {
-        self.each_call().chain(self.inner.iter().map(|inner| (&inner.call, &inner.state)))
+        self.each_call().chain(self.inner.iter().map(|inner| inner.state.with(&inner.call)))
     }
 
     /// The call with this index, be it the model's or a script's.
     pub fn call(&self, index: usize) -> Option<(&Call, &CallState)> {
         match index.checked_sub(self.calls.len()) {
-            Some(place) => self.inner.get(place).map(|inner| (&inner.call, &inner.state)),
+            Some(place) => self.inner.get(place).map(|inner| inner.state.with(&inner.call)),
             None => self.each_call().nth(index),
         }
+    }
+
+    /// The call with this index as it was made, before any hook rewrote it.
+    pub fn proposed_call(&self, index: usize) -> Option<&Call> {
+        match index.checked_sub(self.calls.len()) {
+            Some(place) => self.inner.get(place).map(|inner| &inner.call),
+            None => self.message.calls().nth(index),
+        }
+    }
+
+    /// The calls that were started and cannot be taken back, its subagents' included.
+    pub fn irreversible_calls(&self) -> Vec<IrreversibleCall> {
+        let mut found = Vec::new();
+        for (index, (call, state)) in self.every_call().enumerate() {
+            if state.intent.as_ref().is_some_and(|intent| intent.effect == Effect::Irreversible) {
+                let result = state.outcome.as_ref().map(Outcome::text).unwrap_or_default();
+                found.push(IrreversibleCall {
+                    place: format!("{}.{index}", self.number),
+                    call: call.clone(),
+                    result: yoke_text::clip(&result, 500).into(),
+                    ..IrreversibleCall::default()
+                });
+            }
+        }
+        for delegation in &self.delegations {
+            for call in &delegation.irreversible {
+                let place = format!("{}.{}/{}", self.number, delegation.index, call.place);
+                found.push(IrreversibleCall { place, ..call.clone() });
+            }
+        }
+        found
+    }
+
+    /// Events count only for the open step. Other steps are history.
+    pub(crate) fn is_open_as(&self, number: usize) -> bool {
+        self.number == number && !self.closed
     }
 
     /// The index of the script that made the call with this index, if one did.
@@ -131,9 +186,9 @@ impl Step {
         }
     }
 
-    /// Each of the model's calls with its progress.
+    /// Each of the model's calls, as hooks have left it, with its progress.
     pub fn each_call(&self) -> impl Iterator<Item = (&Call, &CallState)> {
-        self.message.calls().zip(&self.calls)
+        self.message.calls().zip(&self.calls).map(|(call, state)| state.with(call))
     }
 
     /// Whether the model gave a final answer.
@@ -156,13 +211,12 @@ fn fault(message: &Message) -> Option<String> {
     if let Some(fault) = message.meta.as_ref().and_then(|meta| meta.fault.clone()) {
         return Some(fault);
     }
-    let blank =
-        message.content.iter().all(|part| part.as_text().is_some_and(|t| t.trim().is_empty()));
-    blank.then(|| {
-        if message.was_cut_short() {
-            "You hit the output limit before you replied. Think less, and reply.".into()
-        } else {
-            "Your reply was empty. Call a tool, or give your final answer.".into()
-        }
-    })
+    let is_blank = |part: &crate::Part| part.as_text().is_some_and(|text| text.trim().is_empty());
+    if !message.content.iter().all(is_blank) {
+        None
+    } else if message.was_cut_short() {
+        Some("You hit the output limit before you replied. Think less, and reply.".into())
+    } else {
+        Some("Your reply was empty. Call a tool, or give your final answer.".into())
+    }
 }

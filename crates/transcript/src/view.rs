@@ -75,7 +75,8 @@ impl View {
     }
 
     pub fn cut(&mut self, cut: &Cut, memory: &Map<String, Value>) {
-        let (from, to) = (cut.from.max(1), cut.to.min(self.len()));
+        let from = cut.from.max(1);
+        let to = cut.to.min(self.len());
         if from > to {
             return;
         }
@@ -111,6 +112,22 @@ impl View {
             if message.reasoning.iter().any(|block| block.bound) {
                 Arc::make_mut(message).reasoning.retain(|block| !block.bound);
             }
+        }
+    }
+
+    /// Drops all the reasoning so far.
+    pub fn drop_reasoning(&mut self) {
+        for message in self.slots.values_mut().flat_map(|slot| &mut slot.message) {
+            if !message.reasoning.is_empty() {
+                Arc::make_mut(message).reasoning.clear();
+            }
+        }
+    }
+
+    /// Takes out one message that the model has not seen.
+    pub fn withhold(&mut self, number: usize) {
+        if let Some(slot) = self.slots.get_mut(&number) {
+            slot.message = None;
         }
     }
 

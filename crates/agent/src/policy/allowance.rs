@@ -10,9 +10,9 @@ use yoke_transcript::Ruling;
 /// access, looking is not harmless: git runs what its settings name, and `cat` can read secrets.
 pub fn needs_no_rule(part: &SimpleCommand, access: Option<ExtraAccess>) -> bool {
     match access {
-        None => part.only_looks(),
-        Some(ExtraAccess::Network) => part.only_looks() && part.words[0] != "git",
-        Some(_) => part.only_filters(),
+        None => part.is_read_only(),
+        Some(ExtraAccess::Network) => part.is_read_only() && part.words[0] != "git",
+        Some(_) => part.is_filter(),
     }
 }
 

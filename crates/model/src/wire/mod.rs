@@ -19,7 +19,7 @@ use crate::{Device, Request, Sink};
 use serde_json::{Value, json};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use yoke_transcript::support::{clip, env, process, schema};
+use yoke_transcript::support::{clip, process, schema};
 use yoke_transcript::{Call, Error, Interrupt, Message, Meta, Result, Role, StreamEvent, ToolSpec};
 
 /// The most that one reply may hold.
@@ -64,7 +64,7 @@ impl HttpDevice {
         preset.window = catalog.window.or(preset.window);
         let command =
             if preset.key_command.is_empty() { &catalog.key_command } else { &preset.key_command };
-        let key = match preset.key_env.as_deref().and_then(env) {
+        let key = match preset.key_env.as_deref().and_then(|name| catalog.keys.get(name)) {
             Some(key) => Some(key.trim().into()),
             None => key_from(command, catalog)?,
         };

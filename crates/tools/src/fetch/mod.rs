@@ -3,14 +3,13 @@
 mod address;
 
 use crate::CallContext;
-use crate::net::{self, root_cause};
-use crate::output::bounded;
 use crate::tool::{Assessment, Output, Tool, text};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 use url::{Host, Url};
+use yoke_net::http::{self, root_cause};
 use yoke_transcript::{Effect, Error, Result, ToolSpec};
 
 const MAX_BYTES: usize = 2 << 20;
@@ -69,23 +68,31 @@ impl Tool for Fetch {
         true
     }
 
+    fn bounds_own_output(&self) -> bool {
+        true
+    }
+
     /// A URL can carry data out, and nothing takes that back.
     fn assess(&self, _: &Value, _: &CallContext<'_>) -> Assessment {
         Effect::Irreversible.into()
     }
 
     fn call(&self, arguments: &Value, context: &CallContext<'_>) -> Output {
-        let (start, url) = (Instant::now(), text(arguments, "url").to_string());
-        let page =
-            net::wait(download(url, context.workspace.fetch.clone()), || match start.elapsed() {
-                time if time > TIMEOUT.min(context.time_left) => Err(Error::failed("it timed out")),
-                _ => context.interrupt.check(),
-            });
+        let start = Instant::now();
+        let work = download(text(arguments, "url").into(), context.workspace.fetch.clone());
+        let page = yoke_net::spawn_and_wait(work, &context.interrupt, || {
+            if start.elapsed() > TIMEOUT.min(context.time_left) {
+                return Err(Error::failed("it timed out"));
+            }
+            Ok(())
+        });
         match page.and_then(|page| page?.into_text()) {
             Ok((status, text)) if status.is_success() => {
-                Output::text(bounded(&text, context.output_limit))
+                Output::text(context.bounded(&text, context.output_limit))
             }
-            Ok((status, text)) => Output::error(format!("HTTP {status}\n{}", bounded(&text, 2000))),
+            Ok((status, text)) => {
+                Output::error(format!("HTTP {status}\n{}", context.bounded(&text, 2000)))
+            }
             Err(error) => Output::error(format!("Cannot fetch it: {}.", error.message())),
         }
     }
@@ -155,8 +162,8 @@ async fn checked_addresses(url: &Url, settings: &FetchSettings) -> Result<Vec<So
 async fn download(url: String, settings: FetchSettings) -> Result<Page> {
     let first =
         Url::parse(&url).map_err(|cause| Error::failed(format!("that is no URL ({cause})")))?;
-    let (mut url, failed) =
-        (first.clone(), |error: reqwest::Error| Error::failed(root_cause(&error)));
+    let mut url = first.clone();
+    let failed = |error: reqwest::Error| Error::failed(root_cause(&error));
     let site = |url: &Url| url.host_str().map(|host| host.trim_start_matches("www.").to_string());
     for _ in 0..=MAX_REDIRECTS {
         let addresses = checked_addresses(&url, &settings).await?;
@@ -168,7 +175,7 @@ async fn download(url: String, settings: FetchSettings) -> Result<Page> {
         }
         // Connecting to the very addresses that were checked leaves DNS no second say.
         let client =
-            net::http_client().resolve_to_addrs(url.host_str().unwrap_or_default(), &addresses);
+            http::builder().resolve_to_addrs(url.host_str().unwrap_or_default(), &addresses);
         let mut response =
             client.build().map_err(failed)?.get(url.clone()).send().await.map_err(failed)?;
         let header = |name| Some(response.headers().get(name)?.to_str().ok()?.to_string());

@@ -120,6 +120,14 @@ impl Tool for Change {
         ])
     }
 
+    fn bounds_own_output(&self) -> bool {
+        true
+    }
+
+    fn writes_workspace(&self) -> bool {
+        true
+    }
+
     fn assess(&self, arguments: &Value, context: &CallContext<'_>) -> Assessment {
         target::assess(&[self.file(arguments, context)], context.workspace)
     }

@@ -59,6 +59,10 @@ impl Tool for Read {
         )
     }
 
+    fn bounds_own_output(&self) -> bool {
+        true
+    }
+
     fn assess(&self, arguments: &Value, context: &CallContext<'_>) -> Assessment {
         let file = file_to_read(text(arguments, "path"), context.workspace);
         Assessment {

@@ -1,9 +1,9 @@
 //! One live connection to a server, over either transport and in either era.
 
 use super::handler::Handler;
+use super::json::typed;
 use super::process::{MAX_MESSAGE_BYTES, Process};
-use super::{Era, McpSettings, oauth, typed};
-use crate::net::{self, root_cause};
+use super::{Era, McpSettings, oauth};
 use rmcp::model::{ClientRequest, ListToolsRequest, PaginatedRequestParams, ProtocolVersion};
 use rmcp::service::{ClientInitializeError, RunningService, ServiceError};
 use rmcp::transport::StreamableHttpClientTransport;
@@ -16,6 +16,7 @@ use rmcp::{ClientLifecycleMode, ClientServiceExt, RoleClient};
 use serde_json::{Value, json};
 use std::process::Command;
 use std::time::Duration;
+use yoke_net::http::{Client, root_cause};
 use yoke_transcript::support::clip;
 use yoke_transcript::{Error, ErrorKind, Result};
 
@@ -59,17 +60,19 @@ impl Connection {
             Era::Modern => ClientLifecycleMode::Discover { preferred_versions },
             Era::Legacy => ClientLifecycleMode::Initialize,
         };
-        let (name, url) = (handler.server.clone(), settings.url.clone());
+        let name = handler.server.clone();
+        let state = handler.state_folder.clone();
+        let url = settings.url.clone();
         let Some(command) = command else {
             let service = over_http(settings, lifecycle, handler).await?;
             let service = service.map_err(|error| match error.auth_challenge() {
-                Some(challenge) => oauth::demand_login(&name, url.as_deref(), challenge),
+                Some(challenge) => oauth::demand_login(&state, &name, url.as_deref(), challenge),
                 None => Error::failed(start_fault(&error)),
             })?;
             return Ok(Self { service, process: None, url });
         };
-        let (process, (output, input)) =
-            Process::start(&name, command).map_err(|error| error.with_kind(ErrorKind::Usage))?;
+        let (process, (output, input)) = Process::start(&state, &name, command)
+            .map_err(|error| error.with_kind(ErrorKind::Usage))?;
         let transport =
             AsyncRwTransport::new_client(output, input).with_max_line_length(MAX_MESSAGE_BYTES);
         match handler.serve_with_lifecycle(transport, lifecycle).await {
@@ -124,7 +127,8 @@ impl Connection {
         };
         Err(match (error.auth_challenge(), &self.process) {
             (Some(challenge), _) => {
-                oauth::demand_login(&service.service().server, self.url.as_deref(), challenge)
+                let Handler { state_folder, server, .. } = service.service();
+                oauth::demand_login(state_folder, server, self.url.as_deref(), challenge)
             }
             (None, Some(process)) => process.explain(Error::failed(&error)).await,
             (None, None) => Error::failed(match &error {
@@ -203,9 +207,9 @@ async fn over_http(
             .custom_headers(settings.headers.iter().map(header).collect::<Result<_>>()?)
             .max_sse_event_size(MAX_MESSAGE_BYTES)
             .max_json_response_size(MAX_MESSAGE_BYTES);
-    let client = net::http_client().build().map_err(|error| Error::usage(root_cause(&error)))?;
+    let client = Client::for_api(settings.url.as_deref().unwrap_or_default())?.into_async();
     Ok(
-        match oauth::authorised(settings)
+        match oauth::authorised(&handler.state_folder, settings)
             .await
             .map_err(|error| error.with_kind(ErrorKind::Usage))?
         {

@@ -1,6 +1,7 @@
 //! What a server may ask of its client: to show progress, and to put questions to the user.
 
-use super::{Elicitation, implementation, typed};
+use super::Elicitation;
+use super::json::{implementation, typed};
 use rmcp::model::{ClientConfig, ElicitRequestParams, ElicitResult, ProgressNotificationParam};
 use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ClientHandler, ErrorData, RoleClient};
@@ -29,6 +30,8 @@ fn form_defaults(request: &Value) -> Value {
 #[derive(Clone)]
 pub struct Handler {
     pub server: String,
+    /// yoke's state folder, which has the server's log and login.
+    pub state_folder: std::path::PathBuf,
     pub host: Option<Arc<dyn McpHost>>,
     pub elicitation: Elicitation,
     /// While a question is open, a call's time limit stands still.
@@ -44,11 +47,11 @@ impl ClientHandler for Handler {
 
     async fn on_progress(
         &self,
-        news: ProgressNotificationParam,
+        update: ProgressNotificationParam,
         _: NotificationContext<RoleClient>,
     ) {
-        let total = news.total.map(|total| format!(" of {total}")).unwrap_or_default();
-        let text = format!("{}{total} {}", news.progress, news.message.unwrap_or_default());
+        let total = update.total.map(|total| format!(" of {total}")).unwrap_or_default();
+        let text = format!("{}{total} {}", update.progress, update.message.unwrap_or_default());
         self.host.iter().for_each(|host| host.progress(&self.server, text.trim_end()));
     }
 
@@ -57,7 +60,8 @@ impl ClientHandler for Handler {
         request: ElicitRequestParams,
         _: RequestContext<RoleClient>,
     ) -> Result<ElicitResult, ErrorData> {
-        let (request, server) = (json!(request), self.server.clone());
+        let request = json!(request);
+        let server = self.server.clone();
         let is_form = request.get("url").is_none();
         let content = match (self.elicitation, self.host.clone()) {
             (Elicitation::Defaults, _) if is_form => Some(form_defaults(&request)),
@@ -74,7 +78,8 @@ impl ClientHandler for Handler {
             _ => None,
         };
         let action = if content.is_some() { "accept" } else { "decline" };
-        typed(json!({"action": action, "content": content.filter(|_| is_form)}))
+        let content = if is_form { content } else { None };
+        typed(json!({"action": action, "content": content}))
             .map_err(|error| ErrorData::internal_error(error.to_string(), None))
     }
 }

@@ -5,21 +5,21 @@ use rmcp::transport::auth::{
     AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession,
     ClientCredentialsConfig, CredentialStore, OAuthClientConfig, StoredCredentials,
 };
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
-use yoke_transcript::support::{Folder, digest, json_line, write_atomically};
+use yoke_transcript::support::{digest, json_line, write_atomically};
 use yoke_transcript::{Error, Result};
 
-fn file_for(url: &str, ending: &str) -> PathBuf {
-    Folder::State.path().join("mcp-logins").join(format!("{}.{ending}", &digest(url)[..32]))
+fn file_for(state: &Path, url: &str, ending: &str) -> PathBuf {
+    state.join("mcp-logins").join(format!("{}.{ending}", &digest(url)[..32]))
 }
 
-struct Store(PathBuf);
+struct TokenFile(PathBuf);
 
 #[async_trait::async_trait]
-impl CredentialStore for Store {
+impl CredentialStore for TokenFile {
     async fn load(&self) -> Result<Option<StoredCredentials>, AuthError> {
         Ok(std::fs::read(&self.0).ok().and_then(|json| serde_json::from_slice(&json).ok()))
     }
@@ -36,32 +36,39 @@ impl CredentialStore for Store {
 }
 
 /// Keeps the server's challenge for the next login, which finds the scopes that it needs there.
-pub fn demand_login(server: &str, url: Option<&str>, challenge: &str) -> Error {
-    let _ = write_atomically(&file_for(url.unwrap_or_default(), "challenge"), challenge.as_bytes());
+pub fn demand_login(state: &Path, server: &str, url: Option<&str>, challenge: &str) -> Error {
+    let _ = write_atomically(
+        &file_for(state, url.unwrap_or_default(), "challenge"),
+        challenge.as_bytes(),
+    );
     Error::usage(format!("it wants a login; run `yoke mcp login {server}`"))
 }
 
-pub fn log_out(url: &str) -> bool {
-    let _ = std::fs::remove_file(file_for(url, "challenge"));
-    std::fs::remove_file(file_for(url, "json")).is_ok()
+pub fn log_out(state: &Path, url: &str) -> bool {
+    let _ = std::fs::remove_file(file_for(state, url, "challenge"));
+    std::fs::remove_file(file_for(state, url, "json")).is_ok()
 }
 
-async fn manager_for(url: &str) -> Result<AuthorizationManager, AuthError> {
+async fn manager_for(state: &Path, url: &str) -> Result<AuthorizationManager, AuthError> {
     let mut manager = AuthorizationManager::new_allowing_private_addresses(url).await?;
-    manager.set_credential_store(Store(file_for(url, "json")));
-    let challenge = std::fs::read_to_string(file_for(url, "challenge")).ok();
+    manager.set_credential_store(TokenFile(file_for(state, url, "json")));
+    let challenge = std::fs::read_to_string(file_for(state, url, "challenge")).ok();
     let found = manager.resolve_metadata_from_challenge(challenge.as_deref()).await?;
     manager.set_metadata(found.metadata);
     Ok(manager)
 }
 
 /// What adds tokens to requests, if there is a login.
-pub async fn authorised(settings: &McpSettings) -> Result<Option<AuthorizationManager>> {
-    let (url, oauth) = (settings.url.as_deref().unwrap_or_default(), &settings.oauth);
-    if !oauth.client_credentials && !file_for(url, "json").exists() {
+pub async fn authorised(
+    state: &Path,
+    settings: &McpSettings,
+) -> Result<Option<AuthorizationManager>> {
+    let url = settings.url.as_deref().unwrap_or_default();
+    let oauth = &settings.oauth;
+    if !oauth.client_credentials && !file_for(state, url, "json").exists() {
         return Ok(None);
     }
-    let mut manager = manager_for(url).await.map_err(Error::failed)?;
+    let mut manager = manager_for(state, url).await.map_err(Error::failed)?;
     let client = oauth.client_id.clone().zip(oauth.client_secret.clone());
     if oauth.client_credentials {
         let (client_id, client_secret) = client
@@ -86,18 +93,23 @@ pub async fn authorised(settings: &McpSettings) -> Result<Option<AuthorizationMa
 }
 
 /// The code flow with PKCE. `show` gets the URL that the user must visit.
-pub async fn log_in(settings: McpSettings, show: impl FnOnce(&str) + Send) -> Result<()> {
-    let (url, oauth) = (settings.url.as_deref().unwrap_or_default(), &settings.oauth);
+pub async fn log_in(
+    state: &Path,
+    settings: McpSettings,
+    show: impl FnOnce(&str) + Send,
+) -> Result<()> {
+    let url = settings.url.as_deref().unwrap_or_default();
+    let oauth = &settings.oauth;
     let listener = TcpListener::bind(("127.0.0.1", oauth.port)).await?;
     let origin = format!("http://{}", listener.local_addr()?);
-    let manager = manager_for(url).await.map_err(Error::failed)?;
+    let manager = manager_for(state, url).await.map_err(Error::failed)?;
     let mut request =
         AuthorizationRequest::new(format!("{origin}/callback")).with_client_name("yoke");
-    (request.client_id, request.client_secret) =
-        (oauth.client_id.clone(), oauth.client_secret.clone());
+    request.client_id = oauth.client_id.clone();
+    request.client_secret = oauth.client_secret.clone();
     request.client_metadata_url = oauth.client_metadata_url.clone();
     // A login for more rights keeps those that the last one had.
-    let earlier = Store(file_for(url, "json"))
+    let earlier = TokenFile(file_for(state, url, "json"))
         .load()
         .await
         .ok()
@@ -120,7 +132,8 @@ pub async fn log_in(settings: McpSettings, show: impl FnOnce(&str) + Send) -> Re
     }
     show(page);
     loop {
-        let (mut stream, mut line) = (BufReader::new(listener.accept().await?.0), String::new());
+        let mut stream = BufReader::new(listener.accept().await?.0);
+        let mut line = String::new();
         // A browser opens connections that it never uses.
         let _ = tokio::time::timeout(
             Duration::from_secs(2),

@@ -11,8 +11,8 @@ use std::time::Duration;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
 use tokio::process::{ChildStdin, Command};
 use tokio::sync::watch;
+use yoke_transcript::support::clip;
 use yoke_transcript::support::process::detach;
-use yoke_transcript::support::{Folder, clip};
 use yoke_transcript::{Error, Result};
 
 pub const MAX_MESSAGE_BYTES: usize = 32 << 20;
@@ -39,9 +39,9 @@ fn note(log: &SharedLog, bytes: &[u8]) {
     log.tail.drain(..excess);
 }
 
-fn log_path(server: &str) -> PathBuf {
+fn log_path(state: &std::path::Path, server: &str) -> PathBuf {
     let name = clip(server, 80).replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "_");
-    Folder::State.path().join("logs").join(format!("mcp-{name}.log"))
+    state.join("logs").join(format!("mcp-{name}.log"))
 }
 
 /// Dropping it kills the server and all that it started.
@@ -54,6 +54,7 @@ pub struct Process {
 impl Process {
     /// Starts the server, and returns the protocol's lines that it writes, and its stdin.
     pub fn start(
+        state: &std::path::Path,
         server: &str,
         mut command: std::process::Command,
     ) -> Result<(Self, (DuplexStream, ChildStdin))> {
@@ -69,14 +70,14 @@ impl Process {
         else {
             return Err(Error::failed("it has no pipes"));
         };
-        let path = log_path(server);
+        let path = log_path(state, server);
         let file = path.parent().and_then(|folder| {
             std::fs::create_dir_all(folder).and_then(|()| File::create(&path)).ok()
         });
         let log = Arc::new(Mutex::new(Log { file, written: 0, tail: Vec::new() }));
         let group = child.id().and_then(|id| Pid::from_raw(id as i32));
-        let ((messages, forward), (ended, status)) =
-            (tokio::io::duplex(1 << 16), watch::channel(None));
+        let (messages, forward) = tokio::io::duplex(1 << 16);
+        let (ended, status) = watch::channel(None);
         let filter = tokio::spawn(keep_messages(stdout, forward, log.clone()));
         let errors = log.clone();
         let drain = tokio::spawn(async move {

@@ -1,7 +1,7 @@
 //! Being a server, on stdin and stdout.
 
-use super::{implementation, typed};
-use crate::{Output, net};
+use super::json::{implementation, typed};
+use crate::Output;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ListToolsResult,
     PaginatedRequestParams, ServerConfig,
@@ -42,7 +42,8 @@ impl ServerHandler for Offer {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (run, interrupt) = (self.run.clone(), Interrupt::default());
+        let run = self.run.clone();
+        let interrupt = Interrupt::default();
         let watched = interrupt.clone();
         let work = tokio::task::spawn_blocking(move || {
             run(&request.name, request.arguments.unwrap_or_default().into(), watched)
@@ -84,5 +85,5 @@ pub fn serve(
             Err(error) => Err(Error::failed(error)),
         }
     };
-    net::wait(work, || interrupt.check())?
+    yoke_net::spawn_and_wait(work, interrupt, || Ok(()))?
 }

@@ -2,12 +2,13 @@
 
 use super::connection::{Ask, Connection};
 use super::handler::{Handler, McpHost};
-use super::listing::Listing;
+use super::listing::{self, Listing};
 use super::{Era, McpSettings, oauth};
 use crate::sandbox::Access;
-use crate::{CallContext, Workspace, net};
+use crate::{CallContext, Workspace};
+use globset::GlobSet;
 use serde_json::Value;
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -25,8 +26,16 @@ const CHAIN: &str = "YOKE_MCP_CHAIN";
 pub struct Server {
     pub(super) settings: McpSettings,
     handler: Handler,
-    /// The connection, and how often one was opened.
-    live: Mutex<(Option<Arc<Connection>>, usize)>,
+    /// Which of its tools are offered; nothing stands for all.
+    filter: Option<GlobSet>,
+    cache_folder: PathBuf,
+    live: Mutex<Live>,
+}
+
+#[derive(Default)]
+struct Live {
+    connection: Option<Arc<Connection>>,
+    starts: usize,
 }
 
 impl Server {
@@ -34,7 +43,7 @@ impl Server {
     pub fn new(
         name: &str,
         settings: &McpSettings,
-        workspace: &Path,
+        workspace: &Workspace,
         host: Option<Arc<dyn McpHost>>,
     ) -> Result<Self> {
         let settings = settings
@@ -43,11 +52,31 @@ impl Server {
             .map_err(|error| about(name, error))?;
         let handler = Handler {
             server: name.into(),
+            state_folder: workspace.folders().state.clone(),
             host,
             elicitation: settings.elicitation,
             open_questions: Arc::default(),
         };
-        Ok(Self { settings, handler, live: Mutex::default() })
+        Ok(Self {
+            filter: settings.filter().map_err(|error| about(name, error))?,
+            cache_folder: workspace.folders().cache.clone(),
+            live: Mutex::default(),
+            settings,
+            handler,
+        })
+    }
+
+    /// Whether the settings let the tool with this name through.
+    pub(super) fn offers(&self, tool: &str) -> bool {
+        self.filter.as_ref().is_none_or(|filter| filter.is_match(tool))
+    }
+
+    fn cache_file(&self) -> PathBuf {
+        listing::cache_file(&self.settings, &self.cache_folder)
+    }
+
+    pub(super) fn cached_listing(&self) -> Option<Listing> {
+        Listing::cached(&self.cache_file())
     }
 
     pub(super) fn name(&self) -> &str {
@@ -71,26 +100,27 @@ impl Server {
         &self,
         context: &CallContext<'_>,
     ) -> Result<(Arc<Connection>, Option<Listing>)> {
-        let mut live = self.live.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(open) = live.0.as_ref().filter(|connection| connection.is_open()) {
+        let mut live = yoke_sys::lock(&self.live);
+        if let Some(open) = live.connection.as_ref().filter(|connection| connection.is_open()) {
             return Ok((open.clone(), None));
-        } else if live.1 >= MAX_STARTS {
+        } else if live.starts >= MAX_STARTS {
             return Err(about(
                 self.name(),
                 Error::failed(format!("it is down, after {MAX_STARTS} starts")),
             ));
         }
-        live.1 += 1;
+        live.starts += 1;
         let (connection, listing) =
             self.start(context).map_err(|error| about(self.name(), error))?;
-        listing.store(self);
-        Ok((live.0.insert(Arc::new(connection)).clone(), Some(listing)))
+        listing.store(&self.cache_file());
+        Ok((live.connection.insert(Arc::new(connection)).clone(), Some(listing)))
     }
 
     fn start(&self, context: &CallContext<'_>) -> Result<(Connection, Listing)> {
-        let (settings, handler) = (self.settings.clone(), self.handler.clone());
+        let settings = self.settings.clone();
+        let handler = self.handler.clone();
         let eras = match settings.protocol {
-            Era::Auto if Listing::cached(self).is_some_and(|known| known.is_legacy) => {
+            Era::Auto if self.cached_listing().is_some_and(|known| known.is_legacy) => {
                 vec![Era::Legacy, Era::Auto]
             }
             // Some old servers die of the question which era they speak.
@@ -126,8 +156,8 @@ impl Server {
     fn command(&self, workspace: &Workspace) -> Result<Option<Command>> {
         let McpSettings { command: words, folder, env, sandbox, .. } = &self.settings;
         let Some(program) = words.first() else { return Ok(None) };
-        let (chain, link) =
-            (support::env(CHAIN).unwrap_or_default(), digest(format!("{words:?} {folder:?}")));
+        let chain = support::env(CHAIN).unwrap_or_default();
+        let link = digest(format!("{words:?} {folder:?}"));
         if chain.contains(&link[..16]) {
             return Err(Error::usage("it is left out, as it would start itself without end"));
         }
@@ -137,11 +167,10 @@ impl Server {
             folder,
             if *sandbox { Access::Workspace } else { Access::Outside },
         )?;
-        command
-            .args(&words[1..])
-            .envs(workspace.shield(words, folder).into_iter().filter(|_| !sandbox))
-            .envs(env)
-            .env(CHAIN, format!("{chain}{}:", &link[..16]));
+        if !sandbox {
+            command.envs(workspace.hardened_env(words, folder));
+        }
+        command.args(&words[1..]).envs(env).env(CHAIN, format!("{chain}{}:", &link[..16]));
         Ok(Some(command))
     }
 
@@ -151,18 +180,17 @@ impl Server {
         interrupt: &Interrupt,
         work: impl Future<Output = Result<T>> + Send + 'static,
     ) -> Result<T> {
-        let (mut used, mut last) = (Duration::ZERO, Instant::now());
-        net::wait(work, || {
-            let passed = std::mem::replace(&mut last, Instant::now()).elapsed();
-            used += if self.handler.open_questions.load(Ordering::SeqCst) == 0 {
-                passed
-            } else {
-                Duration::ZERO
-            };
-            match used.as_secs_f64() > seconds {
-                true => Err(Error::failed(format!("it timed out after {seconds} s"))),
-                false => interrupt.check(),
+        let mut used = Duration::ZERO;
+        let mut last_look = Instant::now();
+        yoke_net::spawn_and_wait(work, interrupt, || {
+            if self.handler.open_questions.load(Ordering::SeqCst) == 0 {
+                used += last_look.elapsed();
             }
+            last_look = Instant::now();
+            if used.as_secs_f64() > seconds {
+                return Err(Error::failed(format!("it timed out after {seconds} s")));
+            }
+            Ok(())
         })?
     }
 
@@ -177,17 +205,19 @@ impl Server {
         }
         // A refusal says where to log in, and is kept for that.
         let _ = self.start(context);
-        let login = self.within(
-            LOGIN_SECONDS,
-            &context.interrupt,
-            oauth::log_in(self.settings.clone(), show),
-        );
+        let state = self.handler.state_folder.clone();
+        let settings = self.settings.clone();
+        let login = async move { oauth::log_in(&state, settings, show).await };
+        let login = self.within(LOGIN_SECONDS, &context.interrupt, login);
         login.map_err(|error| about(self.name(), error.about("the login failed")))
     }
 
     /// Forgets the tokens, and says whether there were any.
     pub fn log_out(&self) -> bool {
-        self.settings.url.as_deref().is_some_and(oauth::log_out)
+        self.settings
+            .url
+            .as_deref()
+            .is_some_and(|url| oauth::log_out(&self.handler.state_folder, url))
     }
 }
 
@@ -198,8 +228,8 @@ fn about(server: &str, error: Error) -> Error {
 impl Drop for Server {
     fn drop(&mut self) {
         let live = self.live.get_mut().unwrap_or_else(PoisonError::into_inner);
-        if let Some(connection) = live.0.take().and_then(Arc::into_inner) {
-            let _ = net::wait(connection.close(), || Ok(()));
+        if let Some(connection) = live.connection.take().and_then(Arc::into_inner) {
+            let _ = yoke_net::spawn_and_wait(connection.close(), &Interrupt::default(), || Ok(()));
         }
     }
 }

@@ -1,10 +1,12 @@
 //! How to reach a server: a table under `[mcp]`, or an entry of an `mcpServers` file.
 
+use crate::Workspace;
+use globset::{Glob, GlobSet};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use yoke_transcript::support::{Folder, env, read_user_file};
+use yoke_transcript::support::{env, read_user_file};
 use yoke_transcript::{Effect, Error, Result};
 
 /// A table under `[mcp]`. Its texts may hold `${NAME}` and `${NAME:-default}`.
@@ -28,6 +30,12 @@ pub struct McpSettings {
     pub trust_hints: bool,
     /// What its tools can do, by their own names; any other is irreversible.
     pub effects: BTreeMap<String, Effect>,
+    /// What calls of its tools spend, by their own names: a number, or CEL over `args` and `vars`.
+    pub costs: BTreeMap<String, Value>,
+    /// Globs for the tools that are offered, by their own names; by default all.
+    pub tools: Option<Vec<String>>,
+    /// Stop if it does not start, where otherwise the run goes on without its tools.
+    pub required: bool,
     /// How long it may take to start, in seconds; by default 60.
     pub startup_timeout: Option<f64>,
     /// How long a call may take, in seconds; by default `tool_timeout`.
@@ -92,7 +100,6 @@ pub enum Elicitation {
 
 impl McpSettings {
     /// Fails unless there is exactly one way to reach the server.
-    #[doc(hidden)]
     pub fn check(&self) -> Result<()> {
         match self.command.is_empty() == self.url.is_none() {
             true => Err(Error::usage("it needs either `command` or `url`")
@@ -101,9 +108,21 @@ impl McpSettings {
         }
     }
 
+    /// The compiled globs of `tools`.
+    pub(super) fn filter(&self) -> Result<Option<GlobSet>> {
+        let Some(patterns) = &self.tools else { return Ok(None) };
+        let invalid = |cause| Error::usage(cause).about("tools").hint("write a glob such as get_*");
+        let mut globs = GlobSet::builder();
+        for pattern in patterns {
+            globs.add(Glob::new(pattern).map_err(invalid)?);
+        }
+        globs.build().map(Some).map_err(invalid)
+    }
+
     /// The same with the variables filled in.
-    #[doc(hidden)]
-    pub fn expanded(&self, workspace: &Path) -> Result<Self> {
+    pub fn expanded(&self, workspace: &Workspace) -> Result<Self> {
+        let config = &workspace.folders().config;
+        let workspace = workspace.root();
         let look_up = |name: &str| match name {
             "workspaceFolder" => workspace.to_str().map(String::from),
             "userHome" => env("HOME"),
@@ -112,7 +131,7 @@ impl McpSettings {
         let mut all = self.clone();
         all.folder = workspace.join(expand(&self.folder.to_string_lossy(), look_up)?);
         // The sandbox hides the user's own settings.
-        if all.sandbox && all.folder.starts_with(Folder::Config.path()) {
+        if all.sandbox && all.folder.starts_with(config) {
             all.folder = workspace.into();
         }
         let OAuthSettings { client_id, client_secret, .. } = &mut all.oauth;
@@ -126,7 +145,8 @@ impl McpSettings {
 }
 
 fn expand(text: &str, look_up: impl Fn(&str) -> Option<String>) -> Result<String> {
-    let (mut done, mut rest) = (String::new(), text);
+    let mut done = String::new();
+    let mut rest = text;
     while let Some((before, after)) = rest.split_once("${")
         && let Some((inside, after)) = after.split_once('}')
     {
@@ -178,6 +198,8 @@ fn server_of(entry: &Value) -> Result<McpSettings> {
         "disabled",
         "trust_hints",
         "effects",
+        "costs",
+        "required",
         "startup_timeout",
         "protocol",
         "elicitation",
@@ -186,6 +208,10 @@ fn server_of(entry: &Value) -> Result<McpSettings> {
         if let Some(value) = entry.get(key) {
             keys[key] = value.clone();
         }
+    }
+    // Some programs keep other things under this key.
+    if entry["tools"].as_array().is_some_and(|names| names.iter().all(Value::is_string)) {
+        keys["tools"] = entry["tools"].clone();
     }
     for key in ["env", "headers"] {
         keys[key] = entry[key]
@@ -196,7 +222,7 @@ fn server_of(entry: &Value) -> Result<McpSettings> {
             .map(|(name, value)| (name.clone(), as_text(value)))
             .collect();
     }
-    let mut settings: McpSettings = super::typed(keys)?;
+    let mut settings: McpSettings = super::json::typed(keys)?;
     settings.folder = entry["cwd"].as_str().unwrap_or_default().into();
     settings.check().map(|()| settings)
 }

@@ -2,7 +2,6 @@
 
 use super::{Ask, Server};
 use crate::CallContext;
-use crate::output::bounded;
 use crate::tool::{Assessment, Output, Tool, text};
 use serde_json::{Value, json};
 use std::sync::Arc;
@@ -26,9 +25,15 @@ impl McpTool {
     pub const READ_RESOURCE: &str = "read_resource";
 
     pub fn new(server: &Arc<Server>, mut listed: Value) -> Self {
-        let (settings, own_name) = (&server.settings, text(&listed, "name").to_string());
-        let hinted = (settings.trust_hints && listed["annotations"]["readOnlyHint"] == true)
-            .then_some(Effect::Read);
+        let settings = &server.settings;
+        let own_name = text(&listed, "name").to_string();
+        let effect = match settings.effects.get(&own_name) {
+            Some(declared) => *declared,
+            None if settings.trust_hints && listed["annotations"]["readOnlyHint"] == true => {
+                Effect::Read
+            }
+            None => Effect::Irreversible,
+        };
         let mut schema = listed["inputSchema"].take();
         if let Some(fields) = schema.as_object_mut() {
             fields.entry("type").or_insert("object".into());
@@ -41,16 +46,15 @@ impl McpTool {
                 schema,
             ),
             output_schema: listed.get_mut("outputSchema").map(Value::take),
-            effect: settings
-                .effects
-                .get(&own_name)
-                .copied()
-                .or(hinted)
-                .unwrap_or(Effect::Irreversible),
+            effect,
             server: server.clone(),
             own_name,
             reads_resources: false,
         }
+    }
+
+    pub fn own_name(&self) -> &str {
+        &self.own_name
     }
 
     pub fn for_resources(server: &Arc<Server>) -> Self {
@@ -78,7 +82,15 @@ impl Tool for McpTool {
     }
 
     fn is_harmless(&self) -> bool {
-        self.effect == Effect::Read
+        self.effect == Effect::Read && self.price().is_none()
+    }
+
+    fn price(&self) -> Option<&Value> {
+        self.server.settings.costs.get(&self.own_name)
+    }
+
+    fn bounds_own_output(&self) -> bool {
+        true
     }
 
     fn assess(&self, arguments: &Value, context: &CallContext<'_>) -> Assessment {
@@ -96,22 +108,23 @@ impl Tool for McpTool {
         };
         match self.server.ask(ask, context) {
             Ok(list @ Value::Array(_)) => {
-                Output::text(bounded(&list.to_string(), context.output_limit))
+                Output::text(context.bounded(&list.to_string(), context.output_limit))
             }
-            Ok(reply) => output_of(reply, context.output_limit),
+            Ok(reply) => output_of(reply, context),
             Err(error) => Output::error(format!("Error from {}", error.message())),
         }
     }
 }
 
-fn output_of(mut reply: Value, limit: usize) -> Output {
+fn output_of(mut reply: Value, context: &CallContext<'_>) -> Output {
     let structured =
         reply.get_mut("structuredContent").map(Value::take).filter(|data| !data.is_null());
-    let (mut texts, mut images) = (Vec::new(), Vec::new());
+    let mut texts = Vec::new();
+    let mut images = Vec::new();
     for item in ["content", "contents"].iter().filter_map(|key| reply[key].as_array()).flatten() {
         let item = item.get("resource").unwrap_or(item);
-        let (kind, data) =
-            (text(item, "mimeType"), item["data"].as_str().or(item["blob"].as_str()));
+        let kind = text(item, "mimeType");
+        let data = item["data"].as_str().or(item["blob"].as_str());
         let is_picture = ["image/png", "image/jpeg", "image/gif", "image/webp"].contains(&kind);
         match (item["text"].as_str(), data) {
             (Some(text), _) => texts.push(text.to_string()),
@@ -135,6 +148,7 @@ fn output_of(mut reply: Value, limit: usize) -> Output {
     if words.is_empty() {
         words = if images.is_empty() { "(no output)" } else { "A picture." }.into();
     }
-    let content = [Part::text(bounded(&words, limit))].into_iter().chain(images).collect();
+    let words = context.bounded(&words, context.output_limit);
+    let content = [Part::text(words)].into_iter().chain(images).collect();
     Output { content, is_error: reply["isError"] == true, structured, ..Output::default() }
 }

@@ -75,9 +75,9 @@ impl Job {
             .unwrap_or_else(|| (format!("is running; {}", how_to_visit(number)), Progress::Well));
         let text = std::mem::replace(
             &mut *lock(&self.output),
-            Bounded::new(context.workspace.output_limit),
+            Bounded::new(context.workspace.output_limit, context.workspace.folders()),
         )
-        .finish();
+        .finish(context.held_output.as_ref());
         let mut notes = self.invocation.hints(&mut lock(&self.trace), &text, progress, context);
         notes.push(format!("job {number} {status}"));
         Output { is_waiting, ..Output::text(with_notes(text.trim().into(), notes)) }
@@ -146,7 +146,10 @@ impl Jobs {
             stop: Interrupt::default(),
             hosts: trace.hosts.clone(),
             trace: Mutex::new(trace),
-            output: Mutex::new(Bounded::new(context.workspace.output_limit)),
+            output: Mutex::new(Bounded::new(
+                context.workspace.output_limit,
+                context.workspace.folders(),
+            )),
             ending: Mutex::default(),
         });
         let (running, approver) = (job.clone(), context.host_approver.clone());

@@ -76,7 +76,7 @@ const GIT: &[&str] = &[
 
 impl SimpleCommand {
     /// Whether it only shortens or counts what is piped to it, and so reads no file.
-    pub fn only_filters(&self) -> bool {
+    pub fn is_filter(&self) -> bool {
         let Some((program, arguments)) = self.words.split_first() else { return false };
         let is_count = |word: &String| {
             let number = word.trim_start_matches(['-', '+']).trim_start_matches(['n', 'l', 'c']);
@@ -94,7 +94,7 @@ impl SimpleCommand {
     }
 
     /// Whether it is known to change nothing.
-    pub fn only_looks(&self) -> bool {
+    pub fn is_read_only(&self) -> bool {
         let Some((program, arguments)) = self.words.split_first().filter(|_| self.known > 0) else {
             return false;
         };

@@ -1,14 +1,13 @@
 //! `bash`, and what can be known about a command before it runs.
 
 mod hints;
-mod jobs;
+pub(crate) mod jobs;
 mod looks;
 mod run;
-mod script;
+pub(crate) mod script;
 mod writes;
 
 pub(crate) use hints::may_be_blocked;
-pub(crate) use jobs::Jobs;
 pub(crate) use run::report;
 pub use script::{Script, SimpleCommand};
 
@@ -68,7 +67,7 @@ fn invocation(arguments: &Value, context: &CallContext<'_>) -> Invocation {
     let (access, is_sealed) = match text(arguments, "access") {
         "outside" => (Access::Outside, false),
         "network" if !settings.network => (Access::Network, false),
-        _ if script.only_looks() && hosts.is_empty() && !may_fetch() => (Access::ReadOnly, false),
+        _ if script.is_read_only() && hosts.is_empty() && !may_fetch() => (Access::ReadOnly, false),
         _ if can_be_sealed => (Access::ReadOnly, true),
         _ => (Access::Workspace, false),
     };
@@ -141,6 +140,14 @@ impl Tool for Bash {
                 format!("cd {} || exit\n{command}", folder.ok_or("`workdir` is not a path")?);
         }
         Ok(())
+    }
+
+    fn bounds_own_output(&self) -> bool {
+        true
+    }
+
+    fn writes_workspace(&self) -> bool {
+        true
     }
 
     fn assess(&self, arguments: &Value, context: &CallContext<'_>) -> Assessment {

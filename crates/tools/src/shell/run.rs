@@ -164,7 +164,7 @@ impl Invocation {
             && workspace.settings().enabled
             && !yoke_sys::paths::exists(&settings);
         let (mut group, mut trace) = self.start(context)?;
-        let mut output = Bounded::new(context.output_limit);
+        let mut output = Bounded::new(context.output_limit, workspace.folders());
         let mut keep = |_, bytes: &[u8]| output.push(bytes);
         let (ending, progress) = self.watch(&mut group, &trace.hosts, limit, context, &mut keep)?;
         let may_go_on = keeps_survivors
@@ -179,7 +179,7 @@ impl Invocation {
             group.kill(&mut keep)?;
             trace.hosts.close();
         }
-        let text = output.finish();
+        let text = output.finish(context.held_output.as_ref());
         let mut notes = self.hints(&mut trace, &text, progress, context);
         // A file that does not exist cannot be mounted read-only.
         if guards_settings
@@ -210,6 +210,7 @@ impl Invocation {
         context: &CallContext<'_>,
         keep: &mut dyn FnMut(yoke_sys::process::Pipe, &[u8]),
     ) -> Result<(Ending, Progress)> {
+        group.wake_on(context.interrupt.as_ref())?;
         let mut start = Instant::now();
         let mut refused = Vec::new();
         let mut first_refusal = None;

@@ -82,10 +82,10 @@ impl Script {
     }
 
     /// Whether every part only reads.
-    pub fn only_looks(&self) -> bool {
+    pub fn is_read_only(&self) -> bool {
         self.is_plain()
             && !self.commands.is_empty()
-            && self.commands.iter().all(SimpleCommand::only_looks)
+            && self.commands.iter().all(SimpleCommand::is_read_only)
     }
 
     /// Whether the commands are all there is to it.

@@ -5,7 +5,6 @@ mod front_matter;
 use crate::CallContext;
 use crate::Workspace;
 use crate::instructions::read_found;
-use crate::output::bounded;
 use crate::tool::{Assessment, Output, Tool, text};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -112,6 +111,10 @@ impl Tool for Skills {
         &self.spec
     }
 
+    fn bounds_own_output(&self) -> bool {
+        true
+    }
+
     fn assess(&self, _: &Value, _: &CallContext<'_>) -> Assessment {
         Effect::Read.into()
     }
@@ -131,7 +134,7 @@ impl Tool for Skills {
                 near.unwrap_or_default()
             ));
         };
-        let body = bounded(body, context.output_limit.max(64 << 10));
+        let body = context.bounded(body, context.output_limit.max(64 << 10));
         Output::text(format!("{body}\n\n[The files of this skill are in {}]", folder.display()))
     }
 }

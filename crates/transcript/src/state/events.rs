@@ -8,18 +8,26 @@ impl State {
     pub(super) fn apply_event(&mut self, event: &Event) {
         match event {
             Event::Context(context) => {
-                if self.context.as_ref().is_none_or(|old| {
-                    (&old.system, &old.tools) != (&context.system, &context.tools)
-                }) {
+                let keeps_prefix = self
+                    .context
+                    .as_ref()
+                    .is_some_and(|old| old.system == context.system && old.tools == context.tools);
+                if !keeps_prefix {
                     self.view.void_signatures(1);
                 }
                 self.context = Some(context.clone());
             }
+            Event::RunSettings(run) => {
+                if let Some(context) = &mut self.context {
+                    context.run = Some(run.clone());
+                }
+            }
+            Event::HookRun(run) => self.apply_hook(run),
             Event::Decision(decision) => {
                 let place = (decision.step, decision.index);
                 // A call that has started keeps the decision, and the price, that it ran under.
                 let changed = self.update_call(place, |call| {
-                    if call.intent.is_none() && call.outcome.is_none() {
+                    if !call.has_started() {
                         call.decision = Some(Box::new(decision.clone()));
                     }
                 });
@@ -44,8 +52,8 @@ impl State {
                     call.outcome = Some(outcome.clone())
                 });
             }
-            Event::ScriptLeg(leg) => self.apply_leg(leg),
-            Event::Delegation(news) => self.apply_delegation(news),
+            Event::ScriptLeg(segment) => self.apply_segment(segment),
+            Event::Delegation(update) => self.apply_delegation(update),
             Event::Checkpoint(checkpoint) => self.checkpoints.push(checkpoint.clone()),
             Event::Verdict(verdict) => {
                 self.charge(verdict.meta.as_ref());
@@ -58,7 +66,7 @@ impl State {
             }
             Event::Resume(_) => {
                 self.stop = None;
-                self.forgive();
+                self.reset_guards();
             }
         }
     }
@@ -77,35 +85,41 @@ impl State {
         }
     }
 
-    fn apply_leg(&mut self, leg: &ScriptLeg) {
-        let Some(step) = self.open_step_numbered(leg.step) else { return };
+    fn apply_segment(&mut self, segment: &ScriptLeg) {
+        let Some(step) = self.open_step_numbered(segment.step) else { return };
         let inner = |call: &crate::Call| InnerCall {
-            parent: leg.index,
+            parent: segment.index,
             call: call.clone(),
             state: CallState::default(),
         };
-        step.inner.extend(leg.calls.iter().map(inner));
-        step.legs.push(leg.clone());
+        step.inner.extend(segment.calls.iter().map(inner));
+        step.legs.push(segment.clone());
     }
 
-    fn apply_delegation(&mut self, news: &Delegation) {
-        let Some(step) = self.open_step_numbered(news.step) else { return };
-        let place = step.delegations.iter().position(|known| known.index == news.index);
-        let old = place.map(|place| step.delegations.remove(place)).unwrap_or_default();
-        step.delegations.push(news.clone());
+    fn apply_delegation(&mut self, update: &Delegation) {
+        let Some(step) = self.open_step_numbered(update.step) else { return };
+        let place = step.delegations.iter().position(|known| known.index == update.index);
+        let mut old = place.map(|place| step.delegations.remove(place)).unwrap_or_default();
+        let mut irreversible = std::mem::take(&mut old.irreversible);
+        for call in &update.irreversible {
+            match irreversible.iter_mut().find(|known| known.place == call.place) {
+                Some(known) => *known = call.clone(),
+                None => irreversible.push(call.clone()),
+            }
+        }
+        step.delegations.push(Delegation { irreversible, ..update.clone() });
         let grow = |total: &mut u64, old: u64, new: u64| {
             *total = total.saturating_add(new.saturating_sub(old))
         };
-        grow(&mut self.used.steps, old.steps, news.steps);
-        grow(&mut self.used.tool_calls, old.tool_calls, news.tool_calls);
-        grow(&mut self.used.tokens, old.tokens, news.tokens);
-        self.used.cost += (news.cost - old.cost).max(0.0);
-        self.used.spend += (news.spend - old.spend).max(0.0);
+        grow(&mut self.used.steps, old.steps, update.steps);
+        grow(&mut self.used.tool_calls, old.tool_calls, update.tool_calls);
+        grow(&mut self.used.tokens, old.tokens, update.tokens);
+        self.used.cost += (update.cost - old.cost).max(0.0);
+        self.used.spend += (update.spend - old.spend).max(0.0);
     }
 
-    /// Events count only for the open step. Other steps are history.
     fn open_step_numbered(&mut self, number: usize) -> Option<&mut Step> {
-        self.steps.last_mut().filter(|open| open.number == number && !open.closed)
+        self.steps.last_mut().filter(|open| open.is_open_as(number))
     }
 
     /// Changes a call of the open step, and keeps the totals right.
@@ -116,12 +130,14 @@ impl State {
     ) -> bool {
         let open = self.open_step_numbered(step);
         let Some(call) = open.and_then(|open| open.state_mut(index)) else { return false };
-        let (counted, spent) = (call.is_counted(), call.spend());
+        let was_counted = call.is_counted();
+        let spent_before = call.spend();
         change(call);
-        let (counts, spends) = (call.is_counted(), call.spend());
+        let is_counted = call.is_counted();
+        let spent_now = call.spend();
         self.used.tool_calls =
-            self.used.tool_calls.saturating_add(counts.into()) - u64::from(counted);
-        self.used.spend += spends - spent;
+            self.used.tool_calls.saturating_add(is_counted.into()) - u64::from(was_counted);
+        self.used.spend += spent_now - spent_before;
         true
     }
 }

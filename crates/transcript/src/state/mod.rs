@@ -1,6 +1,8 @@
 //! Everything that can be known from the records, kept up to date one record at a time.
 
 mod events;
+mod hook_progress;
+mod hooks;
 
 use crate::repeat::Repeats;
 use crate::view::View;
@@ -61,6 +63,7 @@ pub struct State {
     /// How many messages there were at the latest cut.
     last_cut: usize,
     torn_lines: Vec<usize>,
+    hooks: hook_progress::HookProgress,
 }
 
 impl State {
@@ -74,7 +77,8 @@ impl State {
     pub(crate) fn load(&mut self, input: impl BufRead) -> Result<()> {
         const BATCH: usize = 1024;
         let (sender, batches) = std::sync::mpsc::sync_channel::<Vec<Record>>(4);
-        let (mut batch, state) = (Vec::new(), &mut *self);
+        let mut batch = Vec::new();
+        let state = &mut *self;
         let torn = std::thread::scope(|scope| {
             // A small file never starts the thread.
             let mut worker =
@@ -122,14 +126,22 @@ impl State {
             step.closed = true;
             self.view.finish_abandoned(step);
         }
+        if message.meta.as_ref().is_some_and(|meta| meta.reasoning_refused) {
+            self.view.drop_reasoning();
+        }
         self.view.push(message.clone());
+        if message.is_prompt() || message.is_steering() {
+            self.hooks.unchecked_prompts.push((self.view.len(), message.clone()));
+        }
         if message.role == Role::Assistant {
+            self.hooks.unchecked_prompts.clear();
             self.start_step(message);
         } else if message.is_prompt() {
+            self.hooks.start_turn();
             self.prompt = Some((message.clone(), self.view.len()));
             self.steps_before_turn = self.steps.len();
             self.used = Used { steps: 0, tool_calls: 0, seconds: 0.0, ..self.used };
-            self.forgive();
+            self.reset_guards();
         }
     }
 
@@ -193,7 +205,8 @@ impl State {
         self.used.seconds += meta.latency_ms.unwrap_or(0) as f64 / 1000.0;
     }
 
-    fn forgive(&mut self) {
+    /// Starts the counts that stop a stuck model from zero.
+    fn reset_guards(&mut self) {
         self.repeats = Repeats::default();
         self.invalid_streak = 0;
         self.overflows = 0;
@@ -245,9 +258,10 @@ impl State {
     /// The final answer, if the model had the last word.
     pub fn answer(&self) -> Option<String> {
         let step = self.steps.last().filter(|step| step.is_answer())?;
-        let stands =
-            self.last_role == Some(Role::Assistant) && self.view.shows(step.message_number);
-        stands.then(|| step.message.text())
+        if self.last_role != Some(Role::Assistant) || self.is_cut(step) {
+            return None;
+        }
+        Some(step.message.text())
     }
 
     /// Whether a cut has taken this step from the model's view.

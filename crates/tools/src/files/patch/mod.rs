@@ -20,7 +20,15 @@ const ABOUT: &str = "Edit files with a patch, which is applied whole or not at a
 *** Begin Patch
 *** Update File: PATH
 *** Move to: PATH (optional)
-@@ the line of the enclosing function (optional)
+    fn bounds_own_output(&self) -> bool {
+        true
+    }
+
+    fn writes_workspace(&self) -> bool {
+        true
+    }
+
+ the line of the enclosing function (optional)
  three lines that stay
 -a line to remove
 +a line to add
@@ -96,6 +104,14 @@ impl Tool for ApplyPatch {
         Arguments::of(arguments).map_or(Ok(()), |mut arguments| {
             arguments.rename(&[("patch", "input"), ("patchText", "input")])
         })
+    }
+
+    fn bounds_own_output(&self) -> bool {
+        true
+    }
+
+    fn writes_workspace(&self) -> bool {
+        true
     }
 
     fn assess(&self, arguments: &Value, context: &CallContext<'_>) -> Assessment {

@@ -1,6 +1,6 @@
 //! The little that must be known about JSON Schema outside a validator.
 
-use super::lenient_json;
+use crate::json::lenient_json;
 use serde_json::Value;
 
 /// References are followed this deep, since a schema may refer to itself.
@@ -28,7 +28,8 @@ pub fn referent<'a>(schema: &Value, root: &'a Value) -> Option<&'a Value> {
 
 /// The plain schemas that `schema` is a choice between.
 fn branches<'a>(schema: &'a Value, root: &'a Value) -> Vec<&'a Value> {
-    let (mut plain, mut open) = (Vec::new(), vec![schema]);
+    let mut plain = Vec::new();
+    let mut open = vec![schema];
     for _ in 0..MAX_DEPTH {
         let Some(schema) = open.pop() else { break };
         let choices = ["anyOf", "oneOf"].iter().find_map(|key| schema[key].as_array());

@@ -1,9 +1,11 @@
-//! OpenTelemetry GenAI spans, derived from the records. No part of the stable API.
+//! OpenTelemetry GenAI spans, derived from the records.
 
+use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use std::time::{Duration, Instant};
-use yoke_model::http::Client;
-use yoke_transcript::support::{digest, env, now_ms};
+use yoke_net::http::Client;
+use yoke_sys::{env, now_ms};
+use yoke_text::{digest, word};
 use yoke_transcript::{Error, Interrupt, Result, State, Step};
 
 const INTERNAL: u8 = 1;
@@ -55,13 +57,13 @@ pub fn spans(state: &State, steps: &[Step], with_content: bool) -> Value {
             .unwrap_or(start_ms)
             - start_ms,
         attributes: json!({"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "yoke"}),
-        error: state.stop().map(|stop| yoke_transcript::support::word(&stop.reason)),
+        error: state.stop().map(|stop| word(&stop.reason)),
     };
     let id = |span: &Span| digest(format!("{conversation} {}", span.key))[..16].to_string();
     let render = |span: &Span| {
         let mut fields = span.attributes.clone();
-        (fields["gen_ai.conversation.id"], fields["error.type"]) =
-            (conversation.clone().into(), span.error.clone().into());
+        fields["gen_ai.conversation.id"] = conversation.clone().into();
+        fields["error.type"] = span.error.clone().into();
         json!({
             "traceId": digest(&conversation)[..32],
             "spanId": id(span),
@@ -165,19 +167,7 @@ fn attributes(fields: &Value) -> Vec<Value> {
 
 /// A variable that holds `key=value,key=value`, with percent escapes.
 fn pairs(variable: &str) -> Vec<(String, String)> {
-    let decode = |text: &str| {
-        let mut pieces = text.trim().split('%');
-        let start = pieces.next().unwrap_or_default().as_bytes().to_vec();
-        let rest = pieces.flat_map(|piece| {
-            piece
-                .get(..2)
-                .and_then(|code| hex::decode(code).ok())
-                .map_or([b"%", piece.as_bytes()].concat(), |byte| {
-                    [&byte, &piece.as_bytes()[2..]].concat()
-                })
-        });
-        String::from_utf8_lossy(&Vec::from_iter(start.into_iter().chain(rest))).into_owned()
-    };
+    let decode = |text: &str| percent_decode_str(text.trim()).decode_utf8_lossy().into_owned();
     env(variable)
         .unwrap_or_default()
         .split(',')
@@ -196,29 +186,24 @@ pub fn wants_content() -> bool {
 pub fn export(state: &State, steps: &[Step]) -> Result<()> {
     let is_off = env("OTEL_SDK_DISABLED").is_some_and(|off| off.eq_ignore_ascii_case("true"))
         || env("OTEL_TRACES_EXPORTER").is_some_and(|name| name == "none");
+    if is_off {
+        return Ok(());
+    }
     let general = || {
         env("OTEL_EXPORTER_OTLP_ENDPOINT")
             .map(|base| format!("{}/v1/traces", base.trim_end_matches('/')))
     };
-    let Some(url) = env("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT").or_else(general).filter(|_| !is_off)
-    else {
+    let Some(url) = env("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT").or_else(general) else {
         return Ok(());
     };
     let headers =
         [pairs("OTEL_EXPORTER_OTLP_HEADERS"), pairs("OTEL_EXPORTER_OTLP_TRACES_HEADERS")].concat();
     let wait = env("OTEL_EXPORTER_OTLP_TIMEOUT").and_then(|ms| ms.parse().ok()).unwrap_or(5000_u32);
-    let (client, body) =
-        (Client::for_api(&url)?, spans(state, steps, wants_content()).to_string().into_bytes());
-    match client
-        .send(
-            &url,
-            &headers,
-            Some(body),
-            Instant::now() + Duration::from_millis(wait.into()),
-            &Interrupt::default(),
-        )?
-        .status()
-    {
+    let deadline = Instant::now() + Duration::from_millis(wait.into());
+    let body = spans(state, steps, wants_content()).to_string().into_bytes();
+    let client = Client::for_api(&url)?;
+    let response = client.send(&url, &headers, Some(body), deadline, &Interrupt::default())?;
+    match response.status() {
         200..300 => Ok(()),
         status => Err(Error::failed(format!("the collector answered {status}"))),
     }

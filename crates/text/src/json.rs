@@ -1,13 +1,35 @@
-//! Reading JSON as models write it.
+//! Writing JSON, and reading it as models write it.
 
+use serde::Serialize;
+use serde::de::{DeserializeOwned, value};
 use serde_json::Value;
+
+/// A value as one line of JSON.
+pub fn json_line(value: &impl Serialize) -> String {
+    // Only a path that is not UTF-8 can fail, and settings refuse those.
+    let mut line = serde_json::to_string(value).unwrap_or_default();
+    line.push('\n');
+    line
+}
+
+/// The name that a unit variant has in the file format.
+pub fn word(value: &impl Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_default().trim_matches('"').into()
+}
+
+/// The unit variant that has this name in the file format.
+pub fn from_word<T: DeserializeOwned>(word: &str) -> Option<T> {
+    T::deserialize(value::StrDeserializer::<value::Error>::new(word)).ok()
+}
 
 /// The JSON value at the start of `text`, and the text after it. Raw line feeds and tabs inside
 /// strings are accepted. Nothing is ever closed for the writer: half a call must not run.
 pub fn leading_json(text: &str) -> Option<(Value, &str)> {
     let text = text.trim_start();
     let mut escaped = String::new();
-    let (mut depth, mut in_string, mut after_backslash) = (0_usize, false, false);
+    let mut depth = 0_usize;
+    let mut in_string = false;
+    let mut after_backslash = false;
     if !text.starts_with(['{', '[', '"']) {
         return None;
     }

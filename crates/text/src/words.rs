@@ -1,0 +1,50 @@
+//! Text for a person to read: safe in a terminal, short, and with a guess at a misspelt name.
+
+use std::borrow::Cow;
+
+/// Makes text safe for a terminal: control codes and direction overrides are spelled out.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_unsafe = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    let mut safe = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        if is_unsafe(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
+    }
+    safe.into()
+}
+
+/// At most `limit` characters of the text, with a mark where it was cut.
+pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}…", &text[..end]).into(),
+        None => text.into(),
+    }
+}
+
+/// The candidate closest to a misspelt name, if any is close.
+pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    nearest_few(name, candidates, 1).pop()
+}
+
+/// Up to `count` candidates that are close to a misspelt name, closest first.
+pub fn nearest_few<'a>(
+    name: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+    count: usize,
+) -> Vec<&'a str> {
+    let name = clip(name, 200);
+    // Edit distance finds slips of the finger; Jaro-Winkler finds names that only start alike.
+    let score = |known: &str| {
+        strsim::jaro_winkler(&name, known)
+            + strsim::normalized_damerau_levenshtein(&name, known) / 2.0
+    };
+    let scored = candidates.into_iter().map(|known| (score(known), known));
+    let mut scored: Vec<_> = scored.filter(|(score, _)| *score > 0.75).collect();
+    scored.sort_by(|a, b| a.0.total_cmp(&b.0));
+    scored.into_iter().rev().take(count).map(|(_, known)| known).collect()
+}
