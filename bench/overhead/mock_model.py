@@ -1,10 +1,12 @@
 #!/usr/bin/env python3
-"""A scripted model server on loopback: OpenAI Chat Completions and Responses.
+"""A scripted model server on loopback: Chat Completions, Responses and Anthropic's Messages.
 
 A script is a function (request number from 0, parsed body) -> Text or Call:
 
     with Mock(steps(10)) as server:
         ...  # point a harness at server.url, then read server.requests
+
+A client of the Messages API adds `/v1` itself, so it takes server.origin.
 """
 
 import argparse
@@ -59,18 +61,19 @@ def shell_call(body: Json, command: str) -> Call | None:
         tool = tool.get("function", tool)
         if key := SHELL_TOOLS.get(tool.get("name")):
             arguments = {key: command}
-            if "description" in tool.get("parameters", {}).get("required", []):
+            schema = tool.get("parameters") or tool.get("input_schema") or {}
+            if "description" in schema.get("required", []):
                 arguments["description"] = "Print a line"
             return Call(tool["name"], arguments)
     return None
 
 
-def steps(count: int, finish: str | None = None) -> Script:
-    """Run `echo step-K` for K = 1..count, then answer with text (or run `finish`).
+def steps(count: int, finish: str | None = None, command: str = "echo step-{k}") -> Script:
+    """Run `command` for k = 1..count, then answer with text (or run `finish`).
 
     A request with no shell tool, such as one for a title, gets text and uses no step.
     """
-    commands = [f"echo step-{k}" for k in range(1, count + 1)] + ([finish] if finish else [])
+    commands = [command.format(k=k) for k in range(1, count + 1)] + ([finish] if finish else [])
 
     def script(number: int, body: Json) -> Reply:
         if commands and (call := shell_call(body, commands[0])):
@@ -109,6 +112,10 @@ def chat(number: int, body: Json, reply: Reply) -> tuple[Json, list[str]]:
     return whole, [f"data: {json.dumps(head | c)}" for c in chunks] + ["data: [DONE]"]
 
 
+def named_events(events: list[Json]) -> list[str]:
+    return [f"event: {e['type']}\ndata: {json.dumps(e)}" for e in events]
+
+
 def responses(number: int, body: Json, reply: Reply) -> tuple[Json, list[str]]:
     """The reply in the Responses API: (whole object, server-sent events)."""
     if isinstance(reply, Call):
@@ -145,10 +152,56 @@ def responses(number: int, body: Json, reply: Reply) -> tuple[Json, list[str]]:
         {"type": "response.output_item.done", "output_index": 0, "item": item},
         {"type": "response.completed", "response": whole},
     ]
-    return whole, [f"event: {e['type']}\ndata: {json.dumps(e)}" for e in events]
+    return whole, named_events(events)
 
 
-APIS = {"/v1/chat/completions": chat, "/v1/responses": responses}
+def messages(number: int, body: Json, reply: Reply) -> tuple[Json, list[str]]:
+    """The reply in Anthropic's Messages API: (whole object, server-sent events)."""
+    if isinstance(reply, Call):
+        empty: Json = {"type": "tool_use", "id": f"toolu_{number}", "name": reply.name, "input": {}}
+        block, reason = empty | {"input": reply.arguments}, "tool_use"
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(reply.arguments)}
+    else:
+        empty = {"type": "text", "text": ""}
+        block, reason = empty | {"text": reply.text}, "end_turn"
+        delta = {"type": "text_delta", "text": reply.text}
+    opened: Json = {
+        "id": f"msg_{number}",
+        "type": "message",
+        "role": "assistant",
+        "model": body.get("model"),
+        "content": [],
+        "stop_reason": None,
+        "stop_sequence": None,
+        "usage": {"input_tokens": 1, "output_tokens": 1},
+    }
+    stop = {"stop_reason": reason, "stop_sequence": None}
+    events: list[Json] = [
+        {"type": "message_start", "message": opened},
+        {"type": "content_block_start", "index": 0, "content_block": empty},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": stop, "usage": {"output_tokens": 1}},
+        {"type": "message_stop"},
+    ]
+    return opened | stop | {"content": [block]}, named_events(events)
+
+
+APIS = {"/v1/chat/completions": chat, "/v1/responses": responses, "/v1/messages": messages}
+# The fields of each API's request that the model reads. The last is the list of messages.
+INPUT_FIELDS = {
+    "/v1/chat/completions": ("tools", "messages"),
+    "/v1/responses": ("tools", "instructions", "input"),
+    "/v1/messages": ("tools", "system", "messages"),
+}
+
+
+def model_input(request: Request) -> list[str]:
+    """What the model reads, in order, each piece as compact JSON."""
+    body = request.body
+    *head, history = (body.get(field) for field in INPUT_FIELDS[request.path])
+    pieces = [*head, *history]
+    return [json.dumps(p, separators=(",", ":"), ensure_ascii=False) for p in pieces if p]
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -204,7 +257,8 @@ class Mock(ThreadingHTTPServer):
         self.script = script
         self.requests: list[Request] = []
         self.lock = threading.Lock()
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.origin = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"{self.origin}/v1"
 
     def server_bind(self) -> None:  # the inherited one also looks up a host name
         self.socket.bind(self.server_address)
