@@ -5,9 +5,16 @@ use crate::policy::{expression::Expression, rules::CompiledRule};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use std::path::{Path, PathBuf};
-use yoke_transcript::support::{nearest, read_user_file};
+use yoke_sys::{home, read_user_file};
+use yoke_text::nearest;
+use yoke_tools::McpSettings;
 use yoke_transcript::{Error, Result};
 
+/// The keys whose values are paths, as JSON pointers.
+const PATHS: [&str; 6] =
+    ["/schema", "/examples", "/mcp_config", "/hook_config", "/skill_folders", "/code/compiler"];
+
+#[derive(Clone)]
 pub struct Layer {
     pub keys: Map<String, Value>,
     /// Where its relative paths start.
@@ -62,11 +69,39 @@ impl Layer {
         }
         Err(failure.unwrap_or_else(malformed))
     }
+
+    /// The keys, with each path in them made absolute.
+    pub fn with_absolute_paths(&self) -> Map<String, Value> {
+        let mut tables = Value::Object(self.keys.clone());
+        for pointer in PATHS {
+            let paths = match tables.pointer_mut(pointer) {
+                Some(Value::Array(paths)) => &mut paths[..],
+                Some(path) => std::slice::from_mut(path),
+                None => continue,
+            };
+            for path in paths {
+                if let Value::String(path) = path {
+                    *path = absolute_from(&self.folder, Path::new(path)).to_string_lossy().into();
+                }
+            }
+        }
+        match tables {
+            Value::Object(keys) => keys,
+            _ => Map::new(),
+        }
+    }
+}
+
+/// A path from `folder` or from `~`.
+pub fn absolute_from(folder: &Path, path: &Path) -> PathBuf {
+    match path.strip_prefix("~") {
+        Ok(rest) => home().join(rest),
+        Err(_) => folder.join(path),
+    }
 }
 
 impl Settings {
     /// Checks the text of one layer. `path` is what errors call it.
-    #[doc(hidden)]
     pub fn check_text(text: &str, path: &Path) -> Result<()> {
         Layer::parse(text.into(), path, PathBuf::new()).map(drop)
     }
@@ -77,7 +112,8 @@ pub fn explain(message: &str) -> Error {
     explain_toml(message, "docs/settings.md")
 }
 
-/// The same for any TOML file of yoke's, whose keys `page` describes.
+/// Turns serde's message about a TOML file of yoke's into an error with the nearest key or value.
+/// `page` is the part of the manual that describes the file.
 pub fn explain_toml(message: &str, page: &str) -> Error {
     let mut quoted = message.split('`').skip(1).step_by(2);
     let kind = [("unknown field", "key"), ("unknown variant", "value")]
@@ -98,9 +134,10 @@ pub fn explain_toml(message: &str, page: &str) -> Error {
         "limits.hard_cap",
     ];
     let last = |key: &'static str| key.rsplit('.').next().unwrap_or(key);
+    let nested_keys: &[&str] = if kind == "key" { &nested } else { &[] };
     let near = nearest(
         wrong,
-        valid.iter().copied().chain(nested.map(last).into_iter().filter(|_| kind == "key")),
+        valid.iter().copied().chain(nested_keys.iter().copied().map(last)),
     );
     let near = near.map(|near| {
         nested.into_iter().find(|key| last(key) == near && !valid.contains(&near)).unwrap_or(near)
@@ -114,7 +151,7 @@ pub fn explain_toml(message: &str, page: &str) -> Error {
 
 /// What types cannot say. An error comes with a text by which to find its line.
 pub fn check(settings: &Settings) -> Result<(), (String, Error)> {
-    let (budget, limits, sampling) = (&settings.budget, &settings.limits, &settings.sampling);
+    let Settings { budget, limits, sampling, .. } = settings;
     let mut numbers = vec![
         ("max_seconds", budget.max_seconds),
         ("max_cost", budget.max_cost),
@@ -166,7 +203,7 @@ pub fn check(settings: &Settings) -> Result<(), (String, Error)> {
     settings
         .builtin_tools
         .iter()
-        .filter(|name| *name != crate::offer::DELEGATE)
+        .filter(|name| *name != crate::tool_names::DELEGATE)
         .try_for_each(|name| toolbox.add_builtin(name))
         .map_err(|error| ("builtin_tools".into(), error))?;
     for rule in &settings.rules {
@@ -183,6 +220,20 @@ pub fn check(settings: &Settings) -> Result<(), (String, Error)> {
             ));
         }
         tool.cost.as_ref().map(Expression::from_setting).transpose().map_err(near)?;
+    }
+    for (name, server) in &settings.mcp {
+        check_costs(name, server).map_err(|error| ("costs".to_string(), error))?;
+    }
+    for hook in &settings.hooks {
+        hook.check().map_err(|error| (hook.command.clone(), error))?;
+    }
+    Ok(())
+}
+
+pub fn check_costs(name: &str, server: &McpSettings) -> Result<()> {
+    for (tool, cost) in &server.costs {
+        Expression::from_setting(cost)
+            .map_err(|error| error.about(format_args!("mcp.{name}.costs.{tool}")))?;
     }
     Ok(())
 }

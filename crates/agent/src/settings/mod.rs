@@ -1,130 +1,30 @@
 //! Everything that a user can set. `docs/settings.md` lists the keys.
 
-mod file;
-mod layers;
-mod remote;
-mod servers;
-mod tables;
-mod trust;
+pub mod file;
+mod imports;
+pub mod layers;
+mod merged;
+pub mod remembered;
+pub mod remote;
+pub mod tables;
+mod tighten;
+pub mod trust;
+mod warnings;
 
-pub use layers::Sources;
-pub use tables::{CodeSettings, DeferTools, DelegateSettings};
-#[doc(hidden)]
-pub use trust::is_trusted;
-pub use trust::trust;
-#[doc(hidden)]
-pub use {file::explain_toml, layers::find_project_file, remote::Remote};
-
-use crate::Rule;
-use serde::{Deserialize, Serialize};
+use crate::hooks::settings::HookSettings;
+use crate::policy::rules::Rule;
+use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use tables::{
+    Autonomy, Budget, CodeSettings, DeferTools, DelegateSettings, Limits, OnAsk, ReviewSettings,
+};
 use yoke_model::{Catalog, DeviceEntry, LocalOptions, Price, Protocol, Sampling, Timeouts};
+use yoke_sys::Folders;
 use yoke_tools::{FetchSettings, McpSettings, ProgramSettings, SandboxSettings};
+use yoke_transcript::RunSettings;
 
 pub(crate) const DEFAULT_TOOLS: [&str; 4] = ["read", "write", "edit", "bash"];
-
-/// How much runs without a question.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Autonomy {
-    /// Reads run; anything else is only shown.
-    Suggest,
-    /// Reads run; anything else asks.
-    Approve,
-    /// What can be undone runs, and so does what has a price within `spend`.
-    #[default]
-    Limit,
-    /// Everything runs, within the rules, the limits and the sandbox.
-    Alone,
-}
-
-/// What becomes of a question.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum OnAsk {
-    /// The approver or the terminal answers; without either, the run waits.
-    #[default]
-    Ask,
-    /// The run waits for `yoke approve`.
-    Wait,
-    /// It is refused.
-    Deny,
-}
-
-/// The table `[budget]`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Budget {
-    /// Model turns for one prompt.
-    pub max_steps: u64,
-    /// Calls for one prompt.
-    pub max_tool_calls: u64,
-    /// Recorded seconds for one prompt.
-    pub max_seconds: Option<f64>,
-    /// Tokens in the whole conversation.
-    pub max_tokens: Option<u64>,
-    /// US dollars for the model in the whole conversation.
-    pub max_cost: Option<f64>,
-}
-
-impl Default for Budget {
-    fn default() -> Self {
-        Self {
-            max_steps: 100,
-            max_tool_calls: 200,
-            max_seconds: None,
-            max_tokens: None,
-            max_cost: None,
-        }
-    }
-}
-
-/// The table `[limits]`: what tools may spend in the whole conversation.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Limits {
-    /// Past this, each priced call asks.
-    pub spend: Option<f64>,
-    /// Past this, no approval helps.
-    pub hard_cap: Option<f64>,
-}
-
-/// The table `[review]`.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct ReviewSettings {
-    /// Review after this many steps, and at the end.
-    pub every: Option<usize>,
-    /// A shell command that accepts the work by exiting with 0.
-    pub command: Option<String>,
-    /// A second model that judges the work.
-    pub device: Option<String>,
-    /// A shell command that must pass before an answer stands. Its failure keeps the files.
-    pub until: Option<String>,
-    /// How often in a row rejected work is tried again.
-    pub max_redos: usize,
-    /// The time limit of either command, in seconds.
-    pub timeout: f64,
-}
-
-impl Default for ReviewSettings {
-    fn default() -> Self {
-        Self {
-            every: None,
-            command: None,
-            device: None,
-            until: None,
-            max_redos: 3,
-            timeout: 1800.0,
-        }
-    }
-}
 
 /// All settings. [`Default`] reads nothing; [`Settings::load`] reads the layers.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -211,6 +111,10 @@ pub struct Settings {
     pub delegate: DelegateSettings,
     /// Rules on calls.
     pub rules: Vec<Rule>,
+    /// Commands that see, block or amend what the loop does.
+    pub hooks: Vec<HookSettings>,
+    /// Settings files of Claude Code's. [`Settings::load`] adds their hooks to `hooks`.
+    pub hook_config: Vec<PathBuf>,
     /// The folder that the tools work in.
     #[serde(skip)]
     pub workspace: PathBuf,
@@ -224,23 +128,41 @@ pub(crate) struct Origin {
     /// The project's file.
     pub file: Option<PathBuf>,
     /// That file was found, and not named.
-    pub found: bool,
+    pub is_found: bool,
     /// Every file that settings name, under the name that was used. No tool may change them.
     pub files_read: Vec<PathBuf>,
     pub approver_folder: PathBuf,
-    /// Nothing asks for another system text or other tools than the conversation has.
-    pub keeps_context: bool,
+    pub context_change: ContextChange,
     /// Some layer has set `builtin_tools`, so the list is not adapted to the model.
     pub names_builtin_tools: bool,
-    /// A flag may change the tools on offer. It takes effect with the next prompt.
-    pub changes_offer: bool,
     /// The guards that flags set, now or when the conversation began.
     pub guards: serde_json::Map<String, serde_json::Value>,
     pub warnings: Vec<String>,
+    /// What a conversation is to remember of these settings; nothing if they were not loaded.
+    pub remembered: Option<RunSettings>,
+    /// The folders that the settings were loaded with.
+    pub folders: Option<Folders>,
     /// Set for a task that was sent from another machine.
-    pub remote: Option<Remote>,
-    /// What that task asked for and did not get.
-    pub refused: Vec<String>,
+    pub remote: Option<RemoteLimits>,
+}
+
+/// What the tools of a task from another machine must not reach.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct RemoteLimits {
+    pub hidden: Vec<PathBuf>,
+    pub key_variables: Vec<String>,
+}
+
+/// When the settings ask for another system text or other tools than a conversation has.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum ContextChange {
+    /// They do not.
+    None,
+    /// The tools on offer may differ, which can wait.
+    AtNextPrompt,
+    /// Before the model's next turn.
+    #[default]
+    Now,
 }
 
 impl Default for Settings {
@@ -286,6 +208,8 @@ impl Default for Settings {
             fetch: FetchSettings::default(),
             delegate: DelegateSettings::default(),
             rules: Vec::new(),
+            hooks: Vec::new(),
+            hook_config: Vec::new(),
             workspace: ".".into(),
             origin: Origin::default(),
         }
@@ -296,6 +220,13 @@ impl Settings {
     /// What the user should hear about how the settings were read.
     pub fn warnings(&self) -> &[String] {
         &self.origin.warnings
+    }
+
+    /// Whether `device` has the same driver or preset as the settings' own.
+    pub(crate) fn shares_driver(&self, device: &str) -> bool {
+        let catalog = self.catalog();
+        let driver = |device| catalog.resolve(device).split('/').next();
+        driver(device) == driver(&self.device)
     }
 
     /// The devices that these settings can name.

@@ -1,8 +1,9 @@
-//! Settings for a task from another machine, to which this one's are a ceiling. No part of the
-//! stable API.
+//! Settings for a task from another machine, to which this one's are a ceiling.
 
 use super::file::{Layer, check};
-use super::{Autonomy, Settings, Sources, trust};
+use super::layers::{Loader, Sources};
+use super::tighten::keep_only_tightening;
+use super::{Autonomy, ContextChange, RemoteLimits, Settings};
 use serde::Deserialize;
 use std::path::{Path, PathBuf};
 use yoke_transcript::{Error, Result};
@@ -52,12 +53,13 @@ impl Remote {
     }
 
     /// The layers without whatever would loosen `ceiling`, and the names of what was taken out.
-    pub(super) fn layers_under(
+    fn layers_under(
         &self,
         ceiling: &Settings,
         folder: &Path,
     ) -> Result<(Vec<Layer>, Vec<String>)> {
-        let (mut layers, mut refused) = (self.layers(folder)?, Vec::new());
+        let mut layers = self.layers(folder)?;
+        let mut refused = Vec::new();
         let is_free = |key: &str| self.free_keys.iter().any(|free| free == "*" || free == key);
         let mut ceiling = ceiling.clone();
         let mut levels = layers.iter().filter_map(|layer| layer.keys.get("autonomy"));
@@ -69,21 +71,30 @@ impl Remote {
             let (free, bound): (serde_json::Map<_, _>, _) =
                 std::mem::take(&mut layer.keys).into_iter().partition(|(key, _)| is_free(key));
             layer.keys = bound;
-            refused.extend(trust::keep_only_tightening(&mut layer.keys, &ceiling));
+            refused.extend(keep_only_tightening(&mut layer.keys, &ceiling));
             layer.keys.extend(free);
         }
         Ok((layers, refused))
     }
 }
 
-#[doc(hidden)]
 impl Settings {
     /// This machine's settings with a task's over them, and the keys that the task may not set.
     pub fn load_remote(sources: &Sources, remote: &Remote) -> Result<(Self, Vec<String>)> {
-        let mut settings = Self::load_layers(sources, None, Some(remote))?;
-        settings.origin.remote = Some(remote.clone());
-        (settings.origin.keeps_context, settings.origin.changes_offer) = (true, false);
-        let refused = std::mem::take(&mut settings.origin.refused);
+        let mut loader = Loader::new(sources, None)?;
+        loader.add_layers()?;
+        let (layers, refused) = remote.layers_under(&loader.merged.so_far()?, &loader.workspace)?;
+        for layer in layers {
+            loader.merged.add(layer);
+        }
+        let mut settings = loader.finish()?;
+        settings.origin.remote = Some(RemoteLimits {
+            hidden: remote.hidden.clone(),
+            key_variables: remote.key_variables.clone(),
+        });
+        // The task's settings travel with it, and the next stage may run on another machine.
+        settings.origin.context_change = ContextChange::None;
+        settings.origin.remembered = None;
         Ok((settings, refused))
     }
 }

@@ -1,6 +1,108 @@
-//! The settings of tool search, scripts and subagents.
+//! The tables and levels of the settings.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+
+/// How much runs without a question.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Autonomy {
+    /// Reads run; anything else is only shown.
+    Suggest,
+    /// Reads run; anything else asks.
+    Approve,
+    /// What can be undone runs, and so does what has a price within `spend`.
+    #[default]
+    Limit,
+    /// Everything runs, within the rules, the limits and the sandbox.
+    Alone,
+}
+
+/// What becomes of a question.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum OnAsk {
+    /// The approver or the terminal answers; without either, the run waits.
+    #[default]
+    Ask,
+    /// The run waits for `yoke approve`.
+    Wait,
+    /// It is refused.
+    Deny,
+}
+
+/// The table `[budget]`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Budget {
+    /// Model turns for one prompt.
+    pub max_steps: u64,
+    /// Calls for one prompt.
+    pub max_tool_calls: u64,
+    /// Recorded seconds for one prompt.
+    pub max_seconds: Option<f64>,
+    /// Tokens in the whole conversation.
+    pub max_tokens: Option<u64>,
+    /// US dollars for the model in the whole conversation.
+    pub max_cost: Option<f64>,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self {
+            max_steps: 100,
+            max_tool_calls: 200,
+            max_seconds: None,
+            max_tokens: None,
+            max_cost: None,
+        }
+    }
+}
+
+/// The table `[limits]`: what tools may spend in the whole conversation.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Past this, each priced call asks.
+    pub spend: Option<f64>,
+    /// Past this, no approval helps.
+    pub hard_cap: Option<f64>,
+}
+
+/// The table `[review]`.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ReviewSettings {
+    /// Review after this many steps, and at the end.
+    pub every: Option<usize>,
+    /// A shell command that accepts the work by exiting with 0.
+    pub command: Option<String>,
+    /// A second model that judges the work.
+    pub device: Option<String>,
+    /// A shell command that must pass before an answer stands. Its failure keeps the files.
+    pub until: Option<String>,
+    /// How often in a row rejected work is tried again.
+    pub max_redos: usize,
+    /// The time limit of either command, in seconds.
+    pub timeout: f64,
+}
+
+impl Default for ReviewSettings {
+    fn default() -> Self {
+        Self {
+            every: None,
+            command: None,
+            device: None,
+            until: None,
+            max_redos: 3,
+            timeout: 1800.0,
+        }
+    }
+}
 
 /// When the definitions of tools stay out of the prompt, to be found with `tool_search`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]

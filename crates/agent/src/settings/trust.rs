@@ -1,92 +1,92 @@
-//! A project's file can run programs, so until the user accepts it, it may only tighten.
+//! A project's file can run programs, so it counts in full only once the user has accepted it.
 
-use super::file::Layer;
-use super::{Autonomy, Settings, layers::find_project_file};
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use super::file::{Layer, absolute_from};
+use crate::hooks::settings::HookFile;
 use std::path::{Path, PathBuf};
-use yoke_transcript::support::{Folder, digest, write_atomically};
+use yoke_sys::{Folders, home, write_atomically};
+use yoke_text::digest;
 use yoke_transcript::{Error, Result};
 
-fn entry(kind: &str, file: &Path) -> PathBuf {
-    Folder::State.path().join(kind).join(&digest(file.as_os_str().as_encoded_bytes())[..32])
-}
-
-/// Accepts today's content of `file`, or of the project's `yoke.toml`, and returns its path.
+/// Accepts today's content of `file`, or of the project's `yoke.toml`, and returns its path. That
+/// includes the hooks in the files that its `hook_config` names.
 pub fn trust(file: Option<&Path>) -> Result<PathBuf> {
     let here = std::env::current_dir()?;
-    let path = file
-        .filter(|file| !file.is_dir())
-        .map(Path::to_path_buf)
-        .or_else(|| find_project_file(&here.join(file.unwrap_or(&here))));
+    let path = match file {
+        Some(file) if !file.is_dir() => Some(file.to_path_buf()),
+        Some(folder) => find_project_file(&here.join(folder)),
+        None => find_project_file(&here),
+    };
     let path = path.ok_or_else(|| {
         Error::usage("there is no yoke.toml here").hint("name the file: yoke trust PATH")
     })?;
     let layer = Layer::read(&path)?;
     let file = layer.folder.join(path.file_name().unwrap_or_default());
-    write_atomically(&entry("trusted", &file), digest(&layer.text).as_bytes()).map(|()| file)
+    let entry = TrustStore(&Folders::from_env()).entry("trusted", &file);
+    write_atomically(&entry, fingerprint(&file, &layer.text).as_bytes())?;
+    Ok(file)
 }
 
 /// Whether the user has accepted this text of the file.
 pub fn is_trusted(file: &Path, text: &str) -> bool {
-    std::fs::read_to_string(entry("trusted", file)).is_ok_and(|known| known == digest(text))
+    TrustStore(&Folders::from_env()).is_trusted(file, text)
 }
 
-/// Remembers that the user named this file, so that a conversation may go on with it.
-pub fn note_named(file: &Path) {
-    if !was_named(file) {
-        // If this fails, the file counts as found when the conversation goes on, and says so.
-        let _ = write_atomically(&entry("named", file), &[]);
+/// The nearest `yoke.toml`, from here up to the root of the repository. Outside a repository only
+/// this folder counts, since a parent such as /tmp may belong to anyone.
+pub fn find_project_file(here: &Path) -> Option<PathBuf> {
+    let depth = here
+        .ancestors()
+        .take_while(|folder| *folder != home())
+        .position(|folder| folder.join(".git").exists());
+    here.ancestors()
+        .take(depth.unwrap_or(0) + 1)
+        .map(|folder| folder.join("yoke.toml"))
+        .find(|file| file.is_file())
+}
+
+/// A digest of the file's text, and of the hooks that it brings in.
+fn fingerprint(file: &Path, text: &str) -> String {
+    #[derive(Default, serde::Deserialize)]
+    #[serde(default)]
+    struct Imports {
+        hook_config: Vec<PathBuf>,
     }
-}
-
-pub fn was_named(file: &Path) -> bool {
-    entry("named", file).exists()
-}
-
-/// Removes whatever would loosen `current`, and returns the names of what was removed.
-pub fn keep_only_tightening(keys: &mut Map<String, Value>, current: &Settings) -> Vec<String> {
-    let ceilings = json!({"budget": current.budget, "limits": current.limits});
-    let mut ignored = Vec::new();
-    keys.retain(|key, value| {
-        let before = value.clone();
-        let stays = match (key.as_str(), &mut *value) {
-            ("system", _) => true,
-            ("autonomy", level) => {
-                Autonomy::deserialize(&*level).is_ok_and(|level| level <= current.autonomy)
-            }
-            ("rules", Value::Array(rules)) => {
-                rules.retain(|rule| rule["then"] != "allow");
-                true
-            }
-            ("sandbox", Value::Object(table)) => {
-                table.retain(|name, value| name == "git" && value == "read");
-                !table.is_empty()
-            }
-            ("builtin_tools", Value::Array(names)) => {
-                names.retain(|name| current.builtin_tools.iter().any(|known| name == known));
-                true
-            }
-            ("budget" | "limits", Value::Object(table)) => {
-                // With no `spend` every purchase asks, so setting one loosens.
-                let ceiling = |name: &str| {
-                    ceilings[key][name].as_f64().unwrap_or(if name == "spend" {
-                        0.0
-                    } else {
-                        f64::INFINITY
-                    })
-                };
-                table.retain(|name, number| {
-                    number.as_f64().is_some_and(|number| number <= ceiling(name))
-                });
-                true
-            }
-            _ => false,
-        };
-        if !stays || *value != before {
-            ignored.push(if stays { format!("part of {key}") } else { key.clone() });
+    let mut content = text.to_string();
+    for named in toml::from_str::<Imports>(text).unwrap_or_default().hook_config {
+        let path = absolute_from(file.parent().unwrap_or(file), &named);
+        // The file is not trusted yet, and may name a pipe that never ends.
+        if path.is_file()
+            && let Ok(hooks) = HookFile::read(&path)
+        {
+            content += &format!("\0{}", hooks.content());
         }
-        stays
-    });
-    ignored
+    }
+    digest(content)
+}
+
+/// The files that the user has accepted or named.
+#[derive(Clone, Copy)]
+pub struct TrustStore<'a>(pub &'a Folders);
+
+impl TrustStore<'_> {
+    fn entry(self, kind: &str, file: &Path) -> PathBuf {
+        self.0.state.join(kind).join(&digest(file.as_os_str().as_encoded_bytes())[..32])
+    }
+
+    pub fn is_trusted(self, file: &Path, text: &str) -> bool {
+        let known = std::fs::read_to_string(self.entry("trusted", file));
+        known.is_ok_and(|known| known == fingerprint(file, text))
+    }
+
+    /// Remembers that the user named this file, so that a conversation may go on with it.
+    pub fn note_named(self, file: &Path) {
+        if !self.was_named(file) {
+            // If this fails, the file counts as found when the conversation goes on, and says so.
+            let _ = write_atomically(&self.entry("named", file), &[]);
+        }
+    }
+
+    pub fn was_named(self, file: &Path) -> bool {
+        self.entry("named", file).exists()
+    }
 }

@@ -1,0 +1,11 @@
+//! The names of the tools that the agent runs itself.
+
+use yoke_tools::skills::SKILL;
+
+pub const SEARCH: &str = "tool_search";
+pub const CALL: &str = "call_tool";
+pub const EXECUTE: &str = "execute";
+pub const DELEGATE: &str = "delegate";
+
+/// The agent's own tools. A tool of the user's with one of these names takes its place.
+pub const OWN_TOOLS: [&str; 5] = [SKILL, SEARCH, CALL, EXECUTE, DELEGATE];
