@@ -2,13 +2,15 @@
 //!
 //! Every part has a bound in bytes, so that the whole first request stays under 5,000.
 
-use crate::{Agent, Autonomy};
+use crate::settings::Settings;
+use crate::settings::tables::Autonomy;
 use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
-use yoke_tools::GitAccess;
+use yoke_sys::{child, now_ms, utc};
+use yoke_text::printable;
+use yoke_tools::{GitAccess, Workspace};
 use yoke_tools::sandbox::{Access, Level};
-use yoke_transcript::Context;
-use yoke_transcript::support::{now_ms, printable, process, utc};
+use yoke_transcript::{Context, Interrupt};
 
 pub const GUIDANCE: &str = "You are a careful agent working in the user's current folder. Use the tools to find \
     things out and to do the task. Check your work before you finish, for example by running the tests. Tool \
@@ -24,10 +26,17 @@ const PROGRAMS: &[&str] = &[
     "ruby", "php", "dotnet", "docker",
 ];
 
-impl Agent {
+/// What the default system text is made from.
+pub struct Briefing<'a> {
+    pub settings: &'a Settings,
+    pub workspace: &'a Workspace,
+    pub interrupt: &'a Interrupt,
+}
+
+impl Briefing<'_> {
     /// A conversation keeps the facts that it began with, so that its requests keep their prefix.
-    pub(crate) fn briefing(&self, recorded: Option<&Context>) -> String {
-        let has = |tool: &str| self.settings.builtin_tools.iter().any(|name| name == tool);
+    pub fn text(&self, recorded: Option<&Context>) -> String {
+        let has = |tool: &str| self.settings.has_builtin(tool);
         if !self.workspace.model_writes && !has("read") {
             return GUIDANCE.into();
         }
@@ -75,8 +84,8 @@ impl Agent {
             let mut command =
                 self.workspace.command("git", self.workspace.root(), Access::ReadOnly).ok()?;
             command.args(["--no-optional-locks", "-c", "core.fsmonitor=false"]).args(arguments);
-            command.envs(self.workspace.shield(&[], self.workspace.root()));
-            let run = process::capture(command, &[], GIT_TIME_LIMIT, &self.interrupt).ok()?;
+            command.envs(self.workspace.hardened_env(&[], self.workspace.root()));
+            let run = child::capture(command, &[], GIT_TIME_LIMIT, self.interrupt).ok()?;
             run.failure().is_none().then(|| String::from_utf8_lossy(&run.stdout).into_owned())
         };
         // `git status` runs the filters that a repository names, so it needs the whole sandbox.
@@ -116,7 +125,8 @@ impl Agent {
     }
 
     fn sandbox_rules(&self) -> String {
-        let (settings, sandbox) = (&self.settings.sandbox, self.workspace.sandbox());
+        let settings = &self.settings.sandbox;
+        let sandbox = self.workspace.sandbox();
         let jobs = "Each bash call is a new shell in the workspace, with no terminal. Start servers with \"background\".";
         if sandbox.level() == Level::None {
             return format!("Commands run with no sandbox. {jobs}");

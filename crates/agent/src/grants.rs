@@ -1,8 +1,9 @@
-//! What a person has allowed "always". No part of the stable API.
+//! What a person has allowed "always".
 //!
 //! A grant is stored as text. Its first line is a tool's name, perhaps with `with network` or
 //! `with outside`, or else `sandbox.hosts`. Each further line is a command pattern, a file or a host.
 
+use crate::policy::allowance::needs_no_rule;
 use crate::policy::rules::{CompiledRule, Rule, Then};
 use serde_json::json;
 use std::fmt;
@@ -10,9 +11,11 @@ use std::path::{Path, PathBuf};
 use yoke_tools::shell::SimpleCommand;
 use yoke_tools::{Assessment, ExtraAccess, HostPattern};
 use yoke_transcript::Result;
-use yoke_transcript::support::{Folder, digest, json_line, word, write_atomically};
+use yoke_sys::{Folders, write_atomically};
+use yoke_text::{digest, json_line, word};
 
-const HOSTS: &str = crate::hosts::RULE;
+/// The first line of a grant of hosts, and their key in the settings.
+const HOSTS: &str = "sandbox.hosts";
 /// The first line of a grant of files outside the workspace.
 const FILES: &str = "write and edit with outside";
 /// The word after these says what to run, and not what to do, so it narrows nothing.
@@ -20,6 +23,7 @@ const RUNNERS: &[&str] = &["run", "exec", "x", "dlx", "tool"];
 
 /// One answer of "always".
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub enum Grant {
     /// Calls of a tool; for `bash`, those that match the patterns.
     Calls {
@@ -53,7 +57,7 @@ impl Grant {
             return (!files.is_empty()).then_some(Self::Files(files));
         };
         let parts =
-            script.commands.iter().filter(|part| !crate::policy::needs_no_rule(part, access));
+            script.commands.iter().filter(|part| !needs_no_rule(part, access));
         let mut commands: Vec<String> =
             parts.map(|part| pattern_for(part, access)).collect::<Option<_>>()?;
         commands.dedup();
@@ -69,11 +73,13 @@ impl Grant {
     pub(crate) fn parse(text: &str) -> Self {
         let mut lines = text.split('\n');
         let first = lines.next().unwrap_or_default();
+        if first == HOSTS {
+            return Self::Hosts(lines.filter_map(|host| host.parse().ok()).collect());
+        }
+        if first == FILES {
+            return Self::Files(lines.map(String::from).collect());
+        }
         let (tool, access) = match first.rsplit_once(" with ") {
-            _ if first == HOSTS => {
-                return Self::Hosts(lines.filter_map(|host| host.parse().ok()).collect());
-            }
-            _ if first == FILES => return Self::Files(lines.map(String::from).collect()),
             Some((tool, "network")) => (tool, Some(ExtraAccess::Network)),
             Some((tool, "outside")) => (tool, Some(ExtraAccess::Outside)),
             _ => (first, None),
@@ -193,37 +199,37 @@ impl FromIterator<Grant> for Grants {
 }
 
 /// A project's grants are in yoke's state folder, where no tool can add to them.
-fn project_file(root: &Path) -> PathBuf {
+fn project_file(folders: &Folders, root: &Path) -> PathBuf {
     let name = digest(root.as_os_str().as_encoded_bytes());
-    Folder::State.path().join("grants").join(format!("{}.json", &name[..16]))
+    folders.state.join("grants").join(format!("{}.json", &name[..16]))
 }
 
 /// What holds in every conversation of the workspace at `root`.
-pub fn of_project(root: &Path) -> Vec<Grant> {
-    let saved = std::fs::read(project_file(root))
-        .ok()
-        .and_then(|json| serde_json::from_slice::<Vec<String>>(&json).ok());
-    saved.unwrap_or_default().iter().map(|text| Grant::parse(text)).collect()
+pub fn of_project(folders: &Folders, root: &Path) -> Vec<Grant> {
+    let json = std::fs::read(project_file(folders, root)).unwrap_or_default();
+    let texts: Vec<String> = serde_json::from_slice(&json).unwrap_or_default();
+    texts.iter().map(|text| Grant::parse(text)).collect()
 }
 
-/// Replaces them.
-pub fn set_for_project(root: &Path, grants: &[Grant]) -> Result<()> {
+/// Replaces what holds in every conversation of the workspace at `root`.
+pub fn set_for_project(folders: &Folders, root: &Path, grants: &[Grant]) -> Result<()> {
     let texts: Vec<String> = grants.iter().map(Grant::to_string).collect();
-    write_atomically(&project_file(root), json_line(&texts).as_bytes())
+    Ok(write_atomically(&project_file(folders, root), json_line(&texts).as_bytes())?)
 }
 
-pub(crate) fn add_to_project(root: &Path, grant: &Grant) -> Result<()> {
-    let mut grants = of_project(root);
+pub(crate) fn add_to_project(folders: &Folders, root: &Path, grant: &Grant) -> Result<()> {
+    let mut grants = of_project(folders, root);
     if !grants.contains(grant) {
         grants.push(grant.clone());
     }
-    set_for_project(root, &grants)
+    set_for_project(folders, root, &grants)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use ExtraAccess::{Network, Outside};
+    use std::collections::BTreeMap;
     use yoke_tools::shell::Script;
 
     #[test]
@@ -268,8 +274,9 @@ mod tests {
             "write and edit with outside\n/a/[b].txt",
         ] {
             let grant = Grant::parse(text);
-            let settings: crate::Settings = toml::from_str(&grant.as_settings()).unwrap();
-            assert_eq!(settings.rules, grant.rules());
+            let settings: BTreeMap<String, Vec<Rule>> =
+                toml::from_str(&grant.as_settings()).unwrap();
+            assert_eq!(settings["rules"], grant.rules());
         }
     }
 }

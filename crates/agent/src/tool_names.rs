@@ -1,4 +1,4 @@
-//! The names of the tools that the agent runs itself.
+//! The names of the tools that the agent treats in a way of its own.
 
 use yoke_tools::skills::SKILL;
 
@@ -6,6 +6,9 @@ pub const SEARCH: &str = "tool_search";
 pub const CALL: &str = "call_tool";
 pub const EXECUTE: &str = "execute";
 pub const DELEGATE: &str = "delegate";
+pub const BASH: &str = "bash";
+pub const EDIT: &str = "edit";
+pub const PATCH: &str = "apply_patch";
 
 /// The agent's own tools. A tool of the user's with one of these names takes its place.
 pub const OWN_TOOLS: [&str; 5] = [SKILL, SEARCH, CALL, EXECUTE, DELEGATE];

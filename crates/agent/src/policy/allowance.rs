@@ -1,10 +1,8 @@
 //! Whether allow rules cover a call, and whether they grant the access that it needs.
 
 use super::rules::{CompiledRule, Cover, Subject, Then};
-use super::{Line, line};
 use yoke_tools::shell::SimpleCommand;
 use yoke_tools::{ExtraAccess, FileCall};
-use yoke_transcript::Ruling;
 
 /// Whether a part of a shell command can go along with the parts that a rule names. With more
 /// access, looking is not harmless: git runs what its settings name, and `cat` can read secrets.
@@ -16,29 +14,34 @@ pub fn needs_no_rule(part: &SimpleCommand, access: Option<ExtraAccess>) -> bool 
     }
 }
 
-/// The line of the allow rule that covers the call, or a question if one cannot be evaluated.
-pub fn allows(rules: &[&CompiledRule], subject: &Subject<'_>) -> Option<Line> {
+/// What the allow rules say about a call.
+pub enum Allowance<'a> {
+    /// This rule covers it.
+    Covered(&'a CompiledRule),
+    /// This rule cannot be evaluated, for this reason.
+    Unknown(&'a CompiledRule, String),
+    NotCovered,
+}
+
+pub fn allowance<'a>(rules: &[&'a CompiledRule], subject: &Subject<'_>) -> Allowance<'a> {
     let rules: Vec<&CompiledRule> =
         rules.iter().copied().filter(|rule| rule.rule.then == Then::Allow).collect();
-    let files = &subject.assessment.file_calls;
-    let by_files = || {
-        let each: Option<Vec<_>> =
-            files.iter().map(|file| covering_file(&rules, subject, file)).collect();
-        each?.first().copied()
-    };
-    if let Some(allowing) = covering(&rules, subject, None).or_else(by_files) {
-        return line(Ruling::Allow, &allowing.rule.to_string(), "");
+    if let Some(rule) = covering(&rules, subject, None) {
+        return Allowance::Covered(rule);
     }
+    let files = &subject.assessment.file_calls;
     // A condition that was written for one file cannot be evaluated on a whole patch.
-    let mut relevant = rules.iter().filter(|rule| files.is_empty() && is_relevant(rule, subject));
-    relevant.find_map(|rule| match rule.admits(subject) {
-        Cover::Maybe(cause) => line(
-            Ruling::Ask,
-            &rule.rule.to_string(),
-            format!("the rule cannot be evaluated: {cause}"),
-        ),
-        _ => None,
-    })
+    if !files.is_empty() {
+        let for_each_file: Option<Vec<_>> =
+            files.iter().map(|file| covering_file(&rules, subject, file)).collect();
+        return for_each_file.map_or(Allowance::NotCovered, |rules| Allowance::Covered(rules[0]));
+    }
+    for rule in rules.into_iter().filter(|rule| is_relevant(rule, subject)) {
+        if let Cover::Maybe(cause) = rule.admits(subject) {
+            return Allowance::Unknown(rule, cause);
+        }
+    }
+    Allowance::NotCovered
 }
 
 /// Whether rules that have the key `access` cover all of the call that needs it.

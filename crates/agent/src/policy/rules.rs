@@ -2,16 +2,16 @@
 
 use super::expression::Expression;
 use globset::{GlobBuilder, GlobMatcher};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::path::Path;
 use yoke_tools::shell::SimpleCommand;
 use yoke_tools::{Assessment, ExtraAccess, FileCall, Workspace};
-use yoke_transcript::support::word;
+use yoke_text::word;
 use yoke_transcript::{Error, Result};
 
 /// What a rule does with a call that it covers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Then {
@@ -61,17 +61,16 @@ impl Rule {
 
 impl std::fmt::Display for Rule {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            f,
-            "{} {}",
-            format!("{:?}", self.then).to_lowercase(),
-            self.tool.as_deref().unwrap_or("*")
-        )?;
-        let conditions = [("command", &self.command), ("path", &self.path), ("when", &self.when)];
-        conditions.into_iter().try_for_each(|(key, value)| {
-            value.iter().try_for_each(|value| write!(f, " {key} `{value}`"))
-        })?;
-        self.access.iter().try_for_each(|access| write!(f, " access {}", word(access)))
+        write!(f, "{} {}", word(&self.then), self.tool.as_deref().unwrap_or("*"))?;
+        for (key, value) in [("command", &self.command), ("path", &self.path), ("when", &self.when)] {
+            if let Some(value) = value {
+                write!(f, " {key} `{value}`")?;
+            }
+        }
+        if let Some(access) = &self.access {
+            write!(f, " access {}", word(access))?;
+        }
+        Ok(())
     }
 }
 
@@ -110,7 +109,7 @@ impl CompiledRule {
     pub fn new(rule: &Rule) -> Result<Self> {
         let glob = |pattern: &String| {
             let pattern = pattern.strip_prefix("./").unwrap_or(pattern).trim_end_matches('/');
-            let home = globset::escape(&yoke_transcript::support::home().to_string_lossy());
+            let home = globset::escape(&yoke_sys::home().to_string_lossy());
             let pattern =
                 pattern.strip_prefix("~/").map_or(pattern.into(), |rest| format!("{home}/{rest}"));
             // As in .gitignore, a bare name matches at any depth.
@@ -156,31 +155,37 @@ impl CompiledRule {
         {
             return Cover::No;
         }
-        let by_command = self.rule.command.as_ref().map_or(Cover::Yes, |pattern| {
-            let parts = subject.assessment.script.iter().flat_map(|script| &script.commands);
-            let covers: Vec<Cover> = parts
-                .flat_map(SimpleCommand::readings)
-                .map(|reading| command_cover(pattern, &reading))
-                .collect();
-            covers
-                .iter()
-                .find(|cover| **cover == Cover::Yes)
-                .or(covers.iter().find(|cover| **cover != Cover::No))
-                .cloned()
-                .unwrap_or(Cover::No)
-        });
-        match (by_command, self.when.as_ref()) {
-            (Cover::No, _) => Cover::No,
-            (cover, None) => cover,
-            (cover, Some(when)) => when
-                .truth(&subject.variables)
-                .map_or_else(Cover::Maybe, |holds| if holds { cover } else { Cover::No }),
+        let by_command = self.catches_command(subject);
+        let Some(when) = &self.when else { return by_command };
+        if by_command == Cover::No {
+            return Cover::No;
         }
+        match when.truth(&subject.variables) {
+            Ok(true) => by_command,
+            Ok(false) => Cover::No,
+            Err(cause) => Cover::Maybe(cause),
+        }
+    }
+
+    /// The strongest cover of any way to read any part of the shell command.
+    fn catches_command(&self, subject: &Subject<'_>) -> Cover {
+        let Some(pattern) = &self.rule.command else { return Cover::Yes };
+        let parts = subject.assessment.script.iter().flat_map(|script| &script.commands);
+        let mut strongest = Cover::No;
+        for reading in parts.flat_map(SimpleCommand::readings) {
+            match command_cover(pattern, &reading) {
+                Cover::Yes => return Cover::Yes,
+                cover if strongest == Cover::No => strongest = cover,
+                _ => {}
+            }
+        }
+        strongest
     }
 
     /// For a rule that allows: whether all its conditions but `command` hold for the whole call.
     pub fn admits(&self, subject: &Subject<'_>) -> Cover {
-        let (paths, is_shell) = (&subject.assessment.paths, subject.assessment.script.is_some());
+        let paths = &subject.assessment.paths;
+        let is_shell = subject.assessment.script.is_some();
         // A shell command can touch files that it does not name.
         let has_paths = || {
             !is_shell && !paths.is_empty() && paths.iter().all(|path| self.has_path(path, subject))
@@ -230,7 +235,8 @@ impl CompiledRule {
 /// `git push *` covers `git push` too.
 fn command_cover(pattern: &str, command: &SimpleCommand) -> Cover {
     let pattern = pattern.split_whitespace().collect::<Vec<_>>().join(" ");
-    let (known, whole) = (command.words[..command.known].join(" "), command.words.join(" "));
+    let known = command.words[..command.known].join(" ");
+    let whole = command.words.join(" ");
     let fixed = pattern.split('*').next().unwrap_or_default();
     if wildcard(&pattern, &whole)
         || pattern.strip_suffix(" *").is_some_and(|bare| wildcard(bare, &whole))
@@ -245,13 +251,15 @@ fn command_cover(pattern: &str, command: &SimpleCommand) -> Cover {
     }
 }
 
-fn wildcard(pattern: &str, text: &str) -> bool {
+/// Whether the text fits a pattern in which `*` stands for any text.
+pub fn wildcard(pattern: &str, text: &str) -> bool {
     let Some((head, pattern)) = pattern.split_once('*') else { return pattern == text };
     let (middle, tail) = pattern.rsplit_once('*').unwrap_or(("", pattern));
     let inside = text.strip_prefix(head).and_then(|text| text.strip_suffix(tail));
-    inside
-        .and_then(|inside| {
-            middle.split('*').try_fold(inside, |rest, piece| Some(rest.split_once(piece)?.1))
-        })
-        .is_some()
+    let Some(mut rest) = inside else { return false };
+    for piece in middle.split('*') {
+        let Some((_, after)) = rest.split_once(piece) else { return false };
+        rest = after;
+    }
+    true
 }

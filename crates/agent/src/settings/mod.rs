@@ -222,6 +222,15 @@ impl Settings {
         &self.origin.warnings
     }
 
+    pub(crate) fn has_builtin(&self, tool: &str) -> bool {
+        self.builtin_tools.iter().any(|name| name == tool)
+    }
+
+    /// Whether the built-in tools were left to yoke, which may then fit them to the model.
+    pub(crate) fn has_default_tools(&self) -> bool {
+        !self.origin.names_builtin_tools && self.builtin_tools == DEFAULT_TOOLS
+    }
+
     /// Whether `device` has the same driver or preset as the settings' own.
     pub(crate) fn shares_driver(&self, device: &str) -> bool {
         let catalog = self.catalog();

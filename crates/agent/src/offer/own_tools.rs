@@ -1,0 +1,129 @@
+//! The tools that the agent adds itself: search, `call_tool`, scripts and subagents.
+
+use crate::script::names::function_of;
+use crate::tool_names::{CALL, DELEGATE, EXECUTE, SEARCH};
+use serde_json::{Value, json};
+use std::sync::{Arc, OnceLock};
+use yoke_text::{clip, json_line};
+use yoke_tools::search::Index;
+use yoke_tools::{Assessment, CallContext, Output, Tool};
+use yoke_transcript::{Effect, ToolSpec};
+
+const DEFAULT_RESULTS: usize = 5;
+const EXECUTE_ABOUT: &str = "Run TypeScript that calls tools, as in `await tools.NAME({…})`. Only its last expression and \
+    console.log come back, so filter large results in the script. Promise.all runs calls at once, a failed call throws, and \
+    top-level variables stay for later scripts. No imports.";
+const DELEGATE_ABOUT: &str = "Give a task to a subagent with your tools, which sees nothing of this conversation, and get \
+    its answer. Several run at once.";
+
+/// `searchable` are the tools whose definitions may stay out of the prompt.
+pub fn own_tools(searchable: Vec<Arc<dyn Tool>>, has_delegate: bool) -> Vec<Arc<dyn Tool>> {
+    let text = json!({"type": "string"});
+    let anything = json!({"type": "object", "additionalProperties": true});
+    let call_about = "Call a tool that tool_search found.";
+    let mut specs = vec![
+        spec(CALL, call_about, json!({"name": text, "arguments": anything}), "name"),
+        spec(EXECUTE, EXECUTE_ABOUT, json!({"code": text}), "code"),
+    ];
+    if has_delegate {
+        specs.push(spec(DELEGATE, DELEGATE_ABOUT, json!({"task": text}), "task"));
+    }
+    let mut tools: Vec<Arc<dyn Tool>> = vec![Arc::new(Search::new(searchable))];
+    for spec in specs {
+        tools.push(Arc::new(Nesting(spec)));
+    }
+    tools
+}
+
+fn spec(name: &str, description: &str, properties: Value, required: &str) -> ToolSpec {
+    let schema = json!({"type": "object", "properties": properties, "required": [required]});
+    ToolSpec::new(name, description, schema)
+}
+
+/// A tool that the agent runs itself. It does nothing but make calls, which are judged one by one.
+struct Nesting(ToolSpec);
+
+impl Tool for Nesting {
+    fn spec(&self) -> &ToolSpec {
+        &self.0
+    }
+
+    fn assess(&self, _: &Value, _: &CallContext<'_>) -> Assessment {
+        Effect::Read.into()
+    }
+
+    fn call(&self, _: &Value, _: &CallContext<'_>) -> Output {
+        Output::error("Only the agent can run this tool.")
+    }
+}
+
+struct Search {
+    spec: ToolSpec,
+    tools: Vec<Arc<dyn Tool>>,
+    index: OnceLock<Index>,
+}
+
+impl Search {
+    fn new(tools: Vec<Arc<dyn Tool>>) -> Self {
+        let mut servers: Vec<&str> =
+            tools.iter().filter_map(|tool| Some(tool.server()?.0)).collect();
+        servers.dedup();
+        let mut about = format!(
+            "Find tools by keywords, and get their definitions. There are {} more tools",
+            tools.len()
+        );
+        if !servers.is_empty() {
+            about += &format!(", from {}", clip(&servers.join(", "), 400));
+        }
+        about.push('.');
+        let limit = json!({"type": "integer", "minimum": 1, "maximum": 20});
+        let properties = json!({"query": {"type": "string"}, "limit": limit});
+        Self { spec: spec(SEARCH, &about, properties, "query"), tools, index: OnceLock::new() }
+    }
+}
+
+fn definition(tool: &dyn Tool) -> String {
+    let spec = tool.spec();
+    json_line(&json!({
+        "name": spec.name,
+        "description": clip(&spec.description, 2000),
+        "input_schema": spec.input_schema,
+        "in_scripts": function_of(tool, false).signature(),
+    }))
+}
+
+impl Tool for Search {
+    fn spec(&self) -> &ToolSpec {
+        &self.spec
+    }
+
+    fn assess(&self, _: &Value, _: &CallContext<'_>) -> Assessment {
+        Effect::Read.into()
+    }
+
+    fn is_harmless(&self) -> bool {
+        true
+    }
+
+    /// A definition is given whole or not at all.
+    fn bounds_own_output(&self) -> bool {
+        true
+    }
+
+    fn call(&self, arguments: &Value, context: &CallContext<'_>) -> Output {
+        let index =
+            self.index.get_or_init(|| Index::new(self.tools.iter().map(|tool| tool.spec())));
+        let count = arguments["limit"].as_u64().map_or(DEFAULT_RESULTS, |count| count as usize);
+        let mut text = String::new();
+        for place in index.search(arguments["query"].as_str().unwrap_or_default(), count) {
+            let line = definition(&*self.tools[place]);
+            if text.is_empty() || text.len() + line.len() <= context.output_limit {
+                text += &line;
+            }
+        }
+        if text.is_empty() {
+            return Output::text("No tool matches. Try other words.");
+        }
+        Output::text(text.trim_end())
+    }
+}
