@@ -9,7 +9,8 @@ struct Place {
 fn main() -> Result<()> {
     let argument = |n, default: &str| std::env::args().nth(n).unwrap_or(default.into());
     let mut settings = Settings::default();
-    (settings.device, settings.builtin_tools) = (argument(1, "fixture/two-cities"), vec![]);
+    settings.device = argument(1, "fixture/two-cities");
+    settings.builtin_tools.clear();
     let look_up = |place: Place| Ok(format!("29 °C in {}", place.city));
     let weather = tools::from_fn("get_weather", "The weather in a city.", Effect::Read, look_up);
     let mut agent = Agent::new(settings)?.with_tool(weather)?;

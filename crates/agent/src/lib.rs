@@ -23,43 +23,56 @@
 mod agent;
 mod answer_schema;
 mod approval;
-mod asker;
 mod briefing;
+mod budget;
+mod calls;
+mod checkpoints;
+mod conversation;
 mod delegate;
-mod direct;
-#[doc(hidden)]
+mod describe;
 pub mod grants;
 mod habits;
-mod hosts;
+mod hooks;
+mod listener;
+mod models;
 mod next;
 mod offer;
 mod policy;
+mod review_window;
+mod reviewer;
+mod runtime;
 mod script;
 mod settings;
-mod signature;
+mod signer;
 mod stage;
-#[doc(hidden)]
+mod tool_names;
 pub mod undo;
-mod walls;
+mod window;
+mod workspace;
 
 pub use agent::Agent;
 pub use answer_schema::AnswerSchema;
 pub use approval::{Answer, Approver, Question};
+pub use calls::pending::PendingCall;
+pub use hooks::hook::{Hook, HookCall, HookInput, HookOutput};
+pub use hooks::settings::{HookSettings, OnFailure};
 pub use next::{Next, next};
+pub use offer::selection::tokens_of;
 pub use policy::rules::{Rule, Then};
-pub use settings::{
+pub use reviewer::{Judgement, ReviewWindow, Reviewer, Stretch};
+pub use runtime::Runtime;
+pub use settings::Settings;
+pub use settings::file::explain_toml;
+pub use settings::layers::Sources;
+pub use settings::remote::Remote;
+pub use settings::tables::{
     Autonomy, Budget, CodeSettings, DeferTools, DelegateSettings, Limits, OnAsk, ReviewSettings,
-    Settings, Sources, trust,
 };
-#[doc(hidden)]
-pub use signature::new_conversation_id;
-pub use stage::review::{Judgement, Reviewer, Stretch};
-pub use yoke_transcript::{Effect, Error, Message, Result, State, Transcript};
-#[doc(hidden)]
-pub use {
-    offer::OWN_TOOLS, offer::tokens_of, settings::Remote, settings::explain_toml,
-    settings::find_project_file, settings::is_trusted,
-};
+pub use settings::trust::{find_project_file, is_trusted, trust};
+pub use signer::new_conversation_id;
+pub use tool_names::{DIRECT_CALL_ID, OWN_TOOLS};
+pub use yoke_sys::Folders;
+pub use yoke_transcript::{Effect, Error, HookEvent, Message, Result, State, Transcript};
 pub use {
     yoke_model as model, yoke_otlp as telemetry, yoke_tools as tools, yoke_transcript as transcript,
 };

@@ -10,5 +10,8 @@ pub const BASH: &str = "bash";
 pub const EDIT: &str = "edit";
 pub const PATCH: &str = "apply_patch";
 
+/// The id of a call that a person or a program made, with no model.
+pub const DIRECT_CALL_ID: &str = "direct";
+
 /// The agent's own tools. A tool of the user's with one of these names takes its place.
 pub const OWN_TOOLS: [&str; 5] = [SKILL, SEARCH, CALL, EXECUTE, DELEGATE];

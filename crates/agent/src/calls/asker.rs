@@ -1,48 +1,48 @@
 //! Putting a question to whoever can answer it.
 
-use crate::agent::{Listener, Shared, lock};
-use crate::{Agent, Answer, Approver, OnAsk, Question, approval};
+use crate::approval::{Answer, Approver, Question, words_of};
+use crate::listener::Listener;
+use crate::settings::Settings;
+use crate::settings::tables::OnAsk;
 use std::ffi::OsString;
-use std::io::Write;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
-use yoke_transcript::support::{clip, json_line};
-use yoke_transcript::{Error, Interrupt, Result, StreamEvent};
+use std::process::Command;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+use yoke_sys::child::{self, Ending, Terminal};
+use yoke_sys::lock;
+use yoke_text::{clip, json_line};
+use yoke_tools::Workspace;
+use yoke_transcript::{Decider, Error, Interrupt, Result};
 
-/// Who decides when no person does.
-pub const POLICY: &str = "policy";
+/// Subagents use their parent's approver, one at a time.
+pub type SharedApprover = Arc<Mutex<dyn Approver>>;
 
-/// All that asking needs of an agent, so that a running command's thread can ask too.
+/// All that asking needs, so that the thread of a running command can ask too.
 pub struct Asker {
-    on_ask: OnAsk,
-    command: Option<ApproverCommand>,
-    approver: Option<Shared<dyn Approver>>,
-    listener: Shared<Listener>,
-    interrupt: Interrupt,
+    pub on_ask: OnAsk,
+    pub command: Option<ApproverCommand>,
+    pub approver: Option<SharedApprover>,
+    pub listener: Listener,
+    pub interrupt: Interrupt,
 }
 
-/// The `approver` of the settings.
-struct ApproverCommand {
-    source: String,
-    folder: PathBuf,
-    variables: Vec<(OsString, OsString)>,
+/// An answer, and who gave it.
+pub struct Reply {
+    pub answer: Answer,
+    pub by: Decider,
 }
 
-impl Agent {
-    pub(crate) fn asker(&self) -> Asker {
-        let command = self.settings.approver.as_ref().map(|source| {
-            let folder = PathBuf::from(".").join(&self.settings.origin.approver_folder);
-            let folder = std::path::absolute(&folder).unwrap_or(folder);
-            let variables = self.workspace.shield(&approval::words_of(source), &folder);
-            ApproverCommand { source: source.clone(), folder, variables }
-        });
-        Asker {
-            on_ask: self.settings.on_ask,
-            command,
-            approver: self.approver.clone(),
-            listener: self.listener.clone(),
-            interrupt: self.interrupt.clone(),
-        }
+impl Reply {
+    /// Nobody has answered yet.
+    pub fn deferred() -> Self {
+        Self { answer: Answer::Defer, by: Decider::Policy }
+    }
+
+    /// Nobody will answer. `obstacle` completes the sentence that the model reads.
+    pub fn unanswered(question: &Question, obstacle: &str) -> Self {
+        let reason = format!("it needs approval ({}), {obstacle}", question.reason);
+        Self { answer: Answer::Deny(reason), by: Decider::Policy }
     }
 }
 
@@ -52,55 +52,65 @@ impl Asker {
         self.on_ask == OnAsk::Ask && (self.command.is_some() || self.approver.is_some())
     }
 
-    /// The answer, and who gave it.
-    pub fn ask(&self, question: &Question) -> (Answer, String) {
-        match (self.on_ask, &self.command, &self.approver) {
-            (OnAsk::Deny, ..) => {
-                let why =
-                    format!("it needs approval ({}), and nobody is there to ask", question.reason);
-                (Answer::Deny(why), POLICY.into())
-            }
-            (OnAsk::Ask, Some(command), _) if !self.interrupt.is_raised() => {
-                let answer =
-                    command.ask(question).inspect_err(|error| self.notice(error.message()));
-                (answer.unwrap_or(Answer::Defer), "approver".into())
-            }
-            (OnAsk::Ask, None, Some(approver)) => {
-                let mut approver = lock(approver);
-                (approver.ask(question), approver.name())
-            }
-            _ => (Answer::Defer, String::new()),
+    pub fn ask(&self, question: &Question) -> Reply {
+        match self.on_ask {
+            OnAsk::Deny => return Reply::unanswered(question, "and nobody is there to ask"),
+            OnAsk::Wait => return Reply::deferred(),
+            OnAsk::Ask => {}
         }
-    }
-
-    pub fn notice(&self, message: &str) {
-        lock(&self.listener)(&StreamEvent::Notice { message: message.into() });
+        if let Some(command) = &self.command {
+            return match command.ask(question, &self.interrupt) {
+                Ok(answer) => Reply { answer, by: Decider::Approver },
+                Err(error) => {
+                    self.listener.notice(error.message());
+                    Reply::deferred()
+                }
+            };
+        }
+        let Some(approver) = &self.approver else { return Reply::deferred() };
+        let mut approver = lock(approver);
+        Reply { answer: approver.ask(question), by: Decider::named(&approver.name()) }
     }
 }
 
+/// The `approver` of the settings.
+pub struct ApproverCommand {
+    source: String,
+    folder: PathBuf,
+    variables: Vec<(OsString, OsString)>,
+}
+
 impl ApproverCommand {
+    pub fn of(settings: &Settings, workspace: &Workspace) -> Option<Self> {
+        let source = settings.approver.clone()?;
+        let folder = PathBuf::from(".").join(&settings.origin.approver_folder);
+        let folder = std::path::absolute(&folder).unwrap_or(folder);
+        let variables = workspace.hardened_env(&words_of(&source), &folder);
+        Some(Self { source, folder, variables })
+    }
+
     /// 0 allows, for as long as its stdout says; 1 refuses with its stdout as the reason; 4 defers.
-    fn ask(&self, question: &Question) -> Result<Answer> {
+    /// A person may be behind it, so it has no time limit, and only an interrupt ends it.
+    fn ask(&self, question: &Question, interrupt: &Interrupt) -> Result<Answer> {
+        if interrupt.is_raised() {
+            return Ok(Answer::Defer);
+        }
         let mut input = serde_json::json!(question);
         input["name"] = question.tool.clone().into();
         let mut command = Command::new("/bin/sh");
         command.arg("-c").arg(&self.source).envs(self.variables.clone()).current_dir(&self.folder);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        let stdin = child.stdin.take();
-        let output = std::thread::scope(|scope| {
-            // An approver need not read the question.
-            scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(json_line(&input).as_bytes())));
-            child.wait_with_output()
-        })?;
-        match (output.status.code(), String::from_utf8_lossy(&output.stdout).trim()) {
-            (Some(0), "conversation") => Ok(Answer::AllowInConversation),
-            (Some(0), "always") => Ok(Answer::AllowInProject),
-            (Some(0), _) => Ok(Answer::Allow),
-            (Some(1), reason) => Ok(Answer::Deny(clip(reason, 2000).into())),
-            (Some(4), _) => Ok(Answer::Defer),
-            _ => Err(Error::failed(format!(
-                "the approver ended with {}, where 0 allows, 1 refuses and 4 defers",
-                output.status
+        let input = json_line(&input);
+        let run =
+            child::run_helper(command, input.as_bytes(), Duration::MAX, Terminal::Shared, interrupt)
+                .map_err(|cause| Error::from(cause).about("the approver"))?;
+        match (run.ending, String::from_utf8_lossy(&run.stdout).trim()) {
+            (Ending::Exited(0), "conversation") => Ok(Answer::AllowInConversation),
+            (Ending::Exited(0), "always") => Ok(Answer::AllowInProject),
+            (Ending::Exited(0), _) => Ok(Answer::Allow),
+            (Ending::Exited(1), reason) => Ok(Answer::Deny(clip(reason, 2000).into())),
+            (Ending::Exited(4) | Ending::Interrupted | Ending::TimedOut, _) => Ok(Answer::Defer),
+            (Ending::Exited(status), _) => Err(Error::failed(format!(
+                "the approver ended with exit status: {status}, where 0 allows, 1 refuses and 4 defers"
             ))),
         }
     }

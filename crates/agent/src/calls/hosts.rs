@@ -1,86 +1,78 @@
 //! Deciding on a host while the command that wants it runs.
 
-use crate::agent::lock;
-use crate::asker::{Asker, POLICY};
+use super::asker::{Asker, Reply};
+use super::call::ValidCall;
+use crate::approval::{Answer, Question};
+use crate::conversation::Conversation;
 use crate::grants::{self, Grant, Grants};
-use crate::stage::decide::Prepared;
-use crate::{Agent, Answer, Question, signature};
-use serde_json::json;
+use crate::signer::{Claim, Signer};
+use serde_json::{Value, json};
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
+use yoke_sys::{Folders, lock};
 use yoke_tools::{HostAnswer, HostApprover, HostPattern};
-use yoke_transcript::{HostDecision, Outcome, Part, Result, State};
-
-/// The name under which a question about a host is asked.
-pub const RULE: &str = "sandbox.hosts";
+use yoke_transcript::{Basis, Decider, HostDecision, Result, State};
 
 /// Answers for one call. What it decides is recorded with that call's result.
 pub struct HostGate {
     asker: Asker,
     grants: Grants,
-    /// What was refused since the last prompt, and whether to this very command.
-    refused: Vec<(String, bool)>,
+    refusals: Vec<Refusal>,
     /// All of a question but the host and the command.
     question: Question,
     conversation: String,
-    workspace: PathBuf,
+    signer: Arc<Signer>,
+    folders: Folders,
+    root: PathBuf,
     decided: Mutex<Vec<HostDecision>>,
 }
 
-impl Agent {
-    pub(crate) fn host_gate(&self, state: &State, step: usize, call: &Prepared) -> HostGate {
-        let first_of_turn = state.turn().first().map_or(step, |first| first.number);
-        let command = |arguments: &serde_json::Value| {
-            arguments.get("command").or(arguments.get("cmd")).cloned()
-        };
-        let refusals = state
-            .host_decisions()
-            .filter(|(step, _, decision)| step.number >= first_of_turn && !decision.allowed);
-        let refused = refusals.map(|(_, earlier, decision)| {
-            (
-                decision.host.clone(),
-                command(&earlier.arguments().into()) == command(&call.arguments),
-            )
-        });
-        HostGate {
-            asker: self.asker(),
-            grants: self.grants(state),
-            refused: refused.collect(),
-            question: Question {
-                step,
-                index: call.index,
-                tool: call.tool.spec().name.clone(),
-                effect: call.assessment.effect,
-                rule: RULE.into(),
-                from_subagent: self.member.is_some(),
-                ..Question::default()
-            },
-            conversation: self.workspace.conversation.clone(),
-            workspace: self.workspace.root().into(),
-            decided: Mutex::default(),
-        }
-    }
+/// A host that was refused since the last prompt.
+struct Refusal {
+    host: String,
+    was_to_same_command: bool,
+}
+
+fn command_in(arguments: &Value) -> Option<&Value> {
+    arguments.get("command").or(arguments.get("cmd"))
 }
 
 impl HostGate {
-    /// Adds what was decided to the call's result.
-    pub fn record_in(&self, outcome: &mut Outcome) {
-        outcome.hosts = std::mem::take(&mut lock(&self.decided));
-        for refusal in
-            outcome.hosts.iter().filter(|decision| !decision.allowed && decision.by != POLICY)
-        {
-            let reason = if refusal.reason.is_empty() {
-                String::new()
-            } else {
-                format!(": {}", refusal.reason)
-            };
-            let text = format!(
-                "{}\n[the user was asked about {}, and refused{reason}]",
-                outcome.text(),
-                refusal.host
-            );
-            outcome.content = vec![Part::text(text)];
+    pub fn new(conversation: &Conversation, state: &State, call: &ValidCall) -> Self {
+        let turn_start = state.turn().first().map_or(call.step, |first| first.number);
+        let mut refusals = Vec::new();
+        for (step, earlier, decision) in state.host_decisions() {
+            if step.number >= turn_start && !decision.allowed {
+                let earlier = Value::from(earlier.arguments());
+                let was_to_same_command = command_in(&earlier) == command_in(&call.arguments);
+                refusals.push(Refusal { host: decision.host.clone(), was_to_same_command });
+            }
         }
+        let workspace = &conversation.workspace;
+        Self {
+            asker: conversation.asker(),
+            grants: conversation.gate().grants(state),
+            refusals,
+            question: Question {
+                step: call.step,
+                index: call.index,
+                tool: call.tool_name().into(),
+                effect: call.assessment.effect,
+                rule: Basis::Hosts.to_string(),
+                from_subagent: conversation.parent.is_some(),
+                ..Question::default()
+            },
+            conversation: workspace.conversation.clone(),
+            signer: conversation.shared().signer.clone(),
+            folders: workspace.folders().clone(),
+            root: workspace.root().into(),
+            decided: Mutex::default(),
+        }
+    }
+
+    /// What was decided while the call ran.
+    pub fn take_decisions(&self) -> Vec<HostDecision> {
+        std::mem::take(&mut lock(&self.decided))
     }
 
     fn decide(&self, host: &HostPattern, command: &str) -> Result<HostDecision> {
@@ -93,24 +85,24 @@ impl HostGate {
             hosts: vec![host.to_string()],
             ..self.question.clone()
         };
-        let (answer, by) =
-            if self.can_ask() { self.asker.ask(&question) } else { (Answer::Defer, POLICY.into()) };
+        let reply = if self.can_ask() { self.asker.ask(&question) } else { Reply::deferred() };
         let mut decision = HostDecision::default();
         decision.host = host.to_string();
-        decision.by = by;
-        decision.allowed = !matches!(answer, Answer::Deny(_) | Answer::Defer);
-        match answer {
-            Answer::AllowInConversation => signature::sign_host(&self.conversation, &mut decision)?,
-            Answer::AllowInProject => grants::add_to_project(&self.workspace, &grant)?,
+        decision.by = reply.by.name().into();
+        decision.allowed = !matches!(reply.answer, Answer::Deny(_) | Answer::Defer);
+        match reply.answer {
+            Answer::Allow => {}
+            Answer::AllowInConversation => {
+                decision.mac = self.signer.sign(&Claim::host(&self.conversation, &decision))?;
+            }
+            Answer::AllowInProject => grants::add_to_project(&self.folders, &self.root, &grant)?,
             Answer::Deny(reason) => decision.reason = reason,
             Answer::Defer => {
-                decision.by = POLICY.into();
-                self.asker.notice(&format!(
-                    "a command was kept from {host}; to allow it, set {}",
-                    grant.as_settings()
-                ));
+                decision.by = Decider::Policy.name().into();
+                let setting = grant.as_settings();
+                let notice = format!("a command was kept from {host}; to allow it, set {setting}");
+                self.asker.listener.notice(notice);
             }
-            Answer::Allow => {}
         }
         Ok(decision)
     }
@@ -127,12 +119,12 @@ impl HostApprover for HostGate {
         if just_now == Some(true) || self.grants.has_host(host) {
             return Some(HostAnswer::Allowed);
         }
-        let earlier = self.refused.iter().filter(|(refused, _)| *refused == name);
-        match earlier.map(|(_, is_same_command)| *is_same_command).max() {
-            Some(true) => Some(HostAnswer::RefusedToSameCommand),
-            Some(false) => Some(HostAnswer::Refused),
-            None => just_now.map(|_| HostAnswer::Refused),
+        let earlier = || self.refusals.iter().filter(|refusal| refusal.host == name);
+        if earlier().any(|refusal| refusal.was_to_same_command) {
+            return Some(HostAnswer::RefusedToSameCommand);
         }
+        let was_refused = just_now == Some(false) || earlier().next().is_some();
+        was_refused.then_some(HostAnswer::Refused)
     }
 
     fn can_ask(&self) -> bool {
@@ -140,11 +132,17 @@ impl HostApprover for HostGate {
     }
 
     fn ask(&self, host: &HostPattern, command: &str) -> bool {
-        let decision =
-            self.decide(host, command).inspect_err(|error| self.asker.notice(error.message()));
-        let is_allowed = decision.as_ref().is_ok_and(|decision| decision.allowed);
-        lock(&self.decided).extend(decision);
-        is_allowed
+        match self.decide(host, command) {
+            Ok(decision) => {
+                let is_allowed = decision.allowed;
+                lock(&self.decided).push(decision);
+                is_allowed
+            }
+            Err(error) => {
+                self.asker.listener.notice(error.message());
+                false
+            }
+        }
     }
 }
 
@@ -153,7 +151,7 @@ pub struct GrantedHosts(pub Grants);
 
 impl HostApprover for GrantedHosts {
     fn settled(&self, host: &HostPattern) -> Option<HostAnswer> {
-        // A check must be let run to its own verdict, with the host or without.
+        // This refusal does not end the command, so the check reaches a verdict of its own.
         Some(if self.0.has_host(host) {
             HostAnswer::Allowed
         } else {

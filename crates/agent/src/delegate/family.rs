@@ -1,8 +1,8 @@
 //! One budget for an agent and all its subagents, however many run at once.
 
-use crate::Budget;
-use crate::agent::lock;
+use crate::settings::tables::Budget;
 use std::sync::{Arc, Mutex, MutexGuard};
+use yoke_sys::lock;
 use yoke_transcript::Used;
 
 /// The subagents of one batch.
@@ -27,7 +27,8 @@ fn add(mut sum: Used, more: &Used) -> Used {
     sum.steps = sum.steps.saturating_add(more.steps);
     sum.tool_calls = sum.tool_calls.saturating_add(more.tool_calls);
     sum.tokens = sum.tokens.saturating_add(more.tokens);
-    (sum.cost, sum.spend) = (sum.cost + more.cost, sum.spend + more.spend);
+    sum.cost += more.cost;
+    sum.spend += more.spend;
     sum
 }
 
@@ -51,12 +52,13 @@ impl Member {
     /// Tells the whole tree what this member and its own subagents have used.
     pub fn publish(&self, used: &Used) {
         let mut all = lock(&self.family.used);
-        // Its transcript hears of its subagents later than the tree does.
+        // The tree hears of this member's subagents before its transcript does, so the larger counts.
         let known = &mut all[self.place];
-        (known.steps, known.tool_calls) =
-            (known.steps.max(used.steps), known.tool_calls.max(used.tool_calls));
-        (known.tokens, known.cost, known.spend) =
-            (known.tokens.max(used.tokens), known.cost.max(used.cost), known.spend.max(used.spend));
+        known.steps = known.steps.max(used.steps);
+        known.tool_calls = known.tool_calls.max(used.tool_calls);
+        known.tokens = known.tokens.max(used.tokens);
+        known.cost = known.cost.max(used.cost);
+        known.spend = known.spend.max(used.spend);
         if let Some(parent) = &self.family.parent {
             parent.publish(&all.iter().fold(self.family.base.clone(), add));
         }

@@ -1,31 +1,26 @@
-//! Driving a live script. Each of its calls takes the road that every call takes.
+//! Driving a live script. Each of its calls takes the path that every call takes.
 
 use super::names::Names;
 use super::replay::{Progress, Wait};
-use crate::Agent;
-use crate::stage::act::MAX_PARALLEL;
-use crate::stage::decide::open_step;
-use crate::stage::perform::Form;
+use crate::calls::admission::Course;
+use crate::calls::authorize::{Clearance, authorize};
+use crate::calls::call::open_step;
+use crate::calls::executor::{Executor, MAX_PARALLEL};
+use crate::calls::started::{FinishedCall, Reader, StartedCall};
 use std::collections::{BTreeSet, VecDeque};
-use std::sync::mpsc::{Sender, channel};
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::Scope;
 use std::time::{Duration, Instant};
 use yoke_code::{Ending, Script, Session, Turn};
-use yoke_transcript::{Call, Effect, Error, Interrupt, Outcome, Result, ScriptLeg, Transcript};
+use yoke_transcript::{Call, Error, ErrorCode, Interrupt, Result, ScriptSegment, Transcript};
 
-/// The most that one result hands to a script.
-const MAX_RESULT_BYTES: usize = 8 << 20;
-
-/// A request's id, and its result unless it was cancelled.
-type Finished = (usize, Option<Outcome>);
-
-pub struct Driver<'a> {
-    pub agent: &'a Agent,
+pub struct Driver<'a, 'run> {
+    pub executor: &'run mut Executor<'a>,
     pub names: &'a Names,
-    pub session: &'a mut Session,
+    pub session: &'run mut Session,
     pub progress: Progress,
-    /// What has happened since the last leg was recorded.
-    pub leg: ScriptLeg,
+    /// What has happened since the last segment was recorded.
+    pub segment: ScriptSegment,
     pub time: Time,
 }
 
@@ -33,10 +28,10 @@ pub struct Driver<'a> {
 pub struct Time {
     pub limit: Duration,
     pub busy_limit: Duration,
-    /// In earlier legs.
+    /// In earlier segments.
     pub recorded: Duration,
     pub busy: Duration,
-    /// When this leg began, moved on by every wait for a decision.
+    /// When this segment began, moved on by every wait for a decision.
     pub since: Instant,
 }
 
@@ -46,140 +41,194 @@ impl Time {
     }
 }
 
-impl<'a> Driver<'a> {
-    /// Runs until the script is over, or can only wait for a person. `fresh` is a script that has
-    /// not started yet.
+/// What wakes the driver.
+enum Signal {
+    /// The call of the request with this id is over. It has no result if it was cancelled.
+    Finished(usize, Option<Box<FinishedCall>>),
+    Interrupted,
+}
+
+/// How far the script's requests have got, each by its id.
+struct Requests {
+    /// Those that have been put up to run.
+    seen: BTreeSet<usize>,
+    /// Those whose result the script is yet to get.
+    ready: VecDeque<usize>,
+    running: usize,
+    sender: Sender<Signal>,
+    signals: Receiver<Signal>,
+    /// Stops the calls that are running.
+    cancel: Interrupt,
+}
+
+impl<'a> Driver<'a, '_> {
+    /// Runs until the script is over, or can only wait for a person or the host program. `fresh`
+    /// is a script that has not started yet.
     pub fn drive(&mut self, transcript: &mut Transcript, fresh: Option<&Script>) -> Result<()> {
-        if let (Some(script), Some(seed)) = (fresh, self.leg.seed) {
-            self.turn(transcript, |session, must_stop| session.start(script, seed, must_stop))?;
+        if let (Some(script), Some(seed)) = (fresh, self.segment.seed) {
+            self.compute(transcript, |session, must_stop| session.start(script, seed, must_stop))?;
         }
-        let (cancel, (sender, finished)) = (Interrupt::default(), channel::<Finished>());
-        let (mut seen, mut ready, mut running) = (BTreeSet::new(), VecDeque::new(), 0);
+        let (sender, signals) = channel();
+        let wake = sender.clone();
+        let _waker = self.interrupt().as_ref().on_raise(move || drop(wake.send(Signal::Interrupted)));
+        let mut requests = Requests {
+            seen: BTreeSet::new(),
+            ready: VecDeque::new(),
+            running: 0,
+            sender,
+            signals,
+            cancel: Interrupt::default(),
+        };
         std::thread::scope(|scope| {
-            let mut work = || -> Result<()> {
-                loop {
-                    if self.agent.interrupt.is_raised() || self.time.used() > self.time.limit {
-                        self.progress.ending.get_or_insert(Ending::Stopped);
-                        cancel.raise();
-                    }
-                    // After an error, calls that have begun may finish; after a limit, they may not.
-                    match self.progress.ending {
-                        Some(Ending::Killed(_) | Ending::Stopped) => cancel.raise(),
-                        Some(_) => {}
-                        None => {
-                            let new = self.progress.open.iter().find(|(id, wait)| {
-                                matches!(wait, Wait::Call(_)) && !seen.contains(*id)
-                            });
-                            if let (Some((&id, &Wait::Call(index))), true) =
-                                (new, running < MAX_PARALLEL)
-                            {
-                                seen.insert(id);
-                                match self.launch(
-                                    transcript,
-                                    (id, index),
-                                    (scope, &sender, &cancel),
-                                )? {
-                                    true => running += 1,
-                                    false if self.agent.is_settled(transcript, index)? => {
-                                        ready.push_back(id)
-                                    }
-                                    false => {}
-                                }
-                                continue;
-                            } else if let Some(id) = ready.pop_front().or_else(|| {
-                                self.first_timer()
-                                    .filter(|(due, _)| *due <= Instant::now())
-                                    .map(|(_, id)| id)
-                            }) {
-                                self.deliver(transcript, id)?;
-                                continue;
-                            }
-                        }
-                    }
-                    let waits_for_person =
-                        self.progress.open.values().any(|wait| matches!(wait, Wait::Call(_)));
-                    if running == 0 && (self.progress.ending.is_some() || waits_for_person) {
-                        return Ok(());
-                    }
-                    let timer = self.first_timer().filter(|_| self.progress.ending.is_none());
-                    let wait = timer.map_or(Interrupt::POLL, |(due, _)| {
-                        due.saturating_duration_since(Instant::now())
-                    });
-                    if let Ok((id, outcome)) = finished.recv_timeout(wait.min(Interrupt::POLL)) {
-                        running -= 1;
-                        ready.extend(
-                            outcome
-                                .map(|outcome| transcript.append(outcome).map(|()| id))
-                                .transpose()?,
-                        );
-                    }
-                }
-            };
-            work().inspect_err(|_| cancel.raise())
+            let served = self.serve(transcript, &mut requests, scope);
+            // The scope waits for its threads, whose results could no longer be recorded.
+            if served.is_err() {
+                requests.cancel.raise();
+            }
+            served
         })?;
         // A script that waits goes on from what is on record.
-        if self.progress.ending.is_none() { self.record_leg(transcript) } else { Ok(()) }
+        if self.progress.ending.is_none() {
+            self.record_segment(transcript)?;
+        }
+        Ok(())
+    }
+
+    fn interrupt(&self) -> &'a Interrupt {
+        &self.executor.conversation.interrupt
+    }
+
+    fn serve<'scope>(
+        &mut self,
+        transcript: &mut Transcript,
+        requests: &mut Requests,
+        scope: &'scope Scope<'scope, '_>,
+    ) -> Result<()>
+    where
+        'a: 'scope,
+    {
+        loop {
+            if self.interrupt().is_raised() || self.time.used() > self.time.limit {
+                self.progress.ending.get_or_insert(Ending::Stopped);
+                requests.cancel.raise();
+            }
+            // After an error, calls that have begun may finish; after a limit, they may not.
+            if matches!(self.progress.ending, Some(Ending::Killed(_) | Ending::Stopped)) {
+                requests.cancel.raise();
+            }
+            let is_live = self.progress.ending.is_none() && !self.executor.is_stopping();
+            if is_live && let Some((id, index)) = self.next_new_call(requests) {
+                requests.seen.insert(id);
+                if let Some(started) = self.begin(transcript, requests, id, index)? {
+                    launch(started, id, requests, scope);
+                }
+                continue;
+            }
+            if is_live && let Some(id) = requests.ready.pop_front().or_else(|| self.due_timer()) {
+                self.deliver(transcript, id)?;
+                continue;
+            }
+            let has_open_call = self.progress.open.values().any(|wait| matches!(wait, Wait::Call(_)));
+            if requests.running == 0 && (!is_live || has_open_call) {
+                return Ok(());
+            }
+            self.wait(transcript, requests, is_live)?;
+        }
+    }
+
+    /// The id and the index of a call that has not been put up to run, if there is room for one.
+    fn next_new_call(&self, requests: &Requests) -> Option<(usize, usize)> {
+        if requests.running >= MAX_PARALLEL {
+            return None;
+        }
+        self.progress.open.iter().find_map(|(&id, wait)| match wait {
+            Wait::Call(index) if !requests.seen.contains(&id) => Some((id, *index)),
+            _ => None,
+        })
     }
 
     fn first_timer(&self) -> Option<(Instant, usize)> {
-        let timers = self.progress.open.iter().filter_map(|(&id, wait)| {
-            if let Wait::Timer(due) = wait { Some((*due, id)) } else { None }
+        let timers = self.progress.open.iter().filter_map(|(&id, wait)| match wait {
+            Wait::Timer(due) => Some((*due, id)),
+            Wait::Call(_) => None,
         });
         timers.min()
     }
 
-    /// Starts a call if it may run, and says whether it did.
-    fn launch<'scope>(
+    fn due_timer(&self) -> Option<usize> {
+        self.first_timer().filter(|(due, _)| *due <= Instant::now()).map(|(_, id)| id)
+    }
+
+    /// Authorizes a call and records its intent. Returns it if it is to run here and now.
+    fn begin(
         &mut self,
         transcript: &mut Transcript,
-        (id, index): (usize, usize),
-        (scope, sender, cancel): (&'scope Scope<'scope, '_>, &Sender<Finished>, &Interrupt),
-    ) -> Result<bool>
-    where
-        'a: 'scope,
-    {
-        let (agent, step, asked) = (self.agent, self.leg.step, Instant::now());
-        let admitted = match agent.admit(transcript, index, false)? {
-            Some(call) if call.assessment.effect != Effect::Read => {
-                agent.protect(transcript, step, call)?
-            }
-            other => other,
-        };
+        requests: &mut Requests,
+        id: usize,
+        index: usize,
+    ) -> Result<Option<StartedCall<'a>>> {
+        let asked = Instant::now();
+        let clearance = authorize(self.executor.conversation, transcript, index, Course::Continue);
         self.time.since += asked.elapsed();
-        let Some(call) = admitted.filter(|_| !agent.interrupt.is_raised()) else {
-            return Ok(false);
+        let call = match clearance {
+            // The next round of the loop ends the script.
+            _ if self.interrupt().is_raised() => return Ok(None),
+            Ok(Clearance::Run(call)) => *call,
+            Ok(Clearance::Waiting) => return Ok(None),
+            Ok(Clearance::Settled) => {
+                requests.ready.push_back(id);
+                return Ok(None);
+            }
+            Err(stop) if stop.code() == ErrorCode::Hook => {
+                self.executor.stop_after_running_calls(stop);
+                return Ok(None);
+            }
+            Err(error) => return Err(error),
         };
-        agent.begin(transcript, step, std::slice::from_ref(&call))?;
-        let mut run = agent.run_of(transcript.state(), step, &call, Form::Data);
-        run.context.interrupt = cancel.clone();
-        run.context.output_limit = MAX_RESULT_BYTES;
-        let (sender, replaces_a_file) = (sender.clone(), call.assessment.overwrites.is_some());
-        let run = move || drop(sender.send((id, run.perform(&call))));
-        // Two edits of one file at once would lose one.
-        if replaces_a_file {
-            run()
-        } else {
-            drop(scope.spawn(run))
+        let started = self.executor.begin(transcript, call, Reader::Script)?;
+        if started.call.tool.is_hosted() {
+            self.executor.hand_out(started);
+            return Ok(None);
         }
-        Ok(true)
+        Ok(Some(started))
+    }
+
+    /// Sleeps until a call is over, a timer is due, the time is up, or the user gives up.
+    fn wait(&mut self, transcript: &mut Transcript, requests: &mut Requests, is_live: bool) -> Result<()> {
+        let mut longest = Duration::from_secs(3600);
+        if !requests.cancel.is_raised() {
+            longest = longest.min(self.time.limit.saturating_sub(self.time.used()));
+        }
+        if is_live && let Some((due, _)) = self.first_timer() {
+            longest = longest.min(due.saturating_duration_since(Instant::now()));
+        }
+        let signal = requests.signals.recv_timeout(self.interrupt().as_ref().longest_wait(longest));
+        if let Ok(Signal::Finished(id, finished)) = signal {
+            requests.running -= 1;
+            if let Some(finished) = finished {
+                self.executor.finish(transcript, *finished)?;
+                requests.ready.push_back(id);
+            }
+        }
+        Ok(())
     }
 
     fn deliver(&mut self, transcript: &mut Transcript, id: usize) -> Result<()> {
-        let result = self
-            .progress
-            .take(id, open_step(transcript.state())?, self.names)
-            .ok_or_else(|| Error::failed("a script's call has no result"))?;
-        self.leg.took.push(id);
-        self.turn(transcript, |session, must_stop| session.resume(id, result, must_stop))
+        let result = self.progress.take(id, open_step(transcript.state())?, self.names);
+        let result = result.ok_or_else(|| Error::failed("a script's call has no result"))?;
+        self.segment.took.push(id);
+        self.compute(transcript, |session, must_stop| session.resume(id, result, must_stop))
     }
 
-    /// Lets the script compute, and records a leg if it made calls or is over.
-    fn turn(
+    /// Lets the script compute, and records a segment if it made calls or is over.
+    fn compute(
         &mut self,
         transcript: &mut Transcript,
         run: impl FnOnce(&mut Session, &dyn Fn() -> bool) -> Turn,
     ) -> Result<()> {
-        let (start, time, interrupt) = (Instant::now(), &self.time, &self.agent.interrupt);
+        let start = Instant::now();
+        let interrupt = self.interrupt();
+        let time = &self.time;
         let turn = run(self.session, &|| {
             interrupt.is_raised()
                 || time.used() > time.limit
@@ -187,30 +236,47 @@ impl<'a> Driver<'a> {
         });
         self.time.busy += start.elapsed();
         let step = open_step(transcript.state())?;
-        let (first, calls) = (step.calls.len() + step.inner.len(), &mut self.leg.calls);
+        let first_new_index = step.calls.len() + step.inner.len();
+        let calls = &mut self.segment.calls;
         self.progress.absorb(turn, |path, arguments| {
-            calls.push(Call::new(
-                "",
-                self.names.paths.get(&path).cloned().unwrap_or_else(|| path.join(".")),
-                arguments,
-            ));
-            Some(first + calls.len() - 1)
+            let tool = self.names.paths.get(&path).cloned().unwrap_or_else(|| path.join("."));
+            calls.push(Call::new("", tool, arguments));
+            Some(first_new_index + calls.len() - 1)
         });
-        self.leg.digest = self.progress.digest();
-        if self.leg.calls.is_empty() && self.leg.digest.is_none() {
-            Ok(())
-        } else {
-            self.record_leg(transcript)
+        self.segment.digest = self.progress.digest();
+        if !self.segment.calls.is_empty() || self.segment.digest.is_some() {
+            self.record_segment(transcript)?;
         }
+        Ok(())
     }
 
-    fn record_leg(&mut self, transcript: &mut Transcript) -> Result<()> {
-        let mut leg = ScriptLeg::default();
-        (leg.step, leg.index) = (self.leg.step, self.leg.index);
-        std::mem::swap(&mut leg, &mut self.leg);
+    fn record_segment(&mut self, transcript: &mut Transcript) -> Result<()> {
+        let mut segment = std::mem::take(&mut self.segment);
+        self.segment.step = segment.step;
+        self.segment.index = segment.index;
         let took = std::mem::replace(&mut self.time.since, Instant::now()).elapsed();
         self.time.recorded += took;
-        (leg.clock, leg.latency_ms) = (self.session.take_readings(), took.as_millis() as u64);
-        transcript.append(leg)
+        segment.clock = self.session.take_readings();
+        segment.latency_ms = took.as_millis() as u64;
+        transcript.append(segment)
+    }
+}
+
+fn launch<'scope>(
+    mut started: StartedCall<'scope>,
+    id: usize,
+    requests: &mut Requests,
+    scope: &'scope Scope<'scope, '_>,
+) {
+    started.context.interrupt = requests.cancel.clone();
+    requests.running += 1;
+    let replaces_a_file = started.call.assessment.overwrites.is_some();
+    let sender = requests.sender.clone();
+    let run = move || drop(sender.send(Signal::Finished(id, started.run().map(Box::new))));
+    // Two edits of one file at once would lose one.
+    if replaces_a_file {
+        run();
+    } else {
+        scope.spawn(run);
     }
 }

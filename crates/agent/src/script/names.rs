@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 use yoke_code::{Function, camel_case};
 use yoke_tools::{Tool, Toolbox};
-use yoke_transcript::support::nearest_few;
+use yoke_text::nearest_few;
 
 static TEXT: LazyLock<Value> = LazyLock::new(|| json!({"type": "string"}));
 
@@ -32,8 +32,8 @@ pub fn function_of(tool: &dyn Tool, with_comments: bool) -> Function<'_> {
 impl Names {
     /// A tool's own spelling always reaches it. Camel case does unless two tools share it.
     pub fn of(tools: &Toolbox) -> Self {
-        let (mut exact, mut camel) =
-            (BTreeMap::new(), BTreeMap::<Vec<String>, Option<&String>>::new());
+        let mut exact = BTreeMap::new();
+        let mut camel: BTreeMap<Vec<String>, Option<&String>> = BTreeMap::new();
         for tool in tools.iter() {
             let name = &tool.spec().name;
             exact.insert(vec![name.clone()], name.clone());

@@ -1,12 +1,15 @@
-//! Rebuilding scripts from their legs. A replay never runs a tool.
+//! Rebuilding scripts from their recorded segments. A replay never runs a tool.
 
 use super::names::Names;
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 use yoke_code::{Ending, Request, Script, Session, Turn};
-use yoke_transcript::support::{digest, lenient_json};
+use yoke_text::{digest, lenient_json};
 use yoke_transcript::{State, Step};
+
+/// A longer delay could overflow the clock, and no script lives as long.
+const LONGEST_DELAY: Duration = Duration::from_secs(1 << 30);
 
 /// An interpreter, and the scripts whose variables it holds.
 pub struct Variables {
@@ -40,21 +43,19 @@ impl Progress {
         mut index_of: impl FnMut(Vec<String>, String) -> Option<usize>,
     ) -> Option<()> {
         self.ending = turn.ending;
-        for request in turn
-            .requests
-            .into_iter()
-            .filter(|_| !matches!(self.ending, Some(Ending::Killed(_) | Ending::Stopped)))
-        {
+        if matches!(self.ending, Some(Ending::Killed(_) | Ending::Stopped)) {
+            return Some(());
+        }
+        for request in turn.requests {
             match request {
                 Request::Call { id, path, arguments } => {
-                    self.open.insert(id, Wait::Call(index_of(path, arguments)?))
+                    self.open.insert(id, Wait::Call(index_of(path, arguments)?));
                 }
-                Request::Timer { id, delay } => self.open.insert(
-                    id,
-                    Wait::Timer(Instant::now() + delay.min(Duration::from_secs(1 << 30))),
-                ),
-                _ => None,
-            };
+                Request::Timer { id, delay } => {
+                    self.open.insert(id, Wait::Timer(Instant::now() + delay.min(LONGEST_DELAY)));
+                }
+                _ => {}
+            }
         }
         Some(())
     }
@@ -93,18 +94,18 @@ impl Progress {
 }
 
 /// The scripts whose variables stand when the script at `place` starts or goes on.
-pub fn standing(state: &State, place: (usize, usize)) -> Vec<(usize, usize, String)> {
+pub fn live_scripts(state: &State, place: (usize, usize)) -> Vec<(usize, usize, String)> {
     let mut scripts = Vec::new();
-    for leg in state.steps().iter().filter(|step| !step.rolled_back).flat_map(|step| &step.legs) {
-        if leg.reset {
+    let steps = state.steps().iter().filter(|step| !step.rolled_back);
+    for segment in steps.flat_map(|step| &step.legs) {
+        if segment.reset {
             scripts.clear();
         }
-        scripts.extend(
-            leg.digest
-                .clone()
-                .filter(|_| (leg.step, leg.index) != place)
-                .map(|digest| (leg.step, leg.index, digest)),
-        );
+        if let Some(digest) = &segment.digest
+            && (segment.step, segment.index) != place
+        {
+            scripts.push((segment.step, segment.index, digest.clone()));
+        }
     }
     scripts
 }
@@ -113,7 +114,7 @@ pub fn script_at(step: &Step, index: usize) -> Option<Script> {
     Script::compile(lenient_json(&step.call(index)?.0.arguments_json)?["code"].as_str()?).ok()
 }
 
-/// Runs a script as far as its legs go. Nothing, if it does not do what they say it did.
+/// Runs a script as far as its segments go. Nothing, if it does not do what they say it did.
 pub fn replay(
     session: &mut Session,
     script: &Script,
@@ -121,7 +122,8 @@ pub fn replay(
     names: &Names,
     must_stop: &dyn Fn() -> bool,
 ) -> Option<Progress> {
-    let (mut progress, mut recorded) = (Progress::default(), step.calls_of(index));
+    let mut progress = Progress::default();
+    let mut recorded = step.calls_of(index);
     let mut index_of = |path: Vec<String>, arguments: String| {
         let (index, inner) = recorded.next()?;
         // A tool may have gone since, and its old result still stands.
@@ -131,19 +133,23 @@ pub fn replay(
             .is_none_or(|name| *name == inner.call.name || inner.call.name == path.join("."));
         (is_same && arguments == inner.call.arguments_json).then_some(index)
     };
-    for leg in step.legs.iter().filter(|leg| leg.index == index) {
-        session.feed_clock(&leg.clock);
-        if let Some(seed) = leg.seed {
+    for segment in step.legs.iter().filter(|segment| segment.index == index) {
+        session.feed_clock(&segment.clock);
+        if let Some(seed) = segment.seed {
             progress.absorb(session.start(script, seed, must_stop), &mut index_of)?;
         }
-        for &id in &leg.took {
-            let result = progress.take(id, step, names).filter(|_| progress.ending.is_none())?;
+        for &id in &segment.took {
+            if progress.ending.is_some() {
+                return None;
+            }
+            let result = progress.take(id, step, names)?;
             progress.absorb(session.resume(id, result, must_stop), &mut index_of)?;
         }
-        if session.take_readings() != leg.clock || progress.digest() != leg.digest {
+        if session.take_readings() != segment.clock || progress.digest() != segment.digest {
             return None;
         }
     }
-    (recorded.next().is_none() && (progress.ending.is_none() || progress.digest().is_some()))
-        .then_some(progress)
+    let made_every_call = recorded.next().is_none();
+    let was_cut_off = progress.ending.is_some() && progress.digest().is_none();
+    (made_every_call && !was_cut_off).then_some(progress)
 }

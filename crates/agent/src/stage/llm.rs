@@ -1,235 +1,178 @@
 //! The model's turn.
 
-use crate::agent::lock;
-use crate::{Agent, Next, briefing, new_conversation_id};
+use super::{context, session};
+use crate::conversation::Conversation;
+use crate::next::Next;
 use std::sync::Arc;
 use yoke_model::{Choices, Request, Sink};
+use yoke_tools::Workspace;
 use yoke_transcript::{
-    Context, Error, FORMAT_VERSION, Fold, Message, Record, Result, State, Stop, StopReason,
-    StreamEvent, ToolSpec, Transcript,
+    Fold, Message, Record, Result, State, Stop, StopReason, StreamEvent, ToolSpec, Transcript,
 };
 
 /// How many files a guided model is shown.
 const LISTED_FILES: usize = 60;
+/// How many words that look like paths are looked for on disk.
+const CHECKED_WORDS: usize = 500;
 
-impl Agent {
-    /// Takes the model's turn, and appends its message, or a stop if it fails.
-    pub fn llm(&mut self, transcript: &mut Transcript) -> Result<()> {
-        if self.out_of_turn(transcript.state()).is_some_and(|event| event == StreamEvent::Skip) {
-            return Ok(());
-        }
-        self.stage(transcript, |agent, transcript| {
-            if let Some(context) = agent.new_context(transcript.state())? {
-                transcript.append(context)?;
-            }
-            agent.claim_step(transcript.state());
-            let (mut fold, mut folded) = (Fold::default(), None);
-            let listener = agent.listener.clone();
-            agent.propose(transcript.state(), &mut |event| {
-                lock(&listener)(&event);
-                folded = fold.push(event);
-            });
-            folded.map_or(Ok(()), |record| transcript.append(record))
-        })
+pub fn llm(conversation: &mut Conversation, transcript: &mut Transcript) -> Result<()> {
+    if out_of_turn(conversation, transcript.state()) == Some(StreamEvent::Skip) {
+        return Ok(());
     }
-
-    /// Subagents run side by side, and must not each take the last step of the budget.
-    fn claim_step(&self, state: &State) {
-        let Some(member) = &self.member else { return };
-        let _turn = member.take_turn();
-        if self.out_of_turn(state).is_none() {
-            let mut used = state.used().clone();
-            used.steps = used.steps.saturating_add(1);
-            member.publish(&used);
-        }
-    }
-
-    /// The `context` event that must be recorded before the model's next turn, if one must.
-    pub fn new_context(&mut self, state: &State) -> Result<Option<Context>> {
-        let recorded = state.context();
-        let origin = &self.settings.origin;
-        let keeps = origin.keeps_context && !(origin.changes_offer && state.turn().is_empty());
-        if self.out_of_turn(state).is_some() || (recorded.is_some() && keeps) {
-            return Ok(None);
-        }
-        let device = self.model()?.device();
-        let (is_guided, window) = (device.is_guided(), device.window());
-        let conversation = recorded
-            .map_or_else(new_conversation_id, |recorded| Ok(recorded.conversation.clone()))?;
-        self.workspace.conversation.clone_from(&conversation);
-        let mut context = self.context_after(recorded, is_guided);
-        context.window = window;
-        context.conversation = conversation;
-        (self.settings.origin.keeps_context, self.settings.origin.changes_offer) = (true, false);
-        Ok(Some(context).filter(|context| Some(context) != recorded))
-    }
-
-    /// What a model would be told and offered in a new conversation.
-    #[doc(hidden)]
-    pub fn context(&mut self, is_guided: bool) -> Context {
-        self.context_after(None, is_guided)
-    }
-
-    /// The context of a conversation that no model reads, which needs no look at the workspace.
-    pub(crate) fn context_for_calls(&mut self) -> Context {
-        self.context_with(|_| Some(briefing::GUIDANCE.into()), false)
-    }
-
-    fn context_after(&mut self, recorded: Option<&Context>, is_guided: bool) -> Context {
-        self.context_with(|agent| (!is_guided).then(|| agent.briefing(recorded)), is_guided)
-    }
-
-    fn context_with(
-        &mut self,
-        briefing: impl FnOnce(&Self) -> Option<String>,
-        is_guided: bool,
-    ) -> Context {
-        let (tools, instructions) = (self.offered_specs(is_guided), self.instructions());
-        let settings = &self.settings;
-        let has_default = settings.system.is_none() && !settings.builtin_tools.is_empty();
-        let default = if has_default { briefing(self) } else { None };
-        let system = settings
-            .system
-            .clone()
-            .or(default)
-            .into_iter()
-            .chain(instructions)
-            .chain(self.schema.as_ref().map(|schema| schema.instruction()));
-        let mut context = Context::default();
-        context.version = FORMAT_VERSION;
-        context.system = system.collect::<Vec<_>>().join("\n\n");
-        (context.tools, context.mcp_config) = (tools, settings.mcp_config.clone());
-        (context.settings, context.settings_found) =
-            (settings.origin.file.clone(), settings.origin.found);
-        context.workspace = Some(self.workspace.root().into());
-        (context.vars, context.guards) = (settings.vars.clone(), settings.origin.guards.clone());
-        if settings.origin.remote.is_some() {
-            // The transcript is read on other machines, where these paths mean nothing.
-            (context.settings, context.workspace, context.mcp_config) = Default::default();
-        }
-        context
-    }
-
-    fn instructions(&self) -> Option<String> {
-        let (text, warnings) =
-            self.settings.agents_md?.then(|| yoke_tools::instructions::gather(&self.workspace))?;
-        self.warn(warnings);
-        Some(text).filter(|text| !text.is_empty())
-    }
-
-    /// Streams the model's turn without recording it. The last event is `End`, `Error` or `Skip`.
-    pub fn propose(&mut self, state: &State, sink: Sink<'_>) {
-        if let Some(event) = self.out_of_turn(state) {
-            return sink(event);
-        }
-        let streamed = self.model().map(|model| model.device().is_guided()).and_then(|is_guided| {
-            let context = state.context().cloned().unwrap_or_else(|| self.context(is_guided));
-            let mut request = self.request(state, &context.system, context.tools);
-            if is_guided {
-                self.load_tools(false);
-                self.add_hints(&mut request, state);
-            }
-            self.stream(&request, sink)
-        });
-        if let Err(error) = streamed {
-            sink(StreamEvent::Error(Stop::from(&error)));
-        }
-    }
-
-    /// What to say in place of a turn. Where the other stages cannot end a loop, this must.
-    fn out_of_turn(&self, state: &State) -> Option<StreamEvent> {
-        let missing = |stage: &str, why: &str| {
-            Stop::new(StopReason::Error, why, format!("add `yoke {stage}` to the loop"))
-        };
-        match (self.next(state), state.stop()) {
-            (Next::Model | Next::Compact, None) => None,
-            (Next::Compact, Some(overflow)) => {
-                Some(StreamEvent::Error(missing("compact", &overflow.message)))
-            }
-            (Next::Review, _) => Some(StreamEvent::Error(missing("review", "a review is due"))),
-            (Next::Stopped(stop), None) => Some(StreamEvent::Error(stop)),
-            _ => Some(StreamEvent::Skip),
-        }
-    }
-
-    /// The request for what the model sees of `state`, after `system` and with `tools` on offer.
-    pub fn request(&self, state: &State, system: &str, tools: Vec<ToolSpec>) -> Request {
-        let mut request = Request::default();
-        request.messages = (!system.is_empty())
-            .then(|| Arc::new(Message::system(system)))
-            .into_iter()
-            .chain(state.view())
-            .collect();
-        request.tools = tools;
-        request.turns_taken = state.steps().len();
-        request.sampling = self.settings.sampling.clone();
-        request.schema = self.schema.as_ref().map(|schema| schema.schema.clone());
-        request.interrupt = self.interrupt.clone();
-        request
-    }
-
-    /// Streams one reply to any request. An answer that breaks the settings' `schema` ends with a fault.
-    pub fn stream(&mut self, request: &Request, sink: Sink<'_>) -> Result<()> {
-        self.model()?;
-        let model = self.model.as_mut().ok_or_else(|| Error::failed("there is no model"))?;
-        let Some(schema) = &self.schema else { return model.stream(request, sink) };
+    conversation.run_stage("llm", transcript, |conversation, transcript| {
+        prepare_turn(conversation, transcript)?;
+        claim_step(conversation, transcript.state());
+        let listener = conversation.listener.clone();
         let mut fold = Fold::default();
-        model.stream(request, &mut |mut event| {
-            if let (Some(Record::Message(message)), StreamEvent::End { meta }) =
-                (fold.push(event.clone()), &mut event)
-                && let (None, Err(fault)) =
-                    (message.calls().next(), schema.value_in(&message.text()))
-            {
-                meta.get_or_insert_default().fault.get_or_insert(fault);
-            }
-            sink(event);
-        })
-    }
+        let mut reply = None;
+        propose(conversation, transcript.state(), &mut |event| {
+            listener.send(&event);
+            reply = fold.push(event);
+        });
+        reply.map_or(Ok(()), |record| transcript.append(record))
+    })
+}
 
-    /// Adds what a guided model's device needs to know about the tools.
-    #[doc(hidden)]
-    pub fn add_hints(&self, request: &mut Request, state: &State) {
-        request.harmless_tools = self
-            .tools
-            .iter()
-            .chain(self.offer.iter().flat_map(|offer| offer.own.iter()))
-            .filter(|tool| tool.is_harmless())
-            .map(|tool| tool.spec().name.clone())
-            .collect();
-        request.choices = self.choices(state);
+/// Records all that must come before the model's turn: the context, a change of settings, and what
+/// hooks say about the start and the prompt.
+pub fn prepare_turn(conversation: &mut Conversation, transcript: &mut Transcript) -> Result<()> {
+    if out_of_turn(conversation, transcript.state()).is_some() {
+        return Ok(());
     }
+    if conversation.settings.mcp.values().any(|server| server.required && !server.disabled) {
+        conversation.load_tools(false)?;
+    }
+    match context::new_context(conversation, transcript.state())? {
+        Some(context) => transcript.append(context)?,
+        None => context::record_settings(conversation, transcript)?,
+    }
+    session::start(conversation, transcript)?;
+    session::check_prompts(conversation, transcript)
+}
 
-    /// The files that a call may name: those nearby, and any path that was mentioned.
-    fn choices(&self, state: &State) -> Vec<Choices> {
-        let wanted: Vec<_> = self
-            .tools
-            .iter()
-            .filter_map(|tool| Some((&tool.spec().name, tool.existing_path()?)))
-            .collect();
-        if wanted.is_empty() {
-            return Vec::new();
-        }
-        let mut files = self.workspace.listing(LISTED_FILES).unwrap_or_default();
-        let results = state
-            .turn()
-            .iter()
-            .flat_map(|step| &step.calls)
-            .filter_map(|call| Some(call.outcome.as_ref()?.text()));
-        let said = state.goal().into_iter().chain(results).collect::<Vec<_>>().join(" ");
-        let words = said
-            .split(|c: char| c.is_whitespace() || "\"'`,;:()[]?!".contains(c))
-            .map(|word| word.trim_end_matches('.'));
-        for word in words.filter(|word| word.contains(['.', '/'])).take(500) {
-            if files.len() < 2 * LISTED_FILES
-                && !files.iter().any(|file| file == word)
-                && self.workspace.resolve(word).exists()
-            {
-                files.push(word.into());
-            }
-        }
-        wanted
-            .into_iter()
-            .map(|(tool, argument)| Choices::new(tool, argument, files.clone()))
-            .collect()
+/// Subagents run side by side, and must not each take the last step of the budget.
+fn claim_step(conversation: &Conversation, state: &State) {
+    let Some(parent) = &conversation.parent else { return };
+    let _turn = parent.member.take_turn();
+    if out_of_turn(conversation, state).is_none() {
+        let mut used = state.used().clone();
+        used.steps = used.steps.saturating_add(1);
+        parent.member.publish(&used);
     }
+}
+
+/// Streams the model's turn without recording it. The last event is `End`, `Error` or `Skip`.
+pub fn propose(conversation: &mut Conversation, state: &State, sink: Sink<'_>) {
+    if let Some(event) = out_of_turn(conversation, state) {
+        return sink(event);
+    }
+    let request = next_request(conversation, state);
+    if let Err(error) = request.and_then(|request| stream(conversation, &request, sink)) {
+        sink(StreamEvent::Error(Stop::from(&error)));
+    }
+}
+
+fn next_request(conversation: &mut Conversation, state: &State) -> Result<Request> {
+    let is_guided = conversation.model()?.device().is_guided();
+    if is_guided || state.context().is_none() {
+        conversation.load_tools(false)?;
+    }
+    let mut request = match state.context() {
+        Some(context) => request(conversation, state, &context.system, context.tools.clone()),
+        None => {
+            let context = context::for_model(conversation, None, is_guided);
+            request(conversation, state, &context.system, context.tools)
+        }
+    };
+    if is_guided {
+        add_hints(conversation, &mut request, state);
+    }
+    Ok(request)
+}
+
+/// What to say in place of a turn, if it is not the model's. A shell loop that lacks the stage that
+/// is due would spin for ever, so that case is an error and not a skip.
+pub fn out_of_turn(conversation: &Conversation, state: &State) -> Option<StreamEvent> {
+    let missing_stage = |stage: &str, why: &str| {
+        let hint = format!("add `yoke {stage}` to the loop");
+        Some(StreamEvent::Error(Stop::new(StopReason::Error, why, &hint)))
+    };
+    match (conversation.next(state), state.stop()) {
+        (Next::Model | Next::Compact, None) => None,
+        (Next::Compact, Some(overflow)) => missing_stage("compact", &overflow.message),
+        (Next::Review, _) => missing_stage("review", "a review is due"),
+        (Next::Stopped(stop), None) => Some(StreamEvent::Error(stop)),
+        _ => Some(StreamEvent::Skip),
+    }
+}
+
+pub fn request(
+    conversation: &Conversation,
+    state: &State,
+    system: &str,
+    tools: Vec<ToolSpec>,
+) -> Request {
+    let mut request = Request::default();
+    if !system.is_empty() {
+        request.messages.push(Arc::new(Message::system(system)));
+    }
+    request.messages.extend(state.view());
+    request.tools = tools;
+    request.turns_taken = state.steps().len();
+    request.sampling = conversation.settings.sampling.clone();
+    request.schema = conversation.answer_schema().map(|schema| schema.schema.clone());
+    request.interrupt = conversation.interrupt.clone();
+    request
+}
+
+/// Streams one reply. An answer that breaks the settings' `schema` ends with a fault.
+pub fn stream(conversation: &mut Conversation, request: &Request, sink: Sink<'_>) -> Result<()> {
+    let schema = conversation.answer_schema().cloned();
+    let model = conversation.model()?;
+    let Some(schema) = schema else { return model.stream(request, sink) };
+    let mut fold = Fold::default();
+    model.stream(request, &mut |mut event| {
+        if let Some(Record::Message(message)) = fold.push(event.clone())
+            && let StreamEvent::End { meta } = &mut event
+            && message.calls().next().is_none()
+            && let Err(fault) = schema.value_in(&message.text())
+        {
+            meta.get_or_insert_default().fault.get_or_insert(fault);
+        }
+        sink(event);
+    })
+}
+
+/// Adds what a guided model's device needs to know about the tools.
+pub fn add_hints(conversation: &Conversation, request: &mut Request, state: &State) {
+    let offer = conversation.offer();
+    request.harmless_tools = offer.harmless_tools();
+    request.choices.clear();
+    let mut files = None;
+    for tool in offer.tools.iter() {
+        if let Some(argument) = tool.existing_path() {
+            let files = files.get_or_insert_with(|| nameable_files(&conversation.workspace, state));
+            request.choices.push(Choices::new(&tool.spec().name, argument, files.clone()));
+        }
+    }
+}
+
+/// The files that a guided model may name: those nearby, and any path that was mentioned.
+fn nameable_files(workspace: &Workspace, state: &State) -> Vec<String> {
+    let mut files = workspace.listing(LISTED_FILES).unwrap_or_default();
+    let calls = state.turn().iter().flat_map(|step| &step.calls);
+    let results = calls.filter_map(|call| Some(call.outcome.as_ref()?.text()));
+    let said = state.goal().into_iter().chain(results).collect::<Vec<_>>().join(" ");
+    let words = said
+        .split(|c: char| c.is_whitespace() || "\"'`,;:()[]?!".contains(c))
+        .map(|word| word.trim_end_matches('.'));
+    for word in words.filter(|word| word.contains(['.', '/'])).take(CHECKED_WORDS) {
+        if files.len() < 2 * LISTED_FILES
+            && !files.iter().any(|file| file == word)
+            && workspace.resolve(word).exists()
+        {
+            files.push(word.into());
+        }
+    }
+    files
 }

@@ -1,9 +1,11 @@
-//! The stages. Each reads the state and appends to the transcript; none owns the loop.
+//! The stages. Each appends to the transcript, and does nothing when it is not its turn.
 
 pub mod act;
 pub mod compact;
-pub mod decide;
-mod gate;
-mod llm;
-pub mod perform;
+pub mod context;
+pub mod direct;
+pub mod gate;
+pub mod llm;
 pub mod review;
+pub mod session;
+pub mod stock_loop;

@@ -1,0 +1,240 @@
+//! The executor: from an allowed call to its recorded intent, and from its output to its recorded
+//! result. Whoever runs the call does so between [`Executor::begin`] and [`Executor::finish`].
+
+use super::call::{ValidCall, failure, open_call};
+use super::hosts::HostGate;
+use super::pending::PendingCall;
+use super::results;
+use super::started::{FinishedCall, Reader, StartedCall};
+use crate::conversation::Conversation;
+use crate::hooks::hook::HookInput;
+use crate::hooks::runner::Findings;
+use crate::tool_names::BASH;
+use crate::{budget, habits};
+use std::sync::Arc;
+use yoke_tools::{CallContext, HeldOutput, ResultStyle};
+use yoke_transcript::{Error, HookEvent, Intent, Outcome, Part, Result, State, Transcript};
+
+/// The most calls that run at once.
+pub const MAX_PARALLEL: usize = 32;
+/// The most that one result hands to a script.
+const MAX_SCRIPT_RESULT_BYTES: usize = 8 << 20;
+const WITHHELD: &str = "The call ran, but its result is withheld, since the hooks that check it \
+    did not finish.";
+
+/// Serves one batch of calls, one script, or one group of subagents.
+pub struct Executor<'a> {
+    pub conversation: &'a Conversation,
+    /// Whether a host program is there to take calls of hosted tools.
+    has_host: bool,
+    handed_out: Vec<PendingCall>,
+    /// What hooks told the model about a script's calls. It goes with the script's own result.
+    script_notes: Vec<String>,
+    /// A hook has ended the run. Calls that are running still get their results.
+    hook_stop: Option<Error>,
+}
+
+impl<'a> Executor<'a> {
+    pub fn new(conversation: &'a Conversation, has_host: bool) -> Self {
+        Self { conversation, has_host, handed_out: Vec::new(), script_notes: Vec::new(), hook_stop: None }
+    }
+
+    /// Records the intent to run a call. Unless it only reads, that is on disk before this returns.
+    pub fn begin(
+        &self,
+        transcript: &mut Transcript,
+        call: ValidCall,
+        reader: Reader,
+    ) -> Result<StartedCall<'a>> {
+        let conversation = self.conversation;
+        conversation.interrupt.check()?;
+        if call.tool.is_hosted() && !self.has_host {
+            return Err(Error::usage(format!("only the host can run the tool `{}`", call.tool_name()))
+                .hint("call `begin_calls` and `complete_call` in place of `act`"));
+        }
+        transcript.append(Intent::now(call.step, call.index, call.assessment.effect))?;
+        if !call.is_read() {
+            transcript.sync()?;
+        }
+        let state = transcript.state();
+        let mut context = self.context_for(reader);
+        context.call_id = call.id.clone();
+        context.granted_files = call.assessment.outside_files.clone();
+        context.time_left = budget::time_left(state, &conversation.budget());
+        context.style = self.style_for(state, &call, reader);
+        // A look at a job counts as a read, and is when the job's questions are put.
+        let may_connect = call.tool_name() == BASH && (!call.is_read() || call.assessment.script.is_none());
+        let mut hosts = None;
+        if may_connect {
+            let gate = Arc::new(HostGate::new(conversation, state, &call));
+            context.host_approver = Some(gate.clone());
+            hosts = Some(gate);
+        }
+        Ok(StartedCall { call, context, reader, hosts })
+    }
+
+    /// Leaves a call of a hosted tool to the host program.
+    pub fn hand_out(&mut self, started: StartedCall<'_>) {
+        let pending = PendingCall::new(started);
+        let mut with_host = self.conversation.with_host.borrow_mut();
+        with_host.retain(|_, token| token.strong_count() > 0);
+        with_host.insert((pending.step(), pending.index()), Arc::downgrade(&pending.token));
+        self.handed_out.push(pending);
+    }
+
+    /// Bounds a call's output, shows it to the `PostToolUse` hooks, and records what they leave.
+    pub fn finish(&mut self, transcript: &mut Transcript, mut finished: FinishedCall) -> Result<()> {
+        let conversation = self.conversation;
+        let mut context = self.context_for(finished.reader);
+        if finished.held_output.is_some() {
+            context.held_output = finished.held_output.take();
+        }
+        let mut outcome = results::outcome_of(&mut finished, &context);
+        let FinishedCall { call, reader, .. } = finished;
+        let mut notes = self.notes_from_before(transcript.state(), &call);
+        let Ok(findings) = self.run_post_tool_hooks(transcript.state(), &call, &outcome) else {
+            // The hooks were interrupted, and one of them might have taken a secret out.
+            return transcript.append(failure(call.step, call.index, WITHHELD));
+        };
+        let is_replaced = replace_result(&findings, &mut outcome, &self.context_for(reader));
+        if let Some(held) = &context.held_output
+            && !is_replaced
+            && let Err(error) = held.keep()
+        {
+            conversation.listener.warn([format!("a long output was not kept: {}", error.message())]);
+        }
+        notes.extend(notes_in(&findings));
+        if findings.changes_anything() {
+            let mut record = findings.record.clone();
+            record.index = Some(call.index);
+            record.context = findings.output.context.clone();
+            record.replaced = is_replaced;
+            transcript.append(record)?;
+        }
+        if let Err(stop) = findings.check_stop() {
+            self.stop_after_running_calls(stop);
+        }
+        self.add_for_model(transcript.state(), &call, reader, notes, &mut outcome);
+        transcript.append(outcome)
+    }
+
+    /// Ends the run, but only in [`end`](Self::end), so that no running call loses its result.
+    pub fn stop_after_running_calls(&mut self, stop: Error) {
+        self.hook_stop.get_or_insert(stop);
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.hook_stop.is_some()
+    }
+
+    /// Returns the calls for the host program, or fails if a hook or the user has ended the run.
+    pub fn end(mut self, state: &State) -> Result<Vec<PendingCall>> {
+        if let Some(stop) = self.hook_stop {
+            return Err(stop);
+        }
+        self.conversation.interrupt.check()?;
+        // A script that passed a limit has closed its calls.
+        let is_open = |index| open_call(state, index).is_ok_and(|(_, call)| call.outcome.is_none());
+        self.handed_out.retain(|pending| is_open(pending.index()));
+        Ok(self.handed_out)
+    }
+
+    fn context_for(&self, reader: Reader) -> CallContext<'a> {
+        let mut context = self.conversation.call_context();
+        if reader == Reader::Script {
+            context.output_limit = MAX_SCRIPT_RESULT_BYTES;
+        }
+        let events = [HookEvent::PostToolUse, HookEvent::PostToolUseFailure];
+        if events.into_iter().any(|event| self.conversation.has_hooks(event)) {
+            context.held_output = Some(HeldOutput::default());
+        }
+        context
+    }
+
+    /// The filter that runs a call may not know the device, so the transcript says who made it.
+    fn style_for(&self, state: &State, call: &ValidCall, reader: Reader) -> ResultStyle {
+        let mut offered = state.context().into_iter().flat_map(|context| &context.tools);
+        let is_guided =
+            offered.any(|spec| Some(spec.description.as_str()) == call.tool.plain_description());
+        if reader != Reader::Model || is_guided {
+            return ResultStyle::Brief;
+        }
+        let settings = &self.conversation.settings;
+        let recorded = state.open_step().and_then(|step| step.message.meta.as_ref()?.device.as_ref());
+        let is_expected = || habits::expects_line_numbers(recorded.unwrap_or(&settings.device));
+        if settings.line_numbers.unwrap_or_else(is_expected) {
+            ResultStyle::Numbered
+        } else {
+            ResultStyle::Plain
+        }
+    }
+
+    /// What the `PreToolUse` hooks had to tell the model.
+    fn notes_from_before(&self, state: &State, call: &ValidCall) -> Vec<String> {
+        let hooks = open_call(state, call.index).ok().and_then(|(_, call)| call.hook.as_ref());
+        let context = hooks.map(|hooks| &hooks.context).filter(|context| !context.is_empty());
+        context.map(|context| hook_note(context)).into_iter().collect()
+    }
+
+    fn run_post_tool_hooks(&self, state: &State, call: &ValidCall, outcome: &Outcome) -> Result<Findings> {
+        let event = if outcome.is_error { HookEvent::PostToolUseFailure } else { HookEvent::PostToolUse };
+        if !self.conversation.has_hooks(event) {
+            return Ok(Findings::none(event));
+        }
+        self.conversation.run_hooks(HookInput {
+            call: Some(call.for_hooks()),
+            result: Some(outcome.clone()),
+            ..self.conversation.hook_input(event, state)
+        })
+    }
+
+    fn add_for_model(
+        &mut self,
+        state: &State,
+        call: &ValidCall,
+        reader: Reader,
+        notes: Vec<String>,
+        outcome: &mut Outcome,
+    ) {
+        self.script_notes.extend(notes);
+        // A script would take the notes for a part of its data.
+        if reader == Reader::Script {
+            return;
+        }
+        for note in std::mem::take(&mut self.script_notes) {
+            results::append_text(outcome, &note);
+        }
+        let conversation = self.conversation;
+        if reader == Reader::Model && conversation.settings.agents_md == Some(true) {
+            let warnings = results::add_instructions(&conversation.workspace, state, call, outcome);
+            conversation.listener.warn(warnings);
+        }
+    }
+}
+
+/// Puts a hook's text in the place of the result, if one gave any, and says whether one did.
+fn replace_result(findings: &Findings, outcome: &mut Outcome, context: &CallContext<'_>) -> bool {
+    let text = match &findings.output.result {
+        _ if findings.has_blocking_failure => WITHHELD,
+        Some(text) => text,
+        None => return false,
+    };
+    outcome.content = vec![Part::text(text)];
+    outcome.is_error |= findings.has_blocking_failure;
+    outcome.extra.remove(results::DATA_KEY);
+    let mut context = context.clone();
+    context.held_output = None;
+    results::bound(outcome, &context);
+    true
+}
+
+/// What the `PostToolUse` hooks tell the model.
+fn notes_in(findings: &Findings) -> Vec<String> {
+    let output = &findings.output;
+    let objection = if output.is_block() { output.reason.as_str() } else { "" };
+    [objection, &output.context].into_iter().filter(|text| !text.is_empty()).map(hook_note).collect()
+}
+
+fn hook_note(text: &str) -> String {
+    format!("[From a hook: {text}]")
+}

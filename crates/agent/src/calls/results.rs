@@ -1,0 +1,104 @@
+//! Making the record of a result: its size, its form, and what is added for the model.
+
+use super::call::ValidCall;
+use super::started::{FinishedCall, Reader};
+use std::path::Path;
+use yoke_tools::{CallContext, Workspace, instructions};
+use yoke_transcript::{Decider, Outcome, Part, State};
+
+/// Where a result keeps its data, for a caller that is no model.
+pub const DATA_KEY: &str = "structuredContent";
+
+/// The tool's output as a record, within `context.output_limit`.
+pub fn outcome_of(finished: &mut FinishedCall, context: &CallContext<'_>) -> Outcome {
+    let call = &finished.call;
+    let output = std::mem::take(&mut finished.output);
+    let mut outcome = Outcome::new(call.step, call.index, output.content, output.is_error);
+    outcome.waiting = output.is_waiting;
+    outcome.latency_ms = finished.latency.as_millis() as u64;
+    if !call.tool.bounds_own_output() {
+        bound(&mut outcome, context);
+    }
+    // The empty string stands for a result that is only words for a model, such as "(no output)".
+    match (finished.reader, output.structured) {
+        (Reader::Script, Some(data)) if !output.is_error => {
+            let text = if data == "" { String::new() } else { data.to_string() };
+            if text.len() <= context.output_limit {
+                outcome.content = vec![Part::text(text)];
+            }
+        }
+        (Reader::Caller, Some(data)) if data != "" => {
+            outcome.extra.insert(DATA_KEY.into(), data);
+        }
+        _ => {}
+    }
+    outcome.hosts = std::mem::take(&mut finished.hosts);
+    add_host_refusals(&mut outcome);
+    outcome
+}
+
+/// Cuts the text to the limit, and keeps the images.
+pub fn bound(outcome: &mut Outcome, context: &CallContext<'_>) {
+    let bytes: usize = outcome.content.iter().filter_map(Part::as_text).map(str::len).sum();
+    if bytes > context.output_limit {
+        let text = context.bounded(&outcome.text(), context.output_limit);
+        outcome.content.retain(|part| part.as_text().is_none());
+        outcome.content.insert(0, Part::text(text));
+    }
+}
+
+fn add_host_refusals(outcome: &mut Outcome) {
+    let mut notes = String::new();
+    for host in outcome.hosts.iter().filter(|host| !host.allowed && host.decider() != Decider::Policy) {
+        let colon = if host.reason.is_empty() { "" } else { ": " };
+        notes += &format!("\n[the user was asked about {}, and refused{colon}{}]", host.host, host.reason);
+    }
+    if !notes.is_empty() {
+        outcome.content = vec![Part::text(outcome.text() + &notes)];
+    }
+}
+
+/// Adds a paragraph after the result.
+pub fn append_text(outcome: &mut Outcome, addition: &str) {
+    if let [only] = &mut outcome.content[..]
+        && let Some(text) = only.as_text()
+    {
+        *only = Part::text(format!("{}\n\n{addition}", text.trim_end()));
+    } else {
+        outcome.content.push(Part::text(addition));
+    }
+}
+
+/// Adds the instructions of the subfolders that a call is the first to work in. After a cut they
+/// are given again, since the model may no longer see them. Returns warnings for the user.
+pub fn add_instructions(
+    workspace: &Workspace,
+    state: &State,
+    call: &ValidCall,
+    outcome: &mut Outcome,
+) -> Vec<String> {
+    let name_of = |folder: &Path| {
+        folder.strip_prefix(workspace.root()).unwrap_or(folder).to_string_lossy().into_owned()
+    };
+    let folders = instructions::subfolders_of(&call.assessment.paths, workspace);
+    let folders = folders.iter().map(|folder| folder.as_path());
+    let new: Vec<&Path> = folders.filter(|folder| !is_in_view(state, &name_of(folder))).collect();
+    if new.is_empty() {
+        return Vec::new();
+    }
+    let (text, warnings) = instructions::gather_in(&new, workspace);
+    outcome.instructions = new.into_iter().map(name_of).collect();
+    if !text.is_empty() {
+        let heading = "[The project's own instructions for work in this folder follow.]";
+        append_text(outcome, &format!("{heading}\n{text}"));
+    }
+    warnings
+}
+
+/// Whether a result since the last cut has the instructions of this folder.
+fn is_in_view(state: &State, folder: &String) -> bool {
+    let steps = state.steps().iter().rev();
+    let since_cut = steps.take_while(|step| step.message_number > state.last_cut());
+    let mut outcomes = since_cut.flat_map(|step| &step.calls).flat_map(|call| &call.outcome);
+    outcomes.any(|earlier| earlier.instructions.contains(folder))
+}
