@@ -3,7 +3,8 @@
 use serde_json::Value;
 use std::path::Path;
 use yoke_tools::Toolbox;
-use yoke_transcript::support::{leading_json, read_user_file};
+use yoke_text::{leading_json};
+use yoke_sys::{read_user_file};
 use yoke_transcript::{Error, Result};
 
 type Check = Box<dyn Fn(&Value) -> Option<String> + Send + Sync>;

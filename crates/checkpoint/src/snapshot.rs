@@ -6,7 +6,7 @@ use crate::store::{Store, cannot_save};
 use std::fs;
 use std::path::{Path, PathBuf};
 use yoke_transcript::Result;
-use yoke_transcript::support::write_atomically;
+use yoke_sys::write_atomically;
 
 impl Store<'_> {
     /// Saves the workspace, and returns the snapshot's id.
@@ -17,7 +17,8 @@ impl Store<'_> {
             return Ok(latest);
         }
         let id = self.save(&now)?;
-        write_atomically(&self.latest_file(), id.as_bytes()).map(|()| id)
+        write_atomically(&self.latest_file(), id.as_bytes())?;
+        Ok(id)
     }
 
     fn latest_file(&self) -> PathBuf {

@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 use std::fs;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use yoke_transcript::support::home;
+use yoke_sys::home;
 use yoke_transcript::{Error, Result};
 
 /// A folder to take snapshots of, and what is known about it.

@@ -5,7 +5,8 @@ use std::fs;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
-use yoke_agent::transcript::support::{Folder, digest, now_ms};
+use yoke_sys::{Folder, now_ms};
+use yoke_text::{digest};
 use yoke_agent::transcript::{Error, Result};
 
 fn short_hash(path: &Path) -> String {

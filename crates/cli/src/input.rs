@@ -7,7 +7,7 @@ use std::io::{self, BufReader, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use yoke_agent::State;
-use yoke_agent::transcript::support::{decode_utf16, image_type};
+use yoke_text::{decode_utf16, image_type};
 use yoke_agent::transcript::{Error, ErrorKind, Part, Result};
 
 const MAX_INPUT_BYTES: u64 = 256 << 20;

@@ -6,6 +6,7 @@ mod chat;
 mod commands;
 mod conversations;
 mod input;
+mod logging;
 mod options;
 mod progress;
 mod signals;
@@ -33,6 +34,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    logging::start();
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
     let called_as = arguments.first().and_then(|program| Path::new(program).file_name());
     if let Some((_, command)) =

@@ -20,6 +20,9 @@ pub struct Layers {
     /// Set any key, as in -c budget.max_steps=10
     #[arg(short = 'c', long = "set", value_name = "KEY=VALUE")]
     assignments: Vec<String>,
+    /// Drop the flags that the conversation remembers, but for its device
+    #[arg(long)]
+    forget_flags: bool,
 }
 
 #[derive(Args)]
@@ -163,6 +166,7 @@ impl Layers {
         };
         let mut sources = Sources::default();
         sources.config = self.config.clone();
+        sources.forgets_flags = self.forget_flags;
         sources.assignments = self
             .assignments
             .iter()

@@ -3,7 +3,7 @@
 use crate::signals;
 use crate::terminal::{eprint_faint, print, say};
 use yoke_agent::State;
-use yoke_agent::transcript::support::clip;
+use yoke_text::clip;
 use yoke_agent::transcript::{Call, Event, Record, Ruling, StreamEvent};
 
 /// The first line of a text, and how many more there are.

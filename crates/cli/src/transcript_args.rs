@@ -35,6 +35,12 @@ impl Source {
         }
     }
 
+    /// The file that the transcript is in, if it is in one.
+    pub fn file(&self) -> Option<PathBuf> {
+        let named = self.path().ok()?;
+        named.and_then(|path| path.canonicalize().ok()).or_else(yoke_sys::stdin_path)
+    }
+
     pub fn reader(&self) -> Result<Box<dyn io::BufRead>> {
         Ok(match self.path()? {
             Some(path) => Box::new(BufReader::new(input::open(&path)?)),

@@ -9,7 +9,7 @@ use crate::{Task, Trial};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 use std::time::Instant;
-use yoke_agent::transcript::support::word;
+use yoke_text::word;
 use yoke_agent::transcript::{Interrupt, StopReason};
 use yoke_agent::{
     Agent, Error, Message, Next, OnAsk, Result, Settings, Sources, State, Transcript,
@@ -142,6 +142,7 @@ impl Attempt<'_> {
             }
             Err(error) => return Err(error),
         };
+        agent.end_session(transcript, "other");
         let mut trial = self.trial.clone();
         trial.reward = reward;
         (trial.cause, trial.detail) = failure.unzip();

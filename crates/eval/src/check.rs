@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 use yoke_agent::model::Request;
 use yoke_agent::tools::{CallContext, shell};
-use yoke_agent::transcript::support::clip;
+use yoke_text::clip;
 use yoke_agent::transcript::{Call, CallState, Step};
 use yoke_agent::{Agent, Message, Result, State};
 

@@ -7,8 +7,8 @@ use serde::Serialize;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use yoke_agent::tools::Workspace;
-use yoke_agent::transcript::support::word;
-use yoke_agent::transcript::{Call, Decision, Event, Record, Role, Ruling, Step};
+use yoke_text::word;
+use yoke_agent::transcript::{Decider, Call, Decision, Event, Record, Role, Ruling, Step};
 use yoke_agent::{Agent, Next, OnAsk, Result, Settings, State, Transcript};
 
 /// The first place where today differs from the record.
@@ -41,8 +41,7 @@ pub struct Replay {
 
 /// What the policy had said. A person, or `--on-ask`, decides only where it asks.
 fn policy_ruling(decision: &Decision) -> Ruling {
-    let was_asked = decision.by != "policy" || decision.reason.starts_with("it needs approval (");
-    if was_asked { Ruling::Ask } else { decision.decision }
+    if decision.is_answer() { Ruling::Ask } else { decision.decision }
 }
 
 fn describe(decision: &Decision) -> String {
@@ -116,7 +115,8 @@ pub fn decisions(records: &[Record], agent: &mut Agent) -> Result<Replay> {
                     due.extend(ran.map(|(index, (call, _))| {
                         let mut allowed =
                             Decision::new(step.number, index, &call.name, Ruling::Allow);
-                        (allowed.by, allowed.rule) = ("policy".into(), "it ran".into());
+                        allowed.by = Decider::Policy.name().into();
+ allowed.rule = "it ran".into();
                         allowed
                     }));
                 }
@@ -252,7 +252,7 @@ fn run_step(
 ) -> Result<bool> {
     // What never ran then must not run now, and a subagent would need a model.
     let stands = |index: usize| {
-        then.delegations.iter().any(|news| news.index == index)
+        then.delegations.iter().any(|update| update.index == index)
             || (then.calls[index].decision.is_some() && then.calls[index].intent.is_none())
     };
     if then.calls.iter().any(|call| call.outcome.is_none()) {

@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
-use yoke_agent::transcript::support::{digest, nearest, read_user_file};
+use yoke_text::{digest, nearest};
+use yoke_sys::{read_user_file};
 use yoke_agent::{Error, Result, Settings, Sources, explain_toml};
 
 const SUITE_FILE: &str = "suite.toml";

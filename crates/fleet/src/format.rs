@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use yoke_agent::transcript::support::{digest, json_line};
+use yoke_text::{digest, json_line};
 use yoke_agent::transcript::{Call, Decision, Record, Stop, StopReason, read_records};
 use yoke_agent::{Error, Result};
 use yoke_eval::{Play, Trial};

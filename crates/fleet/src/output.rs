@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use yoke_agent::Result;
-use yoke_agent::transcript::support::printable;
+use yoke_text::printable;
 
 /// Data for stdout: exact in a pipe, harmless on a terminal.
 pub fn print(text: &str) -> Result<()> {

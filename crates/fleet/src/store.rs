@@ -11,7 +11,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 use yoke_agent::transcript::Record;
-use yoke_agent::transcript::support::{Folder, digest, json_line};
+use yoke_sys::{Folder};
+use yoke_text::{digest, json_line};
 use yoke_agent::{Error, Result, State};
 
 /// Requests at once.

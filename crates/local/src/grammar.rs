@@ -8,7 +8,7 @@ use llguidance::{Matcher, ParserFactory};
 use serde_json::{Value, json};
 use std::sync::Arc;
 use yoke_model::Protocol;
-use yoke_transcript::support::schema;
+use yoke_text::schema;
 use yoke_transcript::{Error, Result, ToolSpec};
 
 /// Compiles grammars for one vocabulary.
@@ -292,7 +292,7 @@ mod tests {
     #[test]
     fn each_text_protocol_allows_only_valid_calls() {
         for (name, arguments, is_valid) in calls() {
-            let json = yoke_transcript::support::spaced_json(&arguments);
+            let json = yoke_text::spaced_json(&arguments);
             let replies = [
                 (Protocol::React, format!("Thought: any [thing]\nAction: {name}[{json}]")),
                 (

@@ -9,7 +9,7 @@ use std::io::{Read, Write};
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, Instant};
 use yoke_model::http::{Client, Response};
-use yoke_transcript::support::{Folder, env, write_atomically};
+use yoke_sys::{Folder, env, write_atomically};
 use yoke_transcript::{Error, ErrorKind, Interrupt, Result};
 
 const ATTEMPTS: u32 = 4;

@@ -32,7 +32,7 @@ fn say(message: impl std::fmt::Display) {
     let _ = writeln!(
         std::io::stderr(),
         "yoke: {}",
-        yoke_transcript::support::printable(&message.to_string())
+        yoke_text::printable(&message.to_string())
     );
 }
 
@@ -40,7 +40,7 @@ fn progress_bar(label: &str, bytes: u64) -> indicatif::ProgressBar {
     let style =
         indicatif::ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes} {eta}");
     let bar = indicatif::ProgressBar::new(bytes)
-        .with_message(yoke_transcript::support::printable(label).into_owned());
+        .with_message(yoke_text::printable(label).into_owned());
     bar.with_style(style.expect("the template is valid"))
         .with_finish(indicatif::ProgressFinish::AndClear)
 }

@@ -4,7 +4,7 @@ use crate::guidance::Guidance;
 use serde::Deserialize;
 use serde_json::Value;
 use yoke_model::LocalOptions;
-use yoke_transcript::support::spaced_json;
+use yoke_text::spaced_json;
 use yoke_transcript::{Error, Result};
 
 #[derive(Debug, Clone, Deserialize)]

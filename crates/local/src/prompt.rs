@@ -6,7 +6,7 @@ use crate::template::Template;
 use serde_json::{Value, json};
 use std::sync::Arc;
 use yoke_model::Request;
-use yoke_transcript::support::spaced_json;
+use yoke_text::spaced_json;
 use yoke_transcript::{Message, Result, Role, ToolSpec};
 
 pub struct Prompter {

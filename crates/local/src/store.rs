@@ -4,7 +4,8 @@ use crate::convert::{self, Quantisation};
 use crate::hub::Repository;
 use std::fs;
 use std::path::{Path, PathBuf};
-use yoke_transcript::support::{Folder, digest, write_atomically};
+use yoke_sys::{Folder, write_atomically};
+use yoke_text::{digest};
 use yoke_transcript::{Error, ErrorKind, Interrupt, Result};
 
 /// What `default` means, best first.

@@ -4,7 +4,8 @@ use minijinja::value::{Kwargs, Serde};
 use minijinja::{Environment, ErrorKind, syntax::SyntaxConfig};
 use serde::Serialize;
 use serde_json::Value;
-use yoke_transcript::support::{date, now_ms, spaced_json};
+use yoke_sys::{date, now_ms};
+use yoke_text::{spaced_json};
 use yoke_transcript::{Error, Result};
 
 /// A template comes from a stranger's file, so its work is bounded.

@@ -1,80 +1,21 @@
-//! From a device's name to the device. What differs between servers is data.
+//! From a device's name to the device.
 
-use crate::wire::HttpDevice;
-use crate::{Device, Fixture, program::Program};
+use crate::device::Device;
+use crate::fixture::Fixture;
+use crate::keys::{self, Keys};
+use crate::preset::{Driver, Preset, Timeouts, seconds};
+use crate::program::Program;
+use crate::wire::device::{Endpoint, HttpDevice};
 use serde::{Deserialize, Deserializer, de};
-use serde_json::{Map, Value};
 use std::collections::BTreeMap;
-use std::time::Duration;
-use yoke_transcript::support::{env, nearest};
+use std::sync::LazyLock;
+use yoke_sys::{env};
+use yoke_text::{nearest};
 use yoke_transcript::{Error, Result};
 
-/// The API that a server speaks.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Driver {
-    /// OpenAI's Chat Completions.
-    #[default]
-    Openai,
-    /// OpenAI's Responses.
-    Responses,
-    /// Anthropic's Messages.
-    Anthropic,
-    /// Gemini's `generateContent`.
-    Gemini,
-    /// Ollama's own chat API.
-    Ollama,
-    /// Raw text completion.
-    Completions,
-}
-
-/// A server: its API, where it is, and its quirks.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Preset {
-    /// The API.
-    pub driver: Driver,
-    /// Where the API is.
-    pub base_url: String,
-    /// A variable that overrides `base_url`.
-    pub base_url_env: Option<String>,
-    /// The variable that holds the key.
-    pub key_env: Option<String>,
-    /// A program that prints the key.
-    pub key_command: Vec<String>,
-    /// The server works without a key.
-    pub key_optional: bool,
-    /// The context window in tokens.
-    pub window: Option<u64>,
-    /// The field for the output limit, if it is not `max_tokens`.
-    pub max_tokens_field: Option<String>,
-    /// The field for the seed, if it is not `seed`.
-    pub seed_field: Option<String>,
-    /// The field in which the server wants its reasoning back.
-    pub echo_reasoning: Option<String>,
-    /// The server refuses `stream_options`.
-    pub no_stream_options: bool,
-    /// The server at `base_url` refuses stop strings.
-    pub no_stop: bool,
-    /// Call ids must be nine letters or digits.
-    pub short_ids: bool,
-    /// The server refuses a user message right after a tool result.
-    pub no_user_after_tool: bool,
-    /// The server does not follow `$ref` in a schema.
-    pub inline_references: bool,
-    /// The server cannot take an answer schema.
-    pub no_schema: bool,
-    /// The server cannot take an answer schema together with tools.
-    pub no_schema_with_tools: bool,
-    /// What turns thinking off, in place of the effort `none`.
-    pub no_thinking: Map<String, Value>,
-    /// Headers added to each request.
-    pub headers: BTreeMap<String, String>,
-    /// Fields added to each request.
-    pub body: Map<String, Value>,
-}
+static BUILT_IN: LazyLock<BTreeMap<String, Preset>> = LazyLock::new(|| {
+    toml::from_str(include_str!("presets.toml")).expect("the built-in presets are valid")
+});
 
 /// An entry under `[devices]`.
 #[derive(Debug, Clone, PartialEq)]
@@ -110,27 +51,6 @@ impl<'de> Deserialize<'de> for DeviceEntry {
     }
 }
 
-/// How long to wait for a server, in seconds.
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Timeouts {
-    /// For the first token; a local server may read a long prompt slowly.
-    pub first_token: f64,
-    /// Between tokens. Keep-alive pings do not count.
-    pub idle: f64,
-}
-
-impl Default for Timeouts {
-    fn default() -> Self {
-        Self { first_token: 600.0, idle: 120.0 }
-    }
-}
-
-pub(crate) fn seconds(seconds: f64) -> Duration {
-    Duration::try_from_secs_f64(seconds.min(1e9)).unwrap_or_default()
-}
-
 /// The devices that can be named.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
@@ -146,7 +66,7 @@ pub struct Catalog {
     /// How long to wait.
     pub timeouts: Timeouts,
     /// Where the key of a preset comes from.
-    pub keys: crate::Keys,
+    pub keys: Keys,
     /// Variables for a `program` device and for a key command.
     pub helper_env: Vec<(std::ffi::OsString, std::ffi::OsString)>,
 }
@@ -166,8 +86,7 @@ impl Catalog {
 
     /// Every preset, built in or the user's.
     pub fn presets(&self) -> BTreeMap<String, Preset> {
-        let mut presets: BTreeMap<String, Preset> =
-            toml::from_str(include_str!("presets.toml")).expect("the built-in presets are valid");
+        let mut presets = BUILT_IN.clone();
         for (name, entry) in &self.entries {
             if let DeviceEntry::Preset(preset) = entry {
                 presets.insert(name.clone(), (**preset).clone());
@@ -206,10 +125,13 @@ impl Catalog {
                     .hint(format!("write {driver}/MODEL")))
             }
             ("fixture", _) => Ok(Box::new(Fixture::named(model)?)),
-            ("program", _) => Ok(Box::new(Program::new(model, self)?)),
+            ("program", _) => {
+let limit = seconds(self.timeouts.first_token);
+Ok(Box::new(Program::new(model, limit, self.helper_env.clone())?))
+}
             ("local", _) => Err(Error::usage("this build has no local models")
                 .hint("build with the `local` feature, or name another device with -d")),
-            (_, Some(preset)) => Ok(Box::new(HttpDevice::new(name, model, preset, self)?)),
+            (_, Some(preset)) => Ok(Box::new(HttpDevice::new(self.endpoint(name, model, preset)?)?)),
             (_, None) => {
                 let known = ["local", "fixture", "program"]
                     .into_iter()
@@ -223,5 +145,34 @@ impl Catalog {
                 )))
             }
         }
+    }
+
+    fn endpoint(&self, name: &str, model: &str, mut preset: Preset) -> Result<Endpoint> {
+        let url = self.url_of(&preset);
+        if !url.starts_with("http://") && !url.starts_with("https://") {
+            let message = format!("the base URL of {name} does not start with http:// or https://");
+            return Err(Error::usage(message).hint("pass one such as --base-url http://localhost:8080/v1"));
+        }
+        let is_custom = url != preset.base_url.trim_end_matches('/');
+        let key = self.key_for(&preset)?;
+        let needs_key = !is_custom && !preset.key_optional;
+        if let Some(variable) = &preset.key_env
+            && needs_key
+            && key.is_none()
+        {
+            return Err(Error::usage(format!("{name} needs an API key"))
+                .hint(format!("set {variable} or `key_command`; -d local/default needs no key")));
+        }
+        preset.no_stop &= !is_custom;
+        preset.window = self.window.or(preset.window);
+        Ok(Endpoint { name: name.into(), model: model.into(), url, key, preset, timeouts: self.timeouts })
+    }
+
+    fn key_for(&self, preset: &Preset) -> Result<Option<String>> {
+        if let Some(key) = preset.key_env.as_deref().and_then(|name| self.keys.get(name)) {
+            return Ok(Some(key.trim().into()));
+        }
+        let command = if preset.key_command.is_empty() { &self.key_command } else { &preset.key_command };
+        keys::from_command(command, &self.helper_env)
     }
 }

@@ -1,6 +1,7 @@
 //! Conversations in other programs' forms: OpenAI's and Anthropic's message arrays.
 
-use crate::wire::{anthropic, chat, list, split_system};
+use crate::wire::json::{list, split_system};
+use crate::wire::{anthropic, chat};
 use serde_json::{Value, json};
 use std::sync::Arc;
 use yoke_transcript::{Call, CallResult, Error, Message, Part, Reasoning, Result, Role, pair_up};

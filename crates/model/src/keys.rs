@@ -1,6 +1,14 @@
 //! Where providers' keys come from.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::process::Command;
+use std::time::Duration;
+use yoke_sys::child;
+use yoke_transcript::{Error, Interrupt, Result};
+
+/// A password manager may wait for a person to unlock it.
+const COMMAND_TIME_LIMIT: Duration = Duration::from_secs(120);
 use std::fmt;
 
 /// Providers' keys, by the name of the variable that a preset reads, such as `OPENAI_API_KEY`.
@@ -35,5 +43,23 @@ impl Keys {
 impl fmt::Debug for Keys {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.given.iter().flat_map(BTreeMap::keys)).finish()
+    }
+}
+
+/// The first line that a `key_command` prints; nothing if there is no command.
+pub(crate) fn from_command(words: &[String], env: &[(OsString, OsString)]) -> Result<Option<String>> {
+    let Some((program, arguments)) = words.split_first() else { return Ok(None) };
+    let mut command = Command::new(program);
+    command.args(arguments).envs(env.iter().cloned());
+    let failed = |cause: &str| Error::usage(format!("`key_command` failed: {cause}")).hint("run it by hand");
+    let run = child::capture(command, &[], COMMAND_TIME_LIMIT, &Interrupt::default())
+        .map_err(|cause| failed(&cause.to_string()).caused_by(cause))?;
+    // Its stderr is not quoted, in case that holds the key.
+    if run.failure().is_some() {
+        return Err(failed("it did not exit with 0"));
+    }
+    match String::from_utf8_lossy(&run.stdout).lines().next().map(str::trim) {
+        Some(key) if !key.is_empty() => Ok(Some(key.into())),
+        _ => Err(failed("it printed nothing")),
     }
 }

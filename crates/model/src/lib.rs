@@ -1,8 +1,8 @@
 //! Language models behind one trait, and the ways in which they write calls.
 //!
 //! A [`Device`] turns a [`Request`] into a reply. A [`Model`] adds what is the same for all
-//! devices: the call [`Protocol`], retries, a fallback and prices. Everything here blocks; in
-//! async code, call it through `spawn_blocking`.
+//! devices: the call [`Protocol`], retries, a fallback and prices. Everything here blocks. That
+//! is safe inside an async runtime, but `spawn_blocking` keeps its threads free.
 //!
 //! ```
 //! use yoke_model::{Model, Request, from_fn};
@@ -16,18 +16,19 @@
 
 mod catalog;
 mod device;
-#[doc(hidden)]
 pub mod exchange;
 mod fixture;
 mod keys;
 mod local;
 mod model;
+mod preset;
 mod price;
 mod program;
 mod protocol;
 mod wire;
 
-pub use catalog::{Catalog, DeviceEntry, Driver, Preset, Timeouts};
+pub use catalog::{Catalog, DeviceEntry};
+pub use preset::{Driver, Preset, Timeouts};
 pub use device::{Choices, Device, Request, Sampling, Sink, from_fn};
 pub use fixture::Fixture;
 pub use keys::Keys;
@@ -35,6 +36,5 @@ pub use local::LocalOptions;
 pub use model::Model;
 pub use price::Price;
 pub use protocol::Protocol;
-#[doc(hidden)]
 pub use protocol::scan::held_back;
 pub use yoke_net::http;

@@ -50,10 +50,12 @@ impl Model {
 
     /// Streams one turn to `sink`. On success the last event is `End`.
     pub fn stream(&mut self, request: &Request, sink: Sink<'_>) -> Result<()> {
-        let (start, time) = (Instant::now(), yoke_transcript::support::now_ms());
+        let start = Instant::now();
+        let time = yoke_sys::now_ms();
         let mut meta = self.reply_or_fall_back(request, sink)?;
         if let Some(meta) = meta.as_mut().filter(|meta| meta.device.is_some()) {
-            (meta.time, meta.latency_ms) = (Some(time), Some(start.elapsed().as_millis() as u64));
+            meta.time = Some(time);
+meta.latency_ms = Some(start.elapsed().as_millis() as u64);
         }
         sink(StreamEvent::End { meta: meta.map(Box::new) });
         Ok(())
@@ -61,7 +63,8 @@ impl Model {
 
     /// One whole turn.
     pub fn ask(&mut self, request: &Request) -> Result<Message> {
-        let (mut fold, mut folded) = (Fold::default(), None);
+        let mut fold = Fold::default();
+        let mut folded = None;
         self.stream(request, &mut |event| folded = fold.push(event))?;
         match folded {
             Some(Record::Message(message)) => Ok(std::sync::Arc::unwrap_or_clone(message)),
@@ -103,18 +106,20 @@ impl Model {
             } else if attempt > self.retries {
                 return Err(error.into_outage());
             }
-            let (cause, seconds, most) = (error.message(), wait.as_secs_f64(), self.retries);
+            let cause = error.message();
+let seconds = wait.as_secs_f64();
+let most = self.retries;
+tracing::info!(attempt, code = %error.code(), "retrying: {cause}");
             sink(StreamEvent::Retry {
                 message: format!("{cause}; retry {attempt} of {most} in {seconds:.1} s"),
             });
             request.interrupt.sleep(wait)?;
         };
-        if let (Some(meta), Some(price)) = (&mut meta, self.price) {
-            meta.cost = meta.cost.or(meta
-                .usage
-                .as_ref()
-                .map(|usage| price.cost(usage))
-                .filter(|&cost| cost > 0.0));
+        if let Some(meta) = &mut meta
+            && let (Some(price), Some(usage)) = (self.price, &meta.usage)
+            && price.cost(usage) > 0.0
+        {
+            meta.cost.get_or_insert(price.cost(usage));
         }
         Ok(meta)
     }

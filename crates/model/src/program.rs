@@ -1,13 +1,13 @@
 //! Any program as the model: messages on stdin, one message on stdout.
 
-use crate::catalog::{Catalog, seconds};
 use crate::device::{Device, Request, Sink, replay};
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
-use yoke_transcript::support::{json_line, process};
+use yoke_text::{json_line};
+use yoke_sys::{child};
 use yoke_transcript::{Error, ErrorKind, Meta, Record, Result, Role, read_records};
 
 pub(crate) struct Program {
@@ -17,17 +17,13 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    pub fn new(path: &str, catalog: &Catalog) -> Result<Self> {
+    pub fn new(path: &str, limit: Duration, env: Vec<(OsString, OsString)>) -> Result<Self> {
         let found = std::fs::canonicalize(path).map_err(|cause| {
             Error::file("find the program", path.as_ref(), cause)
                 .with_kind(ErrorKind::Usage)
                 .hint("use program/relative/path or program//absolute/path")
         })?;
-        Ok(Self {
-            path: found,
-            limit: seconds(catalog.timeouts.first_token),
-            env: catalog.helper_env.clone(),
-        })
+        Ok(Self { path: found, limit, env })
     }
 }
 
@@ -39,7 +35,7 @@ impl Device for Program {
         tools.write_all(json_line(&request.tools).as_bytes())?;
         let mut command = Command::new(&self.path);
         command.envs(self.env.clone()).env("YOKE_TOOLS", tools.path());
-        let run = process::capture(command, input.as_bytes(), self.limit, &request.interrupt);
+        let run = child::capture(command, input.as_bytes(), self.limit, &request.interrupt);
         let run = run.map_err(|cause| {
             Error::usage(format!("cannot run {name}: {cause}"))
                 .hint("give it a #! line, and `chmod +x` it")

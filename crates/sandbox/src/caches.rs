@@ -11,7 +11,7 @@ use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use yoke_sys::paths;
-use yoke_transcript::support::{Folder, env, home};
+use yoke_sys::{Folder, env, home};
 
 /// Processes that work in one workspace at once each need an upper folder of their own.
 const MAX_SLOTS: usize = 64;

@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use yoke_sys::{Stamp, lock, no_links, paths};
-use yoke_transcript::support::{digest, json_line, write_atomically};
+use yoke_text::{digest, json_line};
+use yoke_sys::{write_atomically};
 
 const MAX_BYTES: u64 = 1 << 20;
 

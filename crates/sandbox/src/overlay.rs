@@ -1,7 +1,7 @@
 //! The folders of one overlay mount.
 
 use std::path::{Path, PathBuf};
-use yoke_transcript::support::digest;
+use yoke_text::digest;
 
 /// One cache, and where changes to it go.
 pub struct Overlay {

@@ -8,7 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use yoke_sys::{no_links, paths};
-use yoke_transcript::support::digest;
+use yoke_text::digest;
 use yoke_transcript::{Error, Result};
 
 /// The kinds of command.

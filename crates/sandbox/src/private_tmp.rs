@@ -3,7 +3,7 @@
 use crate::{Boundary, git};
 use std::path::{Path, PathBuf};
 use yoke_sys::paths;
-use yoke_transcript::support::home;
+use yoke_sys::home;
 
 const TMP: &str = "/tmp";
 /// Where a command can read the machine's own `/tmp`.

@@ -13,7 +13,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use yoke_sys::{Stamp, paths};
 use yoke_transcript::Result;
-use yoke_transcript::support::{json_line, write_atomically};
+use yoke_text::{json_line};
+use yoke_sys::{write_atomically};
 
 /// Beyond this many, the repositories furthest from the workspace's root are read-only.
 const MAX_SHADOWS: usize = 64;

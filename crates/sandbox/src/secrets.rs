@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use yoke_transcript::support::{Folder, env, home};
+use yoke_sys::{Folder, env, home};
 
 const IN_HOME: &[&str] = &[
     ".ssh",

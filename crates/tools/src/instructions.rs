@@ -3,7 +3,7 @@
 use crate::Workspace;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use yoke_transcript::support::read_user_file;
+use yoke_sys::read_user_file;
 use yoke_transcript::{Error, Result};
 
 const NAMES: [&str; 3] = ["AGENTS.override.md", "AGENTS.md", "CLAUDE.md"];
@@ -15,7 +15,7 @@ pub(crate) fn read_found(path: &Path, workspace: &Workspace) -> Result<String> {
     match workspace.boundary().read_block(&workspace.resolve(path)) {
         Some(why) => Err(Error::failed(why).about(path.display())),
         None if !path.is_file() => Err(Error::failed(format!("{} is not a file", path.display()))),
-        None => read_user_file(path),
+        None => Ok(read_user_file(path)?),
     }
 }
 
@@ -50,7 +50,7 @@ pub fn gather_in(folders: &[&Path], workspace: &Workspace) -> (String, Vec<Strin
         let mut files = NAMES.iter().map(|name| folder.join(name)).filter(|file| file.exists());
         files.find_map(|file| {
             let text =
-                if folder == own { read_user_file(&file) } else { read_found(&file, workspace) };
+                if folder == own { read_user_file(&file).map_err(Error::from) } else { read_found(&file, workspace) };
             let text =
                 text.map_err(|error| warnings.push(format!("{}; it is skipped", error.message())));
             Some((file, text.ok().filter(|text| !text.trim().is_empty())?))

@@ -10,8 +10,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
-use yoke_transcript::support::process::{self, Ending, Pipe};
-use yoke_transcript::support::{clip, json_line};
+use yoke_sys::child::{self, Ending, Pipe};
+use yoke_text::{clip, json_line};
 use yoke_transcript::{Effect, Error, Result, ToolSpec};
 
 const COST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -148,7 +148,7 @@ impl Program {
                 context.workspace.hardened_env(&self.settings.cost_command, &self.settings.folder),
             );
         }
-        let run = process::capture(
+        let run = child::capture(
             command,
             json_line(arguments).as_bytes(),
             COST_TIMEOUT,
@@ -228,7 +228,7 @@ impl Tool for Program {
         let mut stdout = Bounded::new(context.output_limit, workspace.folders());
         let mut stderr = Bounded::new(4000, workspace.folders());
         let mut whole = Vec::new();
-        let ending = process::run(
+        let ending = child::run(
             command,
             json_line(arguments).as_bytes(),
             limit,

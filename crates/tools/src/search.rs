@@ -3,7 +3,7 @@
 use rust_stemmers::{Algorithm, Stemmer};
 use std::collections::HashMap;
 use yoke_transcript::ToolSpec;
-use yoke_transcript::support::clip;
+use yoke_text::clip;
 
 /// A word of a tool's name counts as this many of its description.
 const NAME_WEIGHT: usize = 3;

@@ -4,7 +4,7 @@ use crate::{Tool, fetch, files, remember, shell};
 use serde_json::Value;
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
-use yoke_transcript::support::{clip, lenient_json, nearest_few, schema};
+use yoke_text::{clip, lenient_json, nearest_few, schema};
 use yoke_transcript::{Call, Error, Result, ToolSpec};
 
 /// The names that [`Toolbox::add_builtin`] knows.

@@ -19,7 +19,7 @@ impl Expression {
         let bad = |cause: &str| {
             Error::usage(format!(
                 "`{}` is not valid CEL: {cause}",
-                yoke_transcript::support::clip(source, 100)
+                yoke_text::clip(source, 100)
             ))
             .hint("write one such as args.quantity * 95")
         };

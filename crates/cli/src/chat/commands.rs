@@ -5,8 +5,9 @@ use super::text::{FAINT, Line, PLAIN, diff_lines};
 use crate::{conversations, input, signals};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use yoke_agent::transcript::support::process::{self, Ending};
-use yoke_agent::transcript::support::{clip, nearest, read_user_file, word};
+use yoke_sys::child::{self, Ending};
+use yoke_text::{clip, nearest, word};
+use yoke_sys::{read_user_file};
 use yoke_agent::transcript::{Part, Role};
 use yoke_agent::undo::Back;
 use yoke_agent::{Error, Message, Next, Result, Transcript};
@@ -39,6 +40,7 @@ impl Chat<'_> {
             ("/device", "") => self.agent.settings().device.clone(),
             ("/device", device) => {
                 self.agent.set_device(device)?;
+                self.agent.record_settings(&mut self.transcript)?;
                 self.overrides.insert("/device", device.into());
                 format!("the model is now {device}")
             }
@@ -49,6 +51,7 @@ impl Chat<'_> {
                         .hint("choose suggest, approve, limit or alone")
                 };
                 self.agent.set_autonomy(serde_json::from_value(level.into()).map_err(unknown)?);
+                self.agent.record_settings(&mut self.transcript)?;
                 self.overrides.insert("/autonomy", level.into());
                 format!("autonomy is now {level}")
             }
@@ -97,6 +100,7 @@ impl Chat<'_> {
             }
             ("/resume", which) => return self.resume(which),
             ("/new", _) => {
+                self.agent.end_session(&self.transcript, "clear");
                 self.transcript = Transcript::default();
                 self.shell_outputs.clear();
                 "this is a new conversation".into()
@@ -155,6 +159,7 @@ impl Chat<'_> {
             }
         };
         let resumed = Chat::open(self.options, self.screen.clone(), Some(path))?;
+        self.agent.end_session(&self.transcript, "resume");
         let overrides = std::mem::replace(self, resumed).overrides;
         overrides.iter().try_for_each(|(name, argument)| self.command(name, argument))
     }
@@ -183,7 +188,7 @@ impl Chat<'_> {
                     );
                 }
             };
-            Ok(process::run(command, &[], Duration::MAX, &signals::interrupt(), &mut show)?)
+            Ok(child::run(command, &[], Duration::MAX, &signals::interrupt(), &mut show)?)
         })?;
         let status = match ending {
             Ending::Exited(0) => String::new(),

@@ -22,7 +22,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use text::{BOLD, FAINT, Line, PLAIN, RED, YELLOW};
-use yoke_agent::transcript::{Meta, Part, StopReason, StreamEvent};
+use yoke_agent::transcript::{Part, StopReason, StreamEvent};
 use yoke_agent::{Agent, Message, Next, Result, State, Transcript};
 
 const BUDGET_HINT: &str = "hint: a new message counts steps, calls and seconds afresh; for more tokens or cost, \
@@ -88,6 +88,7 @@ pub fn run(args: &Args) -> Result<u8> {
             screen.view().say(&error.to_string(), RED);
         }
     }
+    chat.agent.end_session(&chat.transcript, "prompt_input_exit");
     if let Some(path) = chat.transcript.path() {
         let command = format!("to go on: yoke chat --transcript {}", quoted(path.display()));
         screen.view().show([Line::code(&command, FAINT)]);
@@ -115,7 +116,8 @@ impl<'a> Chat<'a> {
         let agent = wiring::unattended_agent(settings)?
             .with_approver(prompter.clone())
             .with_mcp_host(prompter);
-        let agent = agent.with_listener(move |event| shown.view().stream(event));
+        let mut agent = agent.with_listener(move |event| shown.view().stream(event));
+        agent.start_session();
         let mut chat = Self {
             options,
             screen,
@@ -235,12 +237,8 @@ impl<'a> Chat<'a> {
                 continue;
             }
             self.screen.view().say(&format!("> {line}"), PLAIN);
-            let mut message = self.message(&line).unwrap_or_else(|_| Message::user(&line));
-            let mut meta = Meta::default();
-            // A message with a source starts no new turn, so budgets and undo stay with this one.
-            meta.source = Some("steer".into());
-            message.meta = Some(meta.into());
-            self.transcript.append(message)?;
+            let message = self.message(&line).unwrap_or_else(|_| Message::user(&line));
+            self.transcript.append(message.into_steering())?;
         }
     }
 

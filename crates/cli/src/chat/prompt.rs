@@ -6,7 +6,7 @@ use reedline::{
 };
 use std::borrow::Cow;
 use std::sync::{Arc, Mutex, PoisonError};
-use yoke_agent::transcript::support::digest;
+use yoke_text::digest;
 
 const MAX_PASTED_LINES: usize = 5;
 const MAX_PASTED_BYTES: usize = 500;

@@ -1,7 +1,7 @@
 //! Styled text, and wrapping it to a width. Control codes are escaped when text is added.
 
 use unicode_width::UnicodeWidthChar;
-use yoke_agent::transcript::support::printable;
+use yoke_text::printable;
 
 /// A parameter of the terminal's "select graphic rendition".
 pub type Style = &'static str;

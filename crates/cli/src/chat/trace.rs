@@ -3,7 +3,7 @@
 use super::screen::View;
 use super::text::{BOLD, FAINT, Line, PLAIN, RED, diff_lines};
 use crate::progress::{call_title, first_line};
-use yoke_agent::transcript::support::{clip, word};
+use yoke_text::{clip, word};
 use yoke_agent::transcript::{Call, Event, Record, Ruling};
 use yoke_agent::{Agent, State};
 

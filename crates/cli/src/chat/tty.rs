@@ -2,7 +2,7 @@
 
 use rustix::termios::{OptionalActions, Termios, tcsetattr};
 use std::io;
-use yoke_agent::transcript::support::env;
+use yoke_sys::env;
 
 const PASTE_ON: &str = "\x1b[?2004h";
 const PASTE_OFF: &str = "\x1b[?2004l";

@@ -3,7 +3,8 @@
 use crate::terminal::{print_json, table};
 use serde_json::{Value, json};
 use yoke_agent::State;
-use yoke_agent::transcript::support::{clip, utc};
+use yoke_text::{clip};
+use yoke_sys::{utc};
 use yoke_agent::transcript::{Call, CallState, Result, Ruling, Step};
 
 const COLUMNS: [&str; 10] = [

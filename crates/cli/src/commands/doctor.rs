@@ -7,7 +7,7 @@ use serde_json::json;
 use yoke_agent::Result;
 use yoke_agent::tools::checkpoint::Store;
 use yoke_agent::tools::sandbox::Level;
-use yoke_agent::transcript::support::Folder;
+use yoke_sys::Folder;
 
 pub fn run(args: &Listing) -> Result<u8> {
     let agent = wiring::agent(args.layers.load(None).inspect(wiring::warn_of_settings)?)?;

@@ -5,7 +5,7 @@ use crate::terminal::{eprint_faint, quoted, say, warn};
 use crate::{signals, wiring};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::path::{Path, PathBuf};
-use yoke_agent::transcript::support::{clip, printable};
+use yoke_text::{clip, printable};
 use yoke_agent::{Error, Result};
 use yoke_eval::{Evaluation, Outcome, Scorer, Suite, Trial, read_results, write_junit};
 

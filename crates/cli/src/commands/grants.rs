@@ -1,7 +1,7 @@
 //! `yoke grants`: what was allowed "always" in this project.
 
 use crate::terminal::{display, say};
-use yoke_agent::{Error, Result, grants};
+use yoke_agent::{Error, Folders, Result, grants};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -12,14 +12,15 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<u8> {
     let root = std::env::current_dir()?.canonicalize()?;
-    let mut all = grants::of_project(&root);
+    let folders = Folders::from_env();
+    let mut all = grants::of_project(&folders, &root);
     if let Some(number) = args.revoke {
         if !(1..=all.len()).contains(&number) {
             return Err(Error::usage(format!("there is no grant {number}"))
                 .hint("`yoke grants` lists them"));
         }
         let revoked = all.remove(number - 1);
-        grants::set_for_project(&root, &all)?;
+        grants::set_for_project(&folders, &root, &all)?;
         say(format_args!("revoked {}", revoked.as_settings()));
         return Ok(0);
     }

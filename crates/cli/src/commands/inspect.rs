@@ -209,7 +209,7 @@ fn template(prompt_args: &PromptArgs, json: bool) -> Result<()> {
     let examples = settings
         .examples
         .as_deref()
-        .map(yoke_agent::transcript::support::read_user_file)
+        .map(yoke_sys::read_user_file)
         .transpose()?;
     let (text, tokens) = tokenizer.prompt(
         &settings

@@ -6,11 +6,12 @@ use crate::{input, progress, signals, wiring};
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use yoke_agent::model::{Request, Sink};
-use yoke_agent::transcript::support::{env, json_line, read_user_file};
+use yoke_sys::{env, read_user_file};
+use yoke_text::{json_line};
 use yoke_agent::transcript::{
     Error, ErrorKind, Fold, Message, Record, Result, Stop, StreamEvent, ToolSpec,
 };
-use yoke_agent::{Agent, Next, State};
+use yoke_agent::{Agent, Next, State, Transcript};
 
 /// How many times the model is asked in all, if its answers do not fit the schema.
 const MAX_TRIES: usize = 3;
@@ -137,7 +138,7 @@ pub fn run(args: &Args) -> Result<u8> {
 fn take_turn(args: &Args, is_live: bool, sink: Sink<'_>) -> Result<()> {
     let prompt_args = &args.prompt_args;
     let is_typed = args.output_format == Format::Typed;
-    let (mut state, prompt) = prompt_args.read(args.input_format)?;
+    let (state, prompt) = prompt_args.read(args.input_format)?;
     let settings = prompt_args.options.load(state.context())?;
     // A shell loop runs this filter at every step, so it warns only at the start of a turn.
     if state.turn().is_empty() {
@@ -149,15 +150,14 @@ fn take_turn(args: &Args, is_live: bool, sink: Sink<'_>) -> Result<()> {
         agent.model()?;
     }
     signals::catch_signals()?;
-    let context =
-        if prompt_args.agent { agent.new_context(&state)?.map(Record::from) } else { None };
-    if let Some(context) = &context {
-        state.apply(context);
+    if let Some(prompt) = prompt
+        && is_typed
+    {
+        print(prompt.to_line())?;
     }
-    if is_typed {
-        for record in prompt.iter().chain(&context) {
-            print(record.to_line())?;
-        }
+    let mut transcript = Transcript::from_state(state, yoke_sys::stdin_path());
+    if prompt_args.agent {
+        prepare_turn(&mut agent, &mut transcript, is_typed)?;
     }
     let holds_text = agent.answer_schema().is_some() && !is_typed;
     for tries in 1.. {
@@ -170,9 +170,9 @@ fn take_turn(args: &Args, is_live: bool, sink: Sink<'_>) -> Result<()> {
             }
         };
         if prompt_args.agent {
-            agent.propose(&state, &mut tee);
+            agent.propose(transcript.state(), &mut tee);
         } else {
-            let request = prompt_args.bare_request(&agent, &state)?;
+            let request = prompt_args.bare_request(&agent, transcript.state())?;
             agent.stream(&request, &mut tee)?;
         }
         if is_typed {
@@ -185,11 +185,23 @@ fn take_turn(args: &Args, is_live: bool, sink: Sink<'_>) -> Result<()> {
                     "the model gave no valid reply in {tries} tries: {fault}"
                 )));
             }
-            Some(_) => state.apply(record),
+            Some(_) => transcript.take_in(record),
             None => return print_reply(message, &agent, is_live && !holds_text),
         }
     }
     Ok(())
+}
+
+/// The records that come before the turn are printed too, for the next filter to append.
+fn prepare_turn(agent: &mut Agent, transcript: &mut Transcript, is_typed: bool) -> Result<()> {
+    if is_typed {
+        transcript.watch(|record, _| {
+            if print(record.to_line()).is_err() {
+                signals::mark_output_closed();
+            }
+        });
+    }
+    agent.prepare_turn(transcript)
 }
 
 fn print_reply(message: &Message, agent: &Agent, text_was_shown: bool) -> Result<()> {

@@ -10,7 +10,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use yoke_agent::tools::mcp::{Ask, Server, serve};
 use yoke_agent::tools::{CallContext, Output};
 use yoke_agent::transcript::Interrupt;
-use yoke_agent::transcript::support::{clip, env};
+use yoke_text::{clip};
+use yoke_sys::{env};
 use yoke_agent::{Error, OnAsk, Result, Transcript};
 
 #[derive(clap::Subcommand)]

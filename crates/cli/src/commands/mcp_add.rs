@@ -4,7 +4,7 @@ use crate::terminal::say;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use toml::{Table, Value};
-use yoke_agent::transcript::support::{Folder, read_user_file};
+use yoke_sys::{Folder, read_user_file};
 use yoke_agent::{Error, Result, Settings};
 
 #[derive(clap::Args)]

@@ -120,7 +120,7 @@ impl Command {
             Self::Tools(command) => command.run(),
             Self::Exec(args) => tools::exec(&args),
             Self::Mcp(command) => command.run(),
-            Self::Acp(options) => crate::acp::run(&options),
+            Self::Acp(options) => crate::acp::server::run(&options),
             Self::Eval(args) => eval::run(&args),
             Self::Score(args) => score::run(&args),
             Self::Plan(args) => plan::run(&args),

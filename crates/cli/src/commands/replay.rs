@@ -6,7 +6,7 @@ use crate::terminal::{display, print_json, say};
 use crate::transcript_args::Source;
 use crate::{progress, signals, wiring};
 use yoke_agent::transcript::read_records;
-use yoke_agent::transcript::support::clip;
+use yoke_text::clip;
 use yoke_agent::{Error, Result, State};
 use yoke_eval::replay::{self, Difference};
 

@@ -5,7 +5,7 @@ use crate::terminal::{self, quoted, say};
 use crate::{conversations, input, progress, signals, wiring};
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
-use yoke_agent::transcript::support::clip;
+use yoke_text::clip;
 use yoke_agent::transcript::{Error, Message, Part, Result, Role};
 use yoke_agent::{Next, Transcript};
 
@@ -78,10 +78,12 @@ pub fn run(args: &Args) -> Result<u8> {
     }
     signals::catch_signals()?;
     let steps_before = transcript.state().steps().len();
+    agent.start_session();
     if let Some(prompt) = prompt {
         agent.prompt(&mut transcript, prompt)?;
     }
     let end = agent.run(&mut transcript)?;
+    agent.end_session(&transcript, "other");
     if signals::is_output_closed() {
         return Ok(0);
     }
@@ -91,7 +93,7 @@ pub fn run(args: &Args) -> Result<u8> {
     wiring::export_spans(transcript.state(), &transcript.state().steps()[steps_before..]);
     if end != Next::Done {
         say(format_args!(
-            "to go on: yoke run --transcript {} (with the same flags as before)",
+            "to go on: yoke run --transcript {}",
             quoted(path.display())
         ));
     }

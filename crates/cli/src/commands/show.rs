@@ -4,8 +4,8 @@ use crate::terminal::{display, print_json};
 use crate::transcript_args::Source;
 use crate::wiring;
 use yoke_agent::State;
-use yoke_agent::transcript::support::{clip, word};
-use yoke_agent::transcript::{Error, Event, Message, Record, Result, Role, read_records};
+use yoke_text::{clip, word};
+use yoke_agent::transcript::{Decider, HookRun, Error, Event, Message, Record, Result, Role, read_records};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -62,6 +62,24 @@ fn row(label: &str, text: &str) -> String {
     }
 }
 
+/// What the hooks of one event changed; nothing if they only looked.
+fn hook_summary(run: &HookRun) -> String {
+    let mut changes = run.failures.clone();
+    if run.blocked {
+        changes.push(format!("blocked: {}", run.reason));
+    }
+    if let Some(arguments) = &run.arguments {
+        changes.push(format!("rewrote the call as {arguments}"));
+    }
+    if run.replaced {
+        changes.push("replaced the result".into());
+    }
+    if changes.is_empty() {
+        return String::new();
+    }
+    format!("{} {}: {}", run.on, run.by.join(", "), changes.join("; "))
+}
+
 fn trace(record: &Record, state: &State, limit: usize) -> String {
     match record {
         Record::Message(message) if message.role == Role::Assistant => {
@@ -105,7 +123,7 @@ fn trace(record: &Record, state: &State, limit: usize) -> String {
                 .collect()
         }
         Record::Event(event) => match &**event {
-            Event::Decision(decision) if decision.by != "policy" || !decision.reason.is_empty() => {
+            Event::Decision(decision) if decision.decider() != Decider::Policy || !decision.reason.is_empty() => {
                 row(
                     "  decision",
                     &format!(
@@ -144,6 +162,8 @@ fn trace(record: &Record, state: &State, limit: usize) -> String {
                 "  subagent",
                 &delegation.transcript.clone().unwrap_or_default().to_string_lossy(),
             ),
+            Event::HookRun(run) => row("  hook", &clip(&hook_summary(run), limit)),
+            Event::RunSettings(run) => row("settings", &serde_json::json!(run.keys).to_string()),
             Event::Stop(stop) => row("stop", &stop.message),
             _ => String::new(),
         },

@@ -6,7 +6,7 @@ use crate::terminal::{self, say};
 use crate::{conversations, input, progress, signals, wiring};
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
-use yoke_agent::transcript::support::word;
+use yoke_text::word;
 use yoke_agent::transcript::{Error, ErrorKind, Result, Stop};
 use yoke_agent::{Agent, Transcript};
 

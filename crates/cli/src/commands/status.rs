@@ -5,9 +5,9 @@ use crate::terminal::{self, display, print_json, print_line, say};
 use crate::transcript_args::Source;
 use crate::{progress, wiring};
 use serde_json::{Value, json};
-use yoke_agent::transcript::support::clip;
+use yoke_text::clip;
 use yoke_agent::transcript::{Call, Decision, Error, Result, StopReason};
-use yoke_agent::{AnswerSchema, Next, Settings, State, next};
+use yoke_agent::{AnswerSchema, HookEvent, Next, Settings, State, Transcript, next};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,11 +42,21 @@ pub fn run(args: &Args) -> Result<u8> {
     wiring::warn_of_damage(&state);
     if args.answer {
         wiring::export_spans(&state, state.turn());
+        end_session(&state, &settings, &args.source)?;
         return report_outcome(&next, &state, &settings, true);
     }
     let summary = summary(&next, &state, &settings);
     if args.json { print_json(&summary) } else { display(format_summary(&summary, &state)) }
         .map(|()| 0)
+}
+
+/// A shell loop ends with `status --answer`, so that is where its `SessionEnd` hooks run.
+fn end_session(state: &State, settings: &Settings, source: &Source) -> Result<()> {
+    if settings.hooks.iter().any(|hook| hook.on == HookEvent::SessionEnd) {
+        let transcript = Transcript::from_state(state.clone(), source.file());
+        wiring::unattended_agent(settings.clone())?.end_session(&transcript, "other");
+    }
+    Ok(())
 }
 
 /// Fails if the transcript on stdin cannot grow. No stage can record a stop then, so a shell loop

@@ -7,7 +7,8 @@ use serde_json::{Map, Value, json};
 use std::path::PathBuf;
 use yoke_agent::tools::search::Index;
 use yoke_agent::tools::{Tool, Toolbox};
-use yoke_agent::transcript::support::{clip, read_user_file};
+use yoke_text::{clip};
+use yoke_sys::{read_user_file};
 use yoke_agent::transcript::{Effect, Outcome, Ruling};
 use yoke_agent::{Agent, Error, Result, Transcript, tokens_of};
 

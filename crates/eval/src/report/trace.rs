@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use std::io::BufReader;
 use std::path::Path;
-use yoke_agent::transcript::support::{clip, json_line, word};
-use yoke_agent::transcript::{Event, Record, Role, Ruling, read_records};
+use yoke_text::{clip, json_line, word};
+use yoke_agent::transcript::{Decider, Event, Record, Role, Ruling, read_records};
 use yoke_agent::{Result, State};
 
 const MAX_CHARACTERS: usize = 4000;
@@ -69,7 +69,7 @@ fn entries(record: &Record, state: &State) -> Vec<(&'static str, String, String)
         Record::Event(event) => match &**event {
             Event::Context(context) => vec![plain("system", context.system.clone())],
             Event::Decision(decision)
-                if decision.decision != Ruling::Allow || decision.by != "policy" =>
+                if decision.decision != Ruling::Allow || decision.decider() != Decider::Policy =>
             {
                 vec![(
                     "decision",

@@ -4,7 +4,7 @@ use super::arguments::{Place, parse_run_id};
 use super::status::call_line;
 use crate::format::{Approval, question_id};
 use crate::output::say;
-use yoke_agent::transcript::support::env;
+use yoke_sys::env;
 use yoke_agent::{Error, Result};
 
 #[derive(clap::Args)]

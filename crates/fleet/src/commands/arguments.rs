@@ -3,7 +3,7 @@
 use crate::store::RunStore;
 use crate::temporal::Temporal;
 use yoke_agent::Result;
-use yoke_agent::transcript::support::env;
+use yoke_sys::env;
 
 /// Where the runs are.
 #[derive(clap::Args)]

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use yoke_agent::transcript::support::read_user_file;
+use yoke_sys::read_user_file;
 use yoke_agent::{Error, Result, Sources};
 
 const MAX_BYTES: u64 = 16 << 20;

@@ -8,7 +8,7 @@ use std::net::TcpListener;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
-use yoke_agent::transcript::support::{Folder, process};
+use yoke_sys::{Folder, child};
 use yoke_agent::{Error, Result};
 
 const DEFAULT_PORT: u16 = 7233;

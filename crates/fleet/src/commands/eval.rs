@@ -12,7 +12,8 @@ use crate::temporal::Temporal;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use yoke_agent::transcript::support::{digest, read_user_file, write_atomically};
+use yoke_text::{digest};
+use yoke_sys::{read_user_file, write_atomically};
 use yoke_agent::{Error, Result, State, new_conversation_id};
 use yoke_eval::{Evaluation, ResultsFile, Scorer, Suite, Trial, read_results};
 

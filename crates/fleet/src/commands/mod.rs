@@ -15,7 +15,7 @@ pub use arguments::Place;
 
 use crate::output::say;
 use arguments::parse_run_id;
-use yoke_agent::transcript::support::word;
+use yoke_text::word;
 use yoke_agent::{Error, Result};
 
 #[derive(clap::Subcommand)]

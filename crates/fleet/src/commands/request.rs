@@ -5,7 +5,8 @@ use crate::format::{Task, VERSION};
 use crate::store::RunStore;
 use crate::temporal::Temporal;
 use std::path::{Path, PathBuf};
-use yoke_agent::transcript::support::{digest, read_user_file};
+use yoke_text::{digest};
+use yoke_sys::{read_user_file};
 use yoke_agent::{Remote, Result, Settings, Sources, State};
 
 #[derive(clap::Args)]

@@ -13,7 +13,7 @@ use crate::temporal::{Temporal, Tries};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use yoke_agent::transcript::support::{digest, json_line};
+use yoke_text::{digest, json_line};
 use yoke_agent::{Result, new_conversation_id};
 
 #[derive(clap::Args)]

@@ -5,7 +5,7 @@ use crate::output::say;
 use crate::store::RunStore;
 use std::path::Path;
 use yoke_agent::transcript::StreamEvent;
-use yoke_agent::transcript::support::{env, read_user_file};
+use yoke_sys::{env, read_user_file};
 use yoke_agent::{Agent, Error, Remote, Result, Settings, Sources, find_project_file, is_trusted};
 use yoke_eval::{Attempt, Scratch};
 

@@ -9,6 +9,7 @@ use crate::snapshots::Mirror;
 use std::sync::{Arc, Mutex};
 use yoke_agent::model::Price;
 use yoke_agent::tools::BUILTIN_TOOLS;
+use yoke_agent::tools::{BUILTIN_TOOLS, Toolbox};
 use yoke_agent::transcript::{ErrorKind, Interrupt, Stop};
 use yoke_agent::{
     Agent, Answer, Error, Message, Next, OWN_TOOLS, Result, Settings, Sources, Transcript,
@@ -143,12 +144,16 @@ impl RunSession {
         let is_sealed = is_offline && sandbox.writable.is_empty() && attempt < CAREFUL_FROM_TRY;
         let mut sealed = Vec::new();
         if is_sealed {
-            sealed.extend(["write", "edit", "apply_patch", "bash"].map(String::from));
-            sealed.retain(|name| !settings.tools.contains_key(name));
+            sealed = tools_that_write(&agent);
         }
         lock(&self.journal).sealed = sealed;
         let worked = self.run_stage(&mut agent, stage, interrupt);
         let next = agent.next(self.transcript.state());
+        // A trial ends its session itself, and a run that waits or meets an outage goes on later.
+        let has_ended = next == Next::Done || matches!(&next, Next::Stopped(stop) if !stop.outage);
+        if has_ended && worked.is_ok() && self.eval_task.is_none() && !interrupt.is_raised() {
+            agent.end_session(&self.transcript, "other");
+        }
         self.agent = Some(agent);
         worked?;
         let status = match next {
@@ -307,4 +312,14 @@ impl Drop for RunSession {
             agent.workspace().forget_conversation();
         }
     }
+}
+
+/// The built-in tools that change nothing but the workspace.
+fn tools_that_write(agent: &Agent) -> Vec<String> {
+    let mut builtin = Toolbox::default();
+    for name in BUILTIN_TOOLS.iter().filter(|name| !agent.settings().tools.contains_key(**name)) {
+        let _ = builtin.add_builtin(name);
+    }
+    let writers = builtin.iter().filter(|tool| tool.writes_workspace());
+    writers.map(|tool| tool.spec().name.clone()).collect()
 }

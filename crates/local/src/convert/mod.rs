@@ -66,7 +66,7 @@ pub fn tokenizer_only(folder: &Path, name: &str, target: &Path) -> Result<()> {
     metadata.extend(vocab::metadata(folder, &config)?);
     let mut bytes = Vec::new();
     gguf::write_header(&mut bytes, &metadata, [].iter())?;
-    yoke_transcript::support::write_atomically(target, &bytes)
+    Ok(yoke_sys::write_atomically(target, &bytes)?)
 }
 
 /// Converts the model in `folder`. `target` appears only once it is whole.

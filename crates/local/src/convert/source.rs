@@ -3,7 +3,7 @@
 use serde_json::Value;
 use std::fs;
 use std::path::Path;
-use yoke_transcript::support::read_user_file;
+use yoke_sys::read_user_file;
 use yoke_transcript::{Error, Result};
 
 /// The hint for a model that cannot be converted.

@@ -6,7 +6,7 @@ use llama_cpp_sys_2 as sys;
 use std::ffi::{CStr, c_char, c_void};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
-use yoke_transcript::support::env;
+use yoke_sys::env;
 use yoke_transcript::{Error, Result};
 
 static ERRORS: Mutex<String> = Mutex::new(String::new());

@@ -9,7 +9,7 @@ use crate::guidance::Guidance;
 use crate::profile::CallSyntax;
 use crate::turn::Turn;
 use serde_json::{Value, json};
-use yoke_transcript::support::leading_json;
+use yoke_text::leading_json;
 use yoke_transcript::{Result, ToolSpec};
 
 /// Left alone, the model can list calls without end.

@@ -3,7 +3,7 @@
 use super::{Action, Proposal, arguments};
 use serde_json::Value;
 use yoke_transcript::ToolSpec;
-use yoke_transcript::support::leading_json;
+use yoke_text::leading_json;
 
 /// How many opening braces are tried, so that a hostile reply costs linear time.
 const MAX_STARTS: usize = 32;

@@ -3,7 +3,7 @@
 use super::arguments::typed;
 use serde_json::{Map, Value};
 use yoke_transcript::ToolSpec;
-use yoke_transcript::support::{leading_json, lenient_json};
+use yoke_text::{leading_json, lenient_json};
 
 /// What starts a call anywhere in a reply.
 pub const OPENERS: &[&str] =

@@ -4,7 +4,7 @@ use super::{Protocol, arguments};
 use crate::Request;
 use serde_json::{Value, json};
 use std::sync::Arc;
-use yoke_transcript::support::spaced_json;
+use yoke_text::spaced_json;
 use yoke_transcript::{Call, Message, Part, Role, ToolSpec};
 
 pub fn rewrite(protocol: Protocol, request: &Request, examples: Option<&str>) -> Request {

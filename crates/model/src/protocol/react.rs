@@ -2,7 +2,7 @@
 
 use super::{Action, Proposal, arguments};
 use yoke_transcript::ToolSpec;
-use yoke_transcript::support::leading_json;
+use yoke_text::leading_json;
 
 const LABELS: [&str; 6] =
     ["thought", "action input", "action", "final answer", "observation", "question"];

@@ -1,40 +1,42 @@
 //! Anthropic's Messages API.
 
 use super::names::{Ids, wire_name};
-use super::{
-    Decoder, Exchange, answer_schema, count, join_turn, list, non_empty, parameters, present,
-    split_system, unfinished,
-};
-use crate::{Preset, Request, Sink, http::transient};
+use super::api::{Headers, Decoder, Exchange, unfinished, Api};
+use super::history::{HistoryFormat, Rendered};
+use super::json::{answer_schema, count, join_turn, list, non_empty, parameters, present, split_system};
+use crate::device::{Request, Sink};
+use crate::preset::Preset;
+use yoke_net::http::transient;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use yoke_transcript::{
-    Call, Error, ErrorKind, Message, Meta, Part, Reasoning, Result, Role, StreamEvent, Usage,
+    Call, Error, ErrorKind, Message, Meta, Part, Reasoning, Result, Role, StreamEvent, ToolSpec, Usage,
 };
 
 pub(crate) const FORMAT: &str = "anthropic";
 const DEFAULT_MAX_TOKENS: u64 = 16_384;
 
-pub(super) fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
+pub(super) const API: Api = Api {
+    headers,
+    history: Some(HistoryFormat { field: "messages", has_system_apart: true, add: add_message }),
+    ..Api::new(exchange)
+};
+
+fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
     let sampling = &request.sampling;
-    let (system, history) = split_system(&request.messages);
-    let tools = request.tools.iter().map(|tool| {
-        let mut schema = parameters(tool, preset.inline_references);
-        // The API refuses these at the root. The gate still checks them.
-        schema.as_object_mut().into_iter().for_each(|root| root.retain(|key, _| !["oneOf", "anyOf", "allOf"].contains(&key.as_str())));
-        json!({"name": wire_name(&tool.name), "description": tool.description, "input_schema": schema})
-    });
+    let (system, _) = split_system(&request.messages);
+    let tools = request.tools.iter().map(|tool| definition(tool, preset));
     let effort = sampling.reasoning_effort.as_deref();
     let mut output = serde_json::Map::new();
-    output.extend(
-        effort.filter(|effort| *effort != "none").map(|effort| ("effort".into(), effort.into())),
-    );
-    output.extend(answer_schema(preset, request).map(|schema| {
-        ("format".into(), json!({"type": "json_schema", "schema": enforceable(schema)}))
-    }));
+    if let Some(effort) = effort.filter(|effort| *effort != "none") {
+        output.insert("effort".into(), effort.into());
+    }
+    if let Some(schema) = answer_schema(preset, request) {
+        output.insert("format".into(), json!({"type": "json_schema", "schema": enforceable(schema)}));
+    }
     let cached = json!({"type": "ephemeral"});
-    let mut body = json!({
+    let body = json!({
         "model": model,
         "stream": true,
         "max_tokens": sampling.max_output_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
@@ -48,12 +50,20 @@ pub(super) fn exchange(model: &str, preset: &Preset, request: &Request) -> Excha
         "top_p": sampling.top_p,
         "stop_sequences": non_empty(sampling.stop.clone()),
     });
-    body["messages"] = messages(history).into();
     Exchange { path: "/v1/messages".into(), body, decoder: Box::<Blocks>::default() }
 }
 
+fn definition(tool: &ToolSpec, preset: &Preset) -> Value {
+    let mut schema = parameters(tool, preset.inline_references);
+    // The API refuses these at the root. The gate still checks them.
+    if let Some(root) = schema.as_object_mut() {
+        root.retain(|key, _| !["oneOf", "anyOf", "allOf"].contains(&key.as_str()));
+    }
+    json!({"name": wire_name(&tool.name), "description": tool.description, "input_schema": schema})
+}
+
 /// The current version refuses sampling settings, so a request with them uses the one before.
-pub(super) fn headers(key: Option<&str>, request: &Request) -> Vec<(&'static str, String)> {
+fn headers(key: Option<&str>, request: &Request) -> Headers {
     let (version, authorisation) = match (request.sampling.temperature, request.sampling.top_p) {
         (None, None) => ("2026-10-21", key.map(|key| ("authorization", format!("Bearer {key}")))),
         _ => ("2023-06-01", key.map(|key| ("x-api-key", key.into()))),
@@ -82,38 +92,50 @@ fn enforceable(schema: &Value) -> Value {
         .collect()
 }
 
+/// The messages as the API's turns.
 pub(crate) fn messages(history: &[Arc<Message>]) -> Vec<Value> {
-    let (mut ids, mut turns) = (Ids::default(), Vec::new());
+    let mut ids = Ids::default();
+    let mut turns = Vec::new();
     for message in history {
-        let mut blocks = Vec::new();
-        for place in 0..=message.content.len() {
-            let thinking = message
-                .reasoning
-                .iter()
-                .filter(|block| block.part == place && block.format.as_deref() == Some(FORMAT));
-            blocks.extend(thinking.filter_map(|block| {
-                let mut data = block.data.clone().filter(Value::is_object)?;
-                if data["type"] == "thinking" {
-                    data["thinking"] = block.text.clone().into();
-                }
-                Some(data)
-            }));
-            blocks.extend(message.content.get(place).and_then(|part| block(part, &mut ids)));
-        }
-        if blocks
-            .last()
-            .is_none_or(|last| last["type"] == "thinking" || last["type"] == "redacted_thinking")
-        {
-            blocks.push(json!({"type": "text", "text": "(empty)"}));
-        }
-        join_turn(
-            &mut turns,
-            if message.role == Role::Assistant { "assistant" } else { "user" },
-            "content",
-            blocks,
-        );
+        join_turn(&mut turns, role_of(message), "content", blocks_of(message, &mut ids));
     }
     turns
+}
+
+fn add_message(rendered: &mut Rendered, message: &Message, _: &Preset) {
+    let blocks = blocks_of(message, &mut rendered.ids);
+    rendered.push_turn(role_of(message), &blocks);
+}
+
+fn role_of(message: &Message) -> &'static str {
+    if message.role == Role::Assistant { "assistant" } else { "user" }
+}
+
+/// There is always one, and the last is never thinking, since the API refuses both.
+fn blocks_of(message: &Message, ids: &mut Ids) -> Vec<Value> {
+    let mut blocks = Vec::new();
+    for place in 0..=message.content.len() {
+        let before_part = message.reasoning.iter().filter(|block| block.part == place);
+        blocks.extend(before_part.filter_map(thinking_block));
+        blocks.extend(message.content.get(place).and_then(|part| block(part, ids)));
+    }
+    let is_thinking = |block: &Value| block["type"] == "thinking" || block["type"] == "redacted_thinking";
+    if blocks.last().is_none_or(is_thinking) {
+        blocks.push(json!({"type": "text", "text": "(empty)"}));
+    }
+    blocks
+}
+
+/// Only what this API has signed can go back to it.
+fn thinking_block(reasoning: &Reasoning) -> Option<Value> {
+    if reasoning.format.as_deref() != Some(FORMAT) {
+        return None;
+    }
+    let mut data = reasoning.data.clone().filter(Value::is_object)?;
+    if data["type"] == "thinking" {
+        data["thinking"] = reasoning.text.clone().into();
+    }
+    Some(data)
 }
 
 /// Blank text is left out, since the API refuses it.
@@ -151,11 +173,12 @@ struct Blocks {
 
 impl Blocks {
     fn show(piece: &Value, sink: Sink<'_>) {
-        present(&piece["text"])
-            .map(StreamEvent::text)
-            .into_iter()
-            .chain(present(&piece["thinking"]).map(StreamEvent::thinking))
-            .for_each(sink);
+        if let Some(text) = present(&piece["text"]) {
+            sink(StreamEvent::text(text));
+        }
+        if let Some(text) = present(&piece["thinking"]) {
+            sink(StreamEvent::thinking(text));
+        }
     }
 
     fn close(block: Value, gathered: String, sink: Sink<'_>) {
@@ -184,7 +207,8 @@ impl Blocks {
 
 impl Decoder for Blocks {
     fn event(&mut self, event: &Value, sink: Sink<'_>) -> Result<()> {
-        let (index, delta) = (count(&event["index"]), &event["delta"]);
+        let index = count(&event["index"]);
+        let delta = &event["delta"];
         let counts = [&event["message"]["usage"], &event["usage"]]
             .into_iter()
             .filter_map(Value::as_object)
@@ -209,15 +233,17 @@ impl Decoder for Blocks {
                         .extend(present(&delta["partial_json"]).or(present(&delta["signature"])));
                 }
             }
-            "content_block_stop" => self
-                .open
-                .remove(&index)
-                .into_iter()
-                .for_each(|(block, gathered)| Self::close(block, gathered, sink)),
-            "message" => list(&event["content"]).for_each(|block| {
-                Self::show(block, sink);
-                Self::close(block.clone(), String::new(), sink);
-            }),
+            "content_block_stop" => {
+                if let Some((block, gathered)) = self.open.remove(&index) {
+                    Self::close(block, gathered, sink);
+                }
+            }
+            "message" => {
+                for block in list(&event["content"]) {
+                    Self::show(block, sink);
+                    Self::close(block.clone(), String::new(), sink);
+                }
+            }
             _ => {}
         }
         Ok(())
@@ -248,13 +274,14 @@ impl Decoder for Blocks {
         meta.stop_reason = Some(reason.into());
         self.open.into_values().for_each(|(block, gathered)| Self::close(block, gathered, sink));
         let used = |key: &str| self.usage.get(key).map_or(0, count);
-        let (cached, written) =
-            (used("cache_read_input_tokens"), used("cache_creation_input_tokens"));
+        let cached = used("cache_read_input_tokens");
+        let written = used("cache_creation_input_tokens");
         let mut usage = Usage::new(
             used("input_tokens").saturating_add(cached).saturating_add(written),
             used("output_tokens"),
         );
-        (usage.cached_tokens, usage.cache_write_tokens) = (cached, written);
+        usage.cached_tokens = cached;
+usage.cache_write_tokens = written;
         meta.usage = Some(usage);
         Ok(meta)
     }

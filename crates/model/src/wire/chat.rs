@@ -1,19 +1,21 @@
 //! Requests to OpenAI's Chat Completions, and to the many servers that copy it.
 
 use super::names::{Ids, wire_name};
-use super::{Exchange, answer_schema, chat_reply::ChatDecoder, non_empty, parameters};
-use crate::{Preset, Request};
+use super::api::{Exchange, Api};
+use super::history::{HistoryFormat, Rendered};
+use super::json::{answer_schema, non_empty, parameters};
+use super::chat_reply::{CALL_FIELDS, ChatDecoder, MESSAGE_FIELDS};
+use crate::device::{Request};
+use crate::preset::Preset;
 use serde_json::{Value, json};
-use std::sync::Arc;
 use yoke_transcript::{CallResult, Image, Message, Part, Role};
 
-/// The `format` of reasoning blocks that hold fields to send back on the message.
-pub const MESSAGE_FIELDS: &str = "openai";
-/// The `format` of reasoning blocks that hold a call's `extra_content`.
-pub const CALL_FIELDS: &str = "openai-call";
+pub(super) const API: Api = Api {
+    history: Some(HistoryFormat { field: "messages", has_system_apart: false, add: add_message }),
+    ..Api::new(exchange)
+};
 
-/// The request without its messages, which [`History`] adds.
-pub(super) fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
+fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
     let sampling = &request.sampling;
     let mut body = json!({
         "model": model,
@@ -22,7 +24,6 @@ pub(super) fn exchange(model: &str, preset: &Preset, request: &Request) -> Excha
         "tools": tools(preset, request),
         "temperature": sampling.temperature,
         "top_p": sampling.top_p,
-
         "reasoning_effort": sampling.reasoning_effort,
         "stop": non_empty(sampling.stop.iter().take(if preset.no_stop { 0 } else { 4 }).cloned().collect()),
     });
@@ -46,67 +47,30 @@ pub(super) fn tools(preset: &Preset, request: &Request) -> Value {
     non_empty(tools.collect())
 }
 
-/// The messages of the last request as JSON. The next one mostly extends them, and rendering a long
-/// history anew would be most of the cost of a step.
-#[derive(Default)]
-pub(super) struct History {
-    messages: Vec<Arc<Message>>,
-    ids: Ids,
-    json: String,
-    ends_with_result: bool,
-}
-
-impl History {
-    /// The text of `body`, which is an object, with the messages added.
-    pub fn complete(&mut self, body: &Value, preset: &Preset, messages: &[Arc<Message>]) -> String {
-        let is_same = |(old, new): (&Arc<Message>, _)| Arc::ptr_eq(old, new) || old == new;
-        if self.messages.len() > messages.len() || !self.messages.iter().zip(messages).all(is_same)
-        {
-            *self = Self::default();
-        }
-        self.ids.short = preset.short_ids;
-        for message in &messages[self.messages.len()..] {
-            self.add(message, preset);
-            self.messages.push(message.clone());
-        }
-        let mut text = body.to_string();
-        text.pop();
-        [&text, r#","messages":["#, &self.json, "]}"].concat()
+fn add_message(rendered: &mut Rendered, message: &Message, preset: &Preset) {
+    rendered.ids.short = preset.short_ids;
+    if message.role == Role::Assistant {
+        let item = assistant(message, preset, &mut rendered.ids);
+        return rendered.push(&item);
     }
-
-    fn push(&mut self, rendered: Value) {
-        self.ends_with_result = rendered["role"] == "tool";
-        if !self.json.is_empty() {
-            self.json.push(',');
-        }
-        self.json += &rendered.to_string();
+    if message.role == Role::System {
+        return rendered.push(&json!({"role": "system", "content": message.text()}));
     }
-
-    fn add(&mut self, message: &Message, preset: &Preset) {
-        if message.role == Role::Assistant {
-            let rendered = assistant(message, preset, &mut self.ids);
-            return self.push(rendered);
-        } else if message.role == Role::System {
-            return self.push(json!({"role": "system", "content": message.text()}));
-        }
-        // A tool message holds only text, so its images follow in a user message.
-        let mut said: Vec<&Part> = Vec::new();
-        for result in message.results() {
-            let id = self.ids.for_result();
-            self.push(json!({"role": "tool", "tool_call_id": id, "content": result_text(result)}));
-            said.extend(result.content.iter().filter(|part| part.image.is_some()));
-        }
-        said.extend(
-            message.content.iter().filter(|part| part.text.is_some() || part.image.is_some()),
-        );
-        if said.is_empty() {
-            return;
-        }
-        if preset.no_user_after_tool && self.ends_with_result {
-            self.push(json!({"role": "assistant", "content": "Noted."}));
-        }
-        self.push(json!({"role": "user", "content": user_content(&said)}));
+    // A tool message holds only text, so its images follow in a user message.
+    let mut said: Vec<&Part> = Vec::new();
+    for result in message.results() {
+        let id = rendered.ids.for_result();
+        rendered.push(&json!({"role": "tool", "tool_call_id": id, "content": result_text(result)}));
+        said.extend(result.content.iter().filter(|part| part.image.is_some()));
     }
+    said.extend(message.content.iter().filter(|part| part.text.is_some() || part.image.is_some()));
+    if said.is_empty() {
+        return;
+    }
+    if preset.no_user_after_tool && rendered.last_role() == "tool" {
+        rendered.push(&json!({"role": "assistant", "content": "Noted."}));
+    }
+    rendered.push(&json!({"role": "user", "content": user_content(&said)}));
 }
 
 /// A result's text, for an API that has no error flag.
@@ -158,7 +122,8 @@ fn assistant(message: &Message, preset: &Preset, ids: &mut Ids) -> Value {
         }
         Some(rendered)
     });
-    let (calls, text): (Vec<Value>, _) = (calls.collect(), message.text());
+    let calls: Vec<Value> = calls.collect();
+    let text = message.text();
     let mut rendered = json!({"role": "assistant"});
     rendered["content"] = match (text.trim().is_empty(), calls.is_empty()) {
         (true, true) => "(empty)".into(),

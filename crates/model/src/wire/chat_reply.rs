@@ -1,11 +1,16 @@
 //! One tolerant decoder for Chat Completions, as each server that copies it gets it wrong.
 
-use super::chat::{CALL_FIELDS, MESSAGE_FIELDS};
-use super::{Decoder, count, list, present, unfinished};
-use crate::{Sink, http::transient};
+use super::api::{Decoder, unfinished};
+use super::json::{count, list, present};
+use crate::device::{Sink};
+use yoke_net::http::transient;
 use serde_json::Value;
 use yoke_transcript::{Call, Error, Meta, Reasoning, Result, StreamEvent, Usage};
 
+/// The `format` of reasoning blocks that hold fields to send back on the message.
+pub const MESSAGE_FIELDS: &str = "openai";
+/// The `format` of reasoning blocks that hold a call's `extra_content`.
+pub const CALL_FIELDS: &str = "openai-call";
 const MAX_CALLS: usize = 1024;
 
 #[derive(Default)]

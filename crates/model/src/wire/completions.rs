@@ -1,13 +1,18 @@
 //! Raw `/v1/completions`, for a base model behind a server. Its tools come by a text protocol.
 
-use super::{Exchange, chat_reply::ChatDecoder, non_empty};
-use crate::{Preset, Request};
+use super::api::{Exchange, Api};
+use super::json::{non_empty};
+use super::chat_reply::ChatDecoder;
+use crate::device::{Request};
+use crate::preset::Preset;
 use serde_json::json;
 
 /// The API's own default of 16 is too short for any reply.
 const DEFAULT_MAX_TOKENS: u64 = 512;
 
-pub(super) fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
+pub(super) const API: Api = Api { has_native_calls: false, ..Api::new(exchange) };
+
+fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
     let sampling = &request.sampling;
     let body = json!({
         "model": model,

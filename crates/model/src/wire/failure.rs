@@ -1,11 +1,11 @@
 //! What a server's error means for the loop: retry, compact, or give up.
 
-use crate::catalog::seconds;
-use crate::http::Response;
+use crate::preset::seconds;
+use yoke_net::http::Response;
 use serde_json::Value;
 use std::time::{Duration, SystemTime};
-use yoke_transcript::support::clip;
-use yoke_transcript::{Error, ErrorKind};
+use yoke_text::clip;
+use yoke_transcript::{Error, ErrorCode, ErrorKind};
 
 const OVERFLOW: &[&str] = &[
     "context_length_exceeded",
@@ -29,13 +29,20 @@ const QUOTA: &[&str] = &[
 ];
 const AUTH: &[&str] =
     &["authentication_error", "permission_error", "invalid_api_key", "api_key_invalid"];
+const REASONING: &[&str] = &[
+    "bound to a different conversation",
+    "invalid `signature`",
+    "invalid_encrypted_content",
+    "encrypted content",
+    "item with id",
+];
 const REFUSED: &[&str] = &["invalid_request", "not_found", "invalid_argument", "invalid_prompt"];
 
 /// An error status, with its body.
 pub fn from_response(response: &Response<'_>, body: &[u8]) -> Error {
     let body =
         serde_json::from_slice(body).unwrap_or_else(|_| Value::from(String::from_utf8_lossy(body)));
-    let error = classify(Some(response.status()), &body, wait_in_headers(response));
+    let error = classify(Some(response.status()), &body, wait_in_headers(response)).with_http_status(response.status());
     match (response.header("x-should-retry"), error.kind()) {
         (Some("false"), ErrorKind::Transient { .. }) => error.into_outage(),
         (Some("true"), ErrorKind::Failed) => {
@@ -66,24 +73,29 @@ fn classify(status: Option<u16>, body: &Value, wait: Option<Duration>) -> Error 
     let error = Error::failed(format!("{head}: {}", clip(words.trim(), 600)));
     let everything = detail.to_string().to_lowercase();
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| everything.contains(phrase));
+    if mentions(OVERFLOW) || status == Some(413) {
+        let window = detail["n_ctx"].as_u64().or_else(|| window_in(&words));
+        let hint = "run `yoke compact`, or use a larger window";
+        return error.with_kind(ErrorKind::Overflow { window }).hint(hint);
+    }
+    if mentions(REASONING) {
+        return error.with_code(ErrorCode::ReasoningRefused);
+    }
+    if mentions(QUOTA) || status == Some(402) {
+        let hint = "check the plan and billing, then continue the run";
+        return error.into_outage().with_code(ErrorCode::Quota).hint(hint);
+    }
+    if mentions(AUTH) || matches!(status, Some(401 | 403)) {
+        return error.into_outage().with_code(ErrorCode::Auth).hint("check the API key");
+    }
     match status {
-        _ if mentions(OVERFLOW) || status == Some(413) => {
-            let window = detail["n_ctx"].as_u64().or_else(|| window_in(&words));
-            error
-                .with_kind(ErrorKind::Overflow { window })
-                .hint("run `yoke compact`, or use a larger window")
+        Some(429) => retry(error, detail, wait).with_code(ErrorCode::RateLimit),
+        Some(408 | 409 | 500..) => retry(error, detail, wait).with_code(ErrorCode::Transient),
+        None if !mentions(REFUSED) => retry(error, detail, wait).with_code(ErrorCode::Transient),
+        Some(300..400 | 404 | 405) => {
+            let hint = "check the model's name and the base URL, which often ends in /v1";
+            error.into_outage().with_code(ErrorCode::NotFound).hint(hint)
         }
-        _ if mentions(QUOTA) || status == Some(402) => {
-            error.into_outage().hint("check the plan and billing, then continue the run")
-        }
-        _ if mentions(AUTH) || matches!(status, Some(401 | 403)) => {
-            error.into_outage().hint("check the API key")
-        }
-        Some(408 | 409 | 429 | 500..) => retry(error, detail, wait),
-        None if !mentions(REFUSED) => retry(error, detail, wait),
-        Some(300..400 | 404 | 405) => error
-            .into_outage()
-            .hint("check the model's name and the base URL, which often ends in /v1"),
         _ => error,
     }
 }

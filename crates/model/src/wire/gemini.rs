@@ -1,14 +1,13 @@
 //! Gemini's `streamGenerateContent`.
 
 use super::names::{Ids, is_minted, wire_name};
-use super::{
-    Decoder, Exchange, answer_schema, count, join_turn, list, non_empty, parameters, present,
-    split_system, unfinished,
-};
-use crate::{Preset, Request, Sink};
+use super::api::{Headers, Decoder, Exchange, unfinished, Api};
+use super::json::{answer_schema, count, join_turn, list, non_empty, parameters, present, split_system};
+use crate::device::{Request, Sink};
+use crate::preset::Preset;
 use serde_json::{Map, Value, json};
 use std::collections::VecDeque;
-use yoke_transcript::support::schema::inline_references;
+use yoke_text::schema::inline_references;
 use yoke_transcript::{
     Call, Error, Message, Meta, Part, Reasoning, Result, Role, StreamEvent, Usage,
 };
@@ -19,7 +18,13 @@ const ON_TEXT: &str = "gemini-text";
 /// What the API takes in place of a signature, for a call that another model made.
 const UNSIGNED: &str = "skip_thought_signature_validator";
 
-pub(super) fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
+pub(super) const API: Api = Api { headers, ..Api::new(exchange) };
+
+fn headers(key: Option<&str>, _: &Request) -> Headers {
+    Vec::from_iter(key.map(|key| ("x-goog-api-key", key.into())))
+}
+
+fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
     let sampling = &request.sampling;
     let (system, history) = split_system(&request.messages);
     let declare = |tool: &yoke_transcript::ToolSpec| json!({"name": wire_name(&tool.name), "description": tool.description, "parametersJsonSchema": with_items(parameters(tool, true))});

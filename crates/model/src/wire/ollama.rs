@@ -2,13 +2,17 @@
 
 use super::chat::{result_text, tools};
 use super::names::wire_name;
-use super::{Decoder, Exchange, answer_schema, count, list, non_empty, present, unfinished};
-use crate::{Preset, Request, Sink};
+use super::api::{Decoder, Exchange, unfinished, Api};
+use super::json::{answer_schema, count, list, non_empty, present};
+use crate::device::{Request, Sink};
+use crate::preset::Preset;
 use serde_json::{Value, json};
 use std::collections::VecDeque;
 use yoke_transcript::{Call, Error, ErrorKind, Meta, Part, Result, Role, StreamEvent, Usage};
 
-pub(super) fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
+pub(super) const API: Api = Api { streams_lines: true, ..Api::new(exchange) };
+
+fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
     let sampling = &request.sampling;
     let options = json!({
         "num_ctx": preset.window,

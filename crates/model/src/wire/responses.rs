@@ -2,11 +2,11 @@
 
 use super::chat::{data_url, result_text, valid_arguments};
 use super::names::{Ids, wire_name};
-use super::{
-    Decoder, Exchange, answer_schema, count, list, non_empty, parameters, present, split_system,
-    unfinished,
-};
-use crate::{Preset, Request, Sink};
+use super::api::{Decoder, Exchange, unfinished, Api};
+use super::history::{HistoryFormat, Rendered};
+use super::json::{answer_schema, count, list, non_empty, parameters, present, split_system};
+use crate::device::{Request, Sink};
+use crate::preset::Preset;
 use serde_json::{Value, json};
 use yoke_transcript::{
     Call, Error, Message, Meta, Part, Reasoning, Result, Role, StreamEvent, Usage,
@@ -16,14 +16,19 @@ const FORMAT: &str = "responses";
 /// The `format` of a block that holds the `phase` of the text after it.
 const PHASE: &str = "responses-phase";
 
-pub(super) fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
+pub(super) const API: Api = Api {
+    history: Some(HistoryFormat { field: "input", has_system_apart: true, add: add_message }),
+    ..Api::new(exchange)
+};
+
+fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
     let sampling = &request.sampling;
-    let (system, history) = split_system(&request.messages);
+    let (system, _) = split_system(&request.messages);
     let tools = request.tools.iter().map(|tool| {
         let parameters = parameters(tool, preset.inline_references);
         json!({"type": "function", "name": wire_name(&tool.name), "description": tool.description, "parameters": parameters, "strict": false})
     });
-    let mut body = json!({
+    let body = json!({
         "model": model,
         "stream": true,
         "store": false,
@@ -36,16 +41,19 @@ pub(super) fn exchange(model: &str, preset: &Preset, request: &Request) -> Excha
         "reasoning": sampling.reasoning_effort.as_ref().map(|effort| json!({"effort": effort, "summary": "auto"})),
         "text": answer_schema(preset, request).map(|schema| json!({"format": {"type": "json_schema", "name": "answer", "schema": schema, "strict": false}})),
     });
-    let (mut ids, mut items) = (Ids::default(), Vec::new());
-    for message in history {
-        if message.role == Role::Assistant {
-            push_output(message, &mut ids, &mut items)
-        } else {
-            push_input(message, &mut ids, &mut items)
-        }
-    }
-    body["input"] = items.into();
     Exchange { path: "/responses".into(), body, decoder: Box::<Items>::default() }
+}
+
+fn add_message(rendered: &mut Rendered, message: &Message, _: &Preset) {
+    let mut items = Vec::new();
+    if message.role == Role::Assistant {
+        push_output(message, &mut rendered.ids, &mut items);
+    } else {
+        push_input(message, &mut rendered.ids, &mut items);
+    }
+    for item in &items {
+        rendered.push(item);
+    }
 }
 
 fn input_parts(parts: &[Part]) -> Vec<Value> {
@@ -93,7 +101,7 @@ fn push_output(message: &Message, ids: &mut Ids, items: &mut Vec<Value>) {
             (None, Some(text)) => json!({"type": "message", "role": "assistant", "content": text}),
             (None, None) => continue,
         };
-        if let Some(phase) = stored(PHASE).next_back().filter(|_| part.text.is_some()) {
+        if part.text.is_some() && let Some(phase) = stored(PHASE).next_back() {
             item["phase"] = phase;
         }
         items.extend(stored(FORMAT).chain([item]));
@@ -116,9 +124,8 @@ impl Items {
     }
 
     fn item_done(&mut self, item: &Value, sink: Sink<'_>) {
-        let (streamed, text) = (std::mem::take(&mut self.streamed), |key: &str| {
-            item[key].as_str().unwrap_or_default()
-        });
+        let streamed = std::mem::take(&mut self.streamed);
+        let text = |key: &str| item[key].as_str().unwrap_or_default();
         self.items_done += 1;
         match text("type") {
             "function_call" => {
@@ -132,10 +139,10 @@ impl Items {
                     .for_each(sink);
             }
             "reasoning" => {
-                let summary = list(&item["summary"])
-                    .filter(|_| !streamed)
-                    .filter_map(|part| present(&part["text"]));
-                summary.map(StreamEvent::thinking).for_each(&mut *sink);
+                if !streamed {
+                    let summary = list(&item["summary"]).filter_map(|part| present(&part["text"]));
+                    summary.map(StreamEvent::thinking).for_each(&mut *sink);
+                }
                 if present(&item["encrypted_content"]).is_some() {
                     let kept = json!({"type": "reasoning", "id": item["id"], "summary": Vec::from_iter(list(&item["summary"])), "encrypted_content": item["encrypted_content"]});
                     sink(StreamEvent::Signature(Reasoning::opaque(FORMAT, kept)));
@@ -160,7 +167,8 @@ impl Items {
             }
         };
         let meta = self.meta.insert(Meta::default());
-        (meta.usage, meta.stop_reason) = (Some(usage), Some(reason.into()));
+        meta.usage = Some(usage);
+meta.stop_reason = Some(reason.into());
         Ok(())
     }
 }

@@ -1,8 +1,15 @@
 //! Properties of the drivers: how a stream is split, and what was sent before, change nothing.
 
-use super::*;
+use super::device::api_of;
+use super::history::History;
+use super::reply::Progress;
+use super::{anthropic, names, sse};
+use crate::device::Request;
+use crate::preset::{Driver, Preset};
 use proptest::prelude::*;
-use yoke_transcript::{Fold, Record};
+use serde_json::{Value, json};
+use std::sync::Arc;
+use yoke_transcript::{Call, Fold, Message, Record, Result, Role, StreamEvent, ToolSpec};
 
 fn events(driver: Driver) -> Vec<Value> {
     let arguments = json!({"city": "Łódź"});
@@ -38,12 +45,11 @@ fn events(driver: Driver) -> Vec<Value> {
 }
 
 fn fold(driver: Driver, pieces: impl Iterator<Item = Vec<u8>>) -> Result<Arc<Message>> {
-    let preset = Preset { driver, base_url: "http://localhost".into(), ..Preset::default() };
-    let mut decoder = HttpDevice::new("test/m", "m", preset, &Catalog::default())?
-        .exchange(&Request::default())
-        .decoder;
-    let (mut fold, mut progress, mut parser) =
-        (Fold::default(), Progress::default(), sse::Parser::new(driver == Driver::Ollama));
+    let api = api_of(driver);
+    let mut decoder = (api.exchange)("m", &Preset::default(), &Request::default()).decoder;
+    let mut fold = Fold::default();
+    let mut progress = Progress::default();
+    let mut parser = sse::Parser::new(api.streams_lines);
     let mut sink = |event| drop(fold.push(event));
     for piece in pieces {
         parser.feed(&piece, &mut |data| progress.take(data, &mut *decoder, &mut sink))?;
@@ -60,20 +66,31 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, cases: 64, ..Default::default() })]
 
     #[test]
-    fn a_kept_history_renders_as_a_new_one_would(edits in prop::collection::vec((0..4_u8, 0..8_usize), 0..24)) {
+    fn a_kept_history_renders_as_a_new_one_would(edits in prop::collection::vec((0..5_u8, 0..8_usize), 0..24)) {
         let preset = Preset { no_user_after_tool: true, ..Preset::default() };
-        let (mut kept, mut messages, body) = (chat::History::default(), Vec::new(), json!({"model": "m"}));
-        for (kind, number) in edits {
-            let result = yoke_transcript::CallResult::new("a", Vec::new(), number % 2 == 0);
-            match kind {
-                0 => messages.truncate(number),
-                1 => messages.insert(number.min(messages.len()), Arc::new(Message::user(number.to_string()))),
-                2 => messages.push(Message::new(Role::Assistant, vec![Call::new("a", "t", "{}").into()]).into()),
-                _ => messages.push(Message::new(Role::User, vec![result.into()]).into()),
+        let body = json!({"model": "m"});
+        for driver in [Driver::Openai, Driver::Responses, Driver::Anthropic] {
+            let format = api_of(driver).history.unwrap();
+            let mut kept = History::default();
+            let mut messages = Vec::new();
+            for &(kind, number) in &edits {
+                let result = yoke_transcript::CallResult::new("a", Vec::new(), number % 2 == 0);
+                let place = number.min(messages.len());
+                match kind {
+                    0 => messages.truncate(number),
+                    1 => messages.insert(place, Arc::new(Message::user(format!("{number}]}}")))),
+                    2 => messages.insert(place, Arc::new(Message::system("note"))),
+                    3 => messages.push(Message::new(Role::Assistant, vec![Call::new("a", "t", "{}").into()]).into()),
+                    _ => messages.push(Message::new(Role::User, vec![result.into()]).into()),
+                }
+                let fresh = History::default().complete(&body, format, &preset, &messages);
+                let parsed: Value = serde_json::from_str(&fresh).unwrap();
+                if driver == Driver::Anthropic {
+                    let turns = anthropic::messages(super::json::split_system(&messages).1);
+                    prop_assert_eq!(&parsed["messages"], &Value::from(turns));
+                }
+                prop_assert_eq!(kept.complete(&body, format, &preset, &messages), fresh);
             }
-            let fresh = chat::History::default().complete(&body, &preset, &messages);
-            prop_assert!(serde_json::from_str::<Value>(&fresh).is_ok());
-            prop_assert_eq!(kept.complete(&body, &preset, &messages), fresh);
         }
     }
 

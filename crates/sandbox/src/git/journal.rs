@@ -158,7 +158,7 @@ impl Journal {
             names.push("the index");
         }
         if !names.is_empty() {
-            let names = yoke_transcript::support::clip(&names.join(", "), 300).into_owned();
+            let names = yoke_text::clip(&names.join(", "), 300).into_owned();
             undone.restored.push(format!("{names} in {place}"));
         }
         let restaged = conflicts.indexes.values().flat_map(Changes::keys);

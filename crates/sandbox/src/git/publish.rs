@@ -9,7 +9,7 @@ use super::update::{Update, read_file};
 use super::{Disarmer, Git, Journal, Shadow, config, damage, refs};
 use std::collections::BTreeSet;
 use yoke_sys::{Stamp, no_links, paths};
-use yoke_transcript::support::clip;
+use yoke_text::clip;
 use yoke_transcript::{Error, ErrorKind, Result};
 
 const ASK: &str =

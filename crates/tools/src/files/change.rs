@@ -11,7 +11,7 @@ use std::io::Write;
 use std::ops::Range;
 use yoke_sys::no_links;
 use yoke_transcript::ToolSpec;
-use yoke_transcript::support::clip;
+use yoke_text::clip;
 
 /// A tool that computes a file's new content.
 pub struct Change {

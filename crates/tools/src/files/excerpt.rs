@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use yoke_transcript::support::{clip, nearest};
+use yoke_text::{clip, nearest};
 
 const CONTEXT_LINES: usize = 2;
 const MAX_LINES: usize = 40;

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 use unicode_normalization::UnicodeNormalization;
 use yoke_sys::paths;
-use yoke_transcript::support::{clip, nearest_few};
+use yoke_text::{clip, nearest_few};
 
 /// How many of the workspace's names are searched for the nearest ones.
 const MAX_SEARCHED: usize = 50_000;

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use std::io::{self, BufRead, BufReader, Cursor, Read as _};
 use std::path::Path;
 use yoke_sys::no_links;
-use yoke_transcript::support::{decode_utf16, image_type};
+use yoke_text::{decode_utf16, image_type};
 use yoke_transcript::{Effect, Part, ToolSpec};
 
 const MAX_IMAGE_BYTES: u64 = 5 << 20;

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use std::process::Command;
 use std::time::Duration;
 use yoke_net::http::{Client, root_cause};
-use yoke_transcript::support::clip;
+use yoke_text::clip;
 use yoke_transcript::{Error, ErrorKind, Result};
 
 const MAX_PAGES: usize = 1000;

@@ -13,7 +13,7 @@ use std::process::Command;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
-use yoke_transcript::support::{self, digest};
+use yoke_text::digest;
 use yoke_transcript::{Error, ErrorKind, Interrupt, Result};
 
 const MAX_STARTS: usize = 4;
@@ -156,7 +156,7 @@ impl Server {
     fn command(&self, workspace: &Workspace) -> Result<Option<Command>> {
         let McpSettings { command: words, folder, env, sandbox, .. } = &self.settings;
         let Some(program) = words.first() else { return Ok(None) };
-        let chain = support::env(CHAIN).unwrap_or_default();
+        let chain = yoke_sys::env(CHAIN).unwrap_or_default();
         let link = digest(format!("{words:?} {folder:?}"));
         if chain.contains(&link[..16]) {
             return Err(Error::usage("it is left out, as it would start itself without end"));

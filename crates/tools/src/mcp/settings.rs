@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use yoke_transcript::support::{env, read_user_file};
+use yoke_sys::{env, read_user_file};
 use yoke_transcript::{Effect, Error, Result};
 
 /// A table under `[mcp]`. Its texts may hold `${NAME}` and `${NAME:-default}`.

@@ -120,7 +120,7 @@ impl Script {
     }
 
     fn doubt(&mut self, part: &str) {
-        self.unclear.get_or_insert_with(|| yoke_transcript::support::clip(part, 80).into());
+        self.unclear.get_or_insert_with(|| yoke_text::clip(part, 80).into());
     }
 
     fn add(&mut self, source: &str, nesting: usize) {

@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use yoke_agent::transcript::support::digest;
+use yoke_text::digest;
 use yoke_agent::{Error, Result};
 
 /// A file that changed more recently than this may still be being written.

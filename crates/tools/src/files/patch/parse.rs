@@ -1,6 +1,6 @@
 //! Reading a patch in OpenAI's format.
 
-use yoke_transcript::support::clip;
+use yoke_text::clip;
 
 const BEGIN: &str = "*** Begin Patch";
 const END: &str = "*** End Patch";

@@ -3,7 +3,7 @@
 use super::parse::{Hunk, Line};
 use crate::files::{excerpt, target};
 use std::borrow::Cow;
-use yoke_transcript::support::clip;
+use yoke_text::clip;
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
 

@@ -1,0 +1,55 @@
+//! What a driver is made of.
+
+use super::history::HistoryFormat;
+use crate::device::{Request, Sink};
+use crate::preset::Preset;
+use serde_json::Value;
+use yoke_net::http::transient;
+use yoke_transcript::{Error, Meta, Result};
+
+pub type Headers = Vec<(&'static str, String)>;
+
+/// All that differs between two APIs.
+pub struct Api {
+    /// Renders a request for a model.
+    pub exchange: fn(&str, &Preset, &Request) -> Exchange,
+    /// The headers of a request, given the key.
+    pub headers: fn(Option<&str>, &Request) -> Headers,
+    /// Set if `exchange` leaves the messages out, so that they are rendered only once each.
+    pub history: Option<HistoryFormat>,
+    /// The reply is one JSON object a line, and not server-sent events.
+    pub streams_lines: bool,
+    pub has_native_calls: bool,
+}
+
+impl Api {
+    /// The most common choices.
+    pub const fn new(exchange: fn(&str, &Preset, &Request) -> Exchange) -> Self {
+        Self { exchange, headers: bearer, history: None, streams_lines: false, has_native_calls: true }
+    }
+}
+
+/// One request, ready to send.
+pub struct Exchange {
+    pub path: String,
+    pub body: Value,
+    pub decoder: Box<dyn Decoder>,
+}
+
+/// Turns one API's events into stream events.
+pub trait Decoder {
+    fn event(&mut self, event: &Value, sink: Sink<'_>) -> Result<()>;
+
+    /// Fails unless the server said that the reply was complete.
+    fn finish(self: Box<Self>, sink: Sink<'_>) -> Result<Meta>;
+}
+
+fn bearer(key: Option<&str>, _: &Request) -> Headers {
+    Vec::from_iter(key.map(|key| ("authorization", format!("Bearer {key}"))))
+}
+
+pub fn unfinished() -> Error {
+    transient("the reply ended before it was complete")
+        .hint("continue the run; if it happens again, the prompt may be past the server's window")
+}
+
