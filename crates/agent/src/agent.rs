@@ -374,7 +374,9 @@ impl Agent {
     /// The TypeScript declarations of the wanted tools, as scripts are checked against them.
     pub fn script_types(&mut self, wanted: impl Fn(&str) -> bool) -> String {
         let tools = self.load_tools(false).iter().filter(|tool| wanted(&tool.spec().name));
-        yoke_code::declarations(&Vec::from_iter(tools.map(|tool| names::function_of(&**tool, true))))
+        yoke_code::declarations(&Vec::from_iter(
+            tools.map(|tool| names::function_of(&**tool, true)),
+        ))
     }
 
     /// The native TypeScript compiler, if it is installed and wanted.

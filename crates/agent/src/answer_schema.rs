@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 use std::path::Path;
+use yoke_sys::read_user_file;
+use yoke_text::leading_json;
 use yoke_tools::Toolbox;
-use yoke_text::{leading_json};
-use yoke_sys::{read_user_file};
 use yoke_transcript::{Error, Result};
 
 type Check = Box<dyn Fn(&Value) -> Option<String> + Send + Sync>;

@@ -8,8 +8,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 use yoke_sys::{child, now_ms, utc};
 use yoke_text::printable;
-use yoke_tools::{GitAccess, Workspace};
 use yoke_tools::sandbox::{Access, Level};
+use yoke_tools::{GitAccess, Workspace};
 use yoke_transcript::{Context, Interrupt};
 
 pub const GUIDANCE: &str = "You are a careful agent working in the user's current folder. Use the tools to find \

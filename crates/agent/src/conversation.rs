@@ -306,7 +306,8 @@ impl Conversation {
     /// Runs the hooks of one event. It fails only if it is interrupted.
     pub fn run_hooks(&self, input: HookInput<'_>) -> Result<Findings> {
         let step = input.state.steps().len();
-        let mut findings = self.shared().hooks.run(input, &|notice| self.listener.notice(notice))?;
+        let mut findings =
+            self.shared().hooks.run(input, &|notice| self.listener.notice(notice))?;
         findings.record.step = step;
         Ok(findings)
     }

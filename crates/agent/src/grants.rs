@@ -8,11 +8,11 @@ use crate::policy::rules::{CompiledRule, Rule, Then};
 use serde_json::json;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use yoke_sys::{Folders, write_atomically};
+use yoke_text::{digest, json_line, word};
 use yoke_tools::shell::SimpleCommand;
 use yoke_tools::{Assessment, ExtraAccess, HostPattern};
 use yoke_transcript::Result;
-use yoke_sys::{Folders, write_atomically};
-use yoke_text::{digest, json_line, word};
 
 /// The first line of a grant of hosts, and their key in the settings.
 const HOSTS: &str = "sandbox.hosts";
@@ -56,8 +56,7 @@ impl Grant {
                 names.map(|name| name.map(String::from)).collect::<Option<_>>()?;
             return (!files.is_empty()).then_some(Self::Files(files));
         };
-        let parts =
-            script.commands.iter().filter(|part| !needs_no_rule(part, access));
+        let parts = script.commands.iter().filter(|part| !needs_no_rule(part, access));
         let mut commands: Vec<String> =
             parts.map(|part| pattern_for(part, access)).collect::<Option<_>>()?;
         commands.dedup();

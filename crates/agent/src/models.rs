@@ -45,7 +45,12 @@ impl Drivers {
         Ok(model)
     }
 
-    fn catalog_for(&self, name: &str, settings: &Settings, workspace: &Workspace) -> Result<Catalog> {
+    fn catalog_for(
+        &self,
+        name: &str,
+        settings: &Settings,
+        workspace: &Workspace,
+    ) -> Result<Catalog> {
         let mut catalog = settings.catalog();
         catalog.keys = self.keys.clone();
         // The main device's URL and key must not go to another provider.

@@ -107,10 +107,16 @@ impl Signer {
             let mut file = tempfile::NamedTempFile::new_in(folder)?;
             file.write_all(secret.as_bytes())?;
             let is_empty = self.file.metadata().is_ok_and(|about| about.len() == 0);
-            let made = if is_empty { file.persist(&self.file) } else { file.persist_noclobber(&self.file) };
+            let made = if is_empty {
+                file.persist(&self.file)
+            } else {
+                file.persist_noclobber(&self.file)
+            };
             match made {
                 // If another process got there first, its key stands.
-                Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => Err(failure.error),
+                Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => {
+                    Err(failure.error)
+                }
                 _ => Ok(()),
             }
         };

@@ -28,7 +28,9 @@ fn target(state: &State, back: Back) -> Result<Vec<Checkpoint>> {
     let base = match back {
         Back::Last if all.is_empty() => None,
         Back::Last => Some(all.iter().rposition(starts_turn_or_undo).unwrap_or(0)),
-        Back::ToStep(step) => all.iter().position(|saved| saved.step >= step && is_before_work(saved)),
+        Back::ToStep(step) => {
+            all.iter().position(|saved| saved.step >= step && is_before_work(saved))
+        }
     };
     let base = base.ok_or_else(|| {
         Error::usage("there is no checkpoint to go back to")

@@ -5,8 +5,8 @@ use crate::scan::Scan;
 use crate::store::{Store, cannot_save};
 use std::fs;
 use std::path::{Path, PathBuf};
-use yoke_transcript::Result;
 use yoke_sys::write_atomically;
+use yoke_transcript::Result;
 
 impl Store<'_> {
     /// Saves the workspace, and returns the snapshot's id.

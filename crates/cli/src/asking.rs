@@ -7,8 +7,8 @@ use std::io::{self, IsTerminal, Read, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 use yoke_agent::tools::McpHost;
 use yoke_agent::transcript::Interrupt;
-use yoke_text::{printable, schema};
 use yoke_agent::{Answer, Approver, Question};
+use yoke_text::{printable, schema};
 
 /// Somewhere to show text and read a line.
 pub trait Console: Send + Sync {

@@ -5,9 +5,9 @@ use std::fs;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
-use yoke_sys::{Folder, now_ms};
-use yoke_text::{digest};
 use yoke_agent::transcript::{Error, Result};
+use yoke_sys::{Folder, now_ms};
+use yoke_text::digest;
 
 fn short_hash(path: &Path) -> String {
     digest(path.as_os_str().as_encoded_bytes())[..16].into()

@@ -7,8 +7,8 @@ use std::io::{self, BufReader, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use yoke_agent::State;
-use yoke_text::{decode_utf16, image_type};
 use yoke_agent::transcript::{Error, ErrorKind, Part, Result};
+use yoke_text::{decode_utf16, image_type};
 
 const MAX_INPUT_BYTES: u64 = 256 << 20;
 const MAX_IMAGE_BYTES: u64 = 20 << 20;

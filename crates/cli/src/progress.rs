@@ -3,8 +3,8 @@
 use crate::signals;
 use crate::terminal::{eprint_faint, print, say};
 use yoke_agent::State;
-use yoke_text::clip;
 use yoke_agent::transcript::{Call, Event, Record, Ruling, StreamEvent};
+use yoke_text::clip;
 
 /// The first line of a text, and how many more there are.
 pub fn first_line(text: &str) -> String {

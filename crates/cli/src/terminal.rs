@@ -6,9 +6,9 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::time::Duration;
-use yoke_sys::{env};
-use yoke_text::{json_line, printable};
 use yoke_agent::transcript::{Result, Stop};
+use yoke_sys::env;
+use yoke_text::{json_line, printable};
 
 /// Prints to stdout. A pipe gets the exact text, and a terminal gets it with control codes escaped.
 pub fn print(text: impl AsRef<str>) -> Result<()> {

@@ -28,7 +28,7 @@ pub fn agent(settings: Settings) -> Result<Agent> {
 #[cfg(feature = "local")]
 pub fn open_local(name: &str, settings: &Settings) -> Result<yoke_local::Local> {
     use yoke_sys::{Folder, write_atomically};
-    use yoke_text::{digest};
+    use yoke_text::digest;
     let model = yoke_local::Local::open(name, &settings.local, settings.window)?;
     if let (_, Some(slow)) = yoke_local::cpu_use()? {
         let marker = Folder::Cache.path().join(format!("warned-{}", &digest(&slow)[..8]));

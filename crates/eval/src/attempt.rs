@@ -9,11 +9,11 @@ use crate::{Task, Trial};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 use std::time::Instant;
-use yoke_text::word;
 use yoke_agent::transcript::{Interrupt, StopReason};
 use yoke_agent::{
     Agent, Error, Message, Next, OnAsk, Result, Settings, Sources, State, Transcript,
 };
+use yoke_text::word;
 
 /// Turns settings into an agent. A program adds local models there.
 pub type Wiring<'a> = &'a (dyn Fn(Settings) -> Result<Agent> + Sync);

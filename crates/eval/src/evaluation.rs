@@ -10,9 +10,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use yoke_agent::tools::BUILTIN_TOOLS;
 use yoke_agent::transcript::Interrupt;
-use yoke_text::{digest};
-use yoke_sys::{env, read_user_file};
 use yoke_agent::{Error, OWN_TOOLS, Result, Sources, Transcript};
+use yoke_sys::{env, read_user_file};
+use yoke_text::digest;
 
 /// After this many outages in a row, the provider is taken to be down.
 const MAX_OUTAGES: usize = 10;

@@ -7,9 +7,9 @@ use serde::Serialize;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use yoke_agent::tools::Workspace;
-use yoke_text::word;
-use yoke_agent::transcript::{Decider, Call, Decision, Event, Record, Role, Ruling, Step};
+use yoke_agent::transcript::{Call, Decider, Decision, Event, Record, Role, Ruling, Step};
 use yoke_agent::{Agent, Next, OnAsk, Result, Settings, State, Transcript};
+use yoke_text::word;
 
 /// The first place where today differs from the record.
 #[derive(Debug, Clone, Serialize)]
@@ -116,7 +116,7 @@ pub fn decisions(records: &[Record], agent: &mut Agent) -> Result<Replay> {
                         let mut allowed =
                             Decision::new(step.number, index, &call.name, Ruling::Allow);
                         allowed.by = Decider::Policy.name().into();
- allowed.rule = "it ran".into();
+                        allowed.rule = "it ran".into();
                         allowed
                     }));
                 }

@@ -7,8 +7,8 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use yoke_agent::transcript::ErrorKind;
-use yoke_text::{decode_utf16, json_line};
 use yoke_agent::{Error, Result};
+use yoke_text::{decode_utf16, json_line};
 
 /// The version of the format that our own rows name.
 pub const RESULTS_VERSION: u32 = 1;

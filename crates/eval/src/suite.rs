@@ -7,9 +7,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
-use yoke_text::{digest, nearest};
-use yoke_sys::{read_user_file};
 use yoke_agent::{Error, Result, Settings, Sources, explain_toml};
+use yoke_sys::read_user_file;
+use yoke_text::{digest, nearest};
 
 const SUITE_FILE: &str = "suite.toml";
 const TASK_FILE: &str = "task.toml";

@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use yoke_text::{digest, json_line};
 use yoke_agent::transcript::{Call, Decision, Record, Stop, StopReason, read_records};
 use yoke_agent::{Error, Result};
 use yoke_eval::{Play, Trial};
+use yoke_text::{digest, json_line};
 
 pub const VERSION: u32 = 1;
 

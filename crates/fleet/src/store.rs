@@ -11,9 +11,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 use yoke_agent::transcript::Record;
-use yoke_sys::{Folder};
-use yoke_text::{digest, json_line};
 use yoke_agent::{Error, Result, State};
+use yoke_sys::Folder;
+use yoke_text::{digest, json_line};
 
 /// Requests at once.
 pub const WIDTH: usize = 16;

@@ -29,18 +29,14 @@ pub use store::pull;
 /// Tells the user about slow or surprising work.
 fn say(message: impl std::fmt::Display) {
     use std::io::Write;
-    let _ = writeln!(
-        std::io::stderr(),
-        "yoke: {}",
-        yoke_text::printable(&message.to_string())
-    );
+    let _ = writeln!(std::io::stderr(), "yoke: {}", yoke_text::printable(&message.to_string()));
 }
 
 fn progress_bar(label: &str, bytes: u64) -> indicatif::ProgressBar {
     let style =
         indicatif::ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes} {eta}");
-    let bar = indicatif::ProgressBar::new(bytes)
-        .with_message(yoke_text::printable(label).into_owned());
+    let bar =
+        indicatif::ProgressBar::new(bytes).with_message(yoke_text::printable(label).into_owned());
     bar.with_style(style.expect("the template is valid"))
         .with_finish(indicatif::ProgressFinish::AndClear)
 }

@@ -5,7 +5,7 @@ use crate::hub::Repository;
 use std::fs;
 use std::path::{Path, PathBuf};
 use yoke_sys::{Folder, write_atomically};
-use yoke_text::{digest};
+use yoke_text::digest;
 use yoke_transcript::{Error, ErrorKind, Interrupt, Result};
 
 /// What `default` means, best first.

@@ -5,7 +5,7 @@ use minijinja::{Environment, ErrorKind, syntax::SyntaxConfig};
 use serde::Serialize;
 use serde_json::Value;
 use yoke_sys::{date, now_ms};
-use yoke_text::{spaced_json};
+use yoke_text::spaced_json;
 use yoke_transcript::{Error, Result};
 
 /// A template comes from a stranger's file, so its work is bounded.

@@ -9,8 +9,8 @@ use crate::wire::device::{Endpoint, HttpDevice};
 use serde::{Deserialize, Deserializer, de};
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
-use yoke_sys::{env};
-use yoke_text::{nearest};
+use yoke_sys::env;
+use yoke_text::nearest;
 use yoke_transcript::{Error, Result};
 
 static BUILT_IN: LazyLock<BTreeMap<String, Preset>> = LazyLock::new(|| {
@@ -126,12 +126,14 @@ impl Catalog {
             }
             ("fixture", _) => Ok(Box::new(Fixture::named(model)?)),
             ("program", _) => {
-let limit = seconds(self.timeouts.first_token);
-Ok(Box::new(Program::new(model, limit, self.helper_env.clone())?))
-}
+                let limit = seconds(self.timeouts.first_token);
+                Ok(Box::new(Program::new(model, limit, self.helper_env.clone())?))
+            }
             ("local", _) => Err(Error::usage("this build has no local models")
                 .hint("build with the `local` feature, or name another device with -d")),
-            (_, Some(preset)) => Ok(Box::new(HttpDevice::new(self.endpoint(name, model, preset)?)?)),
+            (_, Some(preset)) => {
+                Ok(Box::new(HttpDevice::new(self.endpoint(name, model, preset)?)?))
+            }
             (_, None) => {
                 let known = ["local", "fixture", "program"]
                     .into_iter()
@@ -151,7 +153,9 @@ Ok(Box::new(Program::new(model, limit, self.helper_env.clone())?))
         let url = self.url_of(&preset);
         if !url.starts_with("http://") && !url.starts_with("https://") {
             let message = format!("the base URL of {name} does not start with http:// or https://");
-            return Err(Error::usage(message).hint("pass one such as --base-url http://localhost:8080/v1"));
+            return Err(
+                Error::usage(message).hint("pass one such as --base-url http://localhost:8080/v1")
+            );
         }
         let is_custom = url != preset.base_url.trim_end_matches('/');
         let key = self.key_for(&preset)?;
@@ -165,14 +169,22 @@ Ok(Box::new(Program::new(model, limit, self.helper_env.clone())?))
         }
         preset.no_stop &= !is_custom;
         preset.window = self.window.or(preset.window);
-        Ok(Endpoint { name: name.into(), model: model.into(), url, key, preset, timeouts: self.timeouts })
+        Ok(Endpoint {
+            name: name.into(),
+            model: model.into(),
+            url,
+            key,
+            preset,
+            timeouts: self.timeouts,
+        })
     }
 
     fn key_for(&self, preset: &Preset) -> Result<Option<String>> {
         if let Some(key) = preset.key_env.as_deref().and_then(|name| self.keys.get(name)) {
             return Ok(Some(key.trim().into()));
         }
-        let command = if preset.key_command.is_empty() { &self.key_command } else { &preset.key_command };
+        let command =
+            if preset.key_command.is_empty() { &self.key_command } else { &preset.key_command };
         keys::from_command(command, &self.helper_env)
     }
 }

@@ -47,11 +47,15 @@ impl fmt::Debug for Keys {
 }
 
 /// The first line that a `key_command` prints; nothing if there is no command.
-pub(crate) fn from_command(words: &[String], env: &[(OsString, OsString)]) -> Result<Option<String>> {
+pub(crate) fn from_command(
+    words: &[String],
+    env: &[(OsString, OsString)],
+) -> Result<Option<String>> {
     let Some((program, arguments)) = words.split_first() else { return Ok(None) };
     let mut command = Command::new(program);
     command.args(arguments).envs(env.iter().cloned());
-    let failed = |cause: &str| Error::usage(format!("`key_command` failed: {cause}")).hint("run it by hand");
+    let failed =
+        |cause: &str| Error::usage(format!("`key_command` failed: {cause}")).hint("run it by hand");
     let run = child::capture(command, &[], COMMAND_TIME_LIMIT, &Interrupt::default())
         .map_err(|cause| failed(&cause.to_string()).caused_by(cause))?;
     // Its stderr is not quoted, in case that holds the key.

@@ -28,12 +28,12 @@ mod protocol;
 mod wire;
 
 pub use catalog::{Catalog, DeviceEntry};
-pub use preset::{Driver, Preset, Timeouts};
 pub use device::{Choices, Device, Request, Sampling, Sink, from_fn};
 pub use fixture::Fixture;
 pub use keys::Keys;
 pub use local::LocalOptions;
 pub use model::Model;
+pub use preset::{Driver, Preset, Timeouts};
 pub use price::Price;
 pub use protocol::Protocol;
 pub use protocol::scan::held_back;

@@ -55,7 +55,7 @@ impl Model {
         let mut meta = self.reply_or_fall_back(request, sink)?;
         if let Some(meta) = meta.as_mut().filter(|meta| meta.device.is_some()) {
             meta.time = Some(time);
-meta.latency_ms = Some(start.elapsed().as_millis() as u64);
+            meta.latency_ms = Some(start.elapsed().as_millis() as u64);
         }
         sink(StreamEvent::End { meta: meta.map(Box::new) });
         Ok(())
@@ -107,9 +107,9 @@ meta.latency_ms = Some(start.elapsed().as_millis() as u64);
                 return Err(error.into_outage());
             }
             let cause = error.message();
-let seconds = wait.as_secs_f64();
-let most = self.retries;
-tracing::info!(attempt, code = %error.code(), "retrying: {cause}");
+            let seconds = wait.as_secs_f64();
+            let most = self.retries;
+            tracing::info!(attempt, code = %error.code(), "retrying: {cause}");
             sink(StreamEvent::Retry {
                 message: format!("{cause}; retry {attempt} of {most} in {seconds:.1} s"),
             });

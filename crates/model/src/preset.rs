@@ -93,4 +93,3 @@ impl Default for Timeouts {
 pub(crate) fn seconds(seconds: f64) -> Duration {
     Duration::try_from_secs_f64(seconds.min(1e9)).unwrap_or_default()
 }
-

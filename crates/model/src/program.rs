@@ -6,8 +6,8 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
-use yoke_text::{json_line};
-use yoke_sys::{child};
+use yoke_sys::child;
+use yoke_text::json_line;
 use yoke_transcript::{Error, ErrorKind, Meta, Record, Result, Role, read_records};
 
 pub(crate) struct Program {

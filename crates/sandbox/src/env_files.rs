@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use yoke_sys::write_atomically;
 use yoke_sys::{Stamp, lock, no_links, paths};
 use yoke_text::{digest, json_line};
-use yoke_sys::{write_atomically};
 
 const MAX_BYTES: u64 = 1 << 20;
 

@@ -2,8 +2,8 @@
 
 use crate::{Boundary, git};
 use std::path::{Path, PathBuf};
-use yoke_sys::paths;
 use yoke_sys::home;
+use yoke_sys::paths;
 
 const TMP: &str = "/tmp";
 /// Where a command can read the machine's own `/tmp`.

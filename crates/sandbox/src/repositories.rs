@@ -11,10 +11,10 @@ use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use yoke_sys::write_atomically;
 use yoke_sys::{Stamp, paths};
+use yoke_text::json_line;
 use yoke_transcript::Result;
-use yoke_text::{json_line};
-use yoke_sys::{write_atomically};
 
 /// Beyond this many, the repositories furthest from the workspace's root are read-only.
 const MAX_SHADOWS: usize = 64;

@@ -49,8 +49,11 @@ pub fn gather_in(folders: &[&Path], workspace: &Workspace) -> (String, Vec<Strin
     let first_in = |&folder: &&Path| {
         let mut files = NAMES.iter().map(|name| folder.join(name)).filter(|file| file.exists());
         files.find_map(|file| {
-            let text =
-                if folder == own { read_user_file(&file).map_err(Error::from) } else { read_found(&file, workspace) };
+            let text = if folder == own {
+                read_user_file(&file).map_err(Error::from)
+            } else {
+                read_found(&file, workspace)
+            };
             let text =
                 text.map_err(|error| warnings.push(format!("{}; it is skipped", error.message())));
             Some((file, text.ok().filter(|text| !text.trim().is_empty())?))

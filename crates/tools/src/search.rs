@@ -2,8 +2,8 @@
 
 use rust_stemmers::{Algorithm, Stemmer};
 use std::collections::HashMap;
-use yoke_transcript::ToolSpec;
 use yoke_text::clip;
+use yoke_transcript::ToolSpec;
 
 /// A word of a tool's name counts as this many of its description.
 const NAME_WEIGHT: usize = 3;

@@ -125,7 +125,10 @@ mod tests {
             ("someone", "Refused: rejected by the person: why."),
         ];
         for (by, message) in cases {
-            assert_eq!(admit(&call(Some(Deny), by, None), Course::Continue), Refuse(message.into()));
+            assert_eq!(
+                admit(&call(Some(Deny), by, None), Course::Continue),
+                Refuse(message.into())
+            );
         }
     }
 }

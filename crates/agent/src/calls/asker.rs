@@ -100,9 +100,14 @@ impl ApproverCommand {
         let mut command = Command::new("/bin/sh");
         command.arg("-c").arg(&self.source).envs(self.variables.clone()).current_dir(&self.folder);
         let input = json_line(&input);
-        let run =
-            child::run_helper(command, input.as_bytes(), Duration::MAX, Terminal::Shared, interrupt)
-                .map_err(|cause| Error::from(cause).about("the approver"))?;
+        let run = child::run_helper(
+            command,
+            input.as_bytes(),
+            Duration::MAX,
+            Terminal::Shared,
+            interrupt,
+        )
+        .map_err(|cause| Error::from(cause).about("the approver"))?;
         match (run.ending, String::from_utf8_lossy(&run.stdout).trim()) {
             (Ending::Exited(0), "conversation") => Ok(Answer::AllowInConversation),
             (Ending::Exited(0), "always") => Ok(Answer::AllowInProject),

@@ -206,7 +206,10 @@ fn ask(
         from_subagent: conversation.parent.is_some(),
     };
     let reply = conversation.asker().ask(&question);
-    if reply.answer == Answer::Defer && question.from_subagent && !conversation.interrupt.is_raised() {
+    if reply.answer == Answer::Defer
+        && question.from_subagent
+        && !conversation.interrupt.is_raised()
+    {
         let obstacle = "which a subagent cannot wait for; leave it to the main agent";
         return Ok(Reply::unanswered(&question, obstacle));
     }
@@ -219,7 +222,8 @@ fn ask_hooks(
     call: &ValidCall,
 ) -> Result<Option<Answer>> {
     let input = conversation.hook_input(HookEvent::PermissionRequest, transcript.state());
-    let mut findings = conversation.run_hooks(HookInput { call: Some(call.for_hooks()), ..input })?;
+    let mut findings =
+        conversation.run_hooks(HookInput { call: Some(call.for_hooks()), ..input })?;
     if findings.changes_anything() {
         findings.record.index = Some(call.index);
         transcript.append(findings.record.clone())?;

@@ -36,7 +36,13 @@ pub struct Executor<'a> {
 
 impl<'a> Executor<'a> {
     pub fn new(conversation: &'a Conversation, has_host: bool) -> Self {
-        Self { conversation, has_host, handed_out: Vec::new(), script_notes: Vec::new(), hook_stop: None }
+        Self {
+            conversation,
+            has_host,
+            handed_out: Vec::new(),
+            script_notes: Vec::new(),
+            hook_stop: None,
+        }
     }
 
     /// Records the intent to run a call. Unless it only reads, that is on disk before this returns.
@@ -49,8 +55,11 @@ impl<'a> Executor<'a> {
         let conversation = self.conversation;
         conversation.interrupt.check()?;
         if call.tool.is_hosted() && !self.has_host {
-            return Err(Error::usage(format!("only the host can run the tool `{}`", call.tool_name()))
-                .hint("call `begin_calls` and `complete_call` in place of `act`"));
+            return Err(Error::usage(format!(
+                "only the host can run the tool `{}`",
+                call.tool_name()
+            ))
+            .hint("call `begin_calls` and `complete_call` in place of `act`"));
         }
         transcript.append(Intent::now(call.step, call.index, call.assessment.effect))?;
         if !call.is_read() {
@@ -63,7 +72,8 @@ impl<'a> Executor<'a> {
         context.time_left = budget::time_left(state, &conversation.budget());
         context.style = self.style_for(state, &call, reader);
         // A look at a job counts as a read, and is when the job's questions are put.
-        let may_connect = call.tool_name() == BASH && (!call.is_read() || call.assessment.script.is_none());
+        let may_connect =
+            call.tool_name() == BASH && (!call.is_read() || call.assessment.script.is_none());
         let mut hosts = None;
         if may_connect {
             let gate = Arc::new(HostGate::new(conversation, state, &call));
@@ -83,7 +93,11 @@ impl<'a> Executor<'a> {
     }
 
     /// Bounds a call's output, shows it to the `PostToolUse` hooks, and records what they leave.
-    pub fn finish(&mut self, transcript: &mut Transcript, mut finished: FinishedCall) -> Result<()> {
+    pub fn finish(
+        &mut self,
+        transcript: &mut Transcript,
+        mut finished: FinishedCall,
+    ) -> Result<()> {
         let conversation = self.conversation;
         let mut context = self.context_for(finished.reader);
         if finished.held_output.is_some() {
@@ -101,7 +115,9 @@ impl<'a> Executor<'a> {
             && !is_replaced
             && let Err(error) = held.keep()
         {
-            conversation.listener.warn([format!("a long output was not kept: {}", error.message())]);
+            conversation
+                .listener
+                .warn([format!("a long output was not kept: {}", error.message())]);
         }
         notes.extend(notes_in(&findings));
         if findings.changes_anything() {
@@ -160,7 +176,8 @@ impl<'a> Executor<'a> {
             return ResultStyle::Brief;
         }
         let settings = &self.conversation.settings;
-        let recorded = state.open_step().and_then(|step| step.message.meta.as_ref()?.device.as_ref());
+        let recorded =
+            state.open_step().and_then(|step| step.message.meta.as_ref()?.device.as_ref());
         let is_expected = || habits::expects_line_numbers(recorded.unwrap_or(&settings.device));
         if settings.line_numbers.unwrap_or_else(is_expected) {
             ResultStyle::Numbered
@@ -176,8 +193,14 @@ impl<'a> Executor<'a> {
         context.map(|context| hook_note(context)).into_iter().collect()
     }
 
-    fn run_post_tool_hooks(&self, state: &State, call: &ValidCall, outcome: &Outcome) -> Result<Findings> {
-        let event = if outcome.is_error { HookEvent::PostToolUseFailure } else { HookEvent::PostToolUse };
+    fn run_post_tool_hooks(
+        &self,
+        state: &State,
+        call: &ValidCall,
+        outcome: &Outcome,
+    ) -> Result<Findings> {
+        let event =
+            if outcome.is_error { HookEvent::PostToolUseFailure } else { HookEvent::PostToolUse };
         if !self.conversation.has_hooks(event) {
             return Ok(Findings::none(event));
         }
@@ -232,7 +255,11 @@ fn replace_result(findings: &Findings, outcome: &mut Outcome, context: &CallCont
 fn notes_in(findings: &Findings) -> Vec<String> {
     let output = &findings.output;
     let objection = if output.is_block() { output.reason.as_str() } else { "" };
-    [objection, &output.context].into_iter().filter(|text| !text.is_empty()).map(hook_note).collect()
+    [objection, &output.context]
+        .into_iter()
+        .filter(|text| !text.is_empty())
+        .map(hook_note)
+        .collect()
 }
 
 fn hook_note(text: &str) -> String {

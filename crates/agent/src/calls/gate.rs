@@ -126,7 +126,8 @@ impl Gate<'_> {
     pub fn grants(&self, state: &State) -> Grants {
         let mut grants = Vec::new();
         for &(step, index) in state.standing_approvals() {
-            if let Some((call, progress)) = state.steps().get(step - 1).and_then(|step| step.call(index))
+            if let Some((call, progress)) =
+                state.steps().get(step - 1).and_then(|step| step.call(index))
                 && let Some(decision) = progress.decision.as_deref()
                 && let Some(always) = &decision.always
                 && self.is_signed_approval(call, decision)
@@ -135,7 +136,9 @@ impl Gate<'_> {
             }
         }
         for (_, _, decision) in state.host_decisions() {
-            if self.signer.verifies(&Claim::host(self.conversation(), decision), decision.mac.as_ref())
+            if self
+                .signer
+                .verifies(&Claim::host(self.conversation(), decision), decision.mac.as_ref())
                 && let Ok(host) = decision.host.parse()
             {
                 grants.push(Grant::Hosts(vec![host]));

@@ -49,9 +49,14 @@ pub fn bound(outcome: &mut Outcome, context: &CallContext<'_>) {
 
 fn add_host_refusals(outcome: &mut Outcome) {
     let mut notes = String::new();
-    for host in outcome.hosts.iter().filter(|host| !host.allowed && host.decider() != Decider::Policy) {
+    for host in
+        outcome.hosts.iter().filter(|host| !host.allowed && host.decider() != Decider::Policy)
+    {
         let colon = if host.reason.is_empty() { "" } else { ": " };
-        notes += &format!("\n[the user was asked about {}, and refused{colon}{}]", host.host, host.reason);
+        notes += &format!(
+            "\n[the user was asked about {}, and refused{colon}{}]",
+            host.host, host.reason
+        );
     }
     if !notes.is_empty() {
         outcome.content = vec![Part::text(outcome.text() + &notes)];

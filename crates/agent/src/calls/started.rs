@@ -50,7 +50,8 @@ impl StartedCall<'_> {
     /// Runs the tool. A read that was interrupted gets no result, so that it is repeated.
     pub fn run(self) -> Option<FinishedCall> {
         let Self { call, context, reader, hosts } = self;
-        let _span = tracing::info_span!("call", tool = call.tool_name(), call.step, call.index).entered();
+        let _span =
+            tracing::info_span!("call", tool = call.tool_name(), call.step, call.index).entered();
         let start = Instant::now();
         let output = catch_unwind(AssertUnwindSafe(|| call.tool.call(&call.arguments, &context)))
             .unwrap_or_else(|_| Output::error("The tool crashed. It may have taken effect."));

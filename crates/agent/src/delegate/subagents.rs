@@ -9,8 +9,8 @@ use crate::calls::started::{FinishedCall, Reader};
 use crate::conversation::{Conversation, Parent};
 use crate::next::Next;
 use crate::review_window;
-use crate::settings::tables::ReviewSettings;
 use crate::settings::ContextChange;
+use crate::settings::tables::ReviewSettings;
 use crate::signer::new_conversation_id;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -212,8 +212,10 @@ fn new_subagent(
         (Sharing::Nothing, None) => None,
     };
     let mut rolled_back_calls = parent.gate().rolled_back_above.to_vec();
-    rolled_back_calls.extend(review_window::rolled_back_calls(state).into_iter().map(|done| done.call));
-    subagent.parent = Some(Parent { member, session_id: parent.session_id().into(), rolled_back_calls });
+    rolled_back_calls
+        .extend(review_window::rolled_back_calls(state).into_iter().map(|done| done.call));
+    subagent.parent =
+        Some(Parent { member, session_id: parent.session_id().into(), rolled_back_calls });
     subagent.context_change = ContextChange::None;
     subagent.tools = parent.tools.clone();
     subagent.approver = parent.approver.clone();

@@ -28,7 +28,11 @@ const TWINS: &[Twin] = &[
     Twin { ours: "bash", theirs: &["Bash"], renamed: &[("background", "run_in_background")] },
     Twin { ours: "read", theirs: &["Read"], renamed: &[FILE] },
     Twin { ours: "write", theirs: &["Write"], renamed: &[FILE] },
-    Twin { ours: "edit", theirs: &["Edit"], renamed: &[FILE, ("old", "old_string"), ("new", "new_string")] },
+    Twin {
+        ours: "edit",
+        theirs: &["Edit"],
+        renamed: &[FILE, ("old", "old_string"), ("new", "new_string")],
+    },
     Twin { ours: "fetch", theirs: &["WebFetch"], renamed: &[] },
     Twin { ours: "skill", theirs: &["Skill"], renamed: &[("name", "skill")] },
     Twin { ours: "delegate", theirs: &["Agent", "Task"], renamed: &[("task", "prompt")] },
@@ -99,7 +103,8 @@ impl<'a> ClaudeCall<'a> {
         match self.tool {
             "bash" => json!({"stdout": text, "stderr": "", "interrupted": false, "isImage": false}),
             "read" => {
-                let file = json!({"filePath": path, "numLines": text.lines().count(), "content": text});
+                let file =
+                    json!({"filePath": path, "numLines": text.lines().count(), "content": text});
                 json!({"type": "text", "file": file})
             }
             "write" | "edit" => json!({"filePath": path, "success": true, "result": text}),

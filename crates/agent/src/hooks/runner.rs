@@ -85,7 +85,11 @@ impl Hooks {
 impl Findings {
     /// For an event at which no hook ran.
     pub fn none(event: HookEvent) -> Self {
-        Self { output: HookOutput::default(), record: HookRun::new(event), has_blocking_failure: false }
+        Self {
+            output: HookOutput::default(),
+            record: HookRun::new(event),
+            has_blocking_failure: false,
+        }
     }
 
     /// Whether there is anything to record besides the fact that the hooks ran.

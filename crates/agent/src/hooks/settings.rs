@@ -103,7 +103,9 @@ impl Matcher {
             return Ok(Self::Everything);
         }
         if text.chars().all(|c| c.is_ascii_alphanumeric() || "_-|, ".contains(c)) {
-            return Ok(Self::Names(text.split(['|', ',']).map(|name| name.trim().into()).collect()));
+            return Ok(Self::Names(
+                text.split(['|', ',']).map(|name| name.trim().into()).collect(),
+            ));
         }
         Regex::new(text).map(Self::Pattern).map_err(|cause| {
             let cause = cause.to_string();

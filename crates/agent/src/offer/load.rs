@@ -64,10 +64,14 @@ impl Loader<'_> {
     fn own_toolbox(&self, tools: &Toolbox, warnings: &mut Vec<String>) -> Toolbox {
         let settings = self.settings;
         let searchable = tools.iter().filter(|tool| !settings.has_builtin(&tool.spec().name));
-        let mut candidates = own_tools(searchable.cloned().collect(), settings.has_builtin(DELEGATE));
+        let mut candidates =
+            own_tools(searchable.cloned().collect(), settings.has_builtin(DELEGATE));
         let searches_usual_folders = settings.skills == Some(true);
-        let (skills, skill_warnings) =
-            Skills::discover(self.context.workspace, &settings.skill_folders, searches_usual_folders);
+        let (skills, skill_warnings) = Skills::discover(
+            self.context.workspace,
+            &settings.skill_folders,
+            searches_usual_folders,
+        );
         warnings.extend(skill_warnings);
         if let Some(skills) = skills {
             candidates.push(Arc::new(skills));

@@ -17,11 +17,8 @@ pub struct Expression {
 impl Expression {
     pub fn new(source: &str) -> Result<Self> {
         let bad = |cause: &str| {
-            Error::usage(format!(
-                "`{}` is not valid CEL: {cause}",
-                yoke_text::clip(source, 100)
-            ))
-            .hint("write one such as args.quantity * 95")
+            Error::usage(format!("`{}` is not valid CEL: {cause}", yoke_text::clip(source, 100)))
+                .hint("write one such as args.quantity * 95")
         };
         let depths = source.chars().scan(0_usize, |depth, c| {
             *depth = (*depth + usize::from("([{".contains(c)))

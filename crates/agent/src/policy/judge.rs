@@ -81,7 +81,12 @@ impl<'a> Case<'a> {
         if let Some(cost) = cost {
             variables["cost"] = cost.into();
         }
-        Subject { tool: self.tool, assessment: self.assessment, variables, workspace: self.workspace }
+        Subject {
+            tool: self.tool,
+            assessment: self.assessment,
+            variables,
+            workspace: self.workspace,
+        }
     }
 
     /// The cost, if it takes the total over `limit`.

@@ -5,9 +5,9 @@ use globset::{GlobBuilder, GlobMatcher};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::path::Path;
+use yoke_text::word;
 use yoke_tools::shell::SimpleCommand;
 use yoke_tools::{Assessment, ExtraAccess, FileCall, Workspace};
-use yoke_text::word;
 use yoke_transcript::{Error, Result};
 
 /// What a rule does with a call that it covers.
@@ -62,7 +62,8 @@ impl Rule {
 impl std::fmt::Display for Rule {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} {}", word(&self.then), self.tool.as_deref().unwrap_or("*"))?;
-        for (key, value) in [("command", &self.command), ("path", &self.path), ("when", &self.when)] {
+        for (key, value) in [("command", &self.command), ("path", &self.path), ("when", &self.when)]
+        {
             if let Some(value) = value {
                 write!(f, " {key} `{value}`")?;
             }

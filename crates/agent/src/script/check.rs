@@ -45,8 +45,8 @@ pub fn type_checker(settings: &CodeSettings) -> Option<PathBuf> {
         return native_compiler(named).or(Some(named.clone()));
     }
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let mut commands =
-        std::env::split_paths(&path).flat_map(|folder| ["tsc", "tsgo"].map(|name| folder.join(name)));
+    let mut commands = std::env::split_paths(&path)
+        .flat_map(|folder| ["tsc", "tsgo"].map(|name| folder.join(name)));
     commands.find_map(|command| native_compiler(&command))
 }
 
@@ -69,7 +69,9 @@ pub fn check_script(
         match type_faults(conversation, &compiler, script, &globals) {
             Ok(found) => faults = found,
             Err(error) => {
-                conversation.listener.warn([format!("types were not checked: {}", error.message())]);
+                conversation
+                    .listener
+                    .warn([format!("types were not checked: {}", error.message())]);
             }
         }
     }

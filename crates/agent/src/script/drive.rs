@@ -70,7 +70,8 @@ impl<'a> Driver<'a, '_> {
         }
         let (sender, signals) = channel();
         let wake = sender.clone();
-        let _waker = self.interrupt().as_ref().on_raise(move || drop(wake.send(Signal::Interrupted)));
+        let _waker =
+            self.interrupt().as_ref().on_raise(move || drop(wake.send(Signal::Interrupted)));
         let mut requests = Requests {
             seen: BTreeSet::new(),
             ready: VecDeque::new(),
@@ -128,7 +129,8 @@ impl<'a> Driver<'a, '_> {
                 self.deliver(transcript, id)?;
                 continue;
             }
-            let has_open_call = self.progress.open.values().any(|wait| matches!(wait, Wait::Call(_)));
+            let has_open_call =
+                self.progress.open.values().any(|wait| matches!(wait, Wait::Call(_)));
             if requests.running == 0 && (!is_live || has_open_call) {
                 return Ok(());
             }
@@ -194,7 +196,12 @@ impl<'a> Driver<'a, '_> {
     }
 
     /// Sleeps until a call is over, a timer is due, the time is up, or the user gives up.
-    fn wait(&mut self, transcript: &mut Transcript, requests: &mut Requests, is_live: bool) -> Result<()> {
+    fn wait(
+        &mut self,
+        transcript: &mut Transcript,
+        requests: &mut Requests,
+        is_live: bool,
+    ) -> Result<()> {
         let mut longest = Duration::from_secs(3600);
         if !requests.cancel.is_raised() {
             longest = longest.min(self.time.limit.saturating_sub(self.time.used()));

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 use yoke_code::{Function, camel_case};
-use yoke_tools::{Tool, Toolbox};
 use yoke_text::nearest_few;
+use yoke_tools::{Tool, Toolbox};
 
 static TEXT: LazyLock<Value> = LazyLock::new(|| json!({"type": "string"}));
 

@@ -77,7 +77,8 @@ impl<'a> ScriptRun<'a> {
         let is_fresh = earlier.is_empty();
         let has_reset = was_reset || earlier.iter().any(|segment| segment.reset);
         let reset_note = if has_reset { RESET } else { "" };
-        let earlier_ms = earlier.iter().fold(0, |sum, segment| segment.latency_ms.saturating_add(sum));
+        let earlier_ms =
+            earlier.iter().fold(0, |sum, segment| segment.latency_ms.saturating_add(sum));
 
         let mut segment = ScriptSegment::default();
         segment.step = step;
@@ -85,7 +86,8 @@ impl<'a> ScriptRun<'a> {
         segment.reset = was_reset;
         let mut progress = Progress::default();
         if is_fresh {
-            let checked = check_script(self.conversation, &self.script, self.names, &variables.names);
+            let checked =
+                check_script(self.conversation, &self.script, self.names, &variables.names);
             if let Err(faults) = checked {
                 refuse(transcript, &self.call, &format!("{faults}\n{reset_note}"))?;
                 return Ok(Some(variables));
@@ -124,7 +126,10 @@ impl<'a> ScriptRun<'a> {
         self.conversation.interrupt.check()?;
         Ok(match replayed {
             Some(progress) if !was_reset => progress,
-            _ => Progress { ending: Some(Ending::Killed(REPLAY_DIFFERS.into())), ..Progress::default() },
+            _ => Progress {
+                ending: Some(Ending::Killed(REPLAY_DIFFERS.into())),
+                ..Progress::default()
+            },
         })
     }
 
@@ -155,7 +160,9 @@ impl<'a> ScriptRun<'a> {
             Ending::Returned(value) => value.clone().unwrap_or_default(),
             Ending::Threw(error) => error.clone(),
             Ending::Killed(why) => cut_off(why),
-            _ if self.conversation.interrupt.is_raised() => cut_off("The user interrupted the script."),
+            _ if self.conversation.interrupt.is_raised() => {
+                cut_off("The user interrupted the script.")
+            }
             _ if time.busy > time.busy_limit => cut_off(&passed(time.busy_limit, " for computing")),
             _ => cut_off(&passed(time.limit, "")),
         };
@@ -182,9 +189,9 @@ impl<'a> ScriptRun<'a> {
             return Ok((cached, false));
         }
         let mut variables = self.no_variables()?;
-        let is_rebuilt = scripts
-            .iter()
-            .all(|&(step, index, _)| self.replay_earlier(state, step, index, &mut variables).is_some());
+        let is_rebuilt = scripts.iter().all(|&(step, index, _)| {
+            self.replay_earlier(state, step, index, &mut variables).is_some()
+        });
         self.conversation.interrupt.check()?;
         if !is_rebuilt {
             return Ok((self.no_variables()?, true));

@@ -109,7 +109,8 @@ impl<'a> Loader<'a> {
             self.merged.add(layer.clone());
         }
         let assign = |assignment: &String| Layer::assignment(assignment, &self.here);
-        let flags: Vec<Layer> = self.sources.assignments.iter().map(assign).collect::<Result<_>>()?;
+        let flags: Vec<Layer> =
+            self.sources.assignments.iter().map(assign).collect::<Result<_>>()?;
         self.add_remembered(&newly_named, &variables, &flags)?;
         for layer in flags {
             self.add_flag(layer);

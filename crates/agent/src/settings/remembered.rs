@@ -112,7 +112,8 @@ mod tests {
 
     #[test]
     fn what_was_chosen_for_a_device_goes_with_it() {
-        let kept = json!({"device": "openai/a", "base_url": "http://x", "window": 9, "system": "s"});
+        let kept =
+            json!({"device": "openai/a", "base_url": "http://x", "window": 9, "system": "s"});
         let cases = [
             ("openai/a", kept.clone()),
             ("openai/b", json!({"base_url": "http://x", "system": "s"})),

@@ -53,11 +53,7 @@ impl Remote {
     }
 
     /// The layers without whatever would loosen `ceiling`, and the names of what was taken out.
-    fn layers_under(
-        &self,
-        ceiling: &Settings,
-        folder: &Path,
-    ) -> Result<(Vec<Layer>, Vec<String>)> {
+    fn layers_under(&self, ceiling: &Settings, folder: &Path) -> Result<(Vec<Layer>, Vec<String>)> {
         let mut layers = self.layers(folder)?;
         let mut refused = Vec::new();
         let is_free = |key: &str| self.free_keys.iter().any(|free| free == "*" || free == key);

@@ -117,7 +117,13 @@ fn run_batch(
         None => return Ok(Vec::new()),
         Some(Kind::Plain) => {}
         Some(Kind::Script) => {
-            return run_script(conversation, transcript, calls.remove(0), plan.reader, plan.has_host);
+            return run_script(
+                conversation,
+                transcript,
+                calls.remove(0),
+                plan.reader,
+                plan.has_host,
+            );
         }
         Some(Kind::Delegate) => {
             run_subagents(conversation, transcript, calls, plan.reader, plan.run_loop)?;
@@ -167,7 +173,8 @@ fn close_step(conversation: &Conversation, transcript: &mut Transcript) -> Resul
     let mut undecided = Vec::new();
     for (index, (call, progress)) in step.each_call().enumerate() {
         if let Some(outcome) = &progress.outcome {
-            results.push(CallResult::new(&call.id, outcome.content.clone(), outcome.is_error).into());
+            results
+                .push(CallResult::new(&call.id, outcome.content.clone(), outcome.is_error).into());
         } else if progress.is_untouched() {
             undecided.push(index);
         }

@@ -145,7 +145,12 @@ fn shrink(conversation: &mut Conversation, transcript: &mut Transcript) -> Resul
 }
 
 /// Cuts each result up to message `to` to its first `bytes`. Skills stay whole.
-fn drop_results(transcript: &mut Transcript, to: usize, bytes: usize, target: Target) -> Result<()> {
+fn drop_results(
+    transcript: &mut Transcript,
+    to: usize,
+    bytes: usize,
+    target: Target,
+) -> Result<()> {
     let mut cut = target.cut(to, DROPPED);
     let skills = loaded_skills(transcript.state(), to, target);
     cut.keep = skills.iter().map(|(step, _)| step.message_number + 1).collect();
@@ -206,7 +211,9 @@ fn ask_for_summary(
     });
     match reply {
         Ok(reply) => Ok(Some(reply)),
-        Err(error) if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::Usage) => Err(error),
+        Err(error) if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::Usage) => {
+            Err(error)
+        }
         Err(error) => {
             conversation.listener.notice(format!("no summary was written: {}", error.message()));
             Ok(None)
@@ -249,7 +256,8 @@ fn loaded_skills(state: &State, to: usize, target: Target) -> Vec<(&Step, String
     let latest_first = state.steps().iter().rev();
     for step in latest_first.filter(|step| step.message_number < to && !step.rolled_back) {
         let loads = step.each_call().filter(|(call, _)| call.name == SKILL);
-        for outcome in loads.flat_map(|(_, call)| &call.outcome).filter(|outcome| !outcome.is_error) {
+        for outcome in loads.flat_map(|(_, call)| &call.outcome).filter(|outcome| !outcome.is_error)
+        {
             let text = outcome.text();
             if text.len() <= room && skills.iter().all(|(_, known)| *known != text) {
                 room -= text.len();

@@ -45,7 +45,8 @@ fn is_for_another_device(conversation: &Conversation, state: &State) -> bool {
     let Some(current) = device_name(conversation) else { return false };
     // A context from before devices were recorded in it was made for whoever answered last.
     let last_reply = || state.steps().last()?.message.meta.as_ref()?.device.as_deref();
-    let recorded = state.context().and_then(|context| context.device.as_deref()).or_else(last_reply);
+    let recorded =
+        state.context().and_then(|context| context.device.as_deref()).or_else(last_reply);
     recorded.is_some_and(|recorded| remembered::portable(recorded) != current)
 }
 
@@ -83,7 +84,11 @@ fn run_settings(conversation: &Conversation, workspace: Option<&Path>) -> Option
 }
 
 /// What a model is told and offered, with the tools that are loaded so far.
-pub fn for_model(conversation: &Conversation, recorded: Option<&Context>, is_guided: bool) -> Context {
+pub fn for_model(
+    conversation: &Conversation,
+    recorded: Option<&Context>,
+    is_guided: bool,
+) -> Context {
     let settings = &*conversation.settings;
     let mut system = Vec::from_iter(settings.system.clone());
     if system.is_empty() && !settings.builtin_tools.is_empty() && !is_guided {

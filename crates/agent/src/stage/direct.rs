@@ -40,7 +40,11 @@ pub fn finish_call(
     let state = transcript.state();
     if let Some(stop) = state.stop() {
         let is_interrupted = stop.reason == StopReason::Interrupted;
-        return Err(if is_interrupted { Error::interrupted() } else { Error::failed(&stop.message) });
+        return Err(if is_interrupted {
+            Error::interrupted()
+        } else {
+            Error::failed(&stop.message)
+        });
     }
     match state.steps().last().and_then(|step| step.calls.first()) {
         Some(call) => Ok(call.outcome.clone()),

@@ -72,7 +72,8 @@ pub fn answer(
         conversation.load_tools_for(state)?;
         offer = conversation.gate().judge(state, step, index, None).offer;
         if offer.as_ref().map(Grant::as_settings) != decision.offer {
-            let message = "the rule that was shown for this call is not the one that would be added";
+            let message =
+                "the rule that was shown for this call is not the one that would be added";
             return Err(Error::usage(message).hint("continue the run, to be asked anew"));
         }
     }

@@ -40,7 +40,8 @@ pub fn review(conversation: &mut Conversation, transcript: &mut Transcript) -> R
     conversation.run_stage("review", transcript, |conversation, transcript| {
         finish_rollback(conversation, transcript)?;
         while conversation.next(transcript.state()) == Next::Review
-            && let Some(kind) = review_window::due(transcript.state(), &conversation.settings.review)
+            && let Some(kind) =
+                review_window::due(transcript.state(), &conversation.settings.review)
         {
             let verdict = judge(conversation, transcript.state(), kind)?;
             transcript.append(verdict.clone())?;
@@ -156,8 +157,9 @@ fn ask_person(conversation: &Conversation, state: &State) -> Result<Opinion> {
     let reply = conversation.asker().ask(&question);
     if reply.answer == Answer::Defer || reply.by == Decider::Policy {
         conversation.interrupt.check()?;
-        return Err(Error::usage("a review is due, and nobody is there to do it")
-            .hint("continue on a terminal, or with --review-command, --review-device or --approver"));
+        return Err(Error::usage("a review is due, and nobody is there to do it").hint(
+            "continue on a terminal, or with --review-command, --review-device or --approver",
+        ));
     }
     let judgement = match reply.answer {
         Answer::Deny(reason) => Judgement::Reject(reason),
@@ -182,8 +184,12 @@ fn finish_rollback(conversation: &Conversation, transcript: &mut Transcript) -> 
     let text = rejection_text(steps, &verdict.reason);
     let mut cut = Cut::new(first.message_number, state.message_count(), text);
     let before = checkpoints::before_step(state, first.number);
-    let restored =
-        checkpoints::restore(&conversation.workspace, transcript, &before, CheckpointKind::Rollback)?;
+    let restored = checkpoints::restore(
+        &conversation.workspace,
+        transcript,
+        &before,
+        CheckpointKind::Rollback,
+    )?;
     for left in &restored.git.left {
         cut.text += &format!("\n{left}");
     }

@@ -24,7 +24,11 @@ pub fn run(conversation: &mut Conversation, transcript: &mut Transcript) -> Resu
 }
 
 /// Runs the stage whose turn it is, and returns which that was; or how the run has ended.
-pub fn step(conversation: &mut Conversation, transcript: &mut Transcript, plan: Plan) -> Result<Next> {
+pub fn step(
+    conversation: &mut Conversation,
+    transcript: &mut Transcript,
+    plan: Plan,
+) -> Result<Next> {
     let next = conversation.next(transcript.state());
     match next {
         Next::Model => llm::llm(conversation, transcript)?,

@@ -23,9 +23,11 @@ pub struct Editor {
 }
 
 fn options(question: &Question) -> Vec<PermissionOption> {
-    let mut options = vec![PermissionOption::new(ALLOW_ONCE, "Allow", PermissionOptionKind::AllowOnce)];
+    let mut options =
+        vec![PermissionOption::new(ALLOW_ONCE, "Allow", PermissionOptionKind::AllowOnce)];
     if let Some(grant) = grant_in_words(question) {
-        for (id, scope) in [(ALLOW_IN_CONVERSATION, "conversation"), (ALLOW_IN_PROJECT, "project")] {
+        for (id, scope) in [(ALLOW_IN_CONVERSATION, "conversation"), (ALLOW_IN_PROJECT, "project")]
+        {
             let name = format!("Allow in this {scope} ({grant})");
             options.push(PermissionOption::new(id, name, PermissionOptionKind::AllowAlways));
         }
@@ -65,8 +67,12 @@ impl Editor {
 
 impl Approver for Editor {
     fn ask(&mut self, question: &Question) -> Answer {
-        let mut call =
-            self.updates.tool_call(question.step, question.index, &question.tool, &question.arguments);
+        let mut call = self.updates.tool_call(
+            question.step,
+            question.index,
+            &question.tool,
+            &question.arguments,
+        );
         // The editor sees nothing else of a subagent's calls, and their ids must not be the parent's.
         if question.from_subagent {
             call.tool_call_id = new_conversation_id().unwrap_or_default().into();
@@ -74,12 +80,17 @@ impl Approver for Editor {
         }
         explain(&mut call, question);
         let id = call.tool_call_id.clone();
-        let request = RequestPermissionRequest::new(self.updates.session.clone(), call.into(), options(question));
+        let request = RequestPermissionRequest::new(
+            self.updates.session.clone(),
+            call.into(),
+            options(question),
+        );
         let method = CLIENT_METHOD_NAMES.session_request_permission;
         let answer = self.answer_in(self.requests.ask(method, request, &self.interrupt));
         if question.from_subagent {
             let is_allowed = !matches!(answer, Answer::Deny(_) | Answer::Defer);
-            let status = if is_allowed { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
+            let status =
+                if is_allowed { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
             self.updates.send_status(id, status, None);
         }
         answer

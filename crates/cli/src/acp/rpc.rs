@@ -1,7 +1,9 @@
 //! JSON-RPC on stdout, one message a line.
 
 use crate::terminal::print_json;
-use agent_client_protocol_schema::rpc::{JsonRpcMessage, Notification, Request, RequestId, Response};
+use agent_client_protocol_schema::rpc::{
+    JsonRpcMessage, Notification, Request, RequestId, Response,
+};
 use agent_client_protocol_schema::v1 as acp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -46,7 +48,9 @@ pub fn refuse(id: RequestId, mut error: acp::Error, message: impl ToString) {
 pub fn reply<T: Serialize>(id: RequestId, result: Result<T>) {
     match result {
         Ok(result) => send(Response::<T, acp::Error>::Result { id, result }),
-        Err(error) if error.kind() == ErrorKind::Usage => refuse(id, acp::Error::invalid_params(), error),
+        Err(error) if error.kind() == ErrorKind::Usage => {
+            refuse(id, acp::Error::invalid_params(), error)
+        }
         Err(error) => refuse(id, acp::Error::internal_error(), error),
     }
 }

@@ -9,9 +9,9 @@ use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::rpc::RequestId;
 use agent_client_protocol_schema::v1::{
     self as acp, AGENT_METHOD_NAMES as METHODS, AgentCapabilities, AuthenticateResponse,
-    CancelNotification, Implementation, InitializeResponse, LoadSessionRequest, LoadSessionResponse,
-    McpCapabilities, McpServer, NewSessionRequest, NewSessionResponse, PromptCapabilities,
-    PromptRequest, SessionId, SessionModeState, SetSessionModeRequest,
+    CancelNotification, Implementation, InitializeResponse, LoadSessionRequest,
+    LoadSessionResponse, McpCapabilities, McpServer, NewSessionRequest, NewSessionResponse,
+    PromptCapabilities, PromptRequest, SessionId, SessionModeState, SetSessionModeRequest,
 };
 use serde_json::{Value, json};
 use std::collections::HashMap;
@@ -158,7 +158,12 @@ impl Server {
         Ok(LoadSessionResponse::new().modes(self.open(&id, request.cwd, request.mcp_servers)?))
     }
 
-    fn open(&mut self, id: &SessionId, folder: PathBuf, servers: Vec<McpServer>) -> Result<SessionModeState> {
+    fn open(
+        &mut self,
+        id: &SessionId,
+        folder: PathBuf,
+        servers: Vec<McpServer>,
+    ) -> Result<SessionModeState> {
         if !folder.is_absolute() || !folder.is_dir() {
             return Err(Error::usage("`cwd` must be the absolute path of a folder"));
         }

@@ -121,11 +121,12 @@ fn stop_reason(end: Next, state: &State) -> Result<acp::StopReason> {
             StopReason::Interrupted => Ok(acp::StopReason::Cancelled),
             StopReason::Budget | StopReason::Repeat => Ok(acp::StopReason::MaxTurnRequests),
             StopReason::Overflow => Ok(acp::StopReason::MaxTokens),
-            _ => Err(Error::failed(stop.message).hint(stop.hint.unwrap_or("send the prompt again".into()))),
+            _ => Err(Error::failed(stop.message)
+                .hint(stop.hint.unwrap_or("send the prompt again".into()))),
         },
-        Next::Waiting => {
-            Err(Error::failed("a call waits for approval, and the settings send questions elsewhere"))
-        }
+        Next::Waiting => Err(Error::failed(
+            "a call waits for approval, and the settings send questions elsewhere",
+        )),
         _ if was_cut_short => Ok(acp::StopReason::MaxTokens),
         _ => Ok(acp::StopReason::EndTurn),
     }
@@ -146,7 +147,8 @@ fn server_settings(server: McpServer) -> Option<(String, McpSettings)> {
             let mut settings = McpSettings::default();
             settings.command.push(server.command.to_string_lossy().into());
             settings.command.extend(server.args);
-            settings.env = server.env.into_iter().map(|variable| (variable.name, variable.value)).collect();
+            settings.env =
+                server.env.into_iter().map(|variable| (variable.name, variable.value)).collect();
             Some((server.name, settings))
         }
         _ => None,

@@ -2,8 +2,9 @@
 
 use super::rpc;
 use agent_client_protocol_schema::v1::{
-    CLIENT_METHOD_NAMES, ContentChunk, Diff, SessionId, SessionNotification, SessionUpdate, ToolCall,
-    ToolCallId, ToolCallLocation, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields, ToolKind,
+    CLIENT_METHOD_NAMES, ContentChunk, Diff, SessionId, SessionNotification, SessionUpdate,
+    ToolCall, ToolCallId, ToolCallLocation, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields,
+    ToolKind,
 };
 use serde_json::Value;
 use std::path::PathBuf;
@@ -57,7 +58,9 @@ impl Updates {
     pub fn on_stream(&self, event: &StreamEvent) {
         match event {
             StreamEvent::Text { text } => self.send_text(SessionUpdate::AgentMessageChunk, text),
-            StreamEvent::Thinking { text } => self.send_text(SessionUpdate::AgentThoughtChunk, text),
+            StreamEvent::Thinking { text } => {
+                self.send_text(SessionUpdate::AgentThoughtChunk, text)
+            }
             StreamEvent::Retry { message } | StreamEvent::Notice { message } => {
                 self.send_text(SessionUpdate::AgentThoughtChunk, &format!("\n[yoke: {message}]\n"));
             }
@@ -81,11 +84,16 @@ impl Updates {
             Record::Message(message) => self.announce(step, 0, message.calls()),
             Record::Event(event) => match &**event {
                 Event::ScriptLeg(segment) => {
-                    let first = (step.calls.len() + step.inner.len()).saturating_sub(segment.calls.len());
+                    let first =
+                        (step.calls.len() + step.inner.len()).saturating_sub(segment.calls.len());
                     self.announce(step, first, &segment.calls);
                 }
                 Event::Intent(intent) => {
-                    self.send_status(call_id(intent.step, intent.index), ToolCallStatus::InProgress, None);
+                    self.send_status(
+                        call_id(intent.step, intent.index),
+                        ToolCallStatus::InProgress,
+                        None,
+                    );
                 }
                 Event::Outcome(outcome) => self.on_outcome(step, outcome),
                 _ => {}
@@ -102,9 +110,12 @@ impl Updates {
     }
 
     fn on_outcome(&self, step: &Step, outcome: &Outcome) {
-        let status = if outcome.is_error { ToolCallStatus::Failed } else { ToolCallStatus::Completed };
+        let status =
+            if outcome.is_error { ToolCallStatus::Failed } else { ToolCallStatus::Completed };
         // New content would take the place of an edit's diff.
-        let shows_diff = step.call(outcome.index).is_some_and(|(call, _)| ["write", "edit"].contains(&&*call.name));
+        let shows_diff = step
+            .call(outcome.index)
+            .is_some_and(|(call, _)| ["write", "edit"].contains(&&*call.name));
         let mut result = None;
         if outcome.is_error || !shows_diff {
             result = Some(clip(&outcome.text(), MAX_RESULT).into_owned());

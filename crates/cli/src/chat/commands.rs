@@ -5,12 +5,12 @@ use super::text::{FAINT, Line, PLAIN, diff_lines};
 use crate::{conversations, input, signals};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use yoke_sys::child::{self, Ending};
-use yoke_text::{clip, nearest, word};
-use yoke_sys::{read_user_file};
 use yoke_agent::transcript::{Part, Role};
 use yoke_agent::undo::Back;
 use yoke_agent::{Error, Message, Next, Result, Transcript};
+use yoke_sys::child::{self, Ending};
+use yoke_sys::read_user_file;
+use yoke_text::{clip, nearest, word};
 
 pub const COMMANDS: [(&str, &str); 11] = [
     ("/device [DRIVER/MODEL]", "show or change the model"),

@@ -12,8 +12,8 @@ use reedline::{
 use std::io::{self, IsTerminal};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use yoke_agent::transcript::Interrupt;
-use yoke_sys::{Folder};
-use yoke_text::{printable};
+use yoke_sys::Folder;
+use yoke_text::printable;
 
 const HISTORY: usize = 1000;
 const MENU: &str = "completions";

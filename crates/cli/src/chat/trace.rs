@@ -3,9 +3,9 @@
 use super::screen::View;
 use super::text::{BOLD, FAINT, Line, PLAIN, RED, diff_lines};
 use crate::progress::{call_title, first_line};
-use yoke_text::{clip, word};
 use yoke_agent::transcript::{Call, Event, Record, Ruling};
 use yoke_agent::{Agent, State};
+use yoke_text::{clip, word};
 
 const DIFF_LINES: usize = 30;
 const RESULT_LINES: usize = 4;

@@ -113,7 +113,8 @@ fn run(args: &Args, answer: &Answer) -> Result<u8> {
         ));
     }
     let step = transcript.state().open_step();
-    let is_direct = step.is_some_and(|step| step.message.calls().all(|call| call.id == yoke_agent::DIRECT_CALL_ID));
+    let is_direct = step
+        .is_some_and(|step| step.message.calls().all(|call| call.id == yoke_agent::DIRECT_CALL_ID));
     say(format_args!(
         "to go on: yoke {} --transcript {}",
         if is_direct { "exec" } else { "run" },

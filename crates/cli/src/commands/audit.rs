@@ -3,9 +3,9 @@
 use crate::terminal::{print_json, table};
 use serde_json::{Value, json};
 use yoke_agent::State;
-use yoke_text::{clip};
-use yoke_sys::{utc};
 use yoke_agent::transcript::{Call, CallState, Result, Ruling, Step};
+use yoke_sys::utc;
+use yoke_text::clip;
 
 const COLUMNS: [&str; 10] = [
     "call",

@@ -5,8 +5,8 @@ use crate::terminal::print_json;
 use serde_json::{Value, json};
 use yoke_agent::Result;
 use yoke_agent::model::{DeviceEntry, http::without_secrets};
-use yoke_sys::{env};
-use yoke_text::{word};
+use yoke_sys::env;
+use yoke_text::word;
 
 pub fn run(args: &Listing) -> Result<u8> {
     let settings = args.layers.load(None).inspect(crate::wiring::warn_of_settings)?;

@@ -5,9 +5,9 @@ use crate::terminal::{eprint_faint, quoted, say, warn};
 use crate::{signals, wiring};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::path::{Path, PathBuf};
-use yoke_text::{clip, printable};
 use yoke_agent::{Error, Result};
 use yoke_eval::{Evaluation, Outcome, Scorer, Suite, Trial, read_results, write_junit};
+use yoke_text::{clip, printable};
 
 const MAX_TRIALS: usize = 100_000_000;
 

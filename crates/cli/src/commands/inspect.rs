@@ -206,11 +206,7 @@ fn template(prompt_args: &PromptArgs, json: bool) -> Result<()> {
     if is_guided && (prompt_args.agent || state.context().is_some()) {
         agent.add_hints(&mut request, &state);
     }
-    let examples = settings
-        .examples
-        .as_deref()
-        .map(yoke_sys::read_user_file)
-        .transpose()?;
+    let examples = settings.examples.as_deref().map(yoke_sys::read_user_file).transpose()?;
     let (text, tokens) = tokenizer.prompt(
         &settings
             .protocol

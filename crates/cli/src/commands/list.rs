@@ -4,9 +4,9 @@ use crate::terminal::print_json;
 use crate::{conversations, input};
 use serde_json::{Value, json};
 use std::time::UNIX_EPOCH;
-use yoke_text::{clip};
-use yoke_sys::{utc};
 use yoke_agent::{Result, Settings, Sources, next};
+use yoke_sys::utc;
+use yoke_text::clip;
 
 #[derive(clap::Args)]
 pub struct Args {

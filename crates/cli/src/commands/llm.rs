@@ -6,12 +6,12 @@ use crate::{input, progress, signals, wiring};
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use yoke_agent::model::{Request, Sink};
-use yoke_sys::{env, read_user_file};
-use yoke_text::{json_line};
 use yoke_agent::transcript::{
     Error, ErrorKind, Fold, Message, Record, Result, Stop, StreamEvent, ToolSpec,
 };
 use yoke_agent::{Agent, Next, State, Transcript};
+use yoke_sys::{env, read_user_file};
+use yoke_text::json_line;
 
 /// How many times the model is asked in all, if its answers do not fit the schema.
 const MAX_TRIES: usize = 3;

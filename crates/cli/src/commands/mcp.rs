@@ -10,9 +10,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use yoke_agent::tools::mcp::{Ask, Server, serve};
 use yoke_agent::tools::{CallContext, Output};
 use yoke_agent::transcript::Interrupt;
-use yoke_text::{clip};
-use yoke_sys::{env};
 use yoke_agent::{Error, OnAsk, Result, Transcript};
+use yoke_sys::env;
+use yoke_text::clip;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -4,8 +4,8 @@ use crate::terminal::say;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use toml::{Table, Value};
-use yoke_sys::{Folder, read_user_file};
 use yoke_agent::{Error, Result, Settings};
+use yoke_sys::{Folder, read_user_file};
 
 #[derive(clap::Args)]
 pub struct Args {

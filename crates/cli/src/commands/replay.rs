@@ -6,9 +6,9 @@ use crate::terminal::{display, print_json, say};
 use crate::transcript_args::Source;
 use crate::{progress, signals, wiring};
 use yoke_agent::transcript::read_records;
-use yoke_text::clip;
 use yoke_agent::{Error, Result, State};
 use yoke_eval::replay::{self, Difference};
+use yoke_text::clip;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,9 +5,9 @@ use crate::terminal::{self, quoted, say};
 use crate::{conversations, input, progress, signals, wiring};
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
-use yoke_text::clip;
 use yoke_agent::transcript::{Error, Message, Part, Result, Role};
 use yoke_agent::{Next, Transcript};
+use yoke_text::clip;
 
 /// Piped input past this size goes into a file, so that it cannot fill the window.
 const LARGE_INPUT_BYTES: usize = 12_000;
@@ -92,10 +92,7 @@ pub fn run(args: &Args) -> Result<u8> {
         super::status::report_outcome(&end, transcript.state(), agent.settings(), !was_shown)?;
     wiring::export_spans(transcript.state(), &transcript.state().steps()[steps_before..]);
     if end != Next::Done {
-        say(format_args!(
-            "to go on: yoke run --transcript {}",
-            quoted(path.display())
-        ));
+        say(format_args!("to go on: yoke run --transcript {}", quoted(path.display())));
     }
     Ok(code)
 }

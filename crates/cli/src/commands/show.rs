@@ -4,8 +4,10 @@ use crate::terminal::{display, print_json};
 use crate::transcript_args::Source;
 use crate::wiring;
 use yoke_agent::State;
+use yoke_agent::transcript::{
+    Decider, Error, Event, HookRun, Message, Record, Result, Role, read_records,
+};
 use yoke_text::{clip, word};
-use yoke_agent::transcript::{Decider, HookRun, Error, Event, Message, Record, Result, Role, read_records};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -123,7 +125,9 @@ fn trace(record: &Record, state: &State, limit: usize) -> String {
                 .collect()
         }
         Record::Event(event) => match &**event {
-            Event::Decision(decision) if decision.decider() != Decider::Policy || !decision.reason.is_empty() => {
+            Event::Decision(decision)
+                if decision.decider() != Decider::Policy || !decision.reason.is_empty() =>
+            {
                 row(
                     "  decision",
                     &format!(

@@ -6,9 +6,9 @@ use crate::terminal::{self, say};
 use crate::{conversations, input, progress, signals, wiring};
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
-use yoke_text::word;
 use yoke_agent::transcript::{Error, ErrorKind, Result, Stop};
 use yoke_agent::{Agent, Transcript};
+use yoke_text::word;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,9 +5,9 @@ use crate::terminal::{self, display, print_json, print_line, say};
 use crate::transcript_args::Source;
 use crate::{progress, wiring};
 use serde_json::{Value, json};
-use yoke_text::clip;
 use yoke_agent::transcript::{Call, Decision, Error, Result, StopReason};
 use yoke_agent::{AnswerSchema, HookEvent, Next, Settings, State, Transcript, next};
+use yoke_text::clip;
 
 #[derive(clap::Args)]
 pub struct Args {

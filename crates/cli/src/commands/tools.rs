@@ -7,10 +7,10 @@ use serde_json::{Map, Value, json};
 use std::path::PathBuf;
 use yoke_agent::tools::search::Index;
 use yoke_agent::tools::{Tool, Toolbox};
-use yoke_text::{clip};
-use yoke_sys::{read_user_file};
 use yoke_agent::transcript::{Effect, Outcome, Ruling};
 use yoke_agent::{Agent, Error, Result, Transcript, tokens_of};
+use yoke_sys::read_user_file;
+use yoke_text::clip;
 
 /// The result goes to stdout and not to a model's window, so it may be much larger.
 const PIPED_RESULT_BYTES: usize = 8 << 20;

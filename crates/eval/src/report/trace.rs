@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 use std::io::BufReader;
 use std::path::Path;
-use yoke_text::{clip, json_line, word};
 use yoke_agent::transcript::{Decider, Event, Record, Role, Ruling, read_records};
 use yoke_agent::{Result, State};
+use yoke_text::{clip, json_line, word};
 
 const MAX_CHARACTERS: usize = 4000;
 

@@ -4,8 +4,8 @@ use super::arguments::{Place, parse_run_id};
 use super::status::call_line;
 use crate::format::{Approval, question_id};
 use crate::output::say;
-use yoke_sys::env;
 use yoke_agent::{Error, Result};
+use yoke_sys::env;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,8 +5,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use yoke_sys::read_user_file;
 use yoke_agent::{Error, Result, Sources};
+use yoke_sys::read_user_file;
 
 const MAX_BYTES: u64 = 16 << 20;
 
@@ -58,7 +58,7 @@ impl Line {
 /// The text of a file, or of stdin for `-`.
 pub fn read_text(path: &Path) -> Result<String> {
     if path != "-" {
-        return read_user_file(path);
+        return Ok(read_user_file(path)?);
     }
     let mut text = String::new();
     std::io::stdin().take(MAX_BYTES + 1).read_to_string(&mut text).map_err(Error::usage)?;

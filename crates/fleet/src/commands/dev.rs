@@ -8,8 +8,8 @@ use std::net::TcpListener;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
-use yoke_sys::{Folder, child};
 use yoke_agent::{Error, Result};
+use yoke_sys::{Folder, child};
 
 const DEFAULT_PORT: u16 = 7233;
 
@@ -51,7 +51,7 @@ fn start_server(args: &Args, queue: &str) -> Result<(Server, Temporal)> {
     command.arg(args.ui_port.map_or("--headless".into(), |port| format!("--ui-port={port}")));
     command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
     // SAFETY: the hook makes only system calls, which are safe between fork and exec.
-    unsafe { command.pre_exec(process::detach) };
+    unsafe { command.pre_exec(child::detach) };
     let mut server = Server(command.spawn().map_err(|cause| {
         Error::usage(format!("cannot start `temporal`: {cause}"))
             .hint("put Temporal's CLI on the PATH; conda-forge has it as temporalio-cli")

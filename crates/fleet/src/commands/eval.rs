@@ -12,10 +12,10 @@ use crate::temporal::Temporal;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use yoke_text::{digest};
-use yoke_sys::{read_user_file, write_atomically};
 use yoke_agent::{Error, Result, State, new_conversation_id};
 use yoke_eval::{Evaluation, ResultsFile, Scorer, Suite, Trial, read_results};
+use yoke_sys::{read_user_file, write_atomically};
+use yoke_text::digest;
 
 const MAX_TRIALS: usize = 10_000_000;
 
@@ -100,7 +100,7 @@ fn name_of(folder: &Path) -> Result<String> {
     if !file.exists() {
         write_atomically(&file, new_conversation_id()?.as_bytes())?;
     }
-    read_user_file(&file)
+    Ok(read_user_file(&file)?)
 }
 
 fn collect(

@@ -15,8 +15,8 @@ pub use arguments::Place;
 
 use crate::output::say;
 use arguments::parse_run_id;
-use yoke_text::word;
 use yoke_agent::{Error, Result};
+use yoke_text::word;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -5,9 +5,9 @@ use crate::format::{Task, VERSION};
 use crate::store::RunStore;
 use crate::temporal::Temporal;
 use std::path::{Path, PathBuf};
-use yoke_text::{digest};
-use yoke_sys::{read_user_file};
 use yoke_agent::{Remote, Result, Settings, Sources, State};
+use yoke_sys::read_user_file;
+use yoke_text::digest;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Settings")]

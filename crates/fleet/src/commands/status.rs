@@ -7,9 +7,9 @@ use crate::output::{print, say};
 use crate::store::{RunStore, WIDTH};
 use crate::temporal::Temporal;
 use serde_json::json;
-use yoke_text::{clip, json_line, printable, word};
 use yoke_agent::transcript::{Call, Decision};
 use yoke_agent::{Error, Result};
+use yoke_text::{clip, json_line, printable, word};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -13,8 +13,8 @@ use crate::temporal::{Temporal, Tries};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use yoke_text::{digest, json_line};
 use yoke_agent::{Result, new_conversation_id};
+use yoke_text::{digest, json_line};
 
 #[derive(clap::Args)]
 pub struct Args {

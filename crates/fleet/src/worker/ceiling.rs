@@ -5,9 +5,9 @@ use crate::output::say;
 use crate::store::RunStore;
 use std::path::Path;
 use yoke_agent::transcript::StreamEvent;
-use yoke_sys::{env, read_user_file};
 use yoke_agent::{Agent, Error, Remote, Result, Settings, Sources, find_project_file, is_trusted};
 use yoke_eval::{Attempt, Scratch};
+use yoke_sys::{env, read_user_file};
 
 /// Settings that any task may choose. `Ceiling::agent` checks the device, and the other keys give a
 /// task no further rights.

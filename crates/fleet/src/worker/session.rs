@@ -8,7 +8,6 @@ use crate::format::{Header, RunStatus, Task, TrialOrder, cancellation, question_
 use crate::snapshots::Mirror;
 use std::sync::{Arc, Mutex};
 use yoke_agent::model::Price;
-use yoke_agent::tools::BUILTIN_TOOLS;
 use yoke_agent::tools::{BUILTIN_TOOLS, Toolbox};
 use yoke_agent::transcript::{ErrorKind, Interrupt, Stop};
 use yoke_agent::{

@@ -9,8 +9,8 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
-use yoke_sys::{Folder};
-use yoke_text::{digest};
+use yoke_sys::Folder;
+use yoke_text::digest;
 
 const MAX_TOKENS: usize = 1 << 22;
 

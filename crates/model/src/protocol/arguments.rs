@@ -1,8 +1,8 @@
 //! From `59, fahrenheit, celsius` to named, typed arguments, and back.
 
 use serde_json::{Map, Value};
-use yoke_transcript::ToolSpec;
 use yoke_text::{leading_json, lenient_json, schema, spaced_json};
+use yoke_transcript::ToolSpec;
 
 /// The value in the type that the tool declares for `parameter`, where it can be read so.
 pub fn typed(mut value: Value, tool: Option<&ToolSpec>, parameter: &str) -> Value {

@@ -2,8 +2,8 @@
 
 use super::{Action, Proposal, arguments};
 use serde_json::Value;
-use yoke_transcript::ToolSpec;
 use yoke_text::leading_json;
+use yoke_transcript::ToolSpec;
 
 /// How many opening braces are tried, so that a hostile reply costs linear time.
 const MAX_STARTS: usize = 32;

@@ -2,8 +2,8 @@
 
 use super::arguments::typed;
 use serde_json::{Map, Value};
-use yoke_transcript::ToolSpec;
 use yoke_text::{leading_json, lenient_json};
+use yoke_transcript::ToolSpec;
 
 /// What starts a call anywhere in a reply.
 pub const OPENERS: &[&str] =

@@ -1,8 +1,8 @@
 //! Reading both ReAct forms. Either is accepted under either name, since models mix them.
 
 use super::{Action, Proposal, arguments};
-use yoke_transcript::ToolSpec;
 use yoke_text::leading_json;
+use yoke_transcript::ToolSpec;
 
 const LABELS: [&str; 6] =
     ["thought", "action input", "action", "final answer", "observation", "question"];

@@ -1,17 +1,20 @@
 //! Anthropic's Messages API.
 
-use super::names::{Ids, wire_name};
-use super::api::{Headers, Decoder, Exchange, unfinished, Api};
+use super::api::{Api, Decoder, Exchange, Headers, unfinished};
 use super::history::{HistoryFormat, Rendered};
-use super::json::{answer_schema, count, join_turn, list, non_empty, parameters, present, split_system};
+use super::json::{
+    answer_schema, count, join_turn, list, non_empty, parameters, present, split_system,
+};
+use super::names::{Ids, wire_name};
 use crate::device::{Request, Sink};
 use crate::preset::Preset;
-use yoke_net::http::transient;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use yoke_net::http::transient;
 use yoke_transcript::{
-    Call, Error, ErrorKind, Message, Meta, Part, Reasoning, Result, Role, StreamEvent, ToolSpec, Usage,
+    Call, Error, ErrorKind, Message, Meta, Part, Reasoning, Result, Role, StreamEvent, ToolSpec,
+    Usage,
 };
 
 pub(crate) const FORMAT: &str = "anthropic";
@@ -33,7 +36,8 @@ fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
         output.insert("effort".into(), effort.into());
     }
     if let Some(schema) = answer_schema(preset, request) {
-        output.insert("format".into(), json!({"type": "json_schema", "schema": enforceable(schema)}));
+        output
+            .insert("format".into(), json!({"type": "json_schema", "schema": enforceable(schema)}));
     }
     let cached = json!({"type": "ephemeral"});
     let body = json!({
@@ -119,7 +123,8 @@ fn blocks_of(message: &Message, ids: &mut Ids) -> Vec<Value> {
         blocks.extend(before_part.filter_map(thinking_block));
         blocks.extend(message.content.get(place).and_then(|part| block(part, ids)));
     }
-    let is_thinking = |block: &Value| block["type"] == "thinking" || block["type"] == "redacted_thinking";
+    let is_thinking =
+        |block: &Value| block["type"] == "thinking" || block["type"] == "redacted_thinking";
     if blocks.last().is_none_or(is_thinking) {
         blocks.push(json!({"type": "text", "text": "(empty)"}));
     }
@@ -281,7 +286,7 @@ impl Decoder for Blocks {
             used("output_tokens"),
         );
         usage.cached_tokens = cached;
-usage.cache_write_tokens = written;
+        usage.cache_write_tokens = written;
         meta.usage = Some(usage);
         Ok(meta)
     }

@@ -25,7 +25,13 @@ pub struct Api {
 impl Api {
     /// The most common choices.
     pub const fn new(exchange: fn(&str, &Preset, &Request) -> Exchange) -> Self {
-        Self { exchange, headers: bearer, history: None, streams_lines: false, has_native_calls: true }
+        Self {
+            exchange,
+            headers: bearer,
+            history: None,
+            streams_lines: false,
+            has_native_calls: true,
+        }
     }
 }
 
@@ -52,4 +58,3 @@ pub fn unfinished() -> Error {
     transient("the reply ended before it was complete")
         .hint("continue the run; if it happens again, the prompt may be past the server's window")
 }
-

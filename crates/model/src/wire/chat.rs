@@ -1,11 +1,11 @@
 //! Requests to OpenAI's Chat Completions, and to the many servers that copy it.
 
-use super::names::{Ids, wire_name};
-use super::api::{Exchange, Api};
+use super::api::{Api, Exchange};
+use super::chat_reply::{CALL_FIELDS, ChatDecoder, MESSAGE_FIELDS};
 use super::history::{HistoryFormat, Rendered};
 use super::json::{answer_schema, non_empty, parameters};
-use super::chat_reply::{CALL_FIELDS, ChatDecoder, MESSAGE_FIELDS};
-use crate::device::{Request};
+use super::names::{Ids, wire_name};
+use crate::device::Request;
 use crate::preset::Preset;
 use serde_json::{Value, json};
 use yoke_transcript::{CallResult, Image, Message, Part, Role};

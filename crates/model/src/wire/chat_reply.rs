@@ -2,9 +2,9 @@
 
 use super::api::{Decoder, unfinished};
 use super::json::{count, list, present};
-use crate::device::{Sink};
-use yoke_net::http::transient;
+use crate::device::Sink;
 use serde_json::Value;
+use yoke_net::http::transient;
 use yoke_transcript::{Call, Error, Meta, Reasoning, Result, StreamEvent, Usage};
 
 /// The `format` of reasoning blocks that hold fields to send back on the message.

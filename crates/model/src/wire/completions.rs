@@ -1,9 +1,9 @@
 //! Raw `/v1/completions`, for a base model behind a server. Its tools come by a text protocol.
 
-use super::api::{Exchange, Api};
-use super::json::{non_empty};
+use super::api::{Api, Exchange};
 use super::chat_reply::ChatDecoder;
-use crate::device::{Request};
+use super::json::non_empty;
+use crate::device::Request;
 use crate::preset::Preset;
 use serde_json::json;
 

@@ -61,7 +61,9 @@ impl HttpDevice {
         let preset = &self.endpoint.preset;
         if let Some(fields) = body.as_object_mut() {
             fields.retain(|_, value| !value.is_null());
-            if request.sampling.reasoning_effort.as_deref() == Some("none") && !preset.no_thinking.is_empty() {
+            if request.sampling.reasoning_effort.as_deref() == Some("none")
+                && !preset.no_thinking.is_empty()
+            {
                 fields.remove("reasoning_effort");
                 fields.extend(preset.no_thinking.clone());
             }
@@ -95,7 +97,8 @@ impl HttpDevice {
         let deadline = Instant::now() + seconds(timeouts.first_token);
         let url = format!("{}{path}", self.endpoint.url);
         let headers = self.headers(request);
-        let mut response = self.client.send(&url, &headers, Some(body), deadline, &request.interrupt)?;
+        let mut response =
+            self.client.send(&url, &headers, Some(body), deadline, &request.interrupt)?;
         if response.status() >= 300 {
             let body = response.body(1 << 20, deadline).unwrap_or_default();
             return Err(failure::from_response(&response, &body));

@@ -1,9 +1,9 @@
 //! What a server's error means for the loop: retry, compact, or give up.
 
 use crate::preset::seconds;
-use yoke_net::http::Response;
 use serde_json::Value;
 use std::time::{Duration, SystemTime};
+use yoke_net::http::Response;
 use yoke_text::clip;
 use yoke_transcript::{Error, ErrorCode, ErrorKind};
 
@@ -42,7 +42,8 @@ const REFUSED: &[&str] = &["invalid_request", "not_found", "invalid_argument", "
 pub fn from_response(response: &Response<'_>, body: &[u8]) -> Error {
     let body =
         serde_json::from_slice(body).unwrap_or_else(|_| Value::from(String::from_utf8_lossy(body)));
-    let error = classify(Some(response.status()), &body, wait_in_headers(response)).with_http_status(response.status());
+    let error = classify(Some(response.status()), &body, wait_in_headers(response))
+        .with_http_status(response.status());
     match (response.header("x-should-retry"), error.kind()) {
         (Some("false"), ErrorKind::Transient { .. }) => error.into_outage(),
         (Some("true"), ErrorKind::Failed) => {

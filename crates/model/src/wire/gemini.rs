@@ -1,8 +1,10 @@
 //! Gemini's `streamGenerateContent`.
 
+use super::api::{Api, Decoder, Exchange, Headers, unfinished};
+use super::json::{
+    answer_schema, count, join_turn, list, non_empty, parameters, present, split_system,
+};
 use super::names::{Ids, is_minted, wire_name};
-use super::api::{Headers, Decoder, Exchange, unfinished, Api};
-use super::json::{answer_schema, count, join_turn, list, non_empty, parameters, present, split_system};
 use crate::device::{Request, Sink};
 use crate::preset::Preset;
 use serde_json::{Map, Value, json};

@@ -79,7 +79,8 @@ impl History {
     ) -> String {
         let messages = if format.has_system_apart { split_system(messages).1 } else { messages };
         let is_same = |(old, new): (&Arc<Message>, _)| Arc::ptr_eq(old, new) || old == new;
-        if self.messages.len() > messages.len() || !self.messages.iter().zip(messages).all(is_same) {
+        if self.messages.len() > messages.len() || !self.messages.iter().zip(messages).all(is_same)
+        {
             *self = Self::default();
         }
         for message in &messages[self.messages.len()..] {

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 use std::collections::{HashSet, VecDeque};
-use yoke_transcript::ToolSpec;
 use yoke_text::digest;
+use yoke_transcript::ToolSpec;
 
 fn is_plain(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '-'

@@ -1,9 +1,9 @@
 //! Ollama's own chat API, which can be told to refuse a prompt that does not fit.
 
+use super::api::{Api, Decoder, Exchange, unfinished};
 use super::chat::{result_text, tools};
-use super::names::wire_name;
-use super::api::{Decoder, Exchange, unfinished, Api};
 use super::json::{answer_schema, count, list, non_empty, present};
+use super::names::wire_name;
 use crate::device::{Request, Sink};
 use crate::preset::Preset;
 use serde_json::{Value, json};

@@ -27,7 +27,8 @@ pub fn read(
 ) -> Result<Meta> {
     let content_type = response.header("content-type").unwrap_or_default().to_lowercase();
     if content_type.contains("html") {
-        return Err(Error::failed("the server sent a web page").hint("check the base URL, which often ends in /v1"));
+        return Err(Error::failed("the server sent a web page")
+            .hint("check the base URL, which often ends in /v1"));
     }
     let mut deadline = patience.first_token;
     let mut progress = Progress::default();
@@ -93,4 +94,3 @@ impl Progress {
         Ok(())
     }
 }
-

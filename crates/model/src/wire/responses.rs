@@ -1,10 +1,10 @@
 //! OpenAI's Responses API, used without server-side state.
 
+use super::api::{Api, Decoder, Exchange, unfinished};
 use super::chat::{data_url, result_text, valid_arguments};
-use super::names::{Ids, wire_name};
-use super::api::{Decoder, Exchange, unfinished, Api};
 use super::history::{HistoryFormat, Rendered};
 use super::json::{answer_schema, count, list, non_empty, parameters, present, split_system};
+use super::names::{Ids, wire_name};
 use crate::device::{Request, Sink};
 use crate::preset::Preset;
 use serde_json::{Value, json};
@@ -101,7 +101,9 @@ fn push_output(message: &Message, ids: &mut Ids, items: &mut Vec<Value>) {
             (None, Some(text)) => json!({"type": "message", "role": "assistant", "content": text}),
             (None, None) => continue,
         };
-        if part.text.is_some() && let Some(phase) = stored(PHASE).next_back() {
+        if part.text.is_some()
+            && let Some(phase) = stored(PHASE).next_back()
+        {
             item["phase"] = phase;
         }
         items.extend(stored(FORMAT).chain([item]));
@@ -168,7 +170,7 @@ impl Items {
         };
         let meta = self.meta.insert(Meta::default());
         meta.usage = Some(usage);
-meta.stop_reason = Some(reason.into());
+        meta.stop_reason = Some(reason.into());
         Ok(())
     }
 }

@@ -9,9 +9,9 @@ use super::{Git, config};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
+use yoke_sys::now_ms;
 use yoke_sys::{Stamp, no_links, paths};
-use yoke_text::{clip};
-use yoke_sys::{now_ms};
+use yoke_text::clip;
 use yoke_transcript::{Error, Result};
 
 const TODO_LISTS: [&str; 2] = ["rebase-merge/git-rebase-todo", "sequencer/todo"];

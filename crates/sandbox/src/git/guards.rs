@@ -3,9 +3,9 @@
 use super::repository::Repository;
 use super::{Git, config};
 use std::path::{Path, PathBuf};
+use yoke_sys::home;
 use yoke_sys::paths;
 use yoke_transcript::Result;
-use yoke_sys::home;
 
 /// Keys whose value is a command line, with `*` for a subsection.
 const COMMANDS: &[&str] = &[

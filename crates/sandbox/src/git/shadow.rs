@@ -13,8 +13,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use yoke_sys::{Stamp, no_links, paths};
-use yoke_text::{digest};
 use yoke_sys::{now_ms, write_atomically};
+use yoke_text::digest;
 use yoke_transcript::{Error, Result};
 
 /// Where a command sees the real repositories, read-only.

@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use std::io::Write;
 use std::ops::Range;
 use yoke_sys::no_links;
-use yoke_transcript::ToolSpec;
 use yoke_text::clip;
+use yoke_transcript::ToolSpec;
 
 /// A tool that computes a file's new content.
 pub struct Change {

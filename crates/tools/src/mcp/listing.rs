@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use yoke_transcript::Result;
+use yoke_sys::write_atomically;
 use yoke_text::{clip, digest, json_line};
-use yoke_sys::{write_atomically};
+use yoke_transcript::Result;
 
 const FRESH_FOR: Duration = Duration::from_secs(86_400);
 

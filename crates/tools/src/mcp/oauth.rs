@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
+use yoke_sys::write_atomically;
 use yoke_text::{digest, json_line};
-use yoke_sys::{write_atomically};
 use yoke_transcript::{Error, Result};
 
 fn file_for(state: &Path, url: &str, ending: &str) -> PathBuf {

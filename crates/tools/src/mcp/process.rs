@@ -11,8 +11,8 @@ use std::time::Duration;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
 use tokio::process::{ChildStdin, Command};
 use tokio::sync::watch;
-use yoke_text::clip;
 use yoke_sys::child::detach;
+use yoke_text::clip;
 use yoke_transcript::{Error, Result};
 
 pub const MAX_MESSAGE_BYTES: usize = 32 << 20;

@@ -7,9 +7,9 @@ use crate::sandbox::{Access, HostRequests, Trace};
 use crate::{CallContext, HostAnswer, HostPattern, Output};
 use std::os::unix::process::CommandExt;
 use std::time::{Duration, Instant};
+use yoke_sys::child::Ending;
 use yoke_sys::process::Group;
 use yoke_transcript::Result;
-use yoke_sys::child::Ending;
 
 /// How often a wait looks for an interrupt, and for a connection that needs an answer.
 pub const TICK: Duration = Duration::from_millis(20);

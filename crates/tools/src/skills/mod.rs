@@ -9,8 +9,8 @@ use crate::tool::{Assessment, Output, Tool, text};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use yoke_sys::home;
 use yoke_text::{clip, nearest};
-use yoke_sys::{home};
 use yoke_transcript::{Effect, ToolSpec};
 
 /// The name of the tool.

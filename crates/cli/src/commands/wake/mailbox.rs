@@ -3,8 +3,8 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use yoke_text::digest;
 use yoke_agent::{Error, Result};
+use yoke_text::digest;
 
 /// A file that changed more recently than this may still be being written.
 const MIN_AGE: Duration = Duration::from_millis(300);

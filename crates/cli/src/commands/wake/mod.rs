@@ -13,10 +13,10 @@ use std::io::BufReader;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
-use yoke_text::{clip, digest};
-use yoke_sys::{now_ms, utc};
 use yoke_agent::transcript::{Meta, Record, read_records};
 use yoke_agent::{Error, Message, Result, Transcript};
+use yoke_sys::{now_ms, utc};
+use yoke_text::{clip, digest};
 
 const POLL: Duration = Duration::from_millis(100);
 const MAX_INLINE_CHARACTERS: usize = 12_000;
