@@ -5,7 +5,9 @@
 
 use std::path::Path;
 use yoke_agent::transcript::{Call, Role};
-use yoke_agent::{Agent, Judgement, Message, Next, Settings, Stretch, Transcript, model};
+use yoke_agent::{
+    Agent, Folders, Judgement, Message, Next, Runtime, Settings, Stretch, Transcript, model,
+};
 
 const STEPS: usize = 20;
 
@@ -18,8 +20,10 @@ fn trial(folder: &Path, every: Option<usize>, mut random: fastrand::Rng) -> [f64
     std::fs::create_dir(folder).unwrap();
     let mut settings = Settings::default();
     settings.workspace = folder.into();
-    (settings.budget.max_steps, settings.budget.max_tool_calls) = (10_000, 10_000);
-    (settings.review.every, settings.review.max_redos) = (every, 1000);
+    settings.budget.max_steps = 10_000;
+    settings.budget.max_tool_calls = 10_000;
+    settings.review.every = every;
+    settings.review.max_redos = 1000;
     let mut luck = random.fork();
     // It goes by its context alone, and never writes a name twice. So it finishes with exactly 20
     // files only if a rollback takes back both.
@@ -33,7 +37,10 @@ fn trial(folder: &Path, every: Option<usize>, mut random: fastrand::Rng) -> [f64
             vec![Call::new("c", "write", arguments.to_string()).into()],
         ))
     });
-    let mut agent = Agent::new(settings).unwrap().with_model(worker);
+    let runtime = Runtime::new(settings)
+        .unwrap()
+        .with_folders(Folders::under(&folder.with_file_name("state")));
+    let mut agent = Agent::from_runtime(runtime).unwrap().with_model(worker);
     if every.is_some() {
         let folder = folder.to_path_buf();
         agent = agent.with_reviewer(move |stretch: &Stretch| {
@@ -68,8 +75,6 @@ fn trial(folder: &Path, every: Option<usize>, mut random: fastrand::Rng) -> [f64
 fn review_in_stretches_matches_the_arithmetic() {
     // Each `write` syncs, which is quick in memory.
     let scratch = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
-    // SAFETY: this is the program's only test, and it has started no thread.
-    unsafe { std::env::set_var("XDG_STATE_HOME", scratch.path().join("state")) };
     // Few by default, so that the crate's tests answer quickly. `make test` asks for more.
     let trials = std::env::var("TRIALS").map_or(50, |trials| trials.parse().unwrap());
     let predictions = [

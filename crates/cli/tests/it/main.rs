@@ -13,12 +13,14 @@ mod git;
 mod git_guards;
 mod grants;
 mod guards;
+mod hooks;
 #[cfg(target_os = "linux")]
 mod hosts;
 mod mock;
 mod openai;
 mod patch;
 mod policy;
+mod remembering;
 mod review;
 mod room;
 #[cfg(target_os = "linux")]

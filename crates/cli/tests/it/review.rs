@@ -54,7 +54,7 @@ fn when_redos_run_out_it_fails_and_says_what_is_on_disk() {
         .exits(1)
         .says("as the last try left them");
     assert_eq!(room.get("f"), "2");
-    assert_eq!(room.run(&["--until", "grep 3 f"]).exits(0).out, "c\n");
+    assert_eq!(room.run(&["--max-redos", "2"]).exits(0).out, "c\n");
 }
 
 #[test]

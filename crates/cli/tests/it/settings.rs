@@ -119,17 +119,6 @@ fn devices_says_what_each_lacks() {
 }
 
 #[test]
-fn a_forgotten_flag_keeps_only_what_tightens() {
-    let mut room = Room::new();
-    room.settings("[tools.send]\ncommand = ['true']");
-    for (level, second_turn) in [("approve", write("f", "")), ("alone", call("send", json!({})))] {
-        room.script(&[say("one"), second_turn]);
-        room.run(&["--autonomy", level]).exits(0);
-        room.run(&["again"]).exits(4);
-    }
-}
-
-#[test]
 fn rules_that_come_late_apply_and_those_that_cannot_are_named() {
     let mut room = Room::new();
     room.script(&[say("one"), write("f", ""), say("two")]);
