@@ -4,7 +4,7 @@ import json
 import tomllib
 from pathlib import Path
 
-from mcp_support import Scripted, called, listed, model, results
+from mcp_support import Scripted, add_server, called, listed, model, results
 
 
 def entry(server, **keys):
@@ -155,3 +155,34 @@ def test_add_writes_a_server_that_works_and_keeps_the_rest_of_the_file(yoke):
     yoke("mcp", "add", "--user", "web", url, "--header", "Authorization: Bearer ${KEY}")
     own = tomllib.loads((yoke.folder / "config/yoke/yoke.toml").read_text())
     assert own == {"mcp": {"web": {"url": url, "headers": {"Authorization": "Bearer ${KEY}"}}}}
+
+
+def test_a_priced_tool_meets_the_spending_limit_and_the_hard_cap(yoke):
+    server = Scripted(yoke).add('costs.echo = "args.n * 2"')
+    steps = [[("mcp__cafe__echo", {"n": n})] for n in (2, 20, 4)]
+    limits = ["-c", "limits.spend=10", "-c", "limits.hard_cap=30"]
+    transcript = yoke.work / "t.jsonl"
+    done = yoke.attempt("run", *model(yoke, *steps), *limits, "--transcript", transcript, "Go.")
+    assert done.returncode == 4
+    assert "it costs 8, and 4 of the 10 allowed is spent" in done.stderr
+    assert "limits nothing" not in done.stderr
+    assert "hard cap" in results(transcript)[1]
+    assert server.called() == ["echo"]
+
+
+def test_only_the_named_tools_are_offered_and_a_misspelt_price_is_named(yoke):
+    server = Scripted(yoke).add('tools = ["e*", "look"]\ncosts.ecko = 1')
+    assert set(listed(yoke)) == {"mcp__cafe__echo", "mcp__cafe__env", "mcp__cafe__look"}
+    done = yoke.attempt("tools", "call", "--autonomy", "alone", "mcp__cafe__weigh")
+    assert done.returncode != 0
+    assert "did you mean `echo`?" in done.stderr
+    assert server.called() == []
+
+
+def test_a_run_stops_for_a_server_that_is_down_only_if_it_is_required(yoke):
+    add_server(yoke, "down", ["false"])
+    assert yoke("run", *model(yoke, "Hello."), "Hello?") == "Hello.\n"
+    done = yoke.attempt("run", *model(yoke, "Hello."), "-c", "mcp.down.required=true", "Hello?")
+    assert done.returncode != 0
+    assert "`required`" in done.stderr
+    assert done.stdout == ""

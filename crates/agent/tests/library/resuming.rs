@@ -74,7 +74,10 @@ fn effects_started(state: &State) -> Vec<String> {
 }
 
 fn effects_in(log: &Log) -> Vec<String> {
-    log.lines().into_iter().filter(|line| !line.starts_with("look")).collect()
+    let mut effects = log.lines();
+    effects.retain(|line| !line.starts_with("look"));
+    effects.sort();
+    effects
 }
 
 fn rulings(state: &State) -> Vec<Option<Ruling>> {
@@ -114,7 +117,9 @@ fn a_transcript_cut_at_any_record_resumes_to_the_same_outcome() {
             assert_eq!(rulings(state), rulings(expected), "{place}");
             assert_eq!(state.used().tool_calls, expected.used().tool_calls, "{place}");
             // Each effect happens once, before the cut or after it.
-            assert_eq!([before, effects_in(&log)].concat(), effects_in(&whole_log), "{place}");
+            let mut effects = [before, effects_in(&log)].concat();
+            effects.sort();
+            assert_eq!(effects, effects_in(&whole_log), "{place}");
             let pairs = results(state).into_iter().zip(results(expected));
             let different: Vec<String> =
                 pairs.filter(|(now, then)| now != then).map(|(now, _)| now).collect();

@@ -32,7 +32,7 @@ fn exit_2_blocks_a_call_and_the_model_gets_the_reason_in_each_wiring() {
     room.script(&turns);
     room.shell_loop().exits(0);
     assert_eq!(room.results(), [refused, refused, "fine\n"]);
-    let direct = room.yoke(&["exec", "bash", r#"{"command": "touch forbidden"}"#]);
+    let direct = room.yoke(&["tools", "call", "bash", "command=touch forbidden"]);
     has(&format!("{}{}", direct.out, direct.err), "not that file");
     assert!(!room.exists("forbidden"));
     has(&room.yoke(&["show", "t.jsonl"]).out, "blocked: not that file");
@@ -109,7 +109,7 @@ fn a_replaced_result_is_stored_nowhere_however_long_it_was() {
     // A long result that stands is still kept whole.
     hook(&room, "PostToolUse", "true", "");
     room.play(&commands[1..], &[]);
-    has(&room.sh("grep -rl s3cret ../home").out, "blobs");
+    has(&room.sh("grep -rl s3cret ../home").out, "yoke/output");
 }
 
 #[test]
