@@ -4,7 +4,6 @@ use super::manifest::{Entry, Kind};
 use super::store::{Store, cannot_save, entry_of};
 use yoke_transcript::Result;
 
-#[doc(hidden)]
 impl Store<'_> {
     /// The same store, for snapshots that hold ignored files too.
     #[must_use]

@@ -15,23 +15,12 @@ mod transcript_args;
 mod wiring;
 
 use clap::Parser;
-use commands::Command;
+use commands::Cli;
 use std::ffi::OsString;
 use std::io::IsTerminal;
 use std::path::Path;
 use std::process::ExitCode;
 use yoke_agent::transcript::{ErrorKind, Stop};
-
-/// An agent harness whose loop belongs to you.
-///
-/// Start with `yoke chat`, or `yoke run "your task"`. Each stage of that loop is also a filter over one JSONL
-/// transcript: llm, codec, gate, act, review, compact and status.
-#[derive(Parser)]
-#[command(name = "yoke", bin_name = "yoke", version, max_term_width = 100)]
-struct Cli {
-    #[command(subcommand)]
-    command: Command,
-}
 
 fn main() -> ExitCode {
     logging::start();

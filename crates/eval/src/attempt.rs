@@ -30,6 +30,7 @@ pub struct Attempt<'a> {
 
 /// How far a trial has got. With the transcript, it is all that another machine needs to go on.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Play {
     /// What user and agent said, in turn.
     dialogue: Vec<Message>,
@@ -145,7 +146,10 @@ impl Attempt<'_> {
         agent.end_session(transcript, "other");
         let mut trial = self.trial.clone();
         trial.reward = reward;
-        (trial.cause, trial.detail) = failure.unzip();
+        if let Some((cause, detail)) = failure {
+            trial.cause = Some(cause);
+            trial.detail = Some(detail);
+        }
         trial.helper_tokens = play.tokens;
         trial.helper_cost = play.cost;
         measure(&mut trial, transcript.state());

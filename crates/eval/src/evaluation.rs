@@ -81,6 +81,18 @@ impl Budget {
     }
 }
 
+/// How far an evaluation has got.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The places of the trials that have a reward.
+    pub done: HashSet<usize>,
+    /// The tokens spent, helpers' included.
+    pub tokens: f64,
+    /// The US dollars spent, helpers' included.
+    pub cost: f64,
+}
+
 impl Evaluation {
     /// `k` trials of each task, one at a time, with no overall budget.
     pub fn new(suite: Suite, k: u64) -> Self {
@@ -138,7 +150,6 @@ impl Evaluation {
 
     /// The trial at a place in the order. Every task and variant runs once before any runs again,
     /// so that the results are balanced even if the evaluation stops early.
-    #[doc(hidden)]
     pub fn attempt(&self, place: usize) -> Attempt<'_> {
         let variant = &self.variants[place % self.variants.len()];
         let task = &self.suite.tasks[place % self.trials_per_round() / self.variants.len()];
@@ -197,30 +208,27 @@ impl Evaluation {
         self.suite.tasks.iter().try_for_each(|task| task.check_tool_names(&tools))
     }
 
-    /// Which places have a reward in `folder`, and the tokens and dollars spent there. It fails if
-    /// those results are of other tasks or settings.
-    #[doc(hidden)]
-    pub fn progress(&self, folder: &Path) -> Result<(HashSet<usize>, (f64, f64))> {
+    /// How far the results in `folder` have got. It fails if they are of other tasks or settings.
+    pub fn progress(&self, folder: &Path) -> Result<Progress> {
         let firsts = (0..self.trials_per_round()).map(|place| (place, self.attempt(place).trial));
         let known: HashMap<_, _> = firsts
             .map(|(place, trial)| ((trial.variant, trial.task_id), (place, trial.fingerprint)))
             .collect();
-        let mut done = HashSet::new();
-        let mut spent = (0.0, 0.0);
+        let mut progress = Progress::default();
         let mut stale = None;
         if crate::results::file_at(folder).is_file() {
             read_results(folder, |trial| {
-                spent = (
-                    spent.0 + trial.tokens as f64 + trial.helper_tokens as f64,
-                    spent.1 + trial.cost + trial.helper_cost,
-                );
+                progress.tokens += trial.tokens as f64 + trial.helper_tokens as f64;
+                progress.cost += trial.cost + trial.helper_cost;
                 match known.get(&(trial.variant.clone(), trial.task_id.clone())) {
                     _ if trial.reward.is_none() => {}
                     Some((_, fingerprint)) if *fingerprint != trial.fingerprint => {
                         stale = Some(trial.task_id)
                     }
                     Some((place, _)) if trial.trial < self.k => {
-                        done.extend([place + trial.trial as usize * self.trials_per_round()])
+                        progress
+                            .done
+                            .insert(place + trial.trial as usize * self.trials_per_round());
                     }
                     _ => {}
                 }
@@ -233,7 +241,7 @@ impl Evaluation {
             ))
             .hint("name a new folder with -o"));
         }
-        Ok((done, spent))
+        Ok(progress)
     }
 
     /// Runs the trials that have no reward in `folder` yet. `finished` hears of each, with how many
@@ -246,7 +254,7 @@ impl Evaluation {
     ) -> Result<Outcome> {
         let mut results = ResultsFile::open(folder)?;
         std::fs::create_dir_all(folder.join("transcripts"))?;
-        let (done, (spent_tokens, spent_cost)) = self.progress(folder)?;
+        let Progress { done, tokens: spent_tokens, cost: spent_cost } = self.progress(folder)?;
         let budget = Arc::new(Budget {
             spent: Mutex::default(),
             max_tokens: self.max_tokens,

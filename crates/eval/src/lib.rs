@@ -18,9 +18,7 @@ mod check;
 mod evaluation;
 mod helpers;
 mod junit;
-#[doc(hidden)]
 pub mod plan;
-#[doc(hidden)]
 pub mod replay;
 mod report;
 mod results;
@@ -30,11 +28,10 @@ mod statistics;
 mod suite;
 mod user;
 
-pub use evaluation::{Evaluation, Outcome};
+pub use evaluation::{Evaluation, Outcome, Progress};
 pub use junit::write_junit;
 pub use report::report;
 pub use results::{RESULTS_VERSION, Trial, read_results};
 pub use score::{Comparison, Estimate, Score, Scorer, Spending};
 pub use suite::{Suite, Task, Variant};
-#[doc(hidden)]
 pub use {attempt::Attempt, attempt::Play, results::ResultsFile, scratch::Scratch};

@@ -13,6 +13,7 @@ use yoke_text::word;
 
 /// The first place where today differs from the record.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct Difference {
     /// `decision`, `stop` or `result`.
     pub kind: &'static str,
@@ -28,6 +29,7 @@ pub struct Difference {
 
 /// What a replay found.
 #[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
 pub struct Replay {
     /// How many decisions were the same.
     pub decisions: usize,
@@ -174,9 +176,11 @@ pub fn results(
         *folder =
             folder.strip_prefix(original.root()).map_or_else(|_| folder.clone(), PathBuf::from);
     }
-    (settings.workspace, settings.on_ask, settings.review) =
-        (scratch.root().into(), OnAsk::Wait, Default::default());
-    let (mut agent, mut transcript) = (wiring(settings)?, Transcript::in_memory());
+    settings.workspace = scratch.root().into();
+    settings.on_ask = OnAsk::Wait;
+    settings.review = Default::default();
+    let mut agent = wiring(settings)?;
+    let mut transcript = Transcript::in_memory();
     if let Err(error) = agent.rewind_copy(&whole, &original) {
         replay
             .notes

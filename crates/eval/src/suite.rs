@@ -80,13 +80,11 @@ impl Task {
     }
 
     /// The text of its file, the folder that holds it, and the suite's.
-    #[doc(hidden)]
     pub fn source(&self) -> (&str, &[PathBuf; 2]) {
         (&self.source.text, &self.folders)
     }
 
     /// A task from those alone, for a machine that gets the files and settings another way.
-    #[doc(hidden)]
     pub fn from_source(text: &str, folders: [PathBuf; 2]) -> Result<Self> {
         let source = Source { path: TASK_FILE.into(), text: text.into() };
         let (id, overlays, digest) = Default::default();
@@ -94,7 +92,6 @@ impl Task {
     }
 
     /// Fails if a check names a tool that does not exist, since a misspelt `forbidden` always holds.
-    #[doc(hidden)]
     pub fn check_tool_names(&self, known: &BTreeSet<String>) -> Result<()> {
         let mut named = self.file.check.tools();
         let Some(name) = named.find(|name| !known.contains(*name) && !name.starts_with("mcp__"))

@@ -56,5 +56,4 @@ fn ensure_room(folder: &std::path::Path, bytes: u64) -> yoke_transcript::Result<
     ))
     .hint("free some space, or point HF_HOME and XDG_CACHE_HOME at a larger disk"))
 }
-#[doc(hidden)]
 pub use cpu::cpu_use;

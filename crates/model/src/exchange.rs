@@ -88,8 +88,9 @@ fn message(role: Role, content: &Value) -> Result<Message> {
             .into(),
             ("thinking" | "redacted_thinking", _) => {
                 let mut thinking = Reasoning::opaque(anthropic::FORMAT, block.clone());
-                (thinking.text, thinking.part, thinking.bound) =
-                    (text(&block["thinking"]).into(), new.content.len(), true);
+                thinking.text = text(&block["thinking"]).into();
+                thinking.part = new.content.len();
+                thinking.bound = true;
                 new.reasoning.push(thinking);
                 continue;
             }

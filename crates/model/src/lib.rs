@@ -35,6 +35,6 @@ pub use local::LocalOptions;
 pub use model::Model;
 pub use preset::{Driver, Preset, Timeouts};
 pub use price::Price;
-pub use protocol::Protocol;
+pub use protocol::kind::Protocol;
 pub use protocol::scan::held_back;
 pub use yoke_net::http;

@@ -1,6 +1,6 @@
 //! One model turn, with what is the same for every device.
 
-use crate::protocol::{self, Protocol};
+use crate::protocol::{self, kind::Protocol};
 use crate::{Device, Price, Request, Sink};
 use std::time::{Duration, Instant};
 use yoke_transcript::{Error, ErrorKind, Fold, Message, Meta, Record, Result, StreamEvent};

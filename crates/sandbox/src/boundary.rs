@@ -1,6 +1,6 @@
 //! Which paths are open to a model, whether it uses a command or a file tool.
 
-use crate::env_files::EnvFiles;
+use crate::env_files::{EnvFiles, Project};
 use crate::git::{self, Git, Repository};
 use crate::{SandboxSettings, secrets};
 use std::path::{Path, PathBuf};
@@ -32,6 +32,21 @@ pub struct Boundary {
     /// yoke's state folder.
     pub(crate) state: PathBuf,
     pub(crate) env_files: EnvFiles,
+}
+
+impl Project for Boundary {
+    fn has_folder(&self, folder: &Path) -> bool {
+        self.is_in_work_folder(folder)
+            || self.repository_root().is_some_and(|root| folder.starts_with(root))
+    }
+
+    fn trusted_git(&self) -> Option<Git<'static>> {
+        self.git().ok()
+    }
+
+    fn memory_folder(&self) -> PathBuf {
+        self.state_folder()
+    }
 }
 
 impl Boundary {

@@ -1,6 +1,7 @@
 //! Which `.env` files are secrets. One that git tracks is not, nor one that the model wrote itself.
 
-use crate::{Boundary, git, secrets};
+use crate::git::{self, Git};
+use crate::secrets;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -13,6 +14,18 @@ const MAX_BYTES: u64 = 1 << 20;
 
 /// What decides about a file: its own stamp, and that of its repository's index.
 type Stamps = [Option<Stamp>; 2];
+
+/// The workspace and the repository around it.
+pub trait Project {
+    /// Whether a folder belongs to it.
+    fn has_folder(&self, folder: &Path) -> bool;
+
+    /// A git that no command can have replaced.
+    fn trusted_git(&self) -> Option<Git<'static>>;
+
+    /// Where to keep what is known about its files.
+    fn memory_folder(&self) -> PathBuf;
+}
 
 #[derive(Default)]
 pub struct EnvFiles(Mutex<HashMap<PathBuf, (Stamps, bool)>>);
@@ -32,11 +45,11 @@ struct Memory {
 
 impl EnvFiles {
     /// The secrets among files that are named like one.
-    pub fn secret_among(&self, files: &[PathBuf], boundary: &Boundary) -> Vec<PathBuf> {
+    pub fn secret_among(&self, files: &[PathBuf], project: &impl Project) -> Vec<PathBuf> {
         let mut known = lock(&self.0);
         let mut unknown = BTreeMap::<Option<(PathBuf, PathBuf)>, Vec<(&Path, Stamps)>>::new();
         for file in files.iter().filter(|file| paths::exists(file)) {
-            let checkout = checkout_of(file, boundary);
+            let checkout = checkout_of(file, project);
             let index =
                 checkout.as_ref().and_then(|(git_folder, _)| Stamp::at(&git_folder.join("index")));
             let stamps = [Stamp::at(file), index];
@@ -47,9 +60,9 @@ impl EnvFiles {
         for (checkout, files) in unknown {
             let names: Vec<&Path> = files.iter().map(|(file, _)| *file).collect();
             let tracked = checkout.and_then(|(git_folder, worktree)| {
-                git::tracked_files(&boundary.git().ok()?.at(&git_folder), &worktree, &names).ok()
+                git::tracked_files(&project.trusted_git()?.at(&git_folder), &worktree, &names).ok()
             });
-            update_memory(boundary, |memory| {
+            update_memory(project, |memory| {
                 for (file, stamps) in files {
                     let is_staged = tracked.as_ref().and_then(|tracked| tracked.get(file)).copied();
                     known.insert(file.into(), (stamps, memory.judge(file, is_staged)));
@@ -63,12 +76,12 @@ impl EnvFiles {
     }
 
     /// Notes that the model has just written a file, which was not hidden from it.
-    pub fn claim(&self, file: &Path, boundary: &Boundary) {
+    pub fn claim(&self, file: &Path, project: &impl Project) {
         if secrets::is_env_file(file)
             && let Some(hash) = content_hash(file)
         {
             let mut known = lock(&self.0);
-            update_memory(boundary, |memory| drop(memory.own.insert(file.into(), hash)));
+            update_memory(project, |memory| drop(memory.own.insert(file.into(), hash)));
             known.remove(file);
         }
     }
@@ -100,8 +113,8 @@ impl Memory {
     }
 }
 
-fn update_memory(boundary: &Boundary, change: impl FnOnce(&mut Memory)) {
-    let path = boundary.state_folder().join("env-files.json");
+fn update_memory(project: &impl Project, change: impl FnOnce(&mut Memory)) {
+    let path = project.memory_folder().join("env-files.json");
     let saved = std::fs::read(&path).ok().and_then(|json| serde_json::from_slice(&json).ok());
     let before: Memory = saved.unwrap_or_default();
     let mut memory = before.clone();
@@ -118,15 +131,11 @@ fn content_hash(file: &Path) -> Option<String> {
 }
 
 /// The git folder and the work tree of the checkout that a file of this project is in.
-fn checkout_of(file: &Path, boundary: &Boundary) -> Option<(PathBuf, PathBuf)> {
-    let is_ours = |folder: &&Path| {
-        boundary.is_in_work_folder(folder)
-            || boundary.repository_root().is_some_and(|root| folder.starts_with(root))
-    };
+fn checkout_of(file: &Path, project: &impl Project) -> Option<(PathBuf, PathBuf)> {
     let folder = file
         .ancestors()
         .skip(1)
-        .take_while(is_ours)
+        .take_while(|folder| project.has_folder(folder))
         .find(|folder| paths::exists(&folder.join(".git")))?;
     let dot_git = folder.join(".git");
     Some((git::pointer_target(&dot_git).unwrap_or(dot_git), folder.into()))

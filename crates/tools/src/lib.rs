@@ -37,7 +37,7 @@ mod toolbox;
 mod workspace;
 
 pub use call_context::{CallContext, HostAnswer, HostApprover, ResultStyle};
-pub use fetch::{FetchSettings, PrivateHosts};
+pub use fetch::settings::{FetchSettings, PrivateHosts};
 pub use json_tool::{JsonTool, from_json, hosted};
 pub use mcp::{Elicitation, Era, McpHost, McpSettings, OAuthSettings};
 pub use output::{HeldOutput, bounded, store_blob};

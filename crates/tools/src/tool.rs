@@ -134,7 +134,6 @@ pub struct Assessment {
     /// What it does to each file, if it changes several. Rules judge these too.
     pub file_calls: Vec<FileCall>,
     /// The shell command that it runs.
-    #[doc(hidden)]
     pub script: Option<Script>,
     /// How it wants to leave the sandbox.
     pub escape: Option<String>,

@@ -51,7 +51,6 @@ impl Toolbox {
     }
 
     /// Adds a tool whose schema is known to be valid, and is compiled only if it is called.
-    #[doc(hidden)]
     pub fn add_checked(&mut self, tool: Arc<dyn Tool>) -> Result<()> {
         self.insert(Entry { tool, validator: OnceLock::new() })
     }
@@ -180,7 +179,6 @@ impl Toolbox {
     }
 
     /// Makes a check of values against a schema. It returns the faults, or nothing.
-    #[doc(hidden)]
     pub fn schema_check(
         schema: &Value,
     ) -> Result<impl Fn(&Value) -> Option<String> + Send + Sync + use<>> {

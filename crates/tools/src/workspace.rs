@@ -28,7 +28,6 @@ pub struct Workspace {
     /// What `fetch` may reach.
     pub fetch: crate::FetchSettings,
     /// Checkpoints may come from another machine, so none restores a path outside the workspace.
-    #[doc(hidden)]
     pub is_remote: bool,
 }
 
@@ -87,7 +86,6 @@ impl Workspace {
     }
 
     /// Protects all that another workspace protects.
-    #[doc(hidden)]
     pub fn protect_like(&mut self, other: &Self) {
         other.boundary().protected().iter().for_each(|path| self.protect(path));
     }
@@ -111,7 +109,6 @@ impl Workspace {
     }
 
     /// Whether a resolved path is in the conversation's temp folder, which undo leaves alone.
-    #[doc(hidden)]
     pub fn is_scratch(&self, path: &Path) -> bool {
         path.starts_with(self.boundary().temp_folder(&self.conversation))
     }
@@ -136,31 +133,26 @@ impl Workspace {
     }
 
     /// Deletes the temp folder of a conversation that will not go on.
-    #[doc(hidden)]
     pub fn forget_conversation(&self) {
         yoke_sys::paths::remove(&self.boundary().temp_folder(&self.conversation));
     }
 
     /// Deletes what yoke keeps about a scratch workspace: its checkpoints and packages.
-    #[doc(hidden)]
     pub fn forget(&self) {
         self.boundary().forget();
     }
 
     /// Where this workspace's checkpoints are kept.
-    #[doc(hidden)]
     pub fn checkpoint_folder(&self) -> PathBuf {
         self.boundary().state_folder()
     }
 
     /// What this machine enforces for this workspace.
-    #[doc(hidden)]
     pub fn sandbox_report(&self) -> Report {
         self.sandbox.report(&self.conversation)
     }
 
     /// A command that will run in `folder` with the given access, and with no provider key.
-    #[doc(hidden)]
     pub fn command(
         &self,
         program: impl AsRef<OsStr>,

@@ -4,66 +4,12 @@
 //! that message, from 0), because providers reuse ids.
 
 use crate::message::join_text;
-use crate::{
-    Delegation, Effect, HookRun, Meta, Part, Ruling, ScriptLeg, Stop, ToolSpec, is_default,
-};
-use serde::{Deserialize, Serialize};
+use crate::{Effect, Meta, Part, Ruling, ToolSpec, is_default};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 /// The version of the format that a `context` event names.
 pub const FORMAT_VERSION: u32 = 1;
-
-macro_rules! events {
-    ($($(#[$doc:meta])* $tag:literal => $name:ident,)*) => {
-        /// A record with an `event` field.
-        #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-        #[serde(tag = "event")]
-        #[non_exhaustive]
-        pub enum Event {
-            $($(#[$doc])* #[serde(rename = $tag)] $name($name),)*
-        }
-
-        impl Event {
-            pub(crate) const TAGS: &[&str] = &[$($tag),*];
-        }
-
-        $(impl From<$name> for crate::Record {
-            fn from(event: $name) -> Self {
-                Self::Event(Box::new(Event::$name(event)))
-            }
-        })*
-    };
-}
-
-events! {
-    /// What the model is told and offered from here on.
-    "context" => Context,
-    /// What the gate said about a call.
-    "decision" => Decision,
-    /// A call is about to run.
-    "intent" => Intent,
-    /// One call has finished.
-    "result" => Outcome,
-    /// A script has gone on, and may have made calls.
-    "script" => ScriptLeg,
-    /// A subagent has started or worked.
-    "delegation" => Delegation,
-    /// The workspace was saved.
-    "checkpoint" => Checkpoint,
-    /// A reviewer judged a stretch of steps.
-    "verdict" => Verdict,
-    /// Messages left the model's view.
-    "cut" => Cut,
-    /// The loop cannot go on.
-    "stop" => Stop,
-    /// The user asked to go on after a stop.
-    "resume" => Resume,
-    /// Hooks have run.
-    "hook" => HookRun,
-    /// The conversation runs with other settings from here on.
-    "settings" => RunSettings,
-}
 
 record_struct! {
     /// What the model is told and offered. Later turns reuse it, so each request extends the last.

@@ -48,8 +48,8 @@ mod view;
 
 pub use error::{Error, ErrorCode, ErrorKind, Result};
 pub use event::{
-    Checkpoint, Context, Cut, Decision, Event, FORMAT_VERSION, HostDecision, Intent, Outcome,
-    Resume, RunSettings, Verdict,
+    Checkpoint, Context, Cut, Decision, FORMAT_VERSION, HostDecision, Intent, Outcome, Resume,
+    RunSettings, Verdict,
 };
 pub use file::Transcript;
 pub use hook::{HookEvent, HookRun};
@@ -58,6 +58,7 @@ pub use kinds::{Basis, CheckpointKind, Decider, VerdictKind};
 pub use message::{Call, CallResult, Image, Message, Meta, Part, Reasoning, Role, Text, Usage};
 pub use nested::{Delegation, IrreversibleCall, ScriptLeg, ScriptSegment};
 pub use read::{MAX_RECORD_BYTES, read_records};
+pub use record::Event;
 pub use record::Record;
 pub use ruling::Ruling;
 pub use spec::{Effect, ToolSpec};

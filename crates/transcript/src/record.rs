@@ -1,6 +1,9 @@
 //! One line of a transcript.
 
-use crate::{Event, Message};
+use crate::event::{
+    Checkpoint, Context, Cut, Decision, Intent, Outcome, Resume, RunSettings, Verdict,
+};
+use crate::{Delegation, HookRun, Message, ScriptLeg, Stop};
 use serde::{Deserialize, Serialize, de::Error as _};
 use serde_json::Value;
 use std::sync::Arc;
@@ -59,4 +62,55 @@ impl From<Message> for Record {
     fn from(message: Message) -> Self {
         Self::Message(Arc::new(message))
     }
+}
+
+macro_rules! events {
+    ($($(#[$doc:meta])* $tag:literal => $name:ident,)*) => {
+        /// A record with an `event` field.
+        #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+        #[serde(tag = "event")]
+        #[non_exhaustive]
+        pub enum Event {
+            $($(#[$doc])* #[serde(rename = $tag)] $name($name),)*
+        }
+
+        impl Event {
+            pub(crate) const TAGS: &[&str] = &[$($tag),*];
+        }
+
+        $(impl From<$name> for Record {
+            fn from(event: $name) -> Self {
+                Self::Event(Box::new(Event::$name(event)))
+            }
+        })*
+    };
+}
+
+events! {
+    /// What the model is told and offered from here on.
+    "context" => Context,
+    /// What the gate said about a call.
+    "decision" => Decision,
+    /// A call is about to run.
+    "intent" => Intent,
+    /// One call has finished.
+    "result" => Outcome,
+    /// A script has gone on, and may have made calls.
+    "script" => ScriptLeg,
+    /// A subagent has started or worked.
+    "delegation" => Delegation,
+    /// The workspace was saved.
+    "checkpoint" => Checkpoint,
+    /// A reviewer judged the latest steps.
+    "verdict" => Verdict,
+    /// Messages left the model's view.
+    "cut" => Cut,
+    /// The loop cannot go on.
+    "stop" => Stop,
+    /// The user asked to go on after a stop.
+    "resume" => Resume,
+    /// Hooks have run.
+    "hook" => HookRun,
+    /// The conversation runs with other settings from here on.
+    "settings" => RunSettings,
 }

@@ -72,9 +72,9 @@ fn convert(value: &Value, doubles: bool) -> cel::Value {
     match value {
         Value::Null => cel::Value::Null,
         Value::Bool(truth) => cel::Value::Bool(*truth),
-        Value::Number(number) => match number.as_i64().filter(|_| !doubles) {
-            Some(whole) => cel::Value::Int(whole),
-            None => cel::Value::Float(number.as_f64().unwrap_or(f64::NAN)),
+        Value::Number(number) => match number.as_i64() {
+            Some(whole) if !doubles => cel::Value::Int(whole),
+            _ => cel::Value::Float(number.as_f64().unwrap_or(f64::NAN)),
         },
         Value::String(text) => text.as_str().into(),
         Value::Array(items) => {

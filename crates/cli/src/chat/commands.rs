@@ -1,6 +1,7 @@
 //! What the user can type besides a message: `/commands`, `!commands` and `@files`.
 
 use super::Chat;
+use super::help::{COMMANDS, KEYS};
 use super::text::{FAINT, Line, PLAIN, diff_lines};
 use crate::{conversations, input, signals};
 use std::path::{Path, PathBuf};
@@ -12,21 +13,6 @@ use yoke_sys::child::{self, Ending};
 use yoke_sys::read_user_file;
 use yoke_text::{clip, nearest, word};
 
-pub const COMMANDS: [(&str, &str); 11] = [
-    ("/device [DRIVER/MODEL]", "show or change the model"),
-    ("/autonomy [LEVEL]", "suggest, approve, limit or alone"),
-    ("/continue", "go on after a stop or a question"),
-    ("/compact", "summarise all but the recent steps"),
-    ("/diff", "show what the last turn changed"),
-    ("/undo", "put those files back; again to redo"),
-    ("/fork [STEP]", "go on in a copy, whole or up to a step"),
-    ("/resume [NUMBER]", "list this folder's conversations, or open one"),
-    ("/new", "start a new conversation"),
-    ("/help", "show this"),
-    ("/quit", "leave; so does Ctrl-D"),
-];
-const KEYS: &str = "@FILE adds a file or a picture. !COMMAND runs it, and the model sees its output.\n\
-    Alt-Enter, or \\ at the end, starts a new line. During a turn, Enter steers it, and Esc or Ctrl-C stops it.";
 const LISTED: usize = 10;
 
 impl Chat<'_> {

@@ -1,6 +1,6 @@
 //! The line editor between turns: history, several lines, paste, and completion with Tab.
 
-use super::commands::COMMANDS;
+use super::help::COMMANDS;
 use super::prompt::{ChatPrompt, PasteEditMode, Pastes};
 use super::tty;
 use crate::terminal::has_colour;

@@ -2,6 +2,7 @@
 
 mod commands;
 mod editor;
+mod help;
 mod keys;
 mod markdown;
 mod prompt;

@@ -126,7 +126,7 @@ pub fn run(args: &Args) -> Result<u8> {
     })?;
     evaluation.jobs = args.jobs.map_or(if is_local.into_inner() { 1 } else { 4 }, usize::from);
     let folder = args.folder(&evaluation)?;
-    let done = evaluation.progress(&folder)?.0.len();
+    let done = evaluation.progress(&folder)?.done.len();
     if done > 0 {
         say(format_args!(
             "continuing {}, which has {done} of {} trials",

@@ -1,8 +1,6 @@
 //! Completions, man pages and the command reference, all made from the binary's own definitions.
 
-use crate::Cli;
 use crate::terminal::{print, say};
-use clap::CommandFactory;
 use std::path::PathBuf;
 use yoke_agent::{Error, Result};
 
@@ -25,8 +23,8 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self) -> Result<u8> {
-        let mut cli = Cli::command().disable_help_subcommand(true);
+    pub fn run(self, cli: clap::Command) -> Result<u8> {
+        let mut cli = cli.disable_help_subcommand(true);
         let mut text = Vec::new();
         match self {
             Self::Completions { shell } => {

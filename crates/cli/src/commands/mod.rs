@@ -33,8 +33,19 @@ pub mod undo;
 mod wake;
 
 use crate::options::{Listing, Options};
-use clap::Subcommand;
+use clap::{CommandFactory, Parser, Subcommand};
 use yoke_agent::{Agent, Result};
+
+/// An agent harness whose loop belongs to you.
+///
+/// Start with `yoke chat`, or `yoke run "your task"`. Each stage of that loop is also a filter over one JSONL
+/// transcript: llm, codec, gate, act, review, compact and status.
+#[derive(Parser)]
+#[command(name = "yoke", bin_name = "yoke", version, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -127,7 +138,7 @@ impl Command {
             Self::Report(args) => report::run(&args),
             Self::Replay(args) => replay::run(&args),
             Self::Init => init::run(),
-            Self::Manual(command) => command.run(),
+            Self::Manual(command) => command.run(Cli::command()),
             Self::Run(args) => run::run(&args),
             Self::Llm(args) => llm::run(&args),
             Self::Codec(command) => command.run(),

@@ -7,6 +7,7 @@ use yoke_agent::{Error, Result};
 
 /// One figure, twice.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct Row {
     /// What it is.
     pub figure: String,

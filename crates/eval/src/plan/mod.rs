@@ -39,6 +39,7 @@ pub struct Inputs {
 
 /// A chain of some length with no review.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct Chain {
     /// Its length.
     pub steps: u64,
@@ -58,6 +59,7 @@ pub struct Chain {
 
 /// What one attempt at the task comes to.
 #[derive(Debug, Clone, Copy, Serialize)]
+#[non_exhaustive]
 pub struct Effort {
     /// The chance that the accepted work is right.
     pub success: f64,
@@ -69,6 +71,7 @@ pub struct Effort {
 
 /// One interval between reviews.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct Interval {
     /// Steps between reviews; nothing for no review.
     pub every: Option<u64>,
@@ -85,6 +88,7 @@ pub struct Interval {
 
 /// All that follows from the inputs.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct Plan {
     /// What was assumed.
     pub inputs: Inputs,

@@ -151,7 +151,8 @@ pub fn run(args: &Args, place: &Place) -> Result<u8> {
     let folder = args.output.clone().unwrap_or(default.into());
     let results = ResultsFile::open(&folder)?;
     let name = name_of(&folder)?;
-    let (done, spent) = evaluation.progress(&folder)?;
+    let progress = evaluation.progress(&folder)?;
+    let done = progress.done;
     let mut tries = HashMap::new();
     read_results(&folder, |row| {
         *tries.entry(row.transcript).or_insert(0) += usize::from(row.reward.is_none())
@@ -161,7 +162,7 @@ pub fn run(args: &Args, place: &Place) -> Result<u8> {
         evaluation.size() - done.len(),
         evaluation.size()
     ));
-    let ledger = Mutex::new((results, spent));
+    let ledger = Mutex::new((results, (progress.tokens, progress.cost)));
     let halts = Mutex::new(None);
     let is_spent = |(tokens, cost): (f64, f64)| {
         args.total_tokens.is_some_and(|most| tokens >= most as f64)
@@ -206,7 +207,7 @@ fn conclude(evaluation: &Evaluation, folder: &Path, halt: Option<String>) -> Res
         say(why);
         return Err(Error::failed("the evaluation is not complete")
             .hint("the same command goes on with it"));
-    } else if evaluation.progress(folder)?.0.len() < evaluation.size() {
+    } else if evaluation.progress(folder)?.done.len() < evaluation.size() {
         say("the overall budget is spent, so the evaluation is not complete");
         return Ok(3);
     }

@@ -29,9 +29,10 @@ pub fn parse(text: &str, tool: Option<&ToolSpec>) -> Value {
             return object;
         }
     }
-    let Some(tool) = tool.filter(|_| !names.is_empty() && !text.is_empty()) else {
+    let Some(tool) = tool else { return Map::new().into() };
+    if names.is_empty() || text.is_empty() {
         return Map::new().into();
-    };
+    }
     let commas = top_level_commas(text);
     let reading = |pieces: usize| -> Map<String, Value> {
         let starts = std::iter::once(0).chain(commas.iter().map(|comma| comma + 1));

@@ -1,6 +1,7 @@
 //! Reading a reply that is one JSON object, perhaps among prose and fences.
 
-use super::{Action, Proposal, arguments};
+use super::arguments;
+use super::proposal::{Action, Proposal};
 use serde_json::Value;
 use yoke_text::leading_json;
 use yoke_transcript::ToolSpec;

@@ -2,33 +2,19 @@
 
 mod arguments;
 mod json;
+pub(crate) mod kind;
 mod native;
 mod prompt;
+mod proposal;
 mod react;
 pub(crate) mod scan;
 
 use crate::wire::names::mint_id;
 use crate::{Device, Request, Sink};
+use kind::Protocol;
+use proposal::{Action, Proposal};
 use scan::Scanner;
-use serde::Deserialize;
-use serde_json::Value;
 use yoke_transcript::{Call, Meta, Result, StreamEvent};
-
-/// How the model writes its calls.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Protocol {
-    /// The API's or the model's own form.
-    #[default]
-    Native,
-    /// `Action: tool[a, b]`, and `Action: finish[answer]`.
-    React,
-    /// `Action:` and `Action Input:`, and `Final Answer:`.
-    ReactInput,
-    /// One object, `{"thought", "action"}`.
-    Json,
-}
 
 impl Protocol {
     /// The protocol that is really used: `react`, where tools meet a device that knows none.
@@ -48,19 +34,6 @@ impl Protocol {
             _ => prompt::rewrite(self, request, examples),
         }
     }
-}
-
-/// What a reply in a text protocol says.
-#[derive(Debug, PartialEq)]
-struct Proposal {
-    thought: String,
-    action: Action,
-}
-
-#[derive(Debug, PartialEq)]
-enum Action {
-    Call { name: String, arguments: Value },
-    Answer(String),
 }
 
 const CUT_SHORT: &str = "You hit the output limit, so nothing was run. Send smaller pieces.";

@@ -103,7 +103,8 @@ fn tagged_call<'a>(text: &'a str, tools: &[ToolSpec]) -> Option<((String, Value)
     let tool = tools.iter().find(|tool| tool.name == name);
     let mut arguments = Value::Object(Map::new());
     if let Some((object, after)) = leading_json(rest).filter(|(value, _)| value.is_object()) {
-        (arguments, rest) = (object, after);
+        arguments = object;
+        rest = after;
     }
     while let Some(parameter) = rest.trim_start().strip_prefix("<parameter=") {
         let (key, body) = parameter.split_once('>')?;

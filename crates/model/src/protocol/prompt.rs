@@ -1,6 +1,7 @@
 //! Writing a conversation with tools as plain text, for a text protocol.
 
-use super::{Protocol, arguments};
+use super::arguments;
+use super::kind::Protocol;
 use crate::Request;
 use serde_json::{Value, json};
 use std::sync::Arc;

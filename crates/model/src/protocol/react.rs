@@ -1,6 +1,7 @@
 //! Reading both ReAct forms. Either is accepted under either name, since models mix them.
 
-use super::{Action, Proposal, arguments};
+use super::arguments;
+use super::proposal::{Action, Proposal};
 use yoke_text::leading_json;
 use yoke_transcript::ToolSpec;
 
@@ -84,7 +85,7 @@ fn labelled_lines(text: &str) -> Vec<Labelled<'_>> {
     let (mut start, mut fenced) = (0, false);
     let mut lines = Vec::new();
     for line in text.split_inclusive('\n') {
-        if let Some((label, rest)) = label(&text[start..]).filter(|_| !fenced) {
+        if !fenced && let Some((label, rest)) = label(&text[start..]) {
             lines.push(Labelled { label, start, rest });
         }
         fenced ^= line.matches("```").count() % 2 == 1;

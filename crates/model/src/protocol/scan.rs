@@ -73,7 +73,8 @@ impl Scanner {
         if let Some((opener, closer)) = THINKING.iter().find(|(opener, _)| text.starts_with(opener))
         {
             self.pending = text[opener.len()..].into();
-            (self.mode, self.has_thought) = (Mode::Thinking(closer), true);
+            self.mode = Mode::Thinking(closer);
+            self.has_thought = true;
         } else if !openers.any(|opener| opener.len() > text.len() && opener.starts_with(text)) {
             let holds = self.hold_everything || bare.iter().any(|opener| text.starts_with(opener));
             self.mode = if holds { Mode::Holding } else { Mode::Text };
@@ -103,7 +104,8 @@ impl Scanner {
             if !self.in_code
                 && openers.iter().any(|opener| self.pending[place..].starts_with(opener))
             {
-                (sure, self.mode) = (place, Mode::Holding);
+                sure = place;
+                self.mode = Mode::Holding;
                 break;
             }
         }

@@ -209,8 +209,8 @@ impl Decoder for Candidates {
                 count(&used["promptTokenCount"]),
                 count(&used["candidatesTokenCount"]).saturating_add(thoughts),
             ));
-            (usage.cached_tokens, usage.reasoning_tokens) =
-                (count(&used["cachedContentTokenCount"]), thoughts);
+            usage.cached_tokens = count(&used["cachedContentTokenCount"]);
+            usage.reasoning_tokens = thoughts;
         }
         let reason = match present(&candidate["finishReason"]) {
             None | Some("FINISH_REASON_UNSPECIFIED") => return Ok(()),

@@ -1,11 +1,12 @@
 //! `fetch`: a page of the web as bounded Markdown.
 
 mod address;
+pub mod settings;
 
 use crate::CallContext;
 use crate::tool::{Assessment, Output, Tool, text};
-use serde::Deserialize;
 use serde_json::{Value, json};
+use settings::FetchSettings;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 use url::{Host, Url};
@@ -18,37 +19,6 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 /// The converter recurses once for each open tag.
 const CONVERTER_STACK_BYTES: usize = 256 << 20;
 const MAX_TAGS: usize = 60_000;
-
-/// The table `[fetch]`.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct FetchSettings {
-    /// The hosts that may be fetched although their address is not public.
-    pub allow_private: Option<PrivateHosts>,
-}
-
-/// Which private hosts may be fetched.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
-#[serde(untagged, expecting = "expected true, false, or a list of HOST or HOST:PORT")]
-#[non_exhaustive]
-pub enum PrivateHosts {
-    /// All or none.
-    All(bool),
-    /// Each as `HOST` or `HOST:PORT`.
-    Named(Vec<String>),
-}
-
-impl FetchSettings {
-    fn allows(&self, host: &str, port: u16) -> bool {
-        match &self.allow_private {
-            Some(PrivateHosts::Named(names)) => {
-                names.iter().any(|name| name == host || *name == format!("{host}:{port}"))
-            }
-            all => *all == Some(PrivateHosts::All(true)),
-        }
-    }
-}
 
 pub struct Fetch(ToolSpec);
 
@@ -179,7 +149,9 @@ async fn download(url: String, settings: FetchSettings) -> Result<Page> {
         let mut response =
             client.build().map_err(failed)?.get(url.clone()).send().await.map_err(failed)?;
         let header = |name| Some(response.headers().get(name)?.to_str().ok()?.to_string());
-        if let Some(next) = header("location").filter(|_| response.status().is_redirection()) {
+        if response.status().is_redirection()
+            && let Some(next) = header("location")
+        {
             url = url.join(&next).map_err(Error::failed)?;
             continue;
         }

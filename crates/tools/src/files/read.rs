@@ -142,7 +142,9 @@ fn read(path: &Path, page: &Page) -> io::Result<Output> {
     }
     let mut reader = BufReader::new(file);
     let (start, mut whole) = (reader.fill_buf()?, Vec::new());
-    if let Some(kind) = image_type(start).filter(|_| about.len() <= MAX_IMAGE_BYTES) {
+    if about.len() <= MAX_IMAGE_BYTES
+        && let Some(kind) = image_type(start)
+    {
         reader.read_to_end(&mut whole)?;
         let image = Part::image(kind, base64::engine::general_purpose::STANDARD.encode(whole));
         return Ok(Output {

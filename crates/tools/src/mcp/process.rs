@@ -127,9 +127,11 @@ impl Process {
     }
 
     fn signal(&self, signal: Signal) {
-        self.group
-            .filter(|_| self.status.borrow().is_none())
-            .map(|group| kill_process_group(group, signal));
+        if let Some(group) = self.group
+            && self.status.borrow().is_none()
+        {
+            let _ = kill_process_group(group, signal);
+        }
     }
 }
 

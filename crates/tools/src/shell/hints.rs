@@ -78,7 +78,10 @@ impl Observed<'_> {
     fn hosts(&self) -> Option<String> {
         let hosts: Vec<String> =
             self.findings.refused_hosts.iter().map(ToString::to_string).collect();
-        let list = serde_json::to_string(&hosts).ok().filter(|_| !hosts.is_empty())?;
+        if hosts.is_empty() {
+            return None;
+        }
+        let list = serde_json::json!(hosts);
         let outcome = if self.was_stopped {
             ", so the command was stopped. If it can do without, run the same command again, and it will go on"
         } else {
@@ -187,7 +190,8 @@ impl Observed<'_> {
             |path: &&PathBuf| !sandbox.could_write(path) && boundary.read_block(path).is_none();
         // With a mount that is read-only, no other error says that a write was blocked.
         let is_write_error = !sandbox.has_namespaces() || self.says(&REFUSALS[..2]);
-        let blocked = suspects.iter().filter(|_| is_write_error).chain(&named).find(is_read_only);
+        let suspects = if is_write_error { &suspects[..] } else { &[] };
+        let blocked = suspects.iter().chain(&named).find(is_read_only);
         let what = match blocked.map(|path| (path, boundary.write_block(path))) {
             Some((path, _)) if path.iter().any(|part| part == ".git") => {
                 self.why_git_is_read_only(path)
@@ -229,7 +233,10 @@ impl Observed<'_> {
         names.retain(|name| {
             self.source.contains(name) || (self.has_failed && self.output.contains(name))
         });
-        let list = serde_json::to_string(&names).ok().filter(|_| !names.is_empty())?;
+        if names.is_empty() {
+            return None;
+        }
+        let list = serde_json::json!(names);
         Some(format!(
             "{} may hold a secret, so commands do not get it. The user can pass it on with sandbox.env = {list}",
             names.join(", ")

@@ -58,7 +58,10 @@ impl Job {
                 }
             }
         }
-        let status = group.status()?.filter(|_| !group.is_alive());
+        let mut status = group.status()?;
+        if group.is_alive() {
+            status = None;
+        }
         group.kill(&mut keep)?;
         Ok(status)
     }

@@ -95,7 +95,10 @@ impl SimpleCommand {
 
     /// Whether it is known to change nothing.
     pub fn is_read_only(&self) -> bool {
-        let Some((program, arguments)) = self.words.split_first().filter(|_| self.known > 0) else {
+        if self.known == 0 {
+            return false;
+        }
+        let Some((program, arguments)) = self.words.split_first() else {
             return false;
         };
         let operands = || arguments.iter().filter(|word| !word.starts_with('-'));

@@ -129,7 +129,10 @@ impl Script {
             .set_language(&tree_sitter_bash::LANGUAGE.into())
             .ok()
             .and_then(|()| parser.parse(source, None));
-        let Some(tree) = tree.filter(|_| nesting <= MAX_NESTING) else { return self.doubt(source) };
+        if nesting > MAX_NESTING {
+            return self.doubt(source);
+        }
+        let Some(tree) = tree else { return self.doubt(source) };
         // Bash joins a word across a backslash and line feed; the parser splits it there.
         let splits_word = source
             .match_indices("\\\n")

@@ -41,14 +41,16 @@ impl Skills {
         named: &[PathBuf],
         everywhere: bool,
     ) -> (Option<Self>, Vec<String>) {
-        let (home, mut skills, mut warnings) = (home(), BTreeMap::new(), Vec::new());
+        let home = home();
+        let mut skills = BTreeMap::new();
+        let mut warnings = Vec::new();
         let mut bases: Vec<&Path> =
             workspace.folders_from_root().into_iter().rev().chain([&*home]).collect();
         bases.dedup();
-        let usual = bases
-            .into_iter()
-            .filter(|_| everywhere)
-            .flat_map(|base| FOLDERS.map(|folder| base.join(folder)));
+        if !everywhere {
+            bases.clear();
+        }
+        let usual = bases.into_iter().flat_map(|base| FOLDERS.map(|folder| base.join(folder)));
         for file in named.iter().cloned().chain(usual).flat_map(skill_files) {
             match load(&file, workspace) {
                 Ok(Some((name, skill))) => drop(skills.entry(name).or_insert(skill)),
