@@ -9,6 +9,8 @@ TARGET ?= $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
 YOKE = $(TARGET)/release/yoke
 VENV = $(TARGET)/venv
 NODE_MODULES = tests/interop/node_modules
+# The commit whose public API must keep working.
+RELEASE = a13aa40
 WEATHER = What is the weather in Banja Luka today? I need the temperature in celsius.
 
 # The task reaches the shell as a variable, so that none of it is read as code.
@@ -17,6 +19,7 @@ export YOKE_TASK := $(value TASK)
 
 .PHONY: run build fleet install dist docs test lint
 .PHONY: test-rust test-interop test-workday test-fleet test-reference test-release
+.PHONY: test-api test-platforms
 
 run: build
 	$(YOKE) pull
@@ -85,6 +88,14 @@ test-fleet: build $(VENV)/.ready
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r tests/fleet/requirements.txt
 	PATH="$(TARGET)/temporal/bin:$$PATH" YOKE_BIN=$(YOKE) \
 		YOKE_FLEET_BIN=$(TARGET)/debug/yoke-fleet $(VENV)/bin/pytest -q tests/fleet
+
+# That programs written against the release still compile. Apart from `test`, since it builds that too.
+test-api:
+	@scripts/install-packages.sh build
+	scripts/check-api.sh $(RELEASE) $(TARGET)
+
+test-platforms:
+	scripts/check-platforms.sh $(TARGET)
 
 # Conversion and inference against `transformers`. Apart from `test`, since PyTorch is gigabytes.
 test-reference: build $(VENV)/.ready
