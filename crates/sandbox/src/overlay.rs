@@ -5,6 +5,7 @@ use yoke_text::digest;
 
 /// One cache, and where changes to it go.
 pub struct Overlay {
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     pub lower: PathBuf,
     pub folder: PathBuf,
 }

@@ -135,6 +135,7 @@ impl Plan {
         self.watched.iter().all(|(path, known)| identity(path) == *known)
     }
 
+    #[cfg(target_os = "linux")]
     pub fn with(&self, treatment: Treatment) -> impl Iterator<Item = &Path> {
         let mounts = self.mounts.iter().filter(move |mount| mount.treatment == treatment);
         mounts.map(|mount| mount.path.as_path())

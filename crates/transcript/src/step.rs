@@ -56,7 +56,9 @@ pub struct CallState {
     pub outcome: Option<Outcome>,
     /// What the `PreToolUse` hooks said. Verify it before it allows anything.
     pub hook: Option<Box<HookRun>>,
-    /// The call as those hooks rewrote it.
+    /// What the `PostToolUse` hooks said, if they changed anything.
+    pub hook_after: Option<Box<HookRun>>,
+    /// The call as the `PreToolUse` hooks rewrote it.
     pub(crate) rewritten: Option<Box<Call>>,
 }
 

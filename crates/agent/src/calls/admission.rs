@@ -1,4 +1,4 @@
-//! What to do with a call, given how far it had got. This is all of crash recovery.
+//! What to do with a call, given how far it had got. This keeps a crash from repeating an effect.
 
 use yoke_transcript::{CallState, Decider, Decision, Effect, NOT_RUN, Ruling};
 

@@ -17,7 +17,7 @@ use crate::tool_names::CALL;
 use serde_json::json;
 use std::path::Path;
 use yoke_transcript::{
-    Call, Decider, Decision, Effect, HookEvent, NOT_RUN, Outcome, Result, Ruling, Transcript,
+    Call, Decider, Decision, Effect, HookEvent, NOT_RUN, Outcome, Result, Ruling, State, Transcript,
 };
 
 /// What has become of a call that was put up to run.
@@ -58,6 +58,7 @@ pub fn authorize(
     if admission == Admission::Repeat
         && let Some(call) = decide(conversation, transcript, index, None)?
         && is_safe_to_repeat(&call, course)
+        && hooks_allow_repeat(conversation, transcript.state(), &call)?
         && let Some(call) = take_checkpoint(conversation, transcript, call)?
     {
         return Ok(Clearance::Run(Box::new(call)));
@@ -75,8 +76,23 @@ pub fn authorize(
 
 /// A script or a subagent goes on from its record, unless the user has moved on.
 fn is_safe_to_repeat(call: &ValidCall, course: Course) -> bool {
-    let is_quick = call.kind == Kind::Plain && !call.tool.is_hosted();
-    call.is_read() && (course == Course::Continue || is_quick)
+    let is_done_here = call.kind == Kind::Plain && !call.tool.is_hosted();
+    call.is_read() && (course == Course::Continue || is_done_here)
+}
+
+/// An intent is not signed, so it is no proof that the `PreToolUse` hooks have seen the call.
+fn hooks_allow_repeat(
+    conversation: &Conversation,
+    state: &State,
+    call: &ValidCall,
+) -> Result<bool> {
+    if conversation.gate().verified_hooks(open_step(state)?, call.index).is_some() {
+        return Ok(true);
+    }
+    let input = conversation.hook_input(HookEvent::PreToolUse, state);
+    let said = conversation.run_hooks(HookInput { call: Some(call.for_hooks()), ..input })?.output;
+    let is_unchanged = said.arguments.is_none_or(|arguments| arguments == call.arguments);
+    Ok(is_unchanged && matches!(said.ruling, None | Some(Ruling::Allow)))
 }
 
 /// Gives a result to each call of a script that is over. `not_run` is for those that never began.
@@ -100,10 +116,10 @@ pub fn decide(
 ) -> Result<Option<ValidCall>> {
     run_pre_tool_hooks(conversation, transcript, index)?;
     // Subagents run side by side, and must not each be granted the last of a limit.
-    let _turn = conversation.parent.as_ref().map(|parent| parent.member.take_turn());
+    let _family_lock = conversation.parent.as_ref().map(|parent| parent.member.lock_budget());
     let gate = conversation.gate();
     let state = transcript.state();
-    let Judged { mut decision, call, offer } =
+    let Judged { mut decision, call, offer, is_in_doubt } =
         gate.judge(state, open_step(state)?, index, no_checkpoint);
     let (written, progress) = open_call(state, index)?;
     let is_refused = !matches!(decision.decision, Ruling::Allow | Ruling::Ask);
@@ -111,7 +127,10 @@ pub fn decide(
         return Ok(call);
     }
     if let (Ruling::Ask, Some(call)) = (decision.decision, &call) {
-        let reply = ask(conversation, transcript, call, &decision, offer.as_ref())?;
+        let reply = match ask_hooks(conversation, transcript, call, is_in_doubt)? {
+            Some(answer) => Reply { answer, by: Decider::Hook },
+            None => ask_person(conversation, transcript.state(), call, &decision, offer.as_ref())?,
+        };
         let (written, _) = open_call(transcript.state(), index)?;
         apply_reply(conversation, written, &mut decision, offer.as_ref(), reply)?;
     }
@@ -171,21 +190,18 @@ fn run_pre_tool_hooks(
     findings.check_stop()
 }
 
-/// Puts the question to the `PermissionRequest` hooks and, if they leave it open, to a person.
-fn ask(
+/// Puts the question to a person, or to the approver that speaks for one.
+fn ask_person(
     conversation: &Conversation,
-    transcript: &mut Transcript,
+    state: &State,
     call: &ValidCall,
     decision: &Decision,
     offer: Option<&Grant>,
 ) -> Result<Reply> {
-    if let Some(answer) = ask_hooks(conversation, transcript, call)? {
-        return Ok(Reply { answer, by: Decider::Hook });
-    }
-    let was_waiting = open_call(transcript.state(), call.index)?.1.is_waiting();
+    let was_waiting = open_call(state, call.index)?.1.is_waiting();
     if !was_waiting && conversation.settings.on_ask != OnAsk::Deny {
         let text = format!("yoke needs your permission to use {}", call.tool_name());
-        let input = conversation.hook_input(HookEvent::Notification, transcript.state());
+        let input = conversation.hook_input(HookEvent::Notification, state);
         conversation.run_hooks(HookInput { text: &text, cause: "permission_prompt", ..input })?;
     }
     let mut context = conversation.call_context();
@@ -216,10 +232,12 @@ fn ask(
     Ok(reply)
 }
 
+/// The answer of the `PermissionRequest` hooks, if they give one that counts.
 fn ask_hooks(
     conversation: &Conversation,
     transcript: &mut Transcript,
     call: &ValidCall,
+    is_in_doubt: bool,
 ) -> Result<Option<Answer>> {
     let input = conversation.hook_input(HookEvent::PermissionRequest, transcript.state());
     let mut findings =
@@ -234,7 +252,7 @@ fn ask_hooks(
     let is_about_this_call = output.arguments.is_none_or(|arguments| arguments == call.arguments);
     Ok(match output.ruling {
         Some(Ruling::Deny) => Some(Answer::Deny(output.reason)),
-        Some(Ruling::Allow) if is_about_this_call => Some(Answer::Allow),
+        Some(Ruling::Allow) if is_about_this_call && !is_in_doubt => Some(Answer::Allow),
         _ => None,
     })
 }

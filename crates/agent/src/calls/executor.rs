@@ -1,7 +1,7 @@
 //! The executor: from an allowed call to its recorded intent, and from its output to its recorded
 //! result. Whoever runs the call does so between [`Executor::begin`] and [`Executor::finish`].
 
-use super::call::{ValidCall, failure, open_call};
+use super::call::{ValidCall, open_call, open_step};
 use super::hosts::HostGate;
 use super::pending::PendingCall;
 use super::results;
@@ -28,21 +28,13 @@ pub struct Executor<'a> {
     /// Whether a host program is there to take calls of hosted tools.
     has_host: bool,
     handed_out: Vec<PendingCall>,
-    /// What hooks told the model about a script's calls. It goes with the script's own result.
-    script_notes: Vec<String>,
-    /// A hook has ended the run. Calls that are running still get their results.
-    hook_stop: Option<Error>,
+    /// Why the run must end. Calls that are running still get their results.
+    stop: Option<Error>,
 }
 
 impl<'a> Executor<'a> {
     pub fn new(conversation: &'a Conversation, has_host: bool) -> Self {
-        Self {
-            conversation,
-            has_host,
-            handed_out: Vec::new(),
-            script_notes: Vec::new(),
-            hook_stop: None,
-        }
+        Self { conversation, has_host, handed_out: Vec::new(), stop: None }
     }
 
     /// Records the intent to run a call. Unless it only reads, that is on disk before this returns.
@@ -71,16 +63,17 @@ impl<'a> Executor<'a> {
         context.granted_files = call.assessment.outside_files.clone();
         context.time_left = budget::time_left(state, &conversation.budget());
         context.style = self.style_for(state, &call, reader);
-        // A look at a job counts as a read, and is when the job's questions are put.
+        // Reading a background job's output has no script. It needs the gate for network hosts too,
+        // since the job's questions about them wait for such a call.
         let may_connect =
             call.tool_name() == BASH && (!call.is_read() || call.assessment.script.is_none());
-        let mut hosts = None;
+        let mut network_hosts = None;
         if may_connect {
             let gate = Arc::new(HostGate::new(conversation, state, &call));
             context.host_approver = Some(gate.clone());
-            hosts = Some(gate);
+            network_hosts = Some(gate);
         }
-        Ok(StartedCall { call, context, reader, hosts })
+        Ok(StartedCall { call, context, reader, network_hosts })
     }
 
     /// Leaves a call of a hosted tool to the host program.
@@ -105,11 +98,7 @@ impl<'a> Executor<'a> {
         }
         let mut outcome = results::outcome_of(&mut finished, &context);
         let FinishedCall { call, reader, .. } = finished;
-        let mut notes = self.notes_from_before(transcript.state(), &call);
-        let Ok(findings) = self.run_post_tool_hooks(transcript.state(), &call, &outcome) else {
-            // The hooks were interrupted, and one of them might have taken a secret out.
-            return transcript.append(failure(call.step, call.index, WITHHELD));
-        };
+        let findings = self.run_post_tool_hooks(transcript.state(), &call, &outcome);
         let is_replaced = replace_result(&findings, &mut outcome, &self.context_for(reader));
         if let Some(held) = &context.held_output
             && !is_replaced
@@ -119,7 +108,6 @@ impl<'a> Executor<'a> {
                 .listener
                 .warn([format!("a long output was not kept: {}", error.message())]);
         }
-        notes.extend(notes_in(&findings));
         if findings.changes_anything() {
             let mut record = findings.record.clone();
             record.index = Some(call.index);
@@ -130,22 +118,31 @@ impl<'a> Executor<'a> {
         if let Err(stop) = findings.check_stop() {
             self.stop_after_running_calls(stop);
         }
-        self.add_for_model(transcript.state(), &call, reader, notes, &mut outcome);
+        // A script would take additions for a part of its data, so they go with its own result.
+        if reader != Reader::Script {
+            results::add_hook_notes(open_step(transcript.state())?, &mut outcome);
+        }
+        if reader == Reader::Model && conversation.settings.agents_md == Some(true) {
+            let workspace = &conversation.workspace;
+            let warnings =
+                results::add_instructions(workspace, transcript.state(), &call, &mut outcome);
+            conversation.listener.warn(warnings);
+        }
         transcript.append(outcome)
     }
 
     /// Ends the run, but only in [`end`](Self::end), so that no running call loses its result.
     pub fn stop_after_running_calls(&mut self, stop: Error) {
-        self.hook_stop.get_or_insert(stop);
+        self.stop.get_or_insert(stop);
     }
 
     pub fn is_stopping(&self) -> bool {
-        self.hook_stop.is_some()
+        self.stop.is_some()
     }
 
     /// Returns the calls for the host program, or fails if a hook or the user has ended the run.
     pub fn end(mut self, state: &State) -> Result<Vec<PendingCall>> {
-        if let Some(stop) = self.hook_stop {
+        if let Some(stop) = self.stop {
             return Err(stop);
         }
         self.conversation.interrupt.check()?;
@@ -167,7 +164,7 @@ impl<'a> Executor<'a> {
         context
     }
 
-    /// The filter that runs a call may not know the device, so the transcript says who made it.
+    /// `yoke act` need not be given the device, so the transcript says which model made the call.
     fn style_for(&self, state: &State, call: &ValidCall, reader: Reader) -> ResultStyle {
         let mut offered = state.context().into_iter().flat_map(|context| &context.tools);
         let is_guided =
@@ -186,52 +183,20 @@ impl<'a> Executor<'a> {
         }
     }
 
-    /// What the `PreToolUse` hooks had to tell the model.
-    fn notes_from_before(&self, state: &State, call: &ValidCall) -> Vec<String> {
-        let hooks = open_call(state, call.index).ok().and_then(|(_, call)| call.hook.as_ref());
-        let context = hooks.map(|hooks| &hooks.context).filter(|context| !context.is_empty());
-        context.map(|context| hook_note(context)).into_iter().collect()
-    }
-
-    fn run_post_tool_hooks(
-        &self,
-        state: &State,
-        call: &ValidCall,
-        outcome: &Outcome,
-    ) -> Result<Findings> {
+    fn run_post_tool_hooks(&self, state: &State, call: &ValidCall, outcome: &Outcome) -> Findings {
         let event =
             if outcome.is_error { HookEvent::PostToolUseFailure } else { HookEvent::PostToolUse };
         if !self.conversation.has_hooks(event) {
-            return Ok(Findings::none(event));
+            return Findings::none(event);
         }
-        self.conversation.run_hooks(HookInput {
+        let findings = self.conversation.run_hooks(HookInput {
             call: Some(call.for_hooks()),
             result: Some(outcome.clone()),
             ..self.conversation.hook_input(event, state)
-        })
-    }
-
-    fn add_for_model(
-        &mut self,
-        state: &State,
-        call: &ValidCall,
-        reader: Reader,
-        notes: Vec<String>,
-        outcome: &mut Outcome,
-    ) {
-        self.script_notes.extend(notes);
-        // A script would take the notes for a part of its data.
-        if reader == Reader::Script {
-            return;
-        }
-        for note in std::mem::take(&mut self.script_notes) {
-            results::append_text(outcome, &note);
-        }
-        let conversation = self.conversation;
-        if reader == Reader::Model && conversation.settings.agents_md == Some(true) {
-            let warnings = results::add_instructions(&conversation.workspace, state, call, outcome);
-            conversation.listener.warn(warnings);
-        }
+        });
+        // An interrupted hook might have taken a secret out, so the result is withheld.
+        findings
+            .unwrap_or_else(|_| Findings { has_blocking_failure: true, ..Findings::none(event) })
     }
 }
 
@@ -249,19 +214,4 @@ fn replace_result(findings: &Findings, outcome: &mut Outcome, context: &CallCont
     context.held_output = None;
     results::bound(outcome, &context);
     true
-}
-
-/// What the `PostToolUse` hooks tell the model.
-fn notes_in(findings: &Findings) -> Vec<String> {
-    let output = &findings.output;
-    let objection = if output.is_block() { output.reason.as_str() } else { "" };
-    [objection, &output.context]
-        .into_iter()
-        .filter(|text| !text.is_empty())
-        .map(hook_note)
-        .collect()
-}
-
-fn hook_note(text: &str) -> String {
-    format!("[From a hook: {text}]")
 }

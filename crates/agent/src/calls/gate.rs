@@ -40,6 +40,8 @@ pub struct Judged {
     pub call: Option<ValidCall>,
     /// For a question: what a person could allow so that it is not asked again.
     pub offer: Option<Grant>,
+    /// A deny rule or the hard cap may apply, so only a person or the approver can allow it.
+    pub is_in_doubt: bool,
 }
 
 impl Gate<'_> {
@@ -68,22 +70,22 @@ impl Gate<'_> {
             call.assessment.needs_checkpoint = false;
         }
         let case = self.full_case(state, step, &call, &grants);
-        let finding = self.policy.judge(&case);
+        let answer = self.policy.judge(&case);
 
-        let mut decision = Decision::new(step.number, index, call.tool_name(), finding.ruling);
-        let decider = if finding.basis == Basis::Hook { Decider::Hook } else { Decider::Policy };
+        let mut decision = Decision::new(step.number, index, call.tool_name(), answer.ruling);
+        let decider = if answer.basis == Basis::Hook { Decider::Hook } else { Decider::Policy };
         decision.by = decider.name().into();
-        decision.rule = finding.basis.to_string();
-        decision.reason = finding.reason;
+        decision.rule = answer.basis.to_string();
+        decision.reason = answer.reason;
         decision.cost = case.known_cost();
         decision.effect = Some(call.assessment.effect);
         let files = call.assessment.outside_files.iter();
         decision.files = files.map(|file| file.to_string_lossy().into()).collect();
-        decision.offer = finding.offer.as_ref().map(Grant::as_settings);
+        decision.offer = answer.offer.as_ref().map(Grant::as_settings);
         if let (Ruling::Ask, Some(why)) = (decision.decision, no_checkpoint) {
             decision.reason += &format!(" ({why})");
         }
-        Judged { decision, call: Some(call), offer: finding.offer }
+        Judged { decision, call: Some(call), offer: answer.offer, is_in_doubt: answer.is_in_doubt }
     }
 
     /// Checks `call` as if it stood at `index` in `step`. The error is for the model.
@@ -245,7 +247,7 @@ fn invalid(step: &Step, index: usize, tool: &str, fault: String) -> Judged {
     decision.by = Decider::Policy.name().into();
     decision.rule = Basis::Schema.to_string();
     decision.reason = fault;
-    Judged { decision, call: None, offer: None }
+    Judged { decision, call: None, offer: None, is_in_doubt: false }
 }
 
 /// The calls and the spend that count against the call at `index`. The totals may already hold that

@@ -4,7 +4,7 @@ use super::call::ValidCall;
 use super::started::{FinishedCall, Reader};
 use std::path::Path;
 use yoke_tools::{CallContext, Workspace, instructions};
-use yoke_transcript::{Decider, Outcome, Part, State};
+use yoke_transcript::{Decider, Outcome, Part, State, Step};
 
 /// Where a result keeps its data, for a caller that is no model.
 pub const DATA_KEY: &str = "structuredContent";
@@ -19,7 +19,7 @@ pub fn outcome_of(finished: &mut FinishedCall, context: &CallContext<'_>) -> Out
     if !call.tool.bounds_own_output() {
         bound(&mut outcome, context);
     }
-    // The empty string stands for a result that is only words for a model, such as "(no output)".
+    // A tool with nothing to return gives "" as its data, and words such as "(no output)" as its text.
     match (finished.reader, output.structured) {
         (Reader::Script, Some(data)) if !output.is_error => {
             let text = if data == "" { String::new() } else { data.to_string() };
@@ -63,8 +63,22 @@ fn add_host_refusals(outcome: &mut Outcome) {
     }
 }
 
+/// Adds what hooks have told the model about a call and, if it is a script, about its calls.
+pub fn add_hook_notes(step: &Step, outcome: &mut Outcome) {
+    let inner = step.calls_of(outcome.index).map(|(_, inner)| &inner.state);
+    for call in inner.chain(step.calls.get(outcome.index)) {
+        let before = call.hook.iter().map(|hooks| &hooks.context);
+        let objection =
+            call.hook_after.iter().filter(|hooks| hooks.blocked).map(|hooks| &hooks.reason);
+        let after = call.hook_after.iter().map(|hooks| &hooks.context);
+        for note in before.chain(objection).chain(after).filter(|note| !note.is_empty()) {
+            append_text(outcome, &format!("[From a hook: {note}]"));
+        }
+    }
+}
+
 /// Adds a paragraph after the result.
-pub fn append_text(outcome: &mut Outcome, addition: &str) {
+fn append_text(outcome: &mut Outcome, addition: &str) {
     if let [only] = &mut outcome.content[..]
         && let Some(text) = only.as_text()
     {

@@ -24,7 +24,7 @@ pub struct StartedCall<'a> {
     pub call: ValidCall,
     pub context: CallContext<'a>,
     pub reader: Reader,
-    pub hosts: Option<Arc<HostGate>>,
+    pub network_hosts: Option<Arc<HostGate>>,
 }
 
 /// A call that has run, and whose result is not recorded yet.
@@ -49,7 +49,7 @@ impl FinishedCall {
 impl StartedCall<'_> {
     /// Runs the tool. A read that was interrupted gets no result, so that it is repeated.
     pub fn run(self) -> Option<FinishedCall> {
-        let Self { call, context, reader, hosts } = self;
+        let Self { call, context, reader, network_hosts } = self;
         let _span =
             tracing::info_span!("call", tool = call.tool_name(), call.step, call.index).entered();
         let start = Instant::now();
@@ -59,7 +59,7 @@ impl StartedCall<'_> {
             return None;
         }
         Some(FinishedCall {
-            hosts: hosts.map(|gate| gate.take_decisions()).unwrap_or_default(),
+            hosts: network_hosts.map(|gate| gate.take_decisions()).unwrap_or_default(),
             held_output: context.held_output,
             ..FinishedCall::new(call, reader, output, start.elapsed())
         })

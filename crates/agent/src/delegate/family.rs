@@ -12,7 +12,7 @@ pub struct Family {
     used: Mutex<Vec<Used>>,
     parent: Option<Member>,
     /// Held for each decision, anywhere in the tree.
-    turn: Arc<Mutex<()>>,
+    budget_lock: Arc<Mutex<()>>,
 }
 
 /// A subagent's place in its family.
@@ -35,9 +35,14 @@ fn add(mut sum: Used, more: &Used) -> Used {
 impl Member {
     /// The members of a new family.
     pub fn family(base: Used, size: usize, parent: Option<Member>) -> Vec<Self> {
-        let turn = parent.as_ref().map(|parent| parent.family.turn.clone()).unwrap_or_default();
-        let family =
-            Arc::new(Family { base, used: Mutex::new(vec![Used::default(); size]), parent, turn });
+        let budget_lock =
+            parent.as_ref().map(|parent| parent.family.budget_lock.clone()).unwrap_or_default();
+        let family = Arc::new(Family {
+            base,
+            used: Mutex::new(vec![Used::default(); size]),
+            parent,
+            budget_lock,
+        });
         (0..size).map(|place| Self { family: family.clone(), place }).collect()
     }
 
@@ -45,8 +50,8 @@ impl Member {
         1 + self.family.parent.as_ref().map_or(0, Self::depth)
     }
 
-    pub fn take_turn(&self) -> MutexGuard<'_, ()> {
-        lock(&self.family.turn)
+    pub fn lock_budget(&self) -> MutexGuard<'_, ()> {
+        lock(&self.family.budget_lock)
     }
 
     /// Tells the whole tree what this member and its own subagents have used.

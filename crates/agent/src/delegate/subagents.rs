@@ -3,7 +3,7 @@
 use super::family::Member;
 use super::reporter::Reporter;
 use super::shared_model::SharedModel;
-use crate::calls::call::{ValidCall, open_step};
+use crate::calls::call::{ValidCall, open_call, open_step};
 use crate::calls::executor::Executor;
 use crate::calls::started::{FinishedCall, Reader};
 use crate::conversation::{Conversation, Parent};
@@ -18,6 +18,9 @@ use std::sync::mpsc::{Sender, channel};
 use std::time::Instant;
 use yoke_tools::Output;
 use yoke_transcript::{Delegation, Error, Message, Record, Result, State, Transcript, Used};
+
+const WORK_IS_LOST: &str = "it was interrupted, and its transcript is gone. Its work may have taken \
+    effect: check before you repeat it.";
 
 /// Takes a conversation to its end.
 pub type RunLoop = fn(&mut Conversation, &mut Transcript) -> Result<Next>;
@@ -83,17 +86,22 @@ fn run_family(
     sharing: &Sharing,
 ) -> Result<()> {
     let mut executor = Executor::new(conversation, false);
-    for call in &calls {
-        executor.begin(transcript, call.clone(), reader)?;
-    }
     let base = used_without(transcript.state(), &calls)?;
     let above = conversation.parent.as_ref().map(|parent| parent.member.clone());
     let members = Member::family(base, calls.len(), above);
     let (sender, reports) = channel();
+    // All are opened before any starts, so that each is judged with what the others have used.
+    let mut opened = Vec::new();
+    for (call, member) in calls.into_iter().zip(members) {
+        let is_resumed = open_call(transcript.state(), call.index)?.1.has_started();
+        executor.begin(transcript, call.clone(), reader)?;
+        let own_transcript =
+            open_transcript(conversation, transcript, &call, is_resumed, &member, &sender);
+        let subagent = new_subagent(conversation, transcript.state(), member, sharing);
+        opened.push((call, own_transcript, subagent));
+    }
     std::thread::scope(|scope| {
-        for (call, member) in calls.into_iter().zip(members) {
-            let own_transcript = open_transcript(conversation, transcript, &call, &member, &sender);
-            let subagent = new_subagent(conversation, transcript.state(), member, sharing);
+        for (call, own_transcript, subagent) in opened {
             let sender = sender.clone();
             scope.spawn(move || {
                 let start = Instant::now();
@@ -154,6 +162,7 @@ fn open_transcript(
     parent: &Conversation,
     parent_transcript: &mut Transcript,
     call: &ValidCall,
+    is_resumed: bool,
     member: &Member,
     sender: &Sender<Report>,
 ) -> Result<Transcript> {
@@ -161,6 +170,12 @@ fn open_transcript(
         Some(_) => Transcript::open(transcript_file(parent, parent_transcript.state(), call)?)?,
         None => Transcript::in_memory(),
     };
+    // To start anew would repeat its effects. With a file, the link tells whether it had any.
+    let updates = &open_step(parent_transcript.state())?.delegations;
+    let has_worked = updates.iter().any(|update| update.index == call.index && update.steps > 0);
+    if own.state().is_empty() && (has_worked || (is_resumed && own.path().is_none())) {
+        return Err(Error::failed(WORK_IS_LOST));
+    }
     let mut link = Delegation::default();
     link.step = call.step;
     link.index = call.index;

@@ -240,13 +240,24 @@ impl Hook for CommandHook {
         }
         let mut all = HookOutput::default();
         let mut allowed_files = 0;
+        let mut failure = None;
         for file in &views {
-            let output = self.run_once(input, Some(file))?;
-            allowed_files += usize::from(output.ruling == Some(Ruling::Allow));
-            all.merge(output);
+            match self.run_once(input, Some(file)) {
+                Ok(output) => {
+                    allowed_files += usize::from(output.ruling == Some(Ruling::Allow));
+                    all.merge(output);
+                }
+                Err(error) => failure = failure.or(Some(error)),
+            }
+            input.interrupt.check()?;
         }
-        if all.arguments.take().is_some() {
-            all.merge(HookOutput::block("it cannot rewrite a patch; use write or edit instead"));
+        // A failure on one file must not lose an objection to another.
+        let only_asks = all.ruling == Some(Ruling::Ask) && !self.blocks_on_failure();
+        if let Some(error) = failure
+            && !all.is_block()
+            && !only_asks
+        {
+            return Err(error);
         }
         if all.ruling == Some(Ruling::Allow) && allowed_files < call.files.len() {
             all.ruling = None;

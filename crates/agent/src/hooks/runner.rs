@@ -57,6 +57,13 @@ impl Hooks {
                     if blocks { HookOutput::block(failure) } else { HookOutput::default() }
                 }
             };
+            // Other hooks see a patch as its files, which a rewrite would leave out of date.
+            let is_patch = input.call.as_ref().is_some_and(|call| !call.files.is_empty());
+            if is_patch && output.arguments.take().is_some() {
+                output.merge(HookOutput::block(
+                    "it cannot rewrite a patch; use write or edit instead",
+                ));
+            }
             if output.is_block() && output.reason.is_empty() {
                 output.reason = format!("the hook `{name}` gave no reason");
             }

@@ -40,7 +40,8 @@ fn spec(name: &str, description: &str, properties: Value, required: &str) -> Too
     ToolSpec::new(name, description, schema)
 }
 
-/// A tool that the agent runs itself. It does nothing but make calls, which are judged one by one.
+/// A tool that the agent runs itself. It counts as a read, since it does nothing but make calls,
+/// which are judged and recorded one by one.
 struct Nesting(ToolSpec);
 
 impl Tool for Nesting {

@@ -42,17 +42,19 @@ pub struct Case<'a> {
 
 /// What the policy says about a call.
 #[derive(Debug, PartialEq)]
-pub struct Finding {
+pub struct PolicyAnswer {
     pub ruling: Ruling,
     pub basis: Basis,
     pub reason: String,
     /// For a question: what a person could allow so that it is not asked again.
     pub offer: Option<Grant>,
+    /// A deny rule or the hard cap may apply, and that cannot be worked out. No hook may allow it.
+    pub is_in_doubt: bool,
 }
 
-impl Finding {
+impl PolicyAnswer {
     fn new(ruling: Ruling, basis: Basis, reason: impl Into<String>) -> Self {
-        Self { ruling, basis, reason: reason.into(), offer: None }
+        Self { ruling, basis, reason: reason.into(), offer: None, is_in_doubt: false }
     }
 
     fn ask(basis: Basis, reason: impl Into<String>) -> Self {
@@ -107,19 +109,20 @@ impl Policy {
 
     /// The first check that has something to say decides. Refusals come first, so that nothing
     /// later, be it a rule, a hook or a person, can lift one.
-    pub fn judge(&self, case: &Case<'_>) -> Finding {
+    pub fn judge(&self, case: &Case<'_>) -> PolicyAnswer {
         let cost = if case.cost.is_some() { case.known_cost() } else { Some(0.0) };
         let subject = case.subject(cost);
         let guards = self.guards(&subject);
         let rules = self.rules_and_grants(case);
-        refusal(case, &guards)
+        let answer = refusal(case, &guards)
             .or_else(|| suggestion(case))
             .or_else(|| rule_question(&guards))
             .or_else(|| sandbox_question(case, &rules, &subject))
             .or_else(|| price_question(case))
             .or_else(|| self.other_question(case))
             .or_else(|| by_allow_rules(&rules, &subject))
-            .unwrap_or_else(|| by_autonomy(case))
+            .unwrap_or_else(|| by_autonomy(case));
+        PolicyAnswer { is_in_doubt: is_in_doubt(case, &guards), ..answer }
     }
 
     /// Whether the call is refused whatever it costs, so that its price need not be looked up.
@@ -146,21 +149,21 @@ impl Policy {
     }
 
     /// What else asks at any level of autonomy.
-    fn other_question(&self, case: &Case<'_>) -> Option<Finding> {
+    fn other_question(&self, case: &Case<'_>) -> Option<PolicyAnswer> {
         let script = case.assessment.script.as_ref();
         if let Some(part) = script.and_then(|script| script.unclear.as_ref())
             && self.rules.iter().any(|rule| rule.rule.command.is_some())
         {
             let reason = format!("`{part}` cannot be checked against the rules");
-            return Some(Finding::ask(Basis::UnclearCommand, reason));
+            return Some(PolicyAnswer::ask(Basis::UnclearCommand, reason));
         }
         if case.repeats_irreversible {
             let reason = "this irreversible call already ran in work that was rolled back";
-            return Some(Finding::ask(Basis::Repeat, reason));
+            return Some(PolicyAnswer::ask(Basis::Repeat, reason));
         }
         let hooks = case.hooks_say(Ruling::Ask)?;
         let reason = if hooks.reason.is_empty() { "a hook asks for this" } else { &hooks.reason };
-        Some(Finding::ask(Basis::Hook, reason))
+        Some(PolicyAnswer::ask(Basis::Hook, reason))
     }
 }
 
@@ -168,54 +171,64 @@ fn basis_of(rule: &CompiledRule) -> Basis {
     Basis::Rule(rule.rule.to_string())
 }
 
-fn refusal(case: &Case<'_>, guards: &[(&CompiledRule, Cover)]) -> Option<Finding> {
+fn refusal(case: &Case<'_>, guards: &[(&CompiledRule, Cover)]) -> Option<PolicyAnswer> {
     for (guard, cover) in guards {
         let rule = &guard.rule;
         if rule.then == Then::Deny && *cover == Cover::Yes {
             let reason = rule.reason.clone().unwrap_or_else(|| format!("the rule is: {rule}"));
-            return Some(Finding::deny(basis_of(guard), reason));
+            return Some(PolicyAnswer::deny(basis_of(guard), reason));
         }
     }
     if let Some(message) = &case.exhausted_budget {
-        return Some(Finding::deny(Basis::Budget, message));
+        return Some(PolicyAnswer::deny(Basis::Budget, message));
     }
     if let Some(reason) = &case.assessment.blocked {
-        return Some(Finding::deny(Basis::Sandbox, reason));
+        return Some(PolicyAnswer::deny(Basis::Sandbox, reason));
     }
     if let Some(cap) = case.settings.limits.hard_cap
         && let Some(cost) = case.cost_over(cap)
     {
         let spent = case.spent;
         let reason = format!("it costs {cost}, and {spent} of the hard cap of {cap} is spent");
-        return Some(Finding::deny(Basis::HardCap, reason));
+        return Some(PolicyAnswer::deny(Basis::HardCap, reason));
     }
     let hooks = case.hooks.filter(|hooks| hooks.blocked)?;
-    Some(Finding::deny(Basis::Hook, &hooks.reason))
+    Some(PolicyAnswer::deny(Basis::Hook, &hooks.reason))
 }
 
-fn suggestion(case: &Case<'_>) -> Option<Finding> {
+fn is_in_doubt(case: &Case<'_>, guards: &[(&CompiledRule, Cover)]) -> bool {
+    let is_unclear = case.assessment.script.as_ref().is_some_and(|script| script.unclear.is_some());
+    let mut deny_rules = guards.iter().filter(|(guard, _)| guard.rule.then == Then::Deny);
+    let may_be_denied = deny_rules.any(|(guard, cover)| {
+        matches!(cover, Cover::Maybe(_)) || (is_unclear && guard.rule.command.is_some())
+    });
+    let has_bad_price = case.cost.is_some() && case.known_cost().is_none_or(|cost| cost < 0.0);
+    may_be_denied || (has_bad_price && case.settings.limits.hard_cap.is_some())
+}
+
+fn suggestion(case: &Case<'_>) -> Option<PolicyAnswer> {
     let autonomy = case.settings.autonomy;
     if autonomy != Autonomy::Suggest || case.assessment.effect == Effect::Read {
         return None;
     }
     let reason = "it was shown to the user as a suggestion";
-    Some(Finding::new(Ruling::Suggest, Basis::Autonomy(word(&autonomy)), reason))
+    Some(PolicyAnswer::new(Ruling::Suggest, Basis::Autonomy(word(&autonomy)), reason))
 }
 
 /// An `ask` rule asks at any level, and so does a guard that cannot be evaluated.
-fn rule_question(guards: &[(&CompiledRule, Cover)]) -> Option<Finding> {
+fn rule_question(guards: &[(&CompiledRule, Cover)]) -> Option<PolicyAnswer> {
     guards.iter().find_map(|(guard, cover)| match cover {
         Cover::Yes => {
             let reason = guard.rule.reason.as_deref().unwrap_or("a rule asks for this");
-            Some(Finding::ask(basis_of(guard), reason))
+            Some(PolicyAnswer::ask(basis_of(guard), reason))
         }
         Cover::Maybe(cause) => Some(cannot_be_evaluated(guard, cause)),
         Cover::No => None,
     })
 }
 
-fn cannot_be_evaluated(rule: &CompiledRule, cause: &str) -> Finding {
-    Finding::ask(basis_of(rule), format!("the rule cannot be evaluated: {cause}"))
+fn cannot_be_evaluated(rule: &CompiledRule, cause: &str) -> PolicyAnswer {
+    PolicyAnswer::ask(basis_of(rule), format!("the rule cannot be evaluated: {cause}"))
 }
 
 /// Leaving the sandbox asks at any level, unless a rule or an earlier answer grants just that.
@@ -223,10 +236,10 @@ fn sandbox_question(
     case: &Case<'_>,
     rules: &[&CompiledRule],
     subject: &Subject<'_>,
-) -> Option<Finding> {
+) -> Option<PolicyAnswer> {
     let Assessment { escape, access, hosts, .. } = case.assessment;
     if let Some(escape) = escape {
-        let question = Finding::ask(Basis::Sandbox, escape);
+        let question = PolicyAnswer::ask(Basis::Sandbox, escape);
         let Some(access) = *access else { return Some(question) };
         if !allowance::grants(rules, subject, access) {
             return Some(question.offering(Grant::for_call(case.tool, case.assessment)));
@@ -238,40 +251,41 @@ fn sandbox_question(
         return None;
     }
     let names: Vec<String> = new_hosts.iter().map(HostPattern::to_string).collect();
-    let question = Finding::ask(Basis::Hosts, format!("it asks to reach {}", names.join(", ")));
+    let question =
+        PolicyAnswer::ask(Basis::Hosts, format!("it asks to reach {}", names.join(", ")));
     Some(question.offering(Some(Grant::Hosts(new_hosts))))
 }
 
-fn price_question(case: &Case<'_>) -> Option<Finding> {
+fn price_question(case: &Case<'_>) -> Option<PolicyAnswer> {
     let unknown = |cause: &str| {
-        Some(Finding::ask(Basis::Price, format!("its price cannot be worked out: {cause}")))
+        Some(PolicyAnswer::ask(Basis::Price, format!("its price cannot be worked out: {cause}")))
     };
     match case.cost.as_ref()? {
         Err(cause) => unknown(cause),
         Ok(cost) if !cost.is_finite() => unknown("it is not finite"),
         Ok(cost) if *cost < 0.0 => {
-            Some(Finding::ask(Basis::Price, format!("its price, {cost}, is negative")))
+            Some(PolicyAnswer::ask(Basis::Price, format!("its price, {cost}, is negative")))
         }
         Ok(_) => {
             let limit = case.settings.limits.spend?;
             let cost = case.cost_over(limit)?;
             let reason =
                 format!("it costs {cost}, and {} of the {limit} allowed is spent", case.spent);
-            Some(Finding::ask(Basis::Spend, reason))
+            Some(PolicyAnswer::ask(Basis::Spend, reason))
         }
     }
 }
 
-fn by_allow_rules(rules: &[&CompiledRule], subject: &Subject<'_>) -> Option<Finding> {
+fn by_allow_rules(rules: &[&CompiledRule], subject: &Subject<'_>) -> Option<PolicyAnswer> {
     match allowance::allowance(rules, subject) {
-        Allowance::Covered(rule) => Some(Finding::new(Ruling::Allow, basis_of(rule), "")),
+        Allowance::Covered(rule) => Some(PolicyAnswer::new(Ruling::Allow, basis_of(rule), "")),
         Allowance::Unknown(rule, cause) => Some(cannot_be_evaluated(rule, &cause)),
         Allowance::NotCovered => None,
     }
 }
 
 /// The question that this asks is the only one that a hook's `allow` or a plain "always" settles.
-fn by_autonomy(case: &Case<'_>) -> Finding {
+fn by_autonomy(case: &Case<'_>) -> PolicyAnswer {
     let Settings { autonomy, limits, .. } = case.settings;
     let effect = case.assessment.effect;
     let is_within_spend =
@@ -283,11 +297,11 @@ fn by_autonomy(case: &Case<'_>) -> Finding {
     };
     let basis = Basis::Autonomy(word(autonomy));
     if runs_unasked {
-        return Finding::new(Ruling::Allow, basis, "");
+        return PolicyAnswer::new(Ruling::Allow, basis, "");
     }
     if let Some(hooks) = case.hooks_say(Ruling::Allow) {
-        return Finding::new(Ruling::Allow, Basis::Hook, &hooks.reason);
+        return PolicyAnswer::new(Ruling::Allow, Basis::Hook, &hooks.reason);
     }
     let offer = Grant::for_call(case.tool, case.assessment);
-    Finding::ask(basis, format!("it is {effect}")).offering(offer)
+    PolicyAnswer::ask(basis, format!("it is {effect}")).offering(offer)
 }

@@ -12,7 +12,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::Scope;
 use std::time::{Duration, Instant};
 use yoke_code::{Ending, Script, Session, Turn};
-use yoke_transcript::{Call, Error, ErrorCode, Interrupt, Result, ScriptSegment, Transcript};
+use yoke_transcript::{Call, Error, Interrupt, Result, ScriptSegment, Transcript};
 
 pub struct Driver<'a, 'run> {
     pub executor: &'run mut Executor<'a>,
@@ -55,6 +55,7 @@ struct Requests {
     /// Those whose result the script is yet to get.
     ready: VecDeque<usize>,
     running: usize,
+    has_launched: bool,
     sender: Sender<Signal>,
     signals: Receiver<Signal>,
     /// Stops the calls that are running.
@@ -76,6 +77,7 @@ impl<'a> Driver<'a, '_> {
             seen: BTreeSet::new(),
             ready: VecDeque::new(),
             running: 0,
+            has_launched: false,
             sender,
             signals,
             cancel: Interrupt::default(),
@@ -89,7 +91,8 @@ impl<'a> Driver<'a, '_> {
             served
         })?;
         // A script that waits goes on from what is on record.
-        if self.progress.ending.is_none() {
+        let has_moved = fresh.is_some() || requests.has_launched || !self.segment.took.is_empty();
+        if self.progress.ending.is_none() && has_moved {
             self.record_segment(transcript)?;
         }
         Ok(())
@@ -120,7 +123,7 @@ impl<'a> Driver<'a, '_> {
             let is_live = self.progress.ending.is_none() && !self.executor.is_stopping();
             if is_live && let Some((id, index)) = self.next_new_call(requests) {
                 requests.seen.insert(id);
-                if let Some(started) = self.begin(transcript, requests, id, index)? {
+                if let Some(started) = self.begin(transcript, requests, id, index) {
                     launch(started, id, requests, scope);
                 }
                 continue;
@@ -168,31 +171,33 @@ impl<'a> Driver<'a, '_> {
         requests: &mut Requests,
         id: usize,
         index: usize,
-    ) -> Result<Option<StartedCall<'a>>> {
+    ) -> Option<StartedCall<'a>> {
         let asked = Instant::now();
         let clearance = authorize(self.executor.conversation, transcript, index, Course::Continue);
         self.time.since += asked.elapsed();
-        let call = match clearance {
+        let begun = match clearance {
             // The next round of the loop ends the script.
-            _ if self.interrupt().is_raised() => return Ok(None),
-            Ok(Clearance::Run(call)) => *call,
-            Ok(Clearance::Waiting) => return Ok(None),
+            _ if self.interrupt().is_raised() => return None,
+            Ok(Clearance::Run(call)) => self.executor.begin(transcript, *call, Reader::Script),
+            Ok(Clearance::Waiting) => return None,
             Ok(Clearance::Settled) => {
                 requests.ready.push_back(id);
-                return Ok(None);
+                return None;
             }
-            Err(stop) if stop.code() == ErrorCode::Hook => {
-                self.executor.stop_after_running_calls(stop);
-                return Ok(None);
-            }
-            Err(error) => return Err(error),
+            Err(error) => Err(error),
         };
-        let started = self.executor.begin(transcript, call, Reader::Script)?;
+        let started = match begun {
+            Ok(started) => started,
+            Err(error) => {
+                self.executor.stop_after_running_calls(error);
+                return None;
+            }
+        };
         if started.call.tool.is_hosted() {
             self.executor.hand_out(started);
-            return Ok(None);
+            return None;
         }
-        Ok(Some(started))
+        Some(started)
     }
 
     /// Sleeps until a call is over, a timer is due, the time is up, or the user gives up.
@@ -277,6 +282,7 @@ fn launch<'scope>(
 ) {
     started.context.interrupt = requests.cancel.clone();
     requests.running += 1;
+    requests.has_launched = true;
     let replaces_a_file = started.call.assessment.overwrites.is_some();
     let sender = requests.sender.clone();
     let run = move || drop(sender.send(Signal::Finished(id, started.run().map(Box::new))));

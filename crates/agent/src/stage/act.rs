@@ -12,6 +12,7 @@ use crate::delegate::subagents::{RunLoop, run_subagents};
 use crate::next::Next;
 use crate::offer::selection::Kind;
 use crate::script::run::run_script;
+use crate::tool_names::DELEGATE;
 use std::sync::mpsc;
 use yoke_tools::Output;
 use yoke_transcript::{CallResult, Error, Message, Result, Role, Stop, Transcript};
@@ -60,6 +61,11 @@ pub fn run_calls(
     let mut for_host = Vec::new();
     let mut batch: Vec<ValidCall> = Vec::new();
     for index in 0..count {
+        // Subagents spend budget and change files, so a later call is judged only after them.
+        let has_subagents = batch.first().is_some_and(|call| call.kind == Kind::Delegate);
+        if has_subagents && open_call(transcript.state(), index)?.0.name != DELEGATE {
+            run_batch(conversation, transcript, std::mem::take(&mut batch), plan)?;
+        }
         let call = match authorize(conversation, transcript, index, plan.course)? {
             Clearance::Run(call) => *call,
             Clearance::Settled => continue,
@@ -82,7 +88,9 @@ pub fn run_calls(
         }
     }
     for_host.extend(run_batch(conversation, transcript, batch, plan)?);
-    close_step(conversation, transcript)?;
+    if for_host.is_empty() {
+        close_step(conversation, transcript)?;
+    }
     Ok(for_host)
 }
 
@@ -106,7 +114,7 @@ fn refuse_if_host_has_calls(conversation: &Conversation) -> Result<()> {
     Ok(())
 }
 
-/// Runs calls of one kind at once, and records each result as it comes.
+/// Begins, runs and finishes calls of one kind, side by side. Returns those for the host program.
 fn run_batch(
     conversation: &mut Conversation,
     transcript: &mut Transcript,

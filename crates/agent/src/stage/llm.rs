@@ -53,7 +53,7 @@ pub fn prepare_turn(conversation: &mut Conversation, transcript: &mut Transcript
 /// Subagents run side by side, and must not each take the last step of the budget.
 fn claim_step(conversation: &Conversation, state: &State) {
     let Some(parent) = &conversation.parent else { return };
-    let _turn = parent.member.take_turn();
+    let _family_lock = parent.member.lock_budget();
     if out_of_turn(conversation, state).is_none() {
         let mut used = state.used().clone();
         used.steps = used.steps.saturating_add(1);

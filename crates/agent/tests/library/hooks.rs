@@ -2,7 +2,7 @@
 
 use crate::room::*;
 use serde_json::json;
-use yoke_agent::transcript::{HookRun, StopReason};
+use yoke_agent::transcript::{Effect, HookRun, Intent, StopReason};
 use yoke_agent::{Agent, HookEvent, HookInput, HookOutput, Message, Next};
 
 fn logging(mut agent: Agent, log: &Log, events: &[HookEvent]) -> Agent {
@@ -136,6 +136,7 @@ fn a_permission_hook_answers_questions_and_lifts_no_refusal() {
         (json!({}), HookOutput::allow(), Some("send did 1")),
         (json!({}), HookOutput::block("not today"), Some("!Refused by a hook: not today")),
         (json!({}), other_call, None),
+        (json!({"rules": [{"when": "args.gone", "then": "deny"}]}), HookOutput::allow(), None),
         (
             json!({"rules": [{"then": "deny", "reason": "no"}]}),
             HookOutput::allow(),
@@ -204,4 +205,19 @@ fn a_hook_that_panics_is_a_hook_that_failed() {
     let mut transcript = started();
     assert_eq!(agent.run(&mut transcript).unwrap(), Next::Done);
     has(&transcript.state().steps()[0].calls[0].hook.as_ref().unwrap().failures[0], "panicked");
+}
+
+#[test]
+fn a_forged_intent_does_not_get_a_read_past_the_hooks() {
+    let room = Room::new();
+    let log = Log::default();
+    let agent = room.agent(json!({})).with_tool(log.tool("look", "read")).unwrap();
+    let mut agent =
+        agent.with_hook(HookEvent::PreToolUse, |_: &HookInput<'_>| HookOutput::block("no"));
+    let mut transcript = started();
+    transcript.append(call("look", json!({"n": 1}))).unwrap();
+    transcript.append(Intent::now(1, 0, Effect::Read)).unwrap();
+    agent.act(&mut transcript).unwrap();
+    assert_eq!(results(transcript.state()).len(), 1);
+    assert!(log.lines().is_empty());
 }

@@ -144,3 +144,18 @@ fn the_stock_loop_says_that_it_cannot_run_a_hosted_tool() {
     has(&stop.hint.unwrap(), "begin_calls");
     assert!(!transcript.state().steps()[0].calls[0].has_started());
 }
+
+#[test]
+fn a_note_on_a_scripts_hosted_call_reaches_the_model() {
+    let room = Room::new();
+    let keys = json!({"code_mode": true, "code": {"check_types": false}});
+    let turns = [call("execute", json!({"code": "await tools.look({n: 1})"})), done()];
+    let hook = |input: &HookInput<'_>| match input.call.as_ref().unwrap().tool {
+        "look" => HookOutput::default().with_context("stale data"),
+        _ => HookOutput::default(),
+    };
+    let mut agent = agent(&room, keys, &turns).with_hook(HookEvent::PostToolUse, hook);
+    let mut transcript = started();
+    host_loop(&mut agent, &mut transcript);
+    has(&results(transcript.state())[0], "[From a hook: stale data]");
+}

@@ -64,7 +64,7 @@ pub fn run(args: &Args) -> Result<u8> {
     Ok(found.difference.is_some().into())
 }
 
-fn format_difference(Difference { kind, step, call, recorded, now }: &Difference) -> String {
+fn format_difference(Difference { kind, step, call, recorded, now, .. }: &Difference) -> String {
     let call = call
         .as_ref()
         .map(|(index, call)| format!(", call {step}.{index}: {}", progress::call_line(call)));

@@ -211,3 +211,17 @@ fn a_projects_hooks_run_only_once_trusted_and_the_model_cannot_change_them() {
     room.run(&[]).exits(0).says("not trusted");
     assert!(!room.exists("../outside/changed"));
 }
+
+#[test]
+fn a_guard_on_writes_holds_for_each_file_of_a_patch_even_if_it_fails_on_another() {
+    let mut room = Room::new();
+    let script = "grep -q guarded && { echo 'not that file' >&2; exit 2; }; exit 1";
+    hook(&room, "PreToolUse", script, "matcher = 'Edit|Write'");
+    for names in [["guarded", "other"], ["other", "guarded"]] {
+        let files = names.map(|name| format!("*** Add File: {name}\n+x\n")).concat();
+        let patch =
+            call("apply_patch", json!({"input": format!("*** Begin Patch\n{files}*** End Patch")}));
+        let results = room.play(&[patch], &["-c", "builtin_tools=['apply_patch']"]);
+        assert_eq!(results, ["!Refused by a hook: not that file"]);
+    }
+}

@@ -29,6 +29,7 @@ struct Socket {
 }
 
 impl Evidence {
+    #[cfg(target_os = "linux")]
     pub fn new(refusals: OwnedFd, counters: File, tables: Vec<File>) -> Self {
         Self { refusals, counters: Mutex::new(counters), tables: Mutex::new(tables) }
     }

@@ -12,6 +12,9 @@ impl State {
             }
             Some(HookEvent::UserPromptSubmit) => self.apply_prompt_hook(run),
             Some(HookEvent::PreToolUse) => self.apply_call_hook(run),
+            Some(HookEvent::PostToolUse | HookEvent::PostToolUseFailure) => {
+                self.apply_result_hook(run)
+            }
             Some(HookEvent::Stop | HookEvent::SubagentStop) if run.blocked => {
                 self.hooks.has_rejected_answer = true;
             }
@@ -50,6 +53,14 @@ impl State {
         if let Some(call) = step.state_mut(index).filter(|call| !call.has_started()) {
             call.hook = Some(Box::new(run.clone()));
             call.rewritten = rewritten;
+        }
+    }
+
+    fn apply_result_hook(&mut self, run: &HookRun) {
+        if let Some(step) = self.steps.last_mut().filter(|step| step.is_open_as(run.step))
+            && let Some(call) = run.index.and_then(|index| step.state_mut(index))
+        {
+            call.hook_after = Some(Box::new(run.clone()));
         }
     }
 
