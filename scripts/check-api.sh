@@ -40,4 +40,10 @@ for library in $libraries; do
         --baseline-rustdoc "$work/old/yoke_$library.json" \
         --current-rustdoc "$work/new/yoke_$library.json" || status=1
 done
+
+# The release's example, as it was written, against today's crates.
+example=crates/agent/examples/as_released.rs
+trap 'rm -f "$example"' EXIT
+cp "$work/$commit/crates/agent/examples/own_loop.rs" "$example"
+cargo check --locked --workspace --example as_released || status=1
 exit $status

@@ -154,6 +154,22 @@ def test_a_long_paste_is_sent_whole_and_leaves_the_screen_alone(chat, model):
     assert chat.text().startswith("$ yoke\n")
 
 
+@pytest.mark.parametrize("pasted", ["!!! note\ntouch ran", "/quit", "saw @.env in the log"])
+@pytest.mark.parametrize("is_during_turn", [False, True])
+def test_a_paste_is_only_text(yoke, chat, model, pasted, is_during_turn):
+    (yoke.work / ".env").write_text("KEY=sesame\n")
+    if is_during_turn:
+        begin(chat, model)
+    chat.paste(pasted)
+    chat.wait_for_end("characters]")
+    chat.press("Enter")
+    if is_during_turn:
+        chat.wait("queued")
+        model.finish("Done.")
+    assert answer(chat, model) == ["Start."] * is_during_turn + [pasted]
+    assert not (yoke.work / "ran").exists()
+
+
 def test_history_lasts_from_chat_to_chat(chat, model):
     chat.enter("Remember me.")
     answer(chat, model)

@@ -15,7 +15,7 @@ use crate::settings::tables::Autonomy;
 use crate::stage::act::{self, Plan};
 use crate::stage::stock_loop::{self, PLAN};
 use crate::stage::{compact, context, direct, gate, llm, review, session};
-use crate::undo::{self, Back, Restored};
+use crate::undo::{self, Back, Restored, UndoPoint, Whose};
 use crate::window;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
@@ -401,21 +401,52 @@ impl Agent {
         gate::preview_decision(&mut self.0, transcript, index)
     }
 
-    /// How the workspace differs from what it was, as a unified diff.
+    /// What the conversation has changed in the workspace, as a unified diff.
     pub fn diff(&mut self, state: &State, transcript_file: &Path, back: Back) -> Result<String> {
+        self.diff_of(state, transcript_file, back, Whose::Own)
+    }
+
+    /// The same, with a choice of whose changes are shown.
+    pub fn diff_of(
+        &mut self,
+        state: &State,
+        transcript_file: &Path,
+        back: Back,
+        whose: Whose,
+    ) -> Result<String> {
         self.0.workspace.protect(transcript_file);
-        undo::diff(self.workspace(), state, back)
+        undo::diff(self.workspace(), state, back, whose)
     }
 
-    /// Puts the files and the repository back, tells the model so, and returns what had changed.
+    /// Takes back the conversation's changes to files and git, tells the model so, and returns
+    /// them. If some must stay, the rest still go back, and the error names the first that stays.
     pub fn undo(&mut self, transcript: &mut Transcript, back: Back) -> Result<Vec<Change>> {
-        Ok(self.undo_with_git(transcript, back)?.changes)
+        let restored = self.restore(transcript, back, Whose::Own)?;
+        match restored.left.iter().find(|left| left.cause.is_failure()) {
+            Some(left) => Err(Error::failed(format!(
+                "cannot restore {}: {}",
+                left.path.display(),
+                left.cause
+            ))),
+            None => Ok(restored.changes),
+        }
     }
 
-    /// The same, and says what became of the repository too.
-    pub fn undo_with_git(&mut self, transcript: &mut Transcript, back: Back) -> Result<Restored> {
+    /// The same, with a choice of whose changes go back, and a full account in place of that error.
+    pub fn restore(
+        &mut self,
+        transcript: &mut Transcript,
+        back: Back,
+        whose: Whose,
+    ) -> Result<Restored> {
         self.0.attach(transcript);
-        undo::undo(self.workspace(), transcript, back)
+        undo::undo(self.workspace(), transcript, back, whose)
+    }
+
+    /// What can be taken back, oldest first.
+    pub fn undo_points(&mut self, state: &State, transcript_file: &Path) -> Result<Vec<UndoPoint>> {
+        self.0.workspace.protect(transcript_file);
+        undo::points(self.workspace(), state)
     }
 
     /// Takes this workspace, a copy of another, back to before that one's conversation changed it.

@@ -12,12 +12,13 @@ use crate::offer::load::LoadedTools;
 use crate::offer::selection::Offer;
 use crate::reviewer::Reviewer;
 use crate::runtime::{Parts, Runtime};
+use crate::script::rebuilds::Rebuilds;
 use crate::script::replay::Variables;
 use crate::settings::remembered;
 use crate::settings::tables::{Autonomy, Budget};
 use crate::settings::{ContextChange, Settings};
 use crate::workspace::workspace_for;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
@@ -40,6 +41,7 @@ pub struct Conversation {
     pub is_model_given: bool,
     /// The interpreter as the last script left it.
     pub variables: Option<Variables>,
+    pub rebuilds: Cell<Rebuilds>,
     /// The calls, by step and index, that the host program was handed, for as long as it has them.
     pub with_host: RefCell<HashMap<(usize, usize), Weak<()>>>,
     /// When the system text and the tools must be worked out again.
@@ -77,6 +79,7 @@ impl Conversation {
             model: None,
             is_model_given: false,
             variables: None,
+            rebuilds: Cell::default(),
             with_host: RefCell::default(),
             is_session_starting: false,
             transcript_path: None,

@@ -1,4 +1,4 @@
-//! Messages and steps as short plain text, for a model that summarises or reviews them.
+//! Messages and steps as short plain text, for a model that reviews them.
 
 use yoke_text::clip;
 use yoke_transcript::{Message, Role, Step};
@@ -11,7 +11,7 @@ pub fn step(step: &Step) -> String {
     text
 }
 
-pub fn message(message: &Message) -> String {
+fn message(message: &Message) -> String {
     let mut text = String::new();
     let said = message.text();
     if !said.is_empty() {

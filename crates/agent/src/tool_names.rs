@@ -7,6 +7,8 @@ pub const CALL: &str = "call_tool";
 pub const EXECUTE: &str = "execute";
 pub const DELEGATE: &str = "delegate";
 pub const BASH: &str = "bash";
+pub const READ: &str = "read";
+pub const WRITE: &str = "write";
 pub const EDIT: &str = "edit";
 pub const PATCH: &str = "apply_patch";
 

@@ -1,8 +1,9 @@
 //! How much of the model's context window the next request takes.
 
 use crate::settings::Settings;
+use std::sync::Arc;
 use yoke_text::json_line;
-use yoke_transcript::{Message, Part, State};
+use yoke_transcript::{Context, Message, Part, State};
 
 /// Prose has about four bytes a token and code about three, so this errs on the safe side.
 pub const BYTES_PER_TOKEN: u64 = 3;
@@ -31,12 +32,27 @@ pub fn tokens(message: &Message) -> u64 {
     bytes as u64 / BYTES_PER_TOKEN
 }
 
+/// About how many tokens the system text and the tools have.
+pub fn fixed_tokens(state: &State) -> u64 {
+    let bytes = |context: &Context| context.system.len() + json_line(&context.tools).len();
+    state.context().map_or(0, bytes) as u64 / BYTES_PER_TOKEN
+}
+
+/// About how many tokens the next request would have with each result up to message `to` cut to `bytes`.
+pub fn estimate_without_results(state: &State, to: usize, bytes: usize) -> u64 {
+    let size = |(number, message): (usize, Arc<Message>)| {
+        let results = message.results().filter(|_| number <= to);
+        let sizes = results.map(|result| result.content.iter().map(part_bytes).sum::<usize>());
+        let dropped: usize = sizes.map(|size| size.saturating_sub(bytes)).sum();
+        tokens(&message) - dropped as u64 / BYTES_PER_TOKEN
+    };
+    fixed_tokens(state) + state.numbered_view().map(size).sum::<u64>()
+}
+
 /// About how many tokens the next request has.
 pub fn estimate(state: &State) -> u64 {
-    let context = state.context();
-    let fixed = context.map_or(0, |context| context.system.len() + json_line(&context.tools).len());
     let messages: u64 = state.numbered_view().map(|(_, message)| tokens(&message)).sum();
-    let from_bytes = fixed as u64 / BYTES_PER_TOKEN + messages;
+    let from_bytes = fixed_tokens(state) + messages;
     from_bytes.max(from_server_count(state).unwrap_or(0))
 }
 

@@ -8,7 +8,7 @@ use std::io::Write;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Component, Path};
 
-const HEADER: &[u8] = b"yoke-checkpoint 1\n";
+pub const HEADER: &[u8] = b"yoke-checkpoint 1\n";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -45,12 +45,39 @@ impl Entry {
         Self { kind, mode: 0, stamp: 0, object: [0; 32] }
     }
 
+    /// Stands for a path that is not saved, by what stays the same when it is moved.
+    pub fn skipped(identity: u64) -> Self {
+        Self { stamp: identity, ..Self::bare(Kind::Skipped) }
+    }
+
     pub fn same_as(&self, other: &Self) -> bool {
         (self.kind, self.mode, self.object) == (other.kind, other.mode, other.object)
+            && (self.kind != Kind::Skipped || self.stamp == other.stamp)
     }
 
     pub fn has_object(&self) -> bool {
         matches!(self.kind, Kind::File | Kind::Link)
+    }
+
+    /// Appends `KIND MODE STAMP OBJECT` and a space.
+    pub fn encode(&self, bytes: &mut Vec<u8>) {
+        let found = LETTERS.iter().find(|(kind, _)| *kind == self.kind);
+        let letter = found.map_or('s', |(_, letter)| char::from(*letter));
+        let object = hex::encode(self.object);
+        // Writing to a vector cannot fail.
+        let _ = write!(bytes, "{letter} {:o} {:x} {object} ", self.mode, self.stamp);
+    }
+
+    /// Reads what [`encode`](Self::encode) wrote, and returns the rest too.
+    pub fn decode(bytes: &[u8]) -> Option<(Self, &[u8])> {
+        let mut fields = bytes.splitn(5, |&byte| byte == b' ');
+        let letter = *fields.next()?.first()?;
+        let kind = LETTERS.iter().find(|(_, known)| *known == letter)?.0;
+        let mode = u32::from_str_radix(std::str::from_utf8(fields.next()?).ok()?, 8).ok()?;
+        let stamp = u64::from_str_radix(std::str::from_utf8(fields.next()?).ok()?, 16).ok()?;
+        let mut object = [0; 32];
+        hex::decode_to_slice(fields.next()?, &mut object).ok()?;
+        Some((Self { kind, mode, stamp, object }, fields.next()?))
     }
 }
 
@@ -65,17 +92,7 @@ pub fn is_inside(path: &Path) -> bool {
 pub fn encode(manifest: &Manifest) -> Vec<u8> {
     let mut bytes = HEADER.to_vec();
     for (path, entry) in manifest {
-        let letter = LETTERS
-            .iter()
-            .find(|(kind, _)| *kind == entry.kind)
-            .map_or('s', |(_, letter)| char::from(*letter));
-        let _ = write!(
-            bytes,
-            "{letter} {:o} {:x} {} ",
-            entry.mode,
-            entry.stamp,
-            hex::encode(entry.object)
-        );
+        entry.encode(&mut bytes);
         bytes.extend(path.as_encoded_bytes());
         bytes.push(0);
     }
@@ -83,20 +100,19 @@ pub fn encode(manifest: &Manifest) -> Vec<u8> {
 }
 
 pub fn decode(bytes: &[u8]) -> Option<Manifest> {
-    let records = bytes.strip_prefix(HEADER)?;
-    let mut start = 0;
-    let parse = |end: usize| {
-        let mut fields =
-            records[std::mem::replace(&mut start, end + 1)..end].splitn(5, |&byte| byte == b' ');
-        let letter = *fields.next()?.first()?;
-        let mut number =
-            |radix| u64::from_str_radix(std::str::from_utf8(fields.next()?).ok()?, radix).ok();
-        let mode = number(8)? as u32;
-        let stamp = number(16)?;
-        let mut object = [0; 32];
-        hex::decode_to_slice(fields.next()?, &mut object).ok()?;
-        let kind = LETTERS.iter().find(|(_, known)| *known == letter)?.0;
-        Some((OsString::from_vec(fields.next()?.into()), Entry { kind, mode, stamp, object }))
+    let parse = |record| {
+        let (entry, path) = Entry::decode(record)?;
+        Some((OsString::from_vec(path.into()), entry))
     };
-    memchr::memchr_iter(0, records).map(parse).collect()
+    records(bytes.strip_prefix(HEADER)?).map(parse).collect()
+}
+
+/// Each record that is ended by a NUL.
+pub fn records(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut start = 0;
+    memchr::memchr_iter(0, bytes).map(move |end| {
+        let record = &bytes[start..end];
+        start = end + 1;
+        record
+    })
 }

@@ -1,214 +1,249 @@
-//! Comparing the workspace with a snapshot, and going back to it.
+//! Carrying out a plan. Nothing is replaced or removed until a copy of it is on disk, and no link is
+//! followed, since the model may have planted one.
 
-use super::manifest::{Entry, Kind, Manifest};
-use super::store::{Store, cannot_save};
+use crate::change::{Cause, Change, Left, Notes, Plan};
+use crate::files;
+use crate::journal::{Edit, Journal, Record};
+use crate::manifest::{Entry, Kind};
+use crate::store::Store;
 use rustix::fs::{AtFlags, Mode};
-use std::collections::BTreeSet;
-use std::io::{self, Write};
-use std::path::PathBuf;
-use std::time::Duration;
-use yoke_sys::no_links;
+use rustix::io::Errno;
+use std::collections::{HashMap, HashSet};
+use std::io;
+use std::path::{Component, Path, PathBuf};
+use yoke_sys::{Stamp, no_links};
 use yoke_transcript::{Error, Result};
 
-/// One path that differs from a snapshot.
-#[derive(Debug)]
-pub struct Change {
-    /// Relative to the workspace.
-    pub path: PathBuf,
-    then: Entry,
-    now: Entry,
-    /// A path that was not saved, because it is ignored, is now here.
-    moved_to: Option<PathBuf>,
-}
+pub const COPIES_FOLDER: &str = "saved";
 
-impl Change {
-    /// `added`, `deleted` or `changed`, since the snapshot.
-    pub fn verb(&self) -> &'static str {
-        match (self.then.kind, self.now.kind) {
-            (Kind::Absent, _) => "added",
-            (_, Kind::Absent) => "deleted",
-            _ => "changed",
-        }
-    }
-
-    /// Whether it is more than a folder that came or went.
-    pub fn is_file(&self) -> bool {
-        self.then.has_object() || self.now.has_object() || self.moved_to.is_some()
-    }
+/// A change that is ready to be taken back.
+struct Step {
+    change: Change,
+    /// The stamp of the file that was saved. With another, someone has changed it since.
+    stamp: Option<Stamp>,
+    failure: Option<Cause>,
 }
 
 impl Store<'_> {
-    /// Saves the workspace as it is, and lists how it differs from the snapshot `ids[0]`. Later
-    /// ids add the single files that were saved after it. Returns the new snapshot's id too.
-    pub fn compare(&self, ids: &[&str]) -> Result<(String, Vec<Change>)> {
-        let mut target = Manifest::new();
-        for id in ids {
-            for (path, entry) in self.load(id)? {
-                let known = target.entry(path).or_insert(entry);
-                if known.kind == Kind::Skipped {
-                    *known = entry;
+    /// Takes the changes back. If some cannot be, the rest still are, and the error names the first.
+    pub fn revert(&self, changes: &[Change]) -> Result<()> {
+        let plan = Plan { changes: changes.into(), left: Vec::new() };
+        match self.restore(plan, None)?.left.into_iter().find(|left| left.cause.is_failure()) {
+            Some(Left { path, cause }) => {
+                Err(Error::failed(format!("cannot restore {}: {cause}", path.display())))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Carries out a plan, and returns what it has changed and left. Its edits go to `journal`
+    /// first, so that it can be taken back in turn. To finish one that was killed, plan it again.
+    pub fn restore(&self, plan: Plan, journal: Option<&Journal>) -> Result<Plan> {
+        let _in_use = self.objects.hold().map_err(|cause| self.cannot_save(cause))?;
+        let mut done = Plan { changes: Vec::new(), left: plan.left };
+        let mut steps = Vec::new();
+        for change in plan.changes {
+            match self.prepare(&change).map_err(|cause| self.cannot_save(cause))? {
+                Ok(stamp) => steps.push(Step { change, stamp, failure: None }),
+                Err(cause) => done.left.push(Left::new(change.path, cause)),
+            }
+        }
+        self.objects.sync().map_err(|cause| self.cannot_save(cause))?;
+        if let Some(journal) = journal {
+            journal.append(&edits_of(&steps))?;
+        }
+        self.apply(&mut steps);
+        for step in steps {
+            match step.failure {
+                Some(cause) => done.left.push(Left::new(step.change.path, cause)),
+                None => done.changes.push(step.change),
+            }
+        }
+        Ok(done)
+    }
+
+    /// Writes the files as they were before a restore to a folder of this name, and returns its path.
+    pub fn keep_copies<'c>(
+        &self,
+        changes: impl IntoIterator<Item = &'c Change>,
+        name: &str,
+    ) -> Result<PathBuf> {
+        let folder = self.objects.folder.join(COPIES_FOLDER).join(name);
+        for change in changes.into_iter().filter(|change| change.now.has_object()) {
+            let parts =
+                change.path.components().filter(|part| matches!(part, Component::Normal(_)));
+            let copy = folder.join(parts.collect::<PathBuf>());
+            let write = || {
+                std::fs::create_dir_all(copy.parent().unwrap_or(&folder))?;
+                let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+                self.objects.copy_to(&change.now.object, &mut file)?;
+                file.persist(&copy).map(drop).map_err(io::Error::from)
+            };
+            write().map_err(|cause| Error::file("write", &copy, cause))?;
+        }
+        Ok(folder)
+    }
+
+    /// Checks the old copy, and saves what is at the path now. The inner error says why it stays.
+    fn prepare(&self, change: &Change) -> io::Result<Result<Option<Stamp>, Cause>> {
+        if change.then.has_object() && !self.objects.is_sound(&change.then.object) {
+            return Ok(Err(Cause::Damaged));
+        }
+        if !change.now.has_object() {
+            return Ok(Ok(None));
+        }
+        let path = self.root().join(&change.path);
+        let Some(about) = files::look(&path) else { return Ok(Err(Cause::Conflict)) };
+        if !files::entry(&path, &about, Some(&self.objects))?.same_as(&change.now) {
+            return Ok(Err(Cause::Conflict));
+        }
+        Ok(Ok(Some(Stamp::of(&about))))
+    }
+
+    fn apply(&self, steps: &mut [Step]) {
+        let places: HashSet<PathBuf> =
+            steps.iter().filter_map(|step| step.change.moved_to.clone()).collect();
+        let is_in_moved_folder =
+            |change: &Change| change.path.ancestors().skip(1).any(|above| places.contains(above));
+        for step in steps.iter_mut().rev() {
+            if is_removed_first(&step.change) {
+                step.failure = self.remove(step).err();
+            }
+        }
+        let put_back = |steps: &mut [Step], is_due: &dyn Fn(&Change) -> bool| {
+            for step in steps.iter_mut().filter(|step| step.failure.is_none()) {
+                if is_due(&step.change) {
+                    step.failure = self.put_back(step).err();
                 }
             }
-        }
-        // A snapshot from another machine has no stamps, which tell what need not be read again.
-        // The stamps of this machine's latest snapshot are used in their place.
-        let latest = if self.is_whole { Some(self.latest().1) } else { None };
-        let now = self
-            .scan(latest.as_ref().unwrap_or(&target), Some(&target))
-            .run()
-            .map_err(cannot_save)?;
-        let paths: BTreeSet<_> = target.keys().chain(now.keys()).collect();
-        let moves = self.moves(&target, &now);
-        let is_moved = |path: &&std::ffi::OsString| {
-            moves
-                .iter()
-                .flat_map(|change| &change.moved_to)
-                .any(|place| std::path::Path::new(path).starts_with(place))
         };
-        let changes = paths.into_iter().filter(|path| !is_moved(path)).filter_map(|path| {
-            let [then, now] = [&target, &now]
-                .map(|side| side.get(path).copied().unwrap_or(Entry::bare(Kind::Absent)));
-            // What is skipped now and was saved then has become unreadable, and is put back.
-            let is_left_alone = then.kind == Kind::Skipped
-                || (now.kind == Kind::Skipped && then.kind == Kind::Absent);
-            if is_left_alone || then.same_as(&now) {
-                return None;
-            }
-            Some(Change { path: path.into(), then, now, moved_to: None })
-        });
-        let changes: Vec<Change> = changes.collect();
-        Ok((self.save(&now)?, moves.into_iter().chain(changes).collect()))
-    }
-
-    /// Ignored paths that were renamed. Deleting them as new would destroy the only copy.
-    fn moves(&self, target: &Manifest, now: &Manifest) -> Vec<Change> {
-        let about = |path: &std::ffi::OsString| self.workspace.root().join(path).symlink_metadata();
-        let gone: Vec<_> = target
-            .iter()
-            .filter(|(path, entry)| entry.kind == Kind::Skipped && about(path).is_err())
-            .collect();
-        let new = now.keys().filter(|path| !gone.is_empty() && !target.contains_key(*path));
-        let found = new.filter_map(|place| {
-            let identity = super::scan::identity(&about(place).ok()?);
-            let (path, &then) = *gone.iter().find(|(_, entry)| entry.stamp == identity)?;
-            Some(Change {
-                path: path.into(),
-                then,
-                now: Entry::bare(Kind::Absent),
-                moved_to: Some(place.into()),
-            })
-        });
-        found.collect()
-    }
-
-    fn move_back(&self, change: &Change) -> io::Result<()> {
-        let Some(place) = &change.moved_to else { return Ok(()) };
-        let from = self.workspace.root().join(place);
-        let to = self.workspace.root().join(&change.path);
-        let (from_folder, from_name) = no_links::parent(&from, false)?;
-        let (to_folder, to_name) = no_links::parent(&to, true)?;
-        Ok(rustix::fs::renameat(from_folder, from_name, to_folder, to_name)?)
-    }
-
-    /// Takes the changes back. No link is followed, since the model may have planted one.
-    pub fn revert(&self, changes: &[Change]) -> Result<()> {
-        let failed = |change: &Change, cause| Error::file("restore", &change.path, cause);
-        for change in changes.iter().filter(|change| change.then.has_object()) {
-            self.object(&change.then).map_err(|cause| failed(change, cause))?;
+        put_back(steps, &is_in_moved_folder);
+        self.move_all_back(steps);
+        // What builds made goes first, so that it is older than its sources and is made again.
+        put_back(steps, &|change| !is_in_moved_folder(change) && change.notes.is_incidental);
+        put_back(steps, &|change| !is_in_moved_folder(change) && !change.notes.is_incidental);
+        // A new folder may have held nothing but what has now been moved out of it.
+        for step in steps.iter_mut().rev().filter(|step| step.failure == Some(Cause::NotEmpty)) {
+            step.failure = self.remove(step).and_then(|()| self.put_back(step)).err();
         }
-        changes
-            .iter()
-            .try_for_each(|change| self.move_back(change).map_err(|cause| failed(change, cause)))?;
-        for change in changes
-            .iter()
-            .rev()
-            .filter(|change| ![Kind::Absent, change.then.kind].contains(&change.now.kind))
-        {
-            self.remove(change).map_err(|cause| failed(change, cause))?;
-        }
-        changes
-            .iter()
-            .try_for_each(|change| self.put_back(change).map_err(|cause| failed(change, cause)))
     }
 
-    fn remove(&self, change: &Change) -> io::Result<()> {
-        let path = self.workspace.root().join(&change.path);
-        let (folder, name) = no_links::parent(&path, false)?;
-        let flags =
-            if change.now.kind == Kind::Folder { AtFlags::REMOVEDIR } else { AtFlags::empty() };
+    /// Whether the path has the file that was saved, or else nothing that a restore would destroy.
+    fn check_unchanged(&self, step: &Step) -> Result<(), Cause> {
+        let path = self.root().join(&step.change.path);
+        let Some(about) = files::look(&path).filter(|about| !about.is_dir()) else { return Ok(()) };
+        // Removing another link to the same file moves its times, so the content has the last word.
+        let is_same = step.stamp == Some(Stamp::of(&about))
+            || (step.stamp.is_some()
+                && files::entry(&path, &about, None)
+                    .is_ok_and(|now| now.same_as(&step.change.now)));
+        if is_same { Ok(()) } else { Err(Cause::Conflict) }
+    }
+
+    fn remove(&self, step: &Step) -> Result<(), Cause> {
+        self.check_unchanged(step)?;
+        let path = self.root().join(&step.change.path);
+        let (folder, name) = no_links::parent(&path, false).map_err(failed)?;
+        let is_folder = step.change.now.kind == Kind::Folder;
+        let flags = if is_folder { AtFlags::REMOVEDIR } else { AtFlags::empty() };
         match rustix::fs::unlinkat(folder, name, flags) {
-            // Ignored files are never deleted, so their folder stays. So does an unreadable one.
-            Err(
-                rustix::io::Errno::NOTEMPTY | rustix::io::Errno::ISDIR | rustix::io::Errno::NOENT,
-            ) => Ok(()),
-            other => Ok(other?),
+            Ok(()) | Err(Errno::NOENT) => Ok(()),
+            Err(Errno::NOTEMPTY | Errno::EXIST) => Err(Cause::NotEmpty),
+            Err(errno) => Err(failed(errno.into())),
         }
     }
 
-    fn put_back(&self, change: &Change) -> io::Result<()> {
-        let path = self.workspace.root().join(&change.path);
-        let then = &change.then;
-        match then.kind {
-            Kind::File => no_links::replace(&path, Some(then.mode), |file| {
-                file.write_all(&self.object(then)?)
-            }),
-            Kind::Link => {
-                let (folder, name) = no_links::parent(&path, true)?;
-                let _ = rustix::fs::unlinkat(&folder, name, AtFlags::empty());
-                Ok(rustix::fs::symlinkat(self.object(then)?, folder, name)?)
+    /// One move can wait for another to free its place, so they are tried until none succeeds.
+    fn move_all_back(&self, steps: &mut [Step]) {
+        let is_due = |step: &&mut Step| step.change.moved_to.is_some() && step.failure.is_none();
+        let mut waiting: Vec<&mut Step> = steps.iter_mut().filter(is_due).collect();
+        loop {
+            let count = waiting.len();
+            waiting.retain_mut(|step| {
+                step.failure = self.move_back(&step.change).err();
+                step.failure.is_some()
+            });
+            if waiting.len() == count {
+                return;
             }
-            Kind::Folder => {
-                no_links::parent(&path.join("inside"), true)?;
-                let (folder, name) = no_links::parent(&path, false)?;
-                Ok(rustix::fs::chmodat(
-                    folder,
-                    name,
-                    Mode::from_raw_mode((then.mode | 0o700) as _),
-                    AtFlags::empty(),
-                )?)
-            }
-            Kind::Skipped | Kind::Absent => Ok(()),
         }
     }
 
-    /// The change as a unified diff.
-    pub fn diff(&self, change: &Change) -> Result<String> {
-        let content = |entry: &Entry| -> io::Result<Option<Vec<u8>>> {
-            if entry.has_object() { self.object(entry).map(Some) } else { Ok(None) }
-        };
-        let then = content(&change.then)?;
-        let now = content(&change.now)?;
-        let name = change.path.to_string_lossy();
-        if let Some(place) = &change.moved_to {
-            return Ok(format!("{name} is now at {}\n", place.display()));
-        } else if then == now && change.is_file() {
-            return Ok(format!(
-                "{name}: mode {:o} is now {:o}\n",
-                change.then.mode, change.now.mode
-            ));
+    fn move_back(&self, change: &Change) -> Result<(), Cause> {
+        let Some(place) = &change.moved_to else { return Ok(()) };
+        let from = self.root().join(place);
+        let to = self.root().join(&change.path);
+        if files::look(&to).is_some() {
+            return Err(Cause::Conflict);
         }
-        Ok(unified_diff(&name, then.as_deref(), now.as_deref()))
+        let (from_folder, from_name) = no_links::parent(&from, false).map_err(failed)?;
+        let (to_folder, to_name) = no_links::parent(&to, true).map_err(failed)?;
+        rustix::fs::renameat(from_folder, from_name, to_folder, to_name)
+            .map_err(|errno| failed(errno.into()))
+    }
+
+    fn put_back(&self, step: &Step) -> Result<(), Cause> {
+        if matches!(step.change.then.kind, Kind::Skipped | Kind::Absent) {
+            return Ok(());
+        }
+        self.check_unchanged(step)?;
+        self.write(&self.root().join(&step.change.path), &step.change.then).map_err(failed)
+    }
+
+    fn write(&self, path: &Path, entry: &Entry) -> io::Result<()> {
+        if entry.kind == Kind::File {
+            let fill = |file: &mut std::fs::File| self.objects.copy_to(&entry.object, file);
+            return no_links::replace(path, Some(entry.mode), fill);
+        } else if entry.kind == Kind::Link {
+            let (folder, name) = no_links::parent(path, true)?;
+            return Ok(rustix::fs::symlinkat(self.objects.read(&entry.object)?, folder, name)?);
+        }
+        no_links::make_folder(path)?;
+        let (folder, name) = no_links::parent(path, false)?;
+        let mode = Mode::from_raw_mode((entry.mode | 0o700) as _);
+        Ok(rustix::fs::chmodat(folder, name, mode, AtFlags::empty())?)
     }
 }
 
-/// A unified diff of a file that may be absent on either side.
-pub fn unified_diff(name: &str, before: Option<&[u8]>, after: Option<&[u8]>) -> String {
-    if before == after {
-        return String::new();
-    } else if before.iter().chain(&after).any(|content| content.contains(&0)) {
-        return format!("Binary file {name} differs\n");
+/// Only a file can take the place of another in one step.
+fn is_removed_first(Change { then, now, .. }: &Change) -> bool {
+    match now.kind {
+        Kind::Link => true,
+        Kind::File | Kind::Folder => now.kind != then.kind,
+        Kind::Skipped | Kind::Absent => false,
     }
-    let label = |side: &str, content: Option<&[u8]>| {
-        content.map_or("/dev/null".into(), |_| format!("{side}/{name}"))
+}
+
+/// Something that is no folder on the way to a path is someone else's, and will not go by itself.
+fn failed(cause: io::Error) -> Cause {
+    match Errno::from_io_error(&cause) {
+        Some(Errno::NOTDIR | Errno::LOOP | Errno::ISDIR | Errno::EXIST) => Cause::Conflict,
+        _ => Cause::Failed(cause.to_string()),
+    }
+}
+
+/// What the steps are about to do, as a journal has it.
+fn edits_of(steps: &[Step]) -> Vec<Record> {
+    let changes = || steps.iter().map(|step| &step.change);
+    let mut vacated: HashMap<&Path, Entry> =
+        changes().filter_map(|change| Some((change.moved_to.as_deref()?, change.then))).collect();
+    let edit = |path: &Path, before, after, is_incidental| {
+        let notes = Notes { is_incidental, ..Notes::default() };
+        Record::Edit(Edit { path: path.into(), before, after, notes })
     };
-    let [old, new] =
-        [before, after].map(|content| String::from_utf8_lossy(content.unwrap_or_default()));
-    // `diff_lines` would also end a line at a lone carriage return.
-    let old: Vec<&str> = old.split_inclusive('\n').collect();
-    let new: Vec<&str> = new.split_inclusive('\n').collect();
-    let diff = similar::TextDiff::configure()
-        .timeout(Duration::from_secs(2))
-        .newline_terminated(true)
-        .diff_slices(&old[..], &new[..]);
-    format!("--- {}\n+++ {}\n{}", label("a", before), label("b", after), diff.unified_diff())
+    let absent = Entry::bare(Kind::Absent);
+    let mut records = Vec::new();
+    for change in changes() {
+        let is_incidental = change.notes.is_incidental;
+        let mut before = vacated.remove(change.path.as_path()).unwrap_or(change.now);
+        // A crash can leave the path empty, which must be a state that the journal knows.
+        let is_emptied = is_removed_first(change) || before.kind == Kind::Skipped;
+        if is_emptied && change.then.kind != Kind::Absent {
+            records.push(edit(&change.path, before, absent, is_incidental));
+            before = absent;
+        }
+        records.push(edit(&change.path, before, change.then, is_incidental));
+    }
+    records.extend(vacated.into_iter().map(|(place, moved)| edit(place, moved, absent, false)));
+    records
 }

@@ -1,20 +1,15 @@
 //! Walking the workspace, and storing whatever has changed.
 
-use super::manifest::{Entry, Kind, Manifest};
-use super::store::Store;
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use crate::files::{self, MAX_FILE_BYTES, MAX_NEW_BYTES, MAX_PATHS};
+use crate::ignore_rules::Rules;
+use crate::manifest::{Entry, Kind, Manifest};
+use crate::store::Store;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, Metadata};
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use yoke_sys::{Stamp, no_links, paths};
-
-const MAX_FILE_BYTES: u64 = 64 << 20;
-const MAX_NEW_BYTES: u64 = 4 << 30;
-const MAX_PATHS: usize = 500_000;
 
 pub struct Scan<'a> {
     pub store: &'a Store<'a>,
@@ -27,7 +22,7 @@ pub struct Scan<'a> {
 }
 
 /// A folder to read, with the ignore rules of those above it.
-type Folder = (PathBuf, Vec<Arc<Gitignore>>);
+type Folder = (PathBuf, Rules);
 type Found = (Vec<(OsString, Entry)>, Vec<Folder>);
 
 impl Scan<'_> {
@@ -35,7 +30,7 @@ impl Scan<'_> {
     pub fn run(&self) -> io::Result<Manifest> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from).min(8);
         let mut entries = Vec::new();
-        let mut level = vec![(PathBuf::new(), Vec::new())];
+        let mut level = vec![(PathBuf::new(), Rules::default())];
         while !level.is_empty() {
             let read = |folders: &[Folder]| {
                 let mut found = Found::default();
@@ -98,11 +93,8 @@ impl Scan<'_> {
             }
         };
         children.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        let mut rules = above.clone();
-        rules.extend(
-            self.rules_in(folder, children.iter().any(|(name, _)| name == ".gitignore"))
-                .map(Arc::new),
-        );
+        let has_rules = children.iter().any(|(name, _)| name == ".gitignore");
+        let rules = self.rules_in(folder, above, has_rules);
         let closed: Vec<&OsStr> = self
             .store
             .left_out
@@ -113,32 +105,26 @@ impl Scan<'_> {
         for (name, child) in children {
             let Ok(about) = child.metadata() else { continue };
             let path = folder.join(&name);
-            let is_ignored = || {
-                rules
-                    .iter()
-                    .rev()
-                    .map(|rules| rules.matched(&path, about.is_dir()))
-                    .find(|found| !found.is_none())
-                    .is_some_and(|found| found.is_ignore())
-            };
-            let is_secret =
-                name.as_encoded_bytes().starts_with(b".env") && workspace.is_secret(&child.path());
+            if no_links::is_abandoned(&name, &about) {
+                // What a killed yoke was writing never took the place of any file.
+                let _ = no_links::remove(&child.path());
+                continue;
+            }
+            let is_secret = || files::is_env_file(&path) && workspace.is_secret(&child.path());
             let is_skipped = match self.target.and_then(|target| target.get(path.as_os_str())) {
                 _ if self.store.is_whole => false,
-                Some(known) => known.kind == Kind::Skipped,
+                Some(known) if known.kind == Kind::Skipped => true,
+                Some(_) => about.is_file() && about.len() > MAX_FILE_BYTES,
                 None => {
                     name == ".git"
-                        || is_secret
+                        || is_secret()
                         || closed.contains(&&*name)
-                        || is_ignored()
-                        || (self.target.is_none() && about.len() > MAX_FILE_BYTES)
+                        || rules.ignores(&path, about.is_dir())
+                        || (about.is_file() && about.len() > MAX_FILE_BYTES)
                 }
             };
-            let entry = if is_skipped {
-                Entry { stamp: identity(&about), ..Entry::bare(Kind::Skipped) }
-            } else {
-                self.entry(&path, &about)?
-            };
+            let entry =
+                if is_skipped { files::skipped(&about) } else { self.entry(&path, &about)? };
             if entry.kind == Kind::Folder {
                 folders.push((path.clone(), rules.clone()));
             }
@@ -147,29 +133,20 @@ impl Scan<'_> {
         Ok(())
     }
 
-    fn rules_in(&self, folder: &Path, has_file: bool) -> Option<Gitignore> {
-        let file = || folder.join(".gitignore");
-        let text = match self.target {
-            Some(target) => self
-                .store
-                .object(target.get(file().as_os_str()).filter(|entry| entry.kind == Kind::File)?)
-                .ok()?,
-            None if has_file => {
-                let mut text = Vec::new();
-                io::Read::read_to_end(
-                    &mut no_links::open(&self.store.workspace.root().join(file())).ok()?,
-                    &mut text,
-                )
-                .ok()?;
-                text
-            }
-            None => return None,
+    fn rules_in(&self, folder: &Path, above: &Rules, has_file: bool) -> Rules {
+        let Some(target) = self.target else {
+            return if has_file {
+                above.with_file_in(self.store.root(), folder)
+            } else {
+                above.clone()
+            };
         };
-        let mut builder = GitignoreBuilder::new(folder);
-        for line in String::from_utf8_lossy(&text).trim_start_matches('\u{feff}').lines() {
-            let _ = builder.add_line(None, line);
+        let saved = target.get(folder.join(".gitignore").as_os_str());
+        let saved = saved.filter(|entry| entry.kind == Kind::File);
+        match saved.and_then(|entry| self.store.objects.read(&entry.object).ok()) {
+            Some(text) => above.with(folder, &text),
+            None => above.clone(),
         }
-        builder.build().ok()
     }
 
     /// Saves one path, whether it is ignored or not.
@@ -181,43 +158,20 @@ impl Scan<'_> {
     }
 
     fn entry(&self, path: &Path, about: &Metadata) -> io::Result<Entry> {
-        let kind = match about.file_type() {
-            kind if kind.is_dir() => {
-                return Ok(Entry { mode: about.mode() & 0o7777, ..Entry::bare(Kind::Folder) });
-            }
-            kind if kind.is_file() => Kind::File,
-            kind if kind.is_symlink() => Kind::Link,
-            _ => return Ok(Entry::bare(Kind::Skipped)),
-        };
-        let mode = about.mode() & 0o7777;
-        let stamp = Stamp::of(about).0;
-        if let Some(known) = self
-            .previous
-            .get(path.as_os_str())
-            .filter(|known| known.stamp == stamp && known.kind == kind)
+        let objects = &self.store.objects;
+        if let Some(known) = self.previous.get(path.as_os_str())
+            && known.has_object()
+            && known.stamp == Stamp::of(about).0
+            && objects.has_size(&known.object, about.len())
         {
             return Ok(*known);
         }
-        if self.stored.fetch_add(about.len(), Ordering::Relaxed) + about.len() > MAX_NEW_BYTES {
+        let size = if about.is_dir() { 0 } else { about.len() };
+        if self.stored.fetch_add(size, Ordering::Relaxed) + size > MAX_NEW_BYTES {
             return Err(io::Error::other(
                 "the workspace has more than 4 GiB of new files that are not ignored",
             ));
         }
-        let whole = self.store.workspace.root().join(path);
-        let object = match kind {
-            Kind::Link => self.store.put(whole.read_link()?.as_os_str().as_encoded_bytes())?,
-            _ => match no_links::open(&whole) {
-                Ok(file) => self.store.put(file)?,
-                Err(_) => return Ok(Entry::bare(Kind::Skipped)),
-            },
-        };
-        Ok(Entry { kind, mode, stamp: if Stamp::is_settled(about) { stamp } else { 0 }, object })
+        files::entry(&self.store.root().join(path), about, Some(objects))
     }
-}
-
-/// Names a file wherever it is moved. An inode's number alone may be used again.
-pub fn identity(about: &Metadata) -> u64 {
-    let born =
-        about.created().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
-    about.ino().rotate_left(32) ^ born.map_or(0, |born| born.as_nanos() as u64)
 }

@@ -2,7 +2,7 @@
 
 use crate::manifest::{Entry, Kind, Manifest};
 use crate::scan::Scan;
-use crate::store::{Store, cannot_save};
+use crate::store::{Store, hash_of};
 use std::fs;
 use std::path::{Path, PathBuf};
 use yoke_sys::write_atomically;
@@ -11,9 +11,12 @@ use yoke_transcript::Result;
 impl Store<'_> {
     /// Saves the workspace, and returns the snapshot's id.
     pub fn snapshot(&self) -> Result<String> {
+        let _in_use = self.objects.hold().map_err(|cause| self.cannot_save(cause))?;
         let (latest, previous) = self.latest();
-        let now = self.scan(&previous, None).run().map_err(cannot_save)?;
+        let now = self.scan(&previous, None).run().map_err(|cause| self.cannot_save(cause))?;
         if now == previous && !previous.is_empty() {
+            self.objects.refresh(&hash_of(&latest)?)?;
+            self.objects.sync().map_err(|cause| self.cannot_save(cause))?;
             return Ok(latest);
         }
         let id = self.save(&now)?;
@@ -22,7 +25,7 @@ impl Store<'_> {
     }
 
     fn latest_file(&self) -> PathBuf {
-        self.folder.join(if self.is_whole { "latest-whole" } else { "latest" })
+        self.objects.folder.join(if self.is_whole { "latest-whole" } else { "latest" })
     }
 
     pub(crate) fn latest(&self) -> (String, Manifest) {
@@ -49,10 +52,8 @@ impl Store<'_> {
         {
             if path.is_absolute() || path.ancestors().any(|part| kind(part) == Some(Kind::Skipped))
             {
-                saved.insert(
-                    path.into(),
-                    self.scan(&base, None).one_path(path).map_err(cannot_save)?,
-                );
+                let entry = self.scan(&base, None).one_path(path);
+                saved.insert(path.into(), entry.map_err(|cause| self.cannot_save(cause))?);
             } else if kind(path).is_none() {
                 // The snapshot would have listed it, so it did not exist then, whatever is there now.
                 saved.insert(path.into(), Entry::bare(Kind::Absent));

@@ -1,9 +1,8 @@
 //! The store of one workspace: contents and manifests, each kept under its hash.
 
-use crate::manifest::{self, Entry, Kind, Manifest};
-use sha2::{Digest, Sha256};
-use std::fs;
-use std::io::{self, Read, Write};
+use crate::manifest::{self, Manifest};
+use crate::objects::{Hash, Objects};
+use std::io;
 use std::path::{Path, PathBuf};
 use yoke_sys::home;
 use yoke_transcript::{Error, Result};
@@ -35,7 +34,7 @@ pub trait Tree: Sync {
 /// The snapshots of one workspace. Each file's content is stored once, under its hash.
 pub struct Store<'a> {
     pub(crate) workspace: &'a dyn Tree,
-    pub(crate) folder: PathBuf,
+    pub(crate) objects: Objects,
     /// yoke's own files and the user's secrets: no tool changes them, and no restore may.
     pub(crate) left_out: Vec<PathBuf>,
     /// Nothing is skipped, ignored or not.
@@ -51,7 +50,7 @@ impl<'a> Store<'a> {
         }
         Ok(Self {
             workspace,
-            folder: workspace.store_folder(),
+            objects: Objects::new(workspace.store_folder()),
             left_out: workspace.left_out(),
             is_whole: false,
         })
@@ -60,74 +59,60 @@ impl<'a> Store<'a> {
     /// The same with its snapshots in another folder.
     #[must_use]
     pub fn kept_in(self, folder: PathBuf) -> Self {
-        Self { folder, ..self }
+        Self { objects: Objects::new(folder), ..self }
     }
 
+    /// Stores a manifest, and waits until it is on disk with all that it names.
     pub(crate) fn save(&self, manifest: &Manifest) -> Result<String> {
-        self.put(&manifest::encode(manifest)[..]).map(hex::encode).map_err(cannot_save)
+        let save = || {
+            let hash = self.objects.put(&manifest::encode(manifest)[..])?;
+            self.objects.refresh(&hash)?;
+            self.objects.sync()?;
+            Ok(hex::encode(hash))
+        };
+        save().map_err(|cause| self.cannot_save(cause))
     }
 
     pub(crate) fn load(&self, id: &str) -> Result<Manifest> {
-        let bytes = entry_of(id).ok().and_then(|entry| self.object(&entry).ok());
-        let Some(mut manifest) = bytes.and_then(|bytes| manifest::decode(&bytes)) else {
-            return Err(Error::failed(format!("the checkpoint {id} is missing or damaged"))
-                .hint(format!("it belongs in {}", self.folder.display())));
-        };
+        let mut manifest = load(&self.objects, id)?;
         if self.workspace.is_remote() {
             manifest.retain(|path, _| manifest::is_inside(path.as_ref()));
         }
         Ok(manifest)
     }
 
-    pub(crate) fn object_path(&self, hash: &[u8; 32]) -> PathBuf {
-        self.folder.join(hex::encode(&hash[..1])).join(hex::encode(&hash[1..]))
+    pub(crate) fn root(&self) -> &Path {
+        self.workspace.root()
     }
 
-    pub(crate) fn put(&self, mut content: impl Read) -> io::Result<[u8; 32]> {
-        const PIECE: u64 = 4 << 20;
-        let mut hasher = Sha256::new();
-        let mut piece = Vec::new();
-        let mut file = None;
-        let new_file = || {
-            fs::create_dir_all(&self.folder)
-                .and_then(|()| tempfile::NamedTempFile::new_in(&self.folder))
-        };
-        // A small file is hashed in memory, and written only if the store lacks it. A large one
-        // may not fit there, so it is written to a temporary file while it is hashed.
-        while (&mut content).take(PIECE).read_to_end(&mut piece)? as u64 == PIECE {
-            hasher.update(&piece);
-            let open = file.take().map_or_else(new_file, Ok)?;
-            file.insert(open).write_all(&std::mem::take(&mut piece))?;
+    pub(crate) fn cannot_save(&self, cause: io::Error) -> Error {
+        let folder = self.objects.folder.display();
+        let is_full =
+            matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded);
+        if is_full {
+            return Error::failed(format!(
+                "cannot take a checkpoint: the disk of {folder} is full. Earlier checkpoints are safe"
+            ))
+            .hint("free some space, as with `yoke gc`");
         }
-        let hash = hasher.chain_update(&piece).finalize().into();
-        let path = self.object_path(&hash);
-        if !path.exists() {
-            let mut file = file.map_or_else(new_file, Ok)?;
-            file.write_all(&piece)?;
-            let _ = fs::create_dir(path.parent().unwrap_or(&self.folder));
-            file.persist(path)?;
-        }
-        Ok(hash)
-    }
-
-    pub(crate) fn object(&self, entry: &Entry) -> io::Result<Vec<u8>> {
-        let content = fs::read(self.object_path(&entry.object))?;
-        if Sha256::digest(&content)[..] == entry.object {
-            Ok(content)
-        } else {
-            Err(io::Error::other("its saved copy is damaged"))
-        }
+        Error::from(cause).about("cannot take a checkpoint")
     }
 }
 
-pub fn cannot_save(cause: io::Error) -> Error {
-    Error::from(cause).about("cannot take a checkpoint")
+pub fn load(objects: &Objects, id: &str) -> Result<Manifest> {
+    let bytes = hash_of(id).ok().and_then(|hash| objects.read(&hash).ok());
+    bytes.and_then(|bytes| manifest::decode(&bytes)).ok_or_else(|| {
+        Error::failed(format!("the checkpoint {id} is missing or damaged; no file was changed"))
+            .hint(format!(
+                "it belongs in {}, unless `yoke gc` removed it",
+                objects.folder.display()
+            ))
+    })
 }
 
-/// An entry that stands for the stored content with this hash.
-pub fn entry_of(hash: &str) -> Result<Entry> {
-    let mut entry = Entry::bare(Kind::File);
-    hex::decode_to_slice(hash, &mut entry.object)
-        .map_err(|_| Error::failed(format!("`{hash}` is not the name of a stored file")))?;
-    Ok(entry)
+pub fn hash_of(name: &str) -> Result<Hash> {
+    let mut hash = Hash::default();
+    hex::decode_to_slice(name, &mut hash)
+        .map_err(|_| Error::failed(format!("`{name}` is not the name of a stored file")))?;
+    Ok(hash)
 }

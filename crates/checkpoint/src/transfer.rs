@@ -1,7 +1,7 @@
 //! Taking a workspace to another machine, object by object. No part of the stable API.
 
 use super::manifest::{Entry, Kind};
-use super::store::{Store, cannot_save, entry_of};
+use super::store::{Store, hash_of};
 use yoke_transcript::Result;
 
 impl Store<'_> {
@@ -32,16 +32,16 @@ impl Store<'_> {
 
     /// Whether the content with this hash is here.
     pub fn has_object(&self, hash: &str) -> bool {
-        entry_of(hash).is_ok_and(|entry| self.object_path(&entry.object).exists())
+        hash_of(hash).is_ok_and(|hash| self.objects.is_sound(&hash))
     }
 
     /// The content with this hash.
     pub fn read_object(&self, hash: &str) -> Result<Vec<u8>> {
-        Ok(self.object(&entry_of(hash)?)?)
+        Ok(self.objects.read(&hash_of(hash)?)?)
     }
 
     /// Stores content, and returns its hash.
     pub fn add_object(&self, content: &[u8]) -> Result<String> {
-        self.put(content).map(hex::encode).map_err(cannot_save)
+        self.objects.put(content).map(hex::encode).map_err(|cause| self.cannot_save(cause))
     }
 }

@@ -9,6 +9,8 @@ use yoke_agent::transcript::{Error, Result};
 use yoke_sys::{Folder, now_ms};
 use yoke_text::digest;
 
+const CALLS_ENDING: &str = ".calls";
+
 fn short_hash(path: &Path) -> String {
     digest(path.as_os_str().as_encoded_bytes())[..16].into()
 }
@@ -34,20 +36,41 @@ pub fn new_path() -> Result<PathBuf> {
 /// Adds `transcript` to the index of `workspace`. Errors are ignored, because later commands can
 /// still name the transcript by its path.
 pub fn register(transcript: &Path, workspace: &Path) {
+    add_link(transcript, workspace, "");
+}
+
+/// The same for a transcript of calls with no model. `approve` and `undo` find it, but `--continue`
+/// passes over it.
+pub fn register_calls(transcript: &Path, workspace: &Path) {
+    add_link(transcript, workspace, CALLS_ENDING);
+}
+
+fn add_link(transcript: &Path, workspace: &Path, ending: &str) {
     let folder = index().join(short_hash(workspace));
     if create_private_folder(&folder).is_ok() {
-        let _ = std::os::unix::fs::symlink(transcript, folder.join(short_hash(transcript)));
+        let _ =
+            std::os::unix::fs::symlink(transcript, folder.join(short_hash(transcript) + ending));
     }
 }
 
 /// The transcripts of this folder, or of all, with when each last changed; latest first.
 pub fn known(everywhere: bool) -> Result<Vec<(SystemTime, PathBuf)>> {
+    linked(everywhere, true)
+}
+
+/// This folder's conversations with a model, latest first.
+pub fn resumable() -> Result<Vec<PathBuf>> {
+    Ok(linked(false, false)?.into_iter().map(|(_, path)| path).collect())
+}
+
+fn linked(everywhere: bool, with_calls: bool) -> Result<Vec<(SystemTime, PathBuf)>> {
     let entries = |folder: PathBuf| {
         fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
     };
     let here = index().join(short_hash(&std::env::current_dir()?.canonicalize()?));
     let links = entries(index()).filter(|folder| everywhere || *folder == here).flat_map(entries);
     let mut known: Vec<_> = links
+        .filter(|link| with_calls || !link.to_string_lossy().ends_with(CALLS_ENDING))
         .filter_map(|link| Some((link.metadata().ok()?.modified().ok()?, link.read_link().ok()?)))
         .collect();
     known.sort_by(|a, b| b.cmp(a));
@@ -59,15 +82,16 @@ pub fn known(everywhere: bool) -> Result<Vec<(SystemTime, PathBuf)>> {
 pub fn selected(transcript: Option<&Path>, resume: bool) -> Result<Option<PathBuf>> {
     match transcript {
         Some(path) => Ok(Some(path.to_path_buf())),
-        None if resume => latest().map(Some),
+        None if resume => resumable()?.into_iter().next().ok_or_else(none_is_known).map(Some),
         None => Ok(None),
     }
 }
 
 pub fn latest() -> Result<PathBuf> {
-    let latest = known(false)?.into_iter().next().map(|(_, path)| path);
-    latest.ok_or_else(|| {
-        Error::usage("no conversation is known for this folder")
-            .hint("name one with --transcript FILE, or start one with `yoke run`")
-    })
+    known(false)?.into_iter().next().map(|(_, path)| path).ok_or_else(none_is_known)
+}
+
+fn none_is_known() -> Error {
+    Error::usage("no conversation is known for this folder")
+        .hint("name one with --transcript FILE, or start one with `yoke run`")
 }

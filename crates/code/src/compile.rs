@@ -13,6 +13,8 @@ use std::path::Path;
 
 const MAX_BYTES: usize = 100_000;
 const MAX_NESTING: usize = 1000;
+/// The parser tries each `<` as the start of type arguments, and so reads the rest again for each.
+const MAX_OPEN_ANGLES: usize = 200;
 const MAX_OBJECT_GUESSES: usize = 50;
 
 /// A script whose syntax is sound.
@@ -28,14 +30,9 @@ pub struct Script {
 impl Script {
     /// Strips the types. An error names the line.
     pub fn compile(source: &str) -> Result<Self, String> {
-        let depths = source.bytes().scan(0_usize, |depth, byte| {
-            *depth = (*depth + usize::from(b"([{".contains(&byte)))
-                .saturating_sub(usize::from(b")]}".contains(&byte)));
-            Some(*depth)
-        });
-        if source.len() > MAX_BYTES || depths.max() > Some(MAX_NESTING) {
+        if source.len() > MAX_BYTES || is_nested_too_deep(source) {
             return Err(format!(
-                "The script is over the limit of {MAX_BYTES} bytes or {MAX_NESTING} open brackets. Put data in a file."
+                "The script is over the limit of {MAX_BYTES} bytes, {MAX_NESTING} open brackets or {MAX_OPEN_ANGLES} open `<`. Put data in a file."
             ));
         }
         std::thread::scope(|scope| {
@@ -75,6 +72,27 @@ impl Script {
         let near = self.origins[after.saturating_sub(1)..].iter();
         near.take(2).find(|origin| origin.0 == place.0).map(|origin| origin.2 as usize + 1)
     }
+}
+
+fn is_nested_too_deep(source: &str) -> bool {
+    // For each open bracket, how many `<` were open before it.
+    let mut brackets = Vec::new();
+    let mut angles = 0;
+    for byte in source.bytes() {
+        let outer = brackets.last().copied().unwrap_or(0);
+        match byte {
+            b'(' | b'[' | b'{' => brackets.push(angles),
+            b')' | b']' | b'}' => angles = brackets.pop().unwrap_or(0),
+            b'<' => angles += 1,
+            b'>' if angles > outer => angles -= 1,
+            b';' => angles = outer,
+            _ => {}
+        }
+        if brackets.len() > MAX_NESTING || angles > MAX_OPEN_ANGLES {
+            return true;
+        }
+    }
+    false
 }
 
 fn at_line(source: &str, line: usize, message: &str) -> String {

@@ -171,3 +171,14 @@ proptest! {
         prop_assert!(Script::compile(&text).is_ok(), "{text}");
     }
 }
+
+#[test]
+fn many_open_angle_brackets_are_refused_and_many_comparisons_are_not() {
+    for level in ["a<", "a<\n", "a<{b:c<d>;e:", "a<(b>c),"] {
+        let refusal = Script::compile(&level.repeat(900)).unwrap_err();
+        assert!(refusal.contains("200 open `<`"), "{level}: {refusal}");
+    }
+    for statement in ["x = a < b;", "if (a < b) f()\n", "x = new Map<a, Array<b>>()\n"] {
+        Script::compile(&statement.repeat(900)).unwrap();
+    }
+}

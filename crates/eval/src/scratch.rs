@@ -1,15 +1,23 @@
 //! A workspace that is thrown away, with all that yoke keeps about it.
 
 use crate::results::holds_results;
-use std::os::unix::fs::PermissionsExt;
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 use yoke_agent::tools::{SandboxSettings, Workspace};
 use yoke_agent::{Error, Result};
+use yoke_sys::{Folder, paths};
 
 /// An empty folder that goes when this is dropped.
 pub struct Scratch {
     _folder: tempfile::TempDir,
     root: PathBuf,
+    /// Is locked while the folder is in use, and names it.
+    _claim: Option<tempfile::NamedTempFile>,
 }
 
 impl Scratch {
@@ -25,7 +33,30 @@ impl Scratch {
     }
 
     fn of(folder: tempfile::TempDir) -> Result<Self> {
-        Ok(Self { root: folder.path().canonicalize()?, _folder: folder })
+        static CLEANED: Once = Once::new();
+        CLEANED.call_once(Self::remove_abandoned);
+        let root = folder.path().canonicalize()?;
+        // Without a claim the folder still works, and only outlasts a kill.
+        Ok(Self { _claim: claim(&root).ok(), root, _folder: folder })
+    }
+
+    /// Removes the folders of processes that were killed.
+    pub fn remove_abandoned() {
+        for entry in paths::entries(&claims_folder()) {
+            let Ok(claim) = File::open(entry.path()) else { continue };
+            if claim.try_lock().is_err() {
+                continue;
+            }
+            // An empty claim is one that its process is about to lock.
+            let name = std::fs::read(entry.path()).unwrap_or_default();
+            let Some(end) = name.iter().position(|&byte| byte == 0) else { continue };
+            let root = Path::new(OsStr::from_bytes(&name[..end]));
+            // Another process may have made a folder of the same name since.
+            if birth_of(root).as_bytes() == &name[end + 1..] {
+                forget(root);
+            }
+            paths::remove(&entry.path());
+        }
     }
 
     /// Where it is.
@@ -64,22 +95,30 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        if let Ok(workspace) = Workspace::new(&self.root, SandboxSettings::default()) {
-            workspace.forget();
-        }
-        if std::fs::remove_dir_all(&self.root).is_err() {
-            unlock(&self.root);
-        }
+        forget(&self.root);
     }
 }
 
-/// Makes every folder writable, as Go's module cache is not, so that it can be emptied.
-fn unlock(root: &Path) {
-    let mut folders = vec![root.to_path_buf()];
-    while let Some(folder) = folders.pop() {
-        let _ = std::fs::set_permissions(&folder, std::fs::Permissions::from_mode(0o700));
-        let entries = std::fs::read_dir(&folder).into_iter().flatten().flatten();
-        let inner = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-        folders.extend(inner.map(|entry| entry.path()));
+fn forget(root: &Path) {
+    if let Ok(workspace) = Workspace::new(root, SandboxSettings::default()) {
+        workspace.forget();
     }
+    paths::remove(root);
+}
+
+fn claims_folder() -> PathBuf {
+    Folder::State.path().join("scratch")
+}
+
+fn claim(root: &Path) -> std::io::Result<tempfile::NamedTempFile> {
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(claims_folder())?;
+    let mut claim = tempfile::NamedTempFile::new_in(claims_folder())?;
+    claim.as_file().lock()?;
+    claim.write_all(&[root.as_os_str().as_bytes(), b"\0", birth_of(root).as_bytes()].concat())?;
+    Ok(claim)
+}
+
+fn birth_of(folder: &Path) -> String {
+    let about = folder.symlink_metadata().ok();
+    format!("{:?}", about.map(|about| (about.ino(), about.created().ok())))
 }

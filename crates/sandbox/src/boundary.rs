@@ -4,6 +4,7 @@ use crate::env_files::{EnvFiles, Project};
 use crate::git::{self, Git, Repository};
 use crate::{SandboxSettings, secrets};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use yoke_sys::{Folders, home, paths};
 use yoke_text::digest;
 use yoke_transcript::{Error, ErrorKind, Result};
@@ -32,6 +33,8 @@ pub struct Boundary {
     /// yoke's state folder.
     pub(crate) state: PathBuf,
     pub(crate) env_files: EnvFiles,
+    /// Whose changes to git are being published.
+    pub(crate) author: Mutex<String>,
 }
 
 impl Project for Boundary {
@@ -81,6 +84,7 @@ impl Boundary {
             protected: vec![root.join("yoke.toml"), root.join(".git"), cache.clone()],
             state: resolve(&folders.state),
             env_files: EnvFiles::default(),
+            author: Mutex::default(),
             cache,
             folders,
             settings,

@@ -1,6 +1,6 @@
 //! What a command is started with, and what is known about it afterwards.
 
-use crate::{HostPattern, HostRequests};
+use crate::{HostPattern, HostRequests, Watcher};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -37,6 +37,8 @@ pub struct Launch<'a> {
     pub conversation: &'a str,
     /// Variables that hold provider keys, which no command gets, in the sandbox or outside it.
     pub key_variables: &'a [String],
+    /// Is told of the changes of a command from [`Sandbox::start`](crate::Sandbox::start).
+    pub watcher: Option<&'a Arc<dyn Watcher>>,
 }
 
 impl<'a> Launch<'a> {
@@ -50,6 +52,7 @@ impl<'a> Launch<'a> {
             is_job: false,
             conversation: "",
             key_variables: &[],
+            watcher: None,
         }
     }
 }

@@ -37,6 +37,7 @@ mod settings;
 mod stand_ins;
 mod survey;
 mod views;
+mod watcher;
 
 #[cfg(target_os = "linux")]
 use linux as platform;
@@ -51,3 +52,4 @@ pub use private_tmp::{Located, MACHINE_TMP};
 pub use report::{Level, Report};
 pub use sandbox::Sandbox;
 pub use settings::{GitAccess, SandboxSettings};
+pub use watcher::Watcher;

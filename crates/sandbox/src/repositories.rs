@@ -51,10 +51,16 @@ pub struct Repositories {
 }
 
 pub fn journal(boundary: &Boundary) -> Journal {
-    Journal(boundary.state_folder().join("git"))
+    let author = yoke_sys::lock(&boundary.author).clone();
+    Journal { folder: boundary.state_folder().join("git"), author }
 }
 
 impl Repositories {
+    /// Whether no `.env` file can have appeared in the workspace since the last look.
+    pub fn is_survey_current(&self) -> bool {
+        self.survey.is_current()
+    }
+
     /// Looks at the workspace anew. If no command has been running since the last sweep, whatever is
     /// new is taken for the user's.
     pub fn inspect(

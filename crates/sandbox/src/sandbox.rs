@@ -196,6 +196,9 @@ impl Sandbox {
         };
         if let Some(mut command) = self.unconfined(launch) {
             trace.notes = self.settle().notes;
+            if let Some(watcher) = launch.watcher {
+                watcher.before_any_change();
+            }
             configure(&mut command);
             isolate(&mut command, launch.is_job);
             return Ok((Group::of(command.spawn()?), trace));
@@ -209,7 +212,7 @@ impl Sandbox {
         let Prepared { view, variables, has_network } = self.prepare(&mut session, launch, mode)?;
         trace.notes = std::mem::take(&mut session.notes);
         let start = || {
-            self.platform()?.start(&view, launch.program, launch.folder, has_network, |command| {
+            self.platform()?.start(&view, launch, has_network, |command| {
                 command.env_clear().envs(variables);
                 configure(command);
                 isolate(command, launch.is_job);
@@ -387,19 +390,34 @@ impl Sandbox {
         repositories::journal(&self.boundary).position()
     }
 
-    /// Takes back what commands have done to HEAD, refs, the index and the stash since `position`.
-    pub fn undo_git(&self, position: u64, conversation: &str) -> Result<Undone> {
+    /// Names the author of what is published to git from now on, for [`undo_git`](Self::undo_git).
+    pub fn set_author(&self, author: &str) {
+        author.clone_into(&mut lock(&self.boundary.author));
+    }
+
+    /// Publishes what a job or a killed yoke has left, which would otherwise arrive after an undo.
+    pub fn publish_git(&self, conversation: &str) -> Result<()> {
+        if self.boundary.sandbox_folder().join("git").exists() && self.has_namespaces() {
+            let platform = self.platform()?;
+            lock(&self.session).prepare(Mode::Work, conversation, &self.boundary, platform)?;
+        }
+        Ok(())
+    }
+
+    /// Whether one of `authors` has changed a repository since `position`.
+    pub fn has_git_changes(&self, position: u64, authors: &[&str]) -> bool {
+        repositories::journal(&self.boundary).has_changes(position, authors)
+    }
+
+    /// Takes back what commands have done to HEAD, refs, the index and the stash since `position`:
+    /// those of `authors`, or with none named, everyone's. Call [`publish_git`](Self::publish_git) first.
+    pub fn undo_git(&self, position: u64, authors: &[&str]) -> Result<Undone> {
         let journal = repositories::journal(&self.boundary);
-        let has_shadows = self.boundary.sandbox_folder().join("git").exists();
-        if !has_shadows && journal.position() <= position {
-            return Ok(Undone { position: journal.position(), ..Undone::default() });
+        if journal.position() <= position {
+            return Ok(Undone::default());
         }
-        let mut session = lock(&self.session);
-        // What a job or a killed yoke left unpublished would otherwise arrive after the undo.
-        if has_shadows && self.has_namespaces() {
-            session.prepare(Mode::Work, conversation, &self.boundary, self.platform()?)?;
-        }
-        let undone = journal.undo(position, &self.boundary.git()?)?;
+        let session = lock(&self.session);
+        let undone = journal.undo(position, authors, &self.boundary.git()?)?;
         for shadow in
             session.repositories.contents.shadows.iter().filter(|shadow| shadow.is_ahead())
         {

@@ -101,12 +101,14 @@ impl Platform {
     pub fn start(
         &self,
         view: &Arc<View>,
-        program: &OsStr,
-        folder: &Path,
+        launch: &crate::Launch<'_>,
         has_network: bool,
         configure: impl FnOnce(&mut Command),
     ) -> Result<Group> {
-        let mut command = self.command(view, program, folder, has_network)?;
+        if let Some(watcher) = launch.watcher {
+            watcher.before_any_change();
+        }
+        let mut command = self.command(view, launch.program, launch.folder, has_network)?;
         configure(&mut command);
         Ok(Group::of(command.spawn()?))
     }

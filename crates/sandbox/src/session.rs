@@ -70,7 +70,10 @@ impl SandboxSession {
         let place = (boundary, platform);
         // Most commands are read-only. While the view that was built for them is current, they
         // reuse it and skip the survey of the workspace.
-        if mode.is_read_only() && !is_ahead(&self.repositories.contents) {
+        if mode.is_read_only()
+            && !is_ahead(&self.repositories.contents)
+            && self.repositories.is_survey_current()
+        {
             let inputs = inputs(
                 (mode, false),
                 place,

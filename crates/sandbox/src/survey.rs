@@ -24,7 +24,11 @@ pub enum Depth {
 
 /// Remembers each folder, so that a later survey reads only those that have changed.
 #[derive(Default)]
-pub struct Survey(HashMap<PathBuf, Folder>);
+pub struct Survey {
+    folders: HashMap<PathBuf, Folder>,
+    /// The folders in which the last run looked for `.env` files, with their stamps.
+    sources: Vec<(PathBuf, Option<Stamp>)>,
+}
 
 #[derive(Default)]
 struct Folder {
@@ -47,6 +51,12 @@ pub struct Found {
 }
 
 impl Survey {
+    /// Whether no folder that a run of [`Depth::Sources`] covers has gained or lost an entry.
+    pub fn is_current(&self) -> bool {
+        let mut sources = self.sources.iter().take(MAX_SOURCE_FOLDERS);
+        sources.all(|(path, stamp)| stamp.is_some() && Stamp::at(path) == *stamp)
+    }
+
     /// `is_skipped` gets each folder, and whether it is in a generated one.
     pub fn run<'a>(
         &mut self,
@@ -56,7 +66,8 @@ impl Survey {
     ) -> Found {
         let limit = if depth == Depth::Sources { MAX_SOURCE_FOLDERS } else { MAX_FOLDERS };
         let mut found = Found::default();
-        let mut seen = HashMap::with_capacity(self.0.len());
+        self.sources.clear();
+        let mut seen = HashMap::with_capacity(self.folders.len());
         let mut pending: VecDeque<(PathBuf, bool)> =
             roots.map(|root| (root.into(), false)).collect();
         let mut generated = VecDeque::new();
@@ -70,8 +81,9 @@ impl Survey {
             if seen.contains_key(&path) {
                 continue;
             }
-            let Some(folder) = read(&path, self.0.remove(&path)) else { continue };
+            let Some(folder) = read(&path, self.folders.remove(&path)) else { continue };
             if !is_generated {
+                self.sources.push((path.clone(), folder.stamp));
                 found.env_files.extend(folder.env_files.iter().map(|name| path.join(name)));
             }
             found
@@ -93,9 +105,9 @@ impl Survey {
             seen.insert(path, folder);
         }
         if depth == Depth::Sources {
-            seen.extend(self.0.drain());
+            seen.extend(self.folders.drain());
         }
-        self.0 = seen;
+        self.folders = seen;
         found
     }
 }

@@ -9,6 +9,8 @@ mod clock;
 mod files;
 mod flag;
 mod folders;
+#[cfg(unix)]
+mod lifeline;
 mod log_file;
 mod mutex;
 #[cfg(unix)]
@@ -24,6 +26,8 @@ pub use clock::{date, now_ms, utc};
 pub use files::{FileError, read_user_file, write_atomically};
 pub use flag::{Flag, Waker};
 pub use folders::{Folder, Folders, home};
+#[cfg(unix)]
+pub use lifeline::Lifeline;
 pub use log_file::{LogFile, stdin_path};
 pub use mutex::lock;
 #[cfg(unix)]

@@ -2,13 +2,15 @@
 //! cannot lead outside the workspace.
 
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, mkdirat, openat, renameat, statat, unlinkat};
+use rustix::process::Pid;
 use std::ffi::OsStr;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::time::Duration;
 
 #[cfg(target_os = "linux")]
 const PASS_THROUGH: OFlags = OFlags::PATH;
@@ -59,6 +61,7 @@ pub fn replace(
     let written = (|| {
         if let Some(old) = &old {
             let _ = std::os::unix::fs::fchown(&file, Some(old.st_uid), Some(old.st_gid));
+            copy_attributes(path, &file);
         }
         if let Some(mode) = mode.map(|mode| mode as _).or(old.map(|old| old.st_mode)) {
             rustix::fs::fchmod(&file, Mode::from_raw_mode(mode))?;
@@ -71,6 +74,33 @@ pub fn replace(
         let _ = unlinkat(&folder, &temporary, AtFlags::empty());
     }
     written
+}
+
+/// Copies the extended attributes, and so any access control list, as far as the system allows.
+fn copy_attributes(from: &Path, to: &File) {
+    let mut names = [0; 4096];
+    let length = rustix::fs::llistxattr(from, &mut names[..]).unwrap_or(0);
+    // The kernel drops a program's capabilities when it is written to, and so must a copy.
+    let is_kept = |name: &&[u8]| !name.is_empty() && *name != b"security.capability";
+    for name in names[..length].split(|&byte| byte == 0).filter(is_kept) {
+        let mut value = vec![0; 1 << 16];
+        if let Ok(length) = rustix::fs::lgetxattr(from, name, &mut value[..]) {
+            let _ =
+                rustix::fs::fsetxattr(to, name, &value[..length], rustix::fs::XattrFlags::empty());
+        }
+    }
+}
+
+/// Whether this is a temporary file of [`replace`] whose process was killed.
+pub fn is_abandoned(name: &OsStr, about: &Metadata) -> bool {
+    const LONGEST_WRITE: Duration = Duration::from_secs(86_400);
+    let middle = name.to_str().and_then(|name| name.strip_prefix(".yoke-")?.strip_suffix(".tmp"));
+    let writer = middle.and_then(|middle| Pid::from_raw(middle.split('-').next()?.parse().ok()?));
+    let Some(writer) = writer.filter(|_| about.is_file()) else { return false };
+    let age = about.modified().ok().and_then(|time| time.elapsed().ok());
+    // The number may be another process's by now.
+    rustix::process::test_kill_process(writer) == Err(rustix::io::Errno::SRCH)
+        || age.is_some_and(|age| age > LONGEST_WRITE)
 }
 
 /// The content of a regular file of at most `limit` bytes.

@@ -1,6 +1,7 @@
 //! A child process with all that it starts, and its pipes.
 
 use crate::flag::{Flag, Waker};
+use crate::lifeline::Lifeline;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::process::{
@@ -44,33 +45,6 @@ pub fn isolate(command: &mut Command, outlives_thread: bool) {
     unsafe { command.pre_exec(hook) };
 }
 
-/// Kills a process group if this process dies. Dropping it only ends the watch.
-pub struct Lifeline(Child);
-
-impl Lifeline {
-    /// Starts a shell that waits for its input to close, and then kills the group.
-    pub fn to(group: &Group) -> io::Result<Self> {
-        let mut watcher = Command::new("/bin/sh");
-        watcher
-            .args(["-c", r#"read -r _; kill -s KILL -- "-$0""#])
-            .arg(group.leader.as_raw_nonzero().to_string());
-        watcher
-            .env_clear()
-            .current_dir("/")
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
-        isolate(&mut watcher, true);
-        watcher.spawn().map(Self)
-    }
-}
-
-impl Drop for Lifeline {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
-}
-
 /// A child that leads a process group, as one does after [`detach`]. Dropping it kills the group.
 pub struct Group {
     leader: Pid,
@@ -83,6 +57,7 @@ pub struct Group {
     outputs: Vec<(Pipe, File)>,
     /// Wakes `poll` when a flag is raised.
     alarm: Option<(PipeReader, Waker)>,
+    lifeline: Option<Lifeline>,
 }
 
 impl Group {
@@ -92,12 +67,15 @@ impl Group {
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
     }
 
-    /// Takes over a child and its pipes.
+    /// Takes over a child and its pipes. The group is also killed if this process is.
     pub fn of(mut child: Child) -> Self {
-        Self::led_by(Pid::from_child(&child), &mut child)
+        let mut group = Self::led_by(Pid::from_child(&child), &mut child);
+        group.lifeline = Some(Lifeline::to(group.leader));
+        group
     }
 
-    /// Takes over `leader`, a child of this process that inherited the pipes of `starter`.
+    /// Takes over `leader`, a child of this process that inherited the pipes of `starter`. Nothing
+    /// here ends it if this process is killed.
     pub fn led_by(leader: Pid, starter: &mut Child) -> Self {
         let stdout = starter.stdout.take().map(|pipe| (Pipe::Out, OwnedFd::from(pipe).into()));
         let stderr = starter.stderr.take().map(|pipe| (Pipe::Err, OwnedFd::from(pipe).into()));
@@ -110,6 +88,7 @@ impl Group {
             input: io::Cursor::default(),
             outputs: stdout.into_iter().chain(stderr).collect(),
             alarm: None,
+            lifeline: None,
         }
     }
 
@@ -208,6 +187,7 @@ impl Group {
     /// Waits for the leader and reads the rest of the output. What the leader started lives on.
     pub fn release(&mut self, output: &mut dyn FnMut(Pipe, &[u8])) -> io::Result<()> {
         self.is_killed = true;
+        self.lifeline = None;
         self.reap(WaitOptions::empty())?;
         self.stdin = None;
         let killed = Instant::now();

@@ -25,6 +25,31 @@ pub fn store_blob(bytes: &[u8]) -> Result<PathBuf> {
     Ok(path)
 }
 
+impl crate::Workspace {
+    /// Keeps a text apart from the transcript, and returns its SHA-256.
+    pub fn store_text(&self, text: &str) -> Result<String> {
+        let hash = digest(text);
+        write_atomically(
+            &blob_folder(self.folders()).join(format!("{}.txt", &hash[..16])),
+            text.as_bytes(),
+        )?;
+        Ok(hash)
+    }
+
+    /// The text that [`store_text`](Self::store_text) kept, unless it has been pruned or changed.
+    pub fn stored_text(&self, hash: &str) -> Option<String> {
+        let name = hash.get(..16).filter(|name| name.chars().all(|c| c.is_ascii_hexdigit()))?;
+        let text = std::fs::read_to_string(blob_folder(self.folders()).join(format!("{name}.txt")))
+            .ok()?;
+        (digest(&text) == hash).then_some(text)
+    }
+
+    /// Where the model can look up what has been cut from its view.
+    pub fn history_folder(&self) -> PathBuf {
+        blob_folder(self.folders()).join(format!("history-{}", &digest(&self.conversation)[..8]))
+    }
+}
+
 /// The text, or if it is over `limit` bytes, its two ends and where in this user's cache folder the
 /// whole is. A tool uses [`CallContext::bounded`](crate::CallContext::bounded) instead.
 pub fn bounded(text: &str, limit: usize) -> String {

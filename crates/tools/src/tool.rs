@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::fmt::Display;
 use std::path::PathBuf;
-use yoke_transcript::{Effect, Part, ToolSpec};
+use yoke_transcript::{Effect, Part, SeenFile, ToolSpec};
 
 /// Something that a model can call. Its methods get arguments that fit its schema.
 pub trait Tool: Send + Sync {
@@ -167,6 +167,8 @@ pub struct Output {
     pub structured: Option<Value>,
     /// The call waited for a job that is still at work, so making it again is no loop.
     pub is_waiting: bool,
+    /// The files whose content the model knows from this call.
+    pub seen: Vec<SeenFile>,
 }
 
 impl Output {

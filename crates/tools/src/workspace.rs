@@ -6,6 +6,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
+use yoke_checkpoint::Recorder;
 use yoke_sys::Folders;
 use yoke_transcript::Result;
 
@@ -15,6 +16,8 @@ pub struct Workspace {
     /// This comes first, so that jobs have ended when the sandbox takes its last look.
     pub(crate) jobs: crate::shell::jobs::Jobs,
     sandbox: Sandbox,
+    /// Notes which changes to files are the model's. Subagents share their parent's.
+    pub recorder: Recorder,
     /// The model has a tool that writes files, so code in a writable folder cannot be trusted.
     pub model_writes: bool,
     /// The most that one result holds, in bytes.
@@ -41,6 +44,7 @@ impl Workspace {
     pub fn with_folders(root: &Path, settings: SandboxSettings, folders: Folders) -> Result<Self> {
         Ok(Self {
             sandbox: Sandbox::new(Boundary::with_folders(root, settings, folders)?),
+            recorder: Recorder::default(),
             model_writes: true,
             output_limit: 24_000,
             timeout: Duration::from_secs(120),

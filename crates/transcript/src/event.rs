@@ -155,6 +155,26 @@ record_struct! {
         /// The subfolders whose instructions came with this result.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub instructions: Vec<String>,
+        /// The files whose content the model knows from this call.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub seen: Vec<SeenFile>,
+        /// For a script's call: the SHA-256 of a long result that is kept apart. `content` is its start.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub blob: Option<String>,
+    }
+}
+
+record_struct! {
+    /// A file as the model read or wrote it.
+    #[serde(default)]
+    SeenFile {
+        /// From the workspace, unless it is outside.
+        pub path: String,
+        /// The SHA-256 of all of its content.
+        pub digest: String,
+        /// The result had no room for all that the model asked for.
+        #[serde(skip_serializing_if = "is_default")]
+        pub cut: bool,
     }
 }
 
@@ -193,6 +213,16 @@ record_struct! {
         /// How many entries the workspace's journal of changes to git had then.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub git: Option<u64>,
+        /// The store's journal of the conversation's own changes from here on. Without one, their
+        /// authors are not known.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub journal: Option<String>,
+        /// For an undo: the place among the file's checkpoints, from 1, of the one that it restored.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub back_to: Option<usize>,
+        /// For an undo: it also took back what others had changed.
+        #[serde(skip_serializing_if = "is_default")]
+        pub all: bool,
     }
 }
 

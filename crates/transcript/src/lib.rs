@@ -49,7 +49,7 @@ mod view;
 pub use error::{Error, ErrorCode, ErrorKind, Result};
 pub use event::{
     Checkpoint, Context, Cut, Decision, FORMAT_VERSION, HostDecision, Intent, Outcome, Resume,
-    RunSettings, Verdict,
+    RunSettings, SeenFile, Verdict,
 };
 pub use file::Transcript;
 pub use hook::{HookEvent, HookRun};

@@ -10,7 +10,8 @@ pub const MAX_RECORD_BYTES: usize = 64 << 20;
 /// Calls `each` for every record, and returns the numbers of the lines that a crash left torn.
 ///
 /// A byte order mark, CRLF, blank lines and records spread over indented lines are accepted. A
-/// line that is the beginning of a record is torn, and skipped. Anything else is an error.
+/// line that is the beginning of a record, or ends in NULs, is torn, and what is not whole of it is
+/// skipped. Anything else is an error.
 pub fn read_records(input: impl BufRead, mut each: impl FnMut(Record)) -> Result<Vec<usize>> {
     let mut lines = Lines { input, number: 0 };
     let mut text = Vec::new();
@@ -25,6 +26,10 @@ pub fn read_records(input: impl BufRead, mut each: impl FnMut(Record)) -> Result
             return Err(Error::usage("the transcript is UTF-16").hint("save it as UTF-8"));
         }
         let mut parsed = match trim(&text) {
+            [] if text.contains(&0) => {
+                torn.push(first_line);
+                continue;
+            }
             [] => continue,
             json => Record::parse(json),
         };
@@ -40,7 +45,13 @@ pub fn read_records(input: impl BufRead, mut each: impl FnMut(Record)) -> Result
             parsed = Record::parse(trim(&text));
         }
         match parsed {
-            Ok(record) => each(record),
+            Ok(record) => {
+                each(record);
+                // The NULs stand where a later record was to be.
+                if text.trim_ascii_end().ends_with(&[0]) {
+                    torn.push(first_line);
+                }
+            }
             Err(error) if error.is_eof() && trim(&text).starts_with(b"{") => torn.push(first_line),
             Err(error) => return Err(malformed(first_line, trim(&text), &error)),
         }

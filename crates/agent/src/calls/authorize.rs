@@ -3,11 +3,12 @@
 use super::admission::{Admission, Course, MAY_HAVE_RUN, admit};
 use super::asker::Reply;
 use super::call::{ValidCall, failure, open_call, open_step};
+use super::clobbering;
 use super::gate::Judged;
 use crate::approval::{Answer, Question};
-use crate::checkpoints;
 use crate::conversation::Conversation;
 use crate::grants::{self, Grant};
+use crate::history::checkpoints;
 use crate::hooks::hook::HookInput;
 use crate::hooks::runner::Findings;
 use crate::offer::selection::Kind;
@@ -16,8 +17,10 @@ use crate::signer::Claim;
 use crate::tool_names::CALL;
 use serde_json::json;
 use std::path::Path;
+use std::sync::Arc;
 use yoke_transcript::{
-    Call, Decider, Decision, Effect, HookEvent, NOT_RUN, Outcome, Result, Ruling, State, Transcript,
+    Call, Checkpoint, Decider, Decision, Effect, HookEvent, NOT_RUN, Outcome, Result, Ruling,
+    State, Transcript,
 };
 
 /// What has become of a call that was put up to run.
@@ -51,7 +54,11 @@ pub fn authorize(
         if let Some(call) = decide(conversation, transcript, index, None)?
             && let Some(call) = take_checkpoint(conversation, transcript, call)?
         {
-            return Ok(Clearance::Run(Box::new(call)));
+            let Some(why) = clobbering::refusal(&conversation.workspace, transcript.state(), &call)
+            else {
+                return Ok(Clearance::Run(Box::new(call)));
+            };
+            transcript.append(failure(step, index, &why))?;
         }
         admission = admit(open_call(transcript.state(), index)?.1, course);
     }
@@ -297,23 +304,14 @@ pub fn apply_reply(
 fn take_checkpoint(
     conversation: &Conversation,
     transcript: &mut Transcript,
-    call: ValidCall,
+    mut call: ValidCall,
 ) -> Result<Option<ValidCall>> {
-    let workspace = &conversation.workspace;
-    let assessment = &call.assessment;
-    // What a subagent changes must be within reach of its parent's undo.
-    let may_change_files = assessment.needs_checkpoint
-        || assessment.effect == Effect::Reversible
-        || (call.kind == Kind::Delegate && workspace.model_writes);
-    if !may_change_files {
-        return Ok(Some(call));
-    }
-    let overwritten = assessment.overwrites.iter().chain(&assessment.also_overwrites);
-    let files: Vec<&Path> =
-        overwritten.map(|file| file.as_path()).filter(|file| !workspace.is_scratch(file)).collect();
-    match checkpoints::take(workspace, transcript.state(), call.step, &files) {
-        Ok(taken) => taken.into_iter().try_for_each(|checkpoint| transcript.append(checkpoint))?,
-        Err(error) if assessment.needs_checkpoint => {
+    let mut new = Vec::new();
+    let saved = save_for(conversation, transcript.state(), &mut call, &mut new);
+    new.into_iter().try_for_each(|checkpoint| transcript.append(checkpoint))?;
+    match saved {
+        Ok(()) => {}
+        Err(error) if call.assessment.needs_checkpoint => {
             let why = error.message();
             conversation.listener.notice(format!("{why}; changes count as irreversible"));
             return decide(conversation, transcript, call.index, Some(why));
@@ -322,4 +320,44 @@ fn take_checkpoint(
         Err(error) => tracing::warn!("no checkpoint was taken: {}", error.message()),
     }
     Ok(Some(call))
+}
+
+/// Saves what a call may change, adds the checkpoints that this takes to `new`, and starts recording.
+fn save_for(
+    conversation: &Conversation,
+    state: &State,
+    call: &mut ValidCall,
+    new: &mut Vec<Checkpoint>,
+) -> Result<()> {
+    let workspace = &conversation.workspace;
+    let assessment = &call.assessment;
+    let is_subagent = conversation.parent.is_some();
+    let overwritten = assessment.overwrites.iter().chain(&assessment.also_overwrites);
+    let files: Vec<&Path> =
+        overwritten.map(|file| file.as_path()).filter(|file| !workspace.is_scratch(file)).collect();
+    // What a subagent changes must be within reach of its parent's undo.
+    let may_change_files = assessment.needs_checkpoint
+        || assessment.effect == Effect::Reversible
+        || (call.kind == Kind::Delegate && workspace.model_writes);
+    let turn_start = state.turn().first().map_or(call.step, |first| first.number);
+    if may_change_files {
+        *new = checkpoints::take(workspace, state, call.step, &files, is_subagent)?;
+    } else if call.is_read()
+        || (!is_subagent && checkpoints::since_step(state, turn_start).is_empty())
+    {
+        return Ok(());
+    } else if !is_subagent {
+        checkpoints::resume_journal(workspace, state)?;
+    }
+    if call.is_read() {
+        return Ok(());
+    }
+    let recording = workspace.recorder.begin_call();
+    files.iter().try_for_each(|file| workspace.recorder.before_write(file))?;
+    // A file tool names its files, and the sandbox reports those of a command.
+    if assessment.overwrites.is_none() && assessment.script.is_none() {
+        workspace.recorder.before_any_change();
+    }
+    call.recording = Some(Arc::new(recording));
+    Ok(())
 }

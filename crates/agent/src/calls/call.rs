@@ -5,6 +5,7 @@ use crate::offer::selection::Kind;
 use serde_json::Value;
 use std::sync::Arc;
 use yoke_text::digest;
+use yoke_tools::checkpoint::Recording;
 use yoke_tools::{Assessment, Tool};
 use yoke_transcript::{Call, CallState, Effect, Error, Outcome, Part, Result, State, Step};
 
@@ -20,6 +21,8 @@ pub struct ValidCall {
     pub tool: Arc<dyn Tool>,
     pub arguments: Value,
     pub assessment: Assessment,
+    /// While this lives, changes to files count as the call's. That includes its `PostToolUse` hooks.
+    pub recording: Option<Arc<Recording>>,
 }
 
 impl ValidCall {

@@ -119,8 +119,12 @@ impl<'a> Executor<'a> {
             self.stop_after_running_calls(stop);
         }
         // A script would take additions for a part of its data, so they go with its own result.
+        let step = open_step(transcript.state())?;
         if reader != Reader::Script {
-            results::add_hook_notes(open_step(transcript.state())?, &mut outcome);
+            results::bound_step(step, &mut outcome);
+            results::add_hook_notes(step, &mut outcome);
+        } else if transcript.path().is_some() && !conversation.workspace.is_remote {
+            results::keep_apart(&conversation.workspace, step, &mut outcome);
         }
         if reader == Reader::Model && conversation.settings.agents_md == Some(true) {
             let workspace = &conversation.workspace;

@@ -105,7 +105,16 @@ impl Gate<'_> {
         };
         let id = call_id(self.conversation(), step.number, index);
         let assessment = tool.assess(&arguments, &self.context_for(&id));
-        Ok(ValidCall { step: step.number, index, id, kind, tool, arguments, assessment })
+        Ok(ValidCall {
+            step: step.number,
+            index,
+            id,
+            kind,
+            tool,
+            arguments,
+            assessment,
+            recording: None,
+        })
     }
 
     /// Whether a person, or whoever speaks for one, has approved exactly what `now` is about.

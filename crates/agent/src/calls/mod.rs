@@ -4,6 +4,7 @@ pub mod admission;
 pub mod asker;
 pub mod authorize;
 pub mod call;
+pub mod clobbering;
 pub mod executor;
 pub mod gate;
 pub mod hosts;

@@ -3,11 +3,19 @@
 use super::call::ValidCall;
 use super::started::{FinishedCall, Reader};
 use std::path::Path;
+use yoke_text::clip;
 use yoke_tools::{CallContext, Workspace, instructions};
 use yoke_transcript::{Decider, Outcome, Part, State, Step};
 
 /// Where a result keeps its data, for a caller that is no model.
 pub const DATA_KEY: &str = "structuredContent";
+/// The most that the results of one step hold together, with pictures counted as they are sent.
+const MAX_STEP_BYTES: usize = 20 << 20;
+const NO_ROOM: &str = "The call ran, but its result is left out: the results of one reply may hold \
+    20 MiB together. Ask for fewer at a time.";
+/// The most that the records of one step's scripts hold of results that could be kept apart.
+const MAX_INNER_BYTES: usize = 8 << 20;
+const MIN_BLOB_BYTES: usize = 16 << 10;
 
 /// The tool's output as a record, within `context.output_limit`.
 pub fn outcome_of(finished: &mut FinishedCall, context: &CallContext<'_>) -> Outcome {
@@ -15,6 +23,7 @@ pub fn outcome_of(finished: &mut FinishedCall, context: &CallContext<'_>) -> Out
     let output = std::mem::take(&mut finished.output);
     let mut outcome = Outcome::new(call.step, call.index, output.content, output.is_error);
     outcome.waiting = output.is_waiting;
+    outcome.seen = output.seen;
     outcome.latency_ms = finished.latency.as_millis() as u64;
     if !call.tool.bounds_own_output() {
         bound(&mut outcome, context);
@@ -44,6 +53,41 @@ pub fn bound(outcome: &mut Outcome, context: &CallContext<'_>) {
         let text = context.bounded(&outcome.text(), context.output_limit);
         outcome.content.retain(|part| part.as_text().is_none());
         outcome.content.insert(0, Part::text(text));
+    }
+}
+
+/// Makes an error of a result that has no room beside the others of its step. They all go into one
+/// record and one request, which both have a limit.
+pub fn bound_step(step: &Step, outcome: &mut Outcome) {
+    let size = |outcome: &Outcome| -> usize {
+        let image = |part: &Part| part.image.as_ref().map_or(0, |image| image.data.len());
+        outcome.content.iter().map(|part| part.as_text().map_or(0, str::len) + image(part)).sum()
+    };
+    let others: usize = step.calls.iter().flat_map(|call| &call.outcome).map(size).sum();
+    if others > 0 && others + size(outcome) > MAX_STEP_BYTES {
+        outcome.content = vec![Part::text(NO_ROOM)];
+        outcome.is_error = true;
+        outcome.seen.clear();
+    }
+}
+
+/// Moves the text of a script's call out of the record once its step holds much, since whoever
+/// opens the transcript holds every record in memory.
+pub fn keep_apart(workspace: &Workspace, step: &Step, outcome: &mut Outcome) {
+    let size = |outcome: &Outcome| -> usize {
+        outcome.content.iter().filter_map(Part::as_text).map(str::len).sum()
+    };
+    if size(outcome) <= MIN_BLOB_BYTES {
+        return;
+    }
+    let others: usize = step.inner.iter().flat_map(|inner| &inner.state.outcome).map(size).sum();
+    // If it cannot be stored, the record keeps it.
+    if others + size(outcome) > MAX_INNER_BYTES
+        && let text = outcome.text()
+        && let Ok(hash) = workspace.store_text(&text)
+    {
+        outcome.content = vec![Part::text(clip(&text, 1000))];
+        outcome.blob = Some(hash);
     }
 }
 

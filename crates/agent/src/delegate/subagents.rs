@@ -236,6 +236,7 @@ fn new_subagent(
     subagent.approver = parent.approver.clone();
     subagent.listener = parent.listener.for_notices_only();
     subagent.interrupt = parent.interrupt.clone();
+    subagent.workspace.recorder = parent.workspace.recorder.clone();
     subagent.workspace.protect_like(&parent.workspace);
     Ok(subagent)
 }

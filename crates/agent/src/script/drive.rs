@@ -226,7 +226,12 @@ impl<'a> Driver<'a, '_> {
     }
 
     fn deliver(&mut self, transcript: &mut Transcript, id: usize) -> Result<()> {
-        let result = self.progress.take(id, open_step(transcript.state())?, self.names);
+        let result = self.progress.take(
+            id,
+            open_step(transcript.state())?,
+            self.names,
+            &self.executor.conversation.workspace,
+        );
         let result = result.ok_or_else(|| Error::failed("a script's call has no result"))?;
         self.segment.took.push(id);
         self.compute(transcript, |session, must_stop| session.resume(id, result, must_stop))

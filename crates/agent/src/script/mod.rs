@@ -3,5 +3,6 @@
 pub mod check;
 mod drive;
 pub mod names;
+pub mod rebuilds;
 pub mod replay;
 pub mod run;

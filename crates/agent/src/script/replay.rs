@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 use yoke_code::{Ending, Request, Script, Session, Turn};
 use yoke_text::{digest, lenient_json};
+use yoke_tools::Workspace;
 use yoke_transcript::{State, Step};
 
 /// A longer delay could overflow the clock, and no script lives as long.
@@ -66,11 +67,16 @@ impl Progress {
         id: usize,
         step: &Step,
         names: &Names,
+        workspace: &Workspace,
     ) -> Option<Result<String, String>> {
         let Wait::Call(index) = self.open.remove(&id)? else { return Some(Ok("null".into())) };
         let (call, state) = step.call(index)?;
         let outcome = state.outcome.as_ref()?;
-        Some(match outcome.text() {
+        let text = match &outcome.blob {
+            Some(hash) => workspace.stored_text(hash)?,
+            None => outcome.text(),
+        };
+        Some(match text {
             text if outcome.is_error => Err(text),
             text if !names.give_text.contains(&call.name)
                 && serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok() =>
@@ -120,6 +126,7 @@ pub fn replay(
     script: &Script,
     (step, index): (&Step, usize),
     names: &Names,
+    workspace: &Workspace,
     must_stop: &dyn Fn() -> bool,
 ) -> Option<Progress> {
     let mut progress = Progress::default();
@@ -142,7 +149,7 @@ pub fn replay(
             if progress.ending.is_some() {
                 return None;
             }
-            let result = progress.take(id, step, names)?;
+            let result = progress.take(id, step, names, workspace)?;
             progress.absorb(session.resume(id, result, must_stop), &mut index_of)?;
         }
         if session.take_readings() != segment.clock || progress.digest() != segment.digest {

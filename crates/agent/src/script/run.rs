@@ -122,7 +122,14 @@ impl<'a> ScriptRun<'a> {
     /// Replays what this script has done so far.
     fn catch_up(&self, state: &State, session: &mut Session, was_reset: bool) -> Result<Progress> {
         let place = (open_step(state)?, self.call.index);
-        let replayed = replay(session, &self.script, place, self.names, &self.replay_limit());
+        let replayed = replay(
+            session,
+            &self.script,
+            place,
+            self.names,
+            &self.conversation.workspace,
+            &self.replay_limit(),
+        );
         self.conversation.interrupt.check()?;
         Ok(match replayed {
             Some(progress) if !was_reset => progress,
@@ -188,6 +195,14 @@ impl<'a> ScriptRun<'a> {
         {
             return Ok((cached, false));
         }
+        let rebuilds = self.conversation.rebuilds.take();
+        // A script that has waited cannot go on without the variables that it began with.
+        let is_under_way =
+            open_step(state)?.legs.iter().any(|segment| segment.index == self.call.index);
+        if !rebuilds.allow_another() && !is_under_way {
+            return Ok((self.no_variables()?, !scripts.is_empty()));
+        }
+        let start = Instant::now();
         let mut variables = self.no_variables()?;
         let is_rebuilt = scripts.iter().all(|&(step, index, _)| {
             self.replay_earlier(state, step, index, &mut variables).is_some()
@@ -195,6 +210,9 @@ impl<'a> ScriptRun<'a> {
         self.conversation.interrupt.check()?;
         if !is_rebuilt {
             return Ok((self.no_variables()?, true));
+        }
+        if !is_under_way {
+            self.conversation.rebuilds.set(rebuilds.with(start.elapsed()));
         }
         Ok((Variables { scripts, ..variables }, false))
     }
@@ -209,7 +227,14 @@ impl<'a> ScriptRun<'a> {
         let step = state.steps().get(step - 1)?;
         let script = script_at(step, index)?;
         variables.names.extend_from_slice(script.variables());
-        replay(&mut variables.session, &script, (step, index), self.names, &self.replay_limit())
+        replay(
+            &mut variables.session,
+            &script,
+            (step, index),
+            self.names,
+            &self.conversation.workspace,
+            &self.replay_limit(),
+        )
     }
 
     fn no_variables(&self) -> Result<Variables> {

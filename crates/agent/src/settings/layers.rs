@@ -5,7 +5,7 @@ use super::file::Layer;
 use super::merged::Merged;
 use super::remembered::{self, OF_THE_DEVICE};
 use super::tighten::keep_only_tightening;
-use super::trust::{TrustStore, find_project_file};
+use super::trust::{TrustStore, find_project_file, outer_project_files};
 use super::{Autonomy, ContextChange, Settings, imports, warnings};
 use crate::signer::{Claim, Signer};
 use serde_json::{Map, Value};
@@ -30,6 +30,8 @@ const FROM_ENVIRONMENT: &[&str] = &[
     "budget.max_cost",
     "budget.max_seconds",
 ];
+
+const HOOK_KEYS: [&str; 2] = ["hooks", "hook_config"];
 
 /// Where settings come from, besides the environment and the user's own file.
 #[derive(Debug, Clone, Default)]
@@ -121,7 +123,8 @@ impl<'a> Loader<'a> {
     /// Adds the project's file. Returns its keys if the user has named it in place of the one that
     /// the conversation had, since those then count for more than what the conversation remembers.
     fn add_project(&mut self) -> Result<Map<String, Value>> {
-        let trust = TrustStore(&self.folders);
+        let folders = self.folders.clone();
+        let trust = TrustStore(&folders);
         let named = self.sources.config.clone().or(env("YOKE_CONFIG").map(PathBuf::from));
         let (path, is_named) = match (named, self.context) {
             (Some(named), _) => (Some(named), true),
@@ -134,7 +137,11 @@ impl<'a> Loader<'a> {
                 (find_project_file(recorded.unwrap_or(&self.workspace)), false)
             }
         };
-        let Some(path) = path else { return Ok(Map::new()) };
+        let Some(path) = path else {
+            let recorded = self.context.and_then(|context| context.workspace.as_deref());
+            let absent = recorded.unwrap_or(&self.workspace).join("yoke.toml");
+            return self.add_outer_guards(&absent).map(|()| Map::new());
+        };
         if self.sources.config.is_none() && self.context.is_some() && !path.exists() {
             return Err(Error::usage(format!(
                 "this conversation began with the settings in {}, which are gone",
@@ -147,8 +154,8 @@ impl<'a> Loader<'a> {
         if is_named {
             trust.note_named(&file);
         } else if !trust.is_trusted(&file, &layer.text) {
-            self.held_back_spend =
-                layer.keys.get("limits").and_then(|limits| limits["spend"].as_f64());
+            self.add_outer_guards(&file)?;
+            self.hold_back_spend(&layer);
             let ignored = keep_only_tightening(&mut layer.keys, &self.merged.so_far()?);
             if !ignored.is_empty() {
                 self.merged.origin.warnings.push(format!(
@@ -166,6 +173,36 @@ impl<'a> Loader<'a> {
         origin.is_found = !is_named;
         self.merged.add(layer);
         Ok(newly_named)
+    }
+
+    /// A model can make a `yoke.toml` or a repository in a subfolder. So until the user trusts the
+    /// file there, the guards of the files above it hold, up to the first that is trusted.
+    fn add_outer_guards(&mut self, inner: &Path) -> Result<()> {
+        let mut layers = Vec::new();
+        for file in outer_project_files(inner) {
+            let layer = Layer::read(&file)?;
+            let is_trusted = TrustStore(&self.folders).is_trusted(&file, &layer.text);
+            self.merged.origin.files_read.push(file);
+            layers.push((layer, is_trusted));
+            if is_trusted {
+                break;
+            }
+        }
+        for (mut layer, is_trusted) in layers.into_iter().rev() {
+            self.hold_back_spend(&layer);
+            let mut hooks = layer.keys.clone();
+            hooks.retain(|key, _| is_trusted && HOOK_KEYS.contains(&key.as_str()));
+            layer.keys.shift_remove("system");
+            keep_only_tightening(&mut layer.keys, &self.merged.so_far()?);
+            layer.keys.extend(hooks);
+            self.merged.add(layer);
+        }
+        Ok(())
+    }
+
+    fn hold_back_spend(&mut self, layer: &Layer) {
+        let spend = layer.keys.get("limits").and_then(|limits| limits["spend"].as_f64());
+        self.held_back_spend = self.held_back_spend.into_iter().chain(spend).reduce(f64::min);
     }
 
     /// A forgotten flag drops no guard. A transcript is only a file, so its guards can only tighten.

@@ -44,6 +44,16 @@ pub fn find_project_file(here: &Path) -> Option<PathBuf> {
         .find(|file| file.is_file())
 }
 
+/// The other `yoke.toml` files above this one, nearest first, as far as the outermost repository.
+pub fn outer_project_files(file: &Path) -> Vec<PathBuf> {
+    let home = home();
+    let folders: Vec<&Path> =
+        file.ancestors().skip(1).take_while(|folder| *folder != home).collect();
+    let depth = folders.iter().rposition(|folder| folder.join(".git").exists()).unwrap_or(0);
+    let files = folders.iter().take(depth + 1).skip(1).map(|folder| folder.join("yoke.toml"));
+    files.filter(|file| file.is_file()).collect()
+}
+
 /// A digest of the file's text, and of the hooks that it brings in.
 fn fingerprint(file: &Path, text: &str) -> String {
     #[derive(Default, serde::Deserialize)]

@@ -44,6 +44,7 @@ impl Session {
     pub fn open(opening: Opening) -> Result<Self> {
         let Opening { id, path, sources, servers, requests, interrupt } = opening;
         let mut transcript = Transcript::open(&path)?;
+        crate::wiring::warn_of_damage(transcript.state());
         let mut settings = Settings::load(&sources, transcript.state().context())?;
         wiring::warn_of_settings(&settings);
         for (name, server) in servers.into_iter().filter_map(server_settings) {

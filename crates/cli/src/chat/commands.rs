@@ -3,11 +3,12 @@
 use super::Chat;
 use super::help::{COMMANDS, KEYS};
 use super::text::{FAINT, Line, PLAIN, diff_lines};
+use crate::commands::undo;
 use crate::{conversations, input, signals};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use yoke_agent::transcript::{Part, Role};
-use yoke_agent::undo::Back;
+use yoke_agent::undo::{Back, Whose};
 use yoke_agent::{Error, Message, Next, Result, Transcript};
 use yoke_sys::child::{self, Ending};
 use yoke_sys::read_user_file;
@@ -67,12 +68,15 @@ impl Chat<'_> {
                 self.screen.view().show(diff_lines(&diff, "", usize::MAX));
                 if diff.is_empty() { "nothing has changed" } else { "" }.into()
             }
-            ("/undo", _) => {
-                let restored = self.agent.undo_with_git(&mut self.transcript, Back::Last)?;
-                match crate::commands::undo::describe(&restored).replace("removed  ", "removed ") {
-                    lines if lines.is_empty() => "nothing had changed".into(),
-                    lines => lines + "/undo again takes this back",
-                }
+            ("/undo", flag) => {
+                let whose = match flag {
+                    "" => Whose::Own,
+                    "--all" => Whose::All,
+                    _ => return Err(Error::usage("/undo takes only --all")),
+                };
+                let restored = self.agent.restore(&mut self.transcript, Back::Last, whose)?;
+                let lines = undo::describe(&restored).replace("removed  ", "removed ");
+                lines + &undo::conclusion(&restored, "/undo").replace('`', "")
             }
             ("/fork", step) => {
                 let at = if step.is_empty() {
@@ -111,7 +115,7 @@ impl Chat<'_> {
     }
 
     fn resume(&mut self, which: &str) -> Result<()> {
-        let others = conversations::known(false)?.into_iter().map(|(_, path)| path);
+        let others = conversations::resumable()?.into_iter();
         let others: Vec<PathBuf> =
             others.filter(|path| Some(&**path) != self.transcript.path()).take(LISTED).collect();
         if which.is_empty() {
@@ -191,9 +195,10 @@ impl Chat<'_> {
         Ok(())
     }
 
-    /// Builds the user's message: the output of earlier `!commands`, the text, and its `@files`.
+    /// Builds the user's message: the output of earlier `!commands`, the text, and the
+    /// `@files` that were typed in it.
     pub(super) fn message(&mut self, text: &str) -> Result<Message> {
-        let mut parts = vec![Part::text(text)];
+        let mut parts = vec![Part::text(self.expand(text))];
         for (at, _) in text
             .match_indices('@')
             .filter(|(at, _)| text[..*at].chars().next_back().is_none_or(char::is_whitespace))

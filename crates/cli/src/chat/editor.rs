@@ -70,7 +70,7 @@ impl Completer for WordCompleter {
 }
 
 impl Editor {
-    pub fn new() -> Self {
+    pub fn new(pastes: Pastes) -> Self {
         if !io::stdin().is_terminal() || !io::stdout().is_terminal() || tty::is_dumb() {
             return Self(None);
         }
@@ -86,7 +86,6 @@ impl Editor {
                 ReedlineEvent::MenuNext,
             ]),
         );
-        let pastes = Pastes::default();
         let editor = Reedline::create()
             .with_edit_mode(Box::new(PasteEditMode(Emacs::new(keys), pastes.clone())))
             .with_validator(Box::new(LineContinuation))
@@ -144,7 +143,7 @@ impl Editor {
             match editor.read_line(&ChatPrompt) {
                 Ok(Signal::Success(text)) => {
                     let _ = editor.sync_history();
-                    return Some(pastes.expand(text.replace("\\\n", "\n")));
+                    return Some(text.replace("\\\n", "\n"));
                 }
                 Ok(Signal::CtrlD) => return None,
                 Ok(_) => return Some(String::new()),

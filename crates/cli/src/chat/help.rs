@@ -15,3 +15,10 @@ pub const COMMANDS: [(&str, &str); 11] = [
 ];
 pub const KEYS: &str = "@FILE adds a file or a picture. !COMMAND runs it, and the model sees its output.\n\
     Alt-Enter, or \\ at the end, starts a new line. During a turn, Enter steers it, and Esc or Ctrl-C stops it.";
+
+/// The command and its argument, unless the line is a message. `/etc/hosts is…` is a message.
+pub fn as_command(line: &str) -> Option<(&str, &str)> {
+    let (name, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    let is_command = name.strip_prefix('/')?.chars().all(char::is_alphabetic);
+    if is_command { Some((name, argument.trim())) } else { None }
+}

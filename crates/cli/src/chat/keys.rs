@@ -56,7 +56,7 @@ impl KeyListener {
                     std::process::exit(130);
                 } else if has_keys && read == 0 {
                     return signals::mark_output_closed();
-                } else if !has_keys && decoder.pending == [ESCAPE] && !decoder.is_pasting {
+                } else if !has_keys && decoder.pending == [ESCAPE] && decoder.paste.is_none() {
                     // No sequence followed the escape byte, so the user pressed Esc.
                     decoder.pending.clear();
                     signals::interrupt().raise();
@@ -96,7 +96,8 @@ const ESCAPE: u8 = 27;
 struct Decoder {
     /// The start of a character or of an escape sequence.
     pending: Vec<u8>,
-    is_pasting: bool,
+    /// The text so far, while a paste is coming in.
+    paste: Option<String>,
     previous: u8,
 }
 
@@ -107,14 +108,18 @@ impl Decoder {
         match self.pending[..] {
             [.., CTRL_C] => signals::interrupt().raise(),
             [ESCAPE] | [ESCAPE, b'[' | b'O'] | [ESCAPE, b'[', .., 0x20..0x40] => return,
-            [ESCAPE, b'[', b'2', b'0', edge @ (b'0' | b'1'), b'~'] => {
-                self.is_pasting = edge == b'0'
+            [ESCAPE, b'[', b'2', b'0', b'0', b'~'] => self.paste = Some(String::new()),
+            [ESCAPE, b'[', b'2', b'0', b'1', b'~'] => {
+                view.typed += &view.pastes.take_in(self.paste.take().unwrap_or_default());
             }
             [ESCAPE, b'\n' | b'\r'] => view.typed.push('\n'),
             [ESCAPE, ESCAPE] => signals::interrupt().raise(),
             [ESCAPE, ..] => {}
             [b'\n'] if previous == b'\r' => {}
-            [b'\n' | b'\r'] if self.is_pasting => view.typed.push('\n'),
+            [b'\n' | b'\r'] if self.paste.is_some() => {
+                self.paste.get_or_insert_default().push('\n')
+            }
+            [..b' ' | 127] if self.paste.is_some() && byte != b'\t' => {}
             [b'\n' | b'\r'] if view.typed.ends_with('\\') => {
                 view.typed.pop();
                 view.typed.push('\n');
@@ -131,7 +136,7 @@ impl Decoder {
             }
             [..b' '] if byte != b'\t' => {}
             _ => match std::str::from_utf8(&self.pending) {
-                Ok(text) => view.typed += text,
+                Ok(text) => *self.paste.as_mut().unwrap_or(&mut view.typed) += text,
                 Err(error) if error.error_len().is_none() => return,
                 Err(_) => {}
             },

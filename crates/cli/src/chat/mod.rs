@@ -16,6 +16,7 @@ use crate::options::Options;
 use crate::terminal::quoted;
 use crate::{conversations, signals, wiring};
 use editor::Editor;
+use help::as_command;
 use keys::KeyListener;
 use screen::Screen;
 use std::collections::BTreeMap;
@@ -58,7 +59,7 @@ struct Chat<'a> {
 pub fn run(args: &Args) -> Result<u8> {
     let path = conversations::selected(args.transcript.as_deref(), args.resume)?;
     let screen = Arc::new(Screen::default());
-    let mut editor = Editor::new();
+    let mut editor = Editor::new(screen.view().pastes.clone());
     screen.view().show([Line::new(concat!("yoke ", env!("CARGO_PKG_VERSION")), BOLD)
         .and("  /help for commands, Ctrl-D to leave", FAINT)]);
     let mut chat = Chat::open(&args.options, screen.clone(), path)?;
@@ -95,13 +96,6 @@ pub fn run(args: &Args) -> Result<u8> {
         screen.view().show([Line::code(&command, FAINT)]);
     }
     Ok(if should_exit.load(Ordering::SeqCst) { 130 } else { 0 })
-}
-
-/// The command and its argument, unless the line is a message. `/etc/hosts is…` is a message.
-fn as_command(line: &str) -> Option<(&str, &str)> {
-    let (name, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-    let is_command = name.strip_prefix('/')?.chars().all(char::is_alphabetic);
-    if is_command { Some((name, argument.trim())) } else { None }
 }
 
 impl<'a> Chat<'a> {
@@ -160,15 +154,20 @@ impl<'a> Chat<'a> {
         Ok(())
     }
 
+    /// The line with each paste in the place of its placeholder.
+    fn expand(&self, line: &str) -> String {
+        self.screen.view().pastes.expand(line.into())
+    }
+
     fn handle_line(&mut self, line: &str) -> Result<()> {
         if line.is_empty() {
             return Ok(());
         }
         if let Some((name, argument)) = as_command(line) {
-            return self.command(name, argument);
+            return self.command(name, &self.expand(argument));
         }
         if let Some(source) = line.strip_prefix('!') {
-            return self.shell(source.trim());
+            return self.shell(self.expand(source).trim());
         }
         // The model is opened before the turn starts. A download can then draw its own progress,
         // and a wrong device name fails before a transcript file is created.
@@ -238,7 +237,7 @@ impl<'a> Chat<'a> {
                 continue;
             }
             self.screen.view().say(&format!("> {line}"), PLAIN);
-            let message = self.message(&line).unwrap_or_else(|_| Message::user(&line));
+            let message = self.message(&line).unwrap_or_else(|_| Message::user(self.expand(&line)));
             self.transcript.append(message.into_steering())?;
         }
     }

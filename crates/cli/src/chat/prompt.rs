@@ -1,5 +1,6 @@
 //! How the editor looks: its prompt, and the placeholders that stand for long pastes.
 
+use super::help::as_command;
 use reedline::{
     EditCommand, EditMode, Emacs, Prompt, PromptEditMode, PromptHistorySearch,
     PromptHistorySearchStatus, ReedlineEvent, ReedlineRawEvent,
@@ -37,16 +38,30 @@ impl Prompt for ChatPrompt {
 }
 
 /// Each placeholder with the text it replaces. Long pastes are replaced because the editor erases
-/// the screen when its text is as tall as the window.
+/// the screen when its text is as tall as the window. A paste that could be taken for a command or
+/// an `@file` is replaced too, since only what was typed may have such a meaning.
 #[derive(Clone, Default)]
 pub struct Pastes(Arc<Mutex<Vec<(String, String)>>>);
 
 impl Pastes {
+    /// What stands for pasted text in the line.
+    pub fn take_in(&self, text: String) -> String {
+        let start = text.trim_start();
+        let has_meaning = start.starts_with('!')
+            || as_command(start).is_some()
+            || text.split_whitespace().any(|word| word.starts_with('@'));
+        if has_meaning { self.replace(text) } else { self.shorten(text) }
+    }
+
     /// The text itself, or a placeholder if it is long.
     pub fn shorten(&self, text: String) -> String {
         if text.lines().count() <= MAX_PASTED_LINES && text.len() <= MAX_PASTED_BYTES {
             return text;
         }
+        self.replace(text)
+    }
+
+    fn replace(&self, text: String) -> String {
         // The id is a digest, as a counter could match a placeholder in an earlier chat's history.
         let placeholder =
             format!("[paste {}: {} characters]", &digest(&text)[..4], text.chars().count());
@@ -63,7 +78,7 @@ impl Pastes {
     }
 }
 
-/// Emacs keys, with long pastes shortened.
+/// Emacs keys, with placeholders for pastes.
 pub struct PasteEditMode(pub Emacs, pub Pastes);
 
 impl EditMode for PasteEditMode {
@@ -72,7 +87,7 @@ impl EditMode for PasteEditMode {
         if let ReedlineEvent::Edit(edits) = &mut event
             && let [EditCommand::InsertString(text)] = &mut edits[..]
         {
-            *text = self.1.shorten(std::mem::take(text));
+            *text = self.1.take_in(std::mem::take(text));
         }
         event
     }

@@ -2,6 +2,7 @@
 //! last few rows are redrawn: the line being streamed, the status, and what the user is typing.
 
 use super::markdown::Markdown;
+use super::prompt::Pastes;
 use super::text::{FAINT, Line, PLAIN, YELLOW};
 use super::tty;
 use crate::asking::Console;
@@ -29,6 +30,7 @@ pub struct View {
     pub activity: &'static str,
     pub status: String,
     pub typed: String,
+    pub pastes: Pastes,
     /// Lines that were entered and not yet taken.
     pub entered: VecDeque<String>,
     /// The prompt of an open question.
@@ -156,7 +158,7 @@ impl Console for Screen {
         } else {
             view.show([]);
         }
-        answer.map(|line| line.trim().into())
+        answer.map(|line| view.pastes.expand(line).trim().into())
     }
 
     fn note(&self, text: &str) {

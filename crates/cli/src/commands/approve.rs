@@ -55,6 +55,7 @@ pub fn deny(args: &Args) -> Result<u8> {
 fn run(args: &Args, answer: &Answer) -> Result<u8> {
     let path = args.conversation.path()?;
     let mut transcript = Transcript::open(&path)?;
+    wiring::warn_of_damage(transcript.state());
     let open: Vec<_> = transcript
         .state()
         .waiting()

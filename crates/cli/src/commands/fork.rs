@@ -29,7 +29,7 @@ pub fn fork(original: &Path, at: Option<usize>, output: Option<PathBuf>) -> Resu
     let mut state = State::default();
     let mut kept = Vec::new();
     let mut is_past = false;
-    read_records(BufReader::new(input::open(original)?), |record| {
+    let torn = read_records(BufReader::new(input::open(original)?), |record| {
         if let Record::Message(message) = &record {
             let starts_more = message.role == Role::Assistant
                 || (message.is_prompt() && !state.steps().is_empty());
@@ -40,6 +40,7 @@ pub fn fork(original: &Path, at: Option<usize>, output: Option<PathBuf>) -> Resu
             kept.push(record);
         }
     })?;
+    crate::wiring::warn_of_torn(&torn);
     if let Some(at) = at
         && at > state.steps().len()
     {

@@ -152,7 +152,7 @@ fn run_server(path: Option<PathBuf>, options: &Options) -> Result<()> {
     let mut agent = wiring::unattended_agent(settings)?;
     let path = path.map_or_else(conversations::new_path, Ok)?;
     let transcript = Transcript::open(&path)?;
-    conversations::register(transcript.path().unwrap_or(&path), agent.workspace().root());
+    conversations::register_calls(transcript.path().unwrap_or(&path), agent.workspace().root());
     signals::catch_signals()?;
     let tools = agent.tools_to_serve(as_code);
     let names: Vec<Value> = tools.iter().map(|tool| tool["name"].clone()).collect();

@@ -9,6 +9,7 @@ mod devices;
 mod doctor;
 mod eval;
 pub mod fork;
+mod gc;
 mod grants;
 mod init;
 #[cfg(feature = "local")]
@@ -78,10 +79,12 @@ pub enum Command {
     Deny(approve::Args),
     /// List what was allowed "always" in this folder, or take it back
     Grants(grants::Args),
-    /// Show what the latest turn changed in the workspace
+    /// Show what the agent changed in the workspace in its latest turn
     Diff(undo::Args),
-    /// Put the files and git back as they were before the latest turn; again to take that back
-    Undo(undo::Args),
+    /// Take back what the agent did to files and git in its latest turn; again to redo
+    Undo(undo::UndoArgs),
+    /// Remove old checkpoints, and what killed runs have left
+    Gc(gc::Args),
     /// List this folder's conversations
     List(list::Args),
     /// Copy a conversation, whole or up to a step, and print the new file's path
@@ -153,6 +156,7 @@ impl Command {
             Self::Grants(args) => grants::run(&args),
             Self::Diff(args) => undo::diff(&args),
             Self::Undo(args) => undo::undo(&args),
+            Self::Gc(args) => gc::run(&args),
             Self::List(args) => list::run(&args),
             Self::Fork(args) => fork::run(&args),
             Self::Devices(args) => devices::run(&args),

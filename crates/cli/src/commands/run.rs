@@ -5,11 +5,12 @@ use crate::terminal::{self, quoted, say};
 use crate::{conversations, input, progress, signals, wiring};
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
-use yoke_agent::transcript::{Error, Message, Part, Result, Role};
-use yoke_agent::{Next, Transcript};
+use yoke_agent::transcript::{Context, Error, Message, Part, Result, Role};
+use yoke_agent::{Agent, Next, Transcript};
 use yoke_text::clip;
 
-/// Piped input past this size goes into a file, so that it cannot fill the window.
+/// Piped input past this size goes into a file, so that it cannot fill the window, if the model
+/// has a tool to open that with.
 const LARGE_INPUT_BYTES: usize = 12_000;
 
 #[derive(clap::Args)]
@@ -38,9 +39,8 @@ pub fn run(args: &Args) -> Result<u8> {
         Some(path) if path.exists() => Some(Transcript::open(path)?),
         _ => None,
     };
-    let prompt = prompt(args, existing.is_none())?;
-    if prompt.is_none() && existing.as_ref().is_none_or(|transcript| transcript.state().is_empty())
-    {
+    let task = Task::read(args, existing.is_none())?;
+    if task.is_none() && existing.as_ref().is_none_or(|transcript| transcript.state().is_empty()) {
         let problem = if existing.is_some() {
             "the transcript is empty, and there is no task"
         } else {
@@ -58,6 +58,8 @@ pub fn run(args: &Args) -> Result<u8> {
     if streams {
         agent = agent.with_listener(progress::live_reply(true));
     }
+    let context = existing.as_ref().and_then(|transcript| transcript.state().context());
+    let prompt = task.map(|task| task.into_message(can_open_files(&agent, context))).transpose()?;
     // The model is opened first, so that a wrong device name fails before a transcript is created.
     if prompt.is_some()
         || existing.as_ref().is_some_and(|transcript| transcript.state().answer().is_none())
@@ -112,27 +114,44 @@ fn announce(transcript: &Transcript, path: &Path, workspace: &Path) {
     }
 }
 
-fn prompt(args: &Args, needs_input: bool) -> Result<Option<Message>> {
-    let (words, piped) = input::words_and_stdin(&args.task, needs_input)?;
-    let mut text = input::as_text(&piped);
-    if text.len() > LARGE_INPUT_BYTES {
-        let file = yoke_agent::tools::store_blob(&piped)?;
-        let lines = text.lines().count();
-        let size = format!("{} bytes, {lines} lines", piped.len());
-        text = format!(
-            "The piped input ({size}) is in the file {} for you to read. It begins:\n{}",
-            file.display(),
-            clip(&text, 500)
-        );
+/// Whether the model has a tool that can open a file of piped input.
+fn can_open_files(agent: &Agent, context: Option<&Context>) -> bool {
+    let is_offered =
+        |name| context.is_none_or(|context| context.tools.iter().any(|tool| tool.name == name));
+    let is_on = |name| agent.settings().builtin_tools.iter().any(|tool| tool == name);
+    ["read", "bash"].into_iter().any(|name| is_on(name) && is_offered(name))
+}
+
+/// What the user gave on the command line and on stdin.
+struct Task {
+    words: String,
+    piped: String,
+    images: Vec<Part>,
+}
+
+impl Task {
+    fn read(args: &Args, needs_input: bool) -> Result<Option<Self>> {
+        let (words, piped) = input::words_and_stdin(&args.task, needs_input)?;
+        let task =
+            Self { words, piped: input::as_text(&piped), images: input::images(&args.images)? };
+        let is_empty =
+            task.words.trim().is_empty() && task.piped.trim().is_empty() && task.images.is_empty();
+        Ok(if is_empty { None } else { Some(task) })
     }
-    let text = input::join(words, &text);
-    let mut parts = Vec::new();
-    if !text.is_empty() {
-        parts.push(Part::text(text));
+
+    fn into_message(self, can_open_files: bool) -> Result<Message> {
+        let mut piped = self.piped;
+        if piped.len() > LARGE_INPUT_BYTES && can_open_files {
+            let file = yoke_agent::tools::store_blob(piped.as_bytes())?;
+            let size = format!("{} bytes, {} lines", piped.len(), piped.lines().count());
+            piped = format!(
+                "The piped input ({size}) is in the file {} for you to read. It begins:\n{}",
+                file.display(),
+                clip(&piped, 500)
+            );
+        }
+        let text = input::join(self.words, &piped);
+        let text = if text.is_empty() { None } else { Some(Part::text(text)) };
+        Ok(Message::new(Role::User, text.into_iter().chain(self.images).collect()))
     }
-    parts.extend(input::images(&args.images)?);
-    if parts.is_empty() {
-        return Ok(None);
-    }
-    Ok(Some(Message::new(Role::User, parts)))
 }

@@ -70,6 +70,7 @@ pub fn filter(
 ) -> Result<u8> {
     let mut transcript = Transcript::on_stdout()?;
     transcript.load(input::piped_stdin()?)?;
+    wiring::warn_of_damage(transcript.state());
     let stop_before = transcript.state().stop().cloned();
     let mut agent = match args.options.load(transcript.state().context()).and_then(wiring::agent) {
         Ok(agent) => agent,

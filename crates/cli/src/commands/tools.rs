@@ -223,6 +223,7 @@ impl Direct {
         settings.max_output_bytes = settings.max_output_bytes.max(PIPED_RESULT_BYTES);
         let mut agent = wiring::agent(settings)?;
         let mut transcript = existing.map_or_else(|| Transcript::open(&path), Ok)?;
+        wiring::warn_of_damage(transcript.state());
         signals::catch_signals()?;
         let outcome = match call {
             Some((tool, arguments)) => {
@@ -238,7 +239,10 @@ impl Direct {
         let state = transcript.state();
         let name = quoted(path.display());
         let Some(outcome) = outcome else {
-            conversations::register(transcript.path().unwrap_or(&path), agent.workspace().root());
+            conversations::register_calls(
+                transcript.path().unwrap_or(&path),
+                agent.workspace().root(),
+            );
             for (call, decision) in state.waiting() {
                 say(format_args!(
                     "{} needs approval: {}",
@@ -266,7 +270,10 @@ impl Direct {
         {
             let _ = std::fs::remove_file(&path);
         } else if !state.checkpoints().is_empty() {
-            conversations::register(transcript.path().unwrap_or(&path), agent.workspace().root());
+            conversations::register_calls(
+                transcript.path().unwrap_or(&path),
+                agent.workspace().root(),
+            );
         }
         let is_invalid = calls().next().is_some_and(|call| call.ruling() == Some(Ruling::Invalid));
         self.print(&outcome).map(|()| if is_invalid { 2 } else { outcome.is_error.into() })

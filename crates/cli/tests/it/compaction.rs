@@ -43,10 +43,9 @@ fn a_known_window_is_never_passed_and_the_goal_and_facts_stay() {
     assert_eq!(too_large(&mock).len(), 0);
     let last = mock.last_messages();
     assert_eq!(last[1]["content"], "go");
-    assert_eq!(
-        last[2]["content"],
-        "Summary of the earlier work:\nMany commands ran.\n\nFacts you stored: {\"colour\":\"teal\"}"
-    );
+    let summary = last[2]["content"].as_str().unwrap();
+    assert!(summary.starts_with("Summary of the earlier work:\nMany commands ran.\n\n"));
+    assert!(summary.ends_with("\n\nFacts you stored: {\"colour\":\"teal\"}"));
     assert_eq!(last.last().unwrap()["content"].as_str().unwrap().len(), 902);
     assert_eq!(room.results().len(), 81);
     assert_eq!(room.yoke(&["status", "--json"]).json()["memory"]["colour"], "teal");

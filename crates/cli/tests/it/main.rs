@@ -1,7 +1,10 @@
 //! The real binary, each test in a sealed room. They are one program, so that it is linked once.
 
 mod asking;
+mod authorship;
+mod bounds;
 mod briefing;
+mod clobbering;
 mod compaction;
 mod conversations;
 mod crashes;
@@ -16,6 +19,7 @@ mod guards;
 mod hooks;
 #[cfg(target_os = "linux")]
 mod hosts;
+mod lasting_guards;
 mod mock;
 mod openai;
 mod patch;
@@ -27,6 +31,9 @@ mod room;
 mod sandbox;
 mod settings;
 mod shell_tool;
+mod store;
 #[cfg(target_os = "linux")]
 mod toolchains;
 mod undo;
+mod undo_model;
+mod words;

@@ -83,7 +83,7 @@ pub fn say(text: &str) -> Value {
     json!({"text": {"text": text}})
 }
 
-pub fn wait_for(what: impl Fn() -> bool) {
+pub fn wait_for(mut what: impl FnMut() -> bool) {
     let start = Instant::now();
     while !what() {
         assert!(start.elapsed() < Duration::from_secs(60), "it never happened");

@@ -91,8 +91,17 @@ impl Git<'_> {
         let mut output = self.scratch_file()?;
         let mut command = self.command()?;
         command.args(arguments).stdin(input).stdout(output.try_clone()?).stderr(Stdio::piped());
-        let child = command.spawn().map_err(|cause| Error::file("run", &self.program, cause))?;
-        let mut group = Group::of(child);
+        // A git that was killed with yoke would leave its locks in the user's repository. So one
+        // outside the sandbox gets to finish, which it does without yoke: its input is a file.
+        let gets_to_finish = self.confine.is_none();
+        isolate(&mut command, gets_to_finish);
+        let mut child =
+            command.spawn().map_err(|cause| Error::file("run", &self.program, cause))?;
+        let mut group = if gets_to_finish {
+            Group::led_by(rustix::process::Pid::from_child(&child), &mut child)
+        } else {
+            Group::of(child)
+        };
         let mut complaint = Vec::new();
         let mut keep = |_, bytes: &[u8]| {
             complaint.extend(&bytes[..bytes.len().min(1000 - complaint.len())]);
@@ -128,7 +137,6 @@ impl Git<'_> {
             .env("LC_ALL", "C")
             .envs(self.variables.clone())
             .args(OPTIONS.iter().flat_map(|option| ["-c", option]));
-        isolate(&mut command, false);
         Ok(command)
     }
 }

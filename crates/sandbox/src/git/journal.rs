@@ -2,8 +2,9 @@
 //!
 //! Entry `N` is `N.json`, an [`Update`], written before it is applied. `N.pack` holds the objects
 //! that the update leaves unreachable, which the user's `git gc` would otherwise delete for good.
+//! `N.open` is there while the entry of an undo is being applied.
 
-use super::change::{Change, Changes};
+use super::change::Changes;
 use super::update::Update;
 use super::{Git, index, objects, refs};
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,15 +18,17 @@ use yoke_transcript::{Error, ErrorKind, Result};
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Undone {
-    /// The position just before the undo, with which the undo itself can be taken back.
-    pub position: u64,
     /// What was put back, in words.
     pub restored: Vec<String>,
     /// What was left as it is, and why.
     pub left: Vec<String>,
 }
 
-pub struct Journal(pub PathBuf);
+pub struct Journal {
+    pub folder: PathBuf,
+    /// New entries are put down to this name.
+    pub author: String,
+}
 
 impl Journal {
     /// The number of the latest entry; 0 if there is none.
@@ -35,11 +38,13 @@ impl Journal {
 
     fn numbers(&self) -> BTreeSet<u64> {
         let number = |name: &str| name.strip_suffix(".json")?.parse().ok();
-        paths::entries(&self.0).filter_map(|entry| number(entry.file_name().to_str()?)).collect()
+        paths::entries(&self.folder)
+            .filter_map(|entry| number(entry.file_name().to_str()?))
+            .collect()
     }
 
     fn file(&self, number: u64, extension: &str) -> PathBuf {
-        self.0.join(format!("{number}.{extension}"))
+        self.folder.join(format!("{number}.{extension}"))
     }
 
     /// Records an update, and applies it.
@@ -48,7 +53,7 @@ impl Journal {
             return Ok(());
         }
         let number = self.append(update).map_err(|cause| {
-            let error = Error::file("write", &self.0, cause)
+            let error = Error::file("write", &self.folder, cause)
                 .hint("the user must make that folder writable");
             error.with_kind(ErrorKind::Transient { wait: None })
         })?;
@@ -63,9 +68,10 @@ impl Journal {
     }
 
     fn append(&self, update: &Update) -> io::Result<u64> {
-        fs::create_dir_all(&self.0)?;
-        let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
-        file.write_all(&serde_json::to_vec(update)?)?;
+        fs::create_dir_all(&self.folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        let entry = Update { author: self.author.clone(), ..update.clone() };
+        file.write_all(&serde_json::to_vec(&entry)?)?;
         file.as_file().sync_data()?;
         let mut number = self.position() + 1;
         loop {
@@ -108,9 +114,9 @@ impl Journal {
         Ok(())
     }
 
-    /// Takes back the entries after `position`. That is an entry too, so it can be taken back.
-    pub fn undo(&self, position: u64, git: &Git<'_>) -> Result<Undone> {
-        let mut histories = BTreeMap::<PathBuf, History>::new();
+    /// The entries after `position` that one of `authors` made; with none named, all of them.
+    fn entries(&self, position: u64, authors: &[&str]) -> Result<Vec<(u64, Update)>> {
+        let mut entries = Vec::new();
         for &number in self.numbers().range(position + 1..) {
             let path = self.file(number, "json");
             let bytes = fs::read(&path).map_err(|cause| Error::file("read", &path, cause))?;
@@ -118,15 +124,50 @@ impl Journal {
                 Error::failed(format!("{} is damaged: {cause}", path.display()))
                     .hint("delete it to undo the rest; `git reflog` shows what it did")
             })?;
+            if authors.is_empty() || authors.contains(&update.author.as_str()) {
+                entries.push((number, update));
+            }
+        }
+        Ok(entries)
+    }
+
+    /// An entry that cannot be read counts, so that undo gets to name it.
+    pub fn has_changes(&self, position: u64, authors: &[&str]) -> bool {
+        !self.entries(position, authors).is_ok_and(|entries| entries.is_empty())
+    }
+
+    /// Takes those entries back. That is an entry too, so it can be taken back.
+    pub fn undo(&self, position: u64, authors: &[&str], git: &Git<'_>) -> Result<Undone> {
+        self.finish_last_undo(git)?;
+        let mut histories = BTreeMap::<PathBuf, History>::new();
+        for (number, update) in self.entries(position, authors)? {
             histories.entry(update.repository.clone()).or_default().add(number, update);
         }
         histories.retain(|repository, _| repository.join("HEAD").exists());
         histories.values().try_for_each(|history| history.whole.wait_for_locks())?;
-        let mut undone = Undone { position: self.position(), ..Undone::default() };
+        let mut undone = Undone::default();
         for history in histories.values() {
             self.undo_in_one(history, git, &mut undone)?;
         }
         Ok(undone)
+    }
+
+    /// Applies the rest of an undo that was killed. The journal has all of it, so it would pass for done.
+    fn finish_last_undo(&self, git: &Git<'_>) -> Result<()> {
+        let last = self.position();
+        let mark = self.file(last, "open");
+        if last == 0 || !mark.exists() {
+            return Ok(());
+        }
+        for (_, mut update) in self.entries(last - 1, &[])? {
+            if update.repository.join("HEAD").exists() {
+                update.wait_for_locks()?;
+                update.take_conflicts(git)?;
+                update.apply(git)?;
+            }
+        }
+        paths::remove(&mark);
+        Ok(())
     }
 
     fn undo_in_one(&self, history: &History, git: &Git<'_>, undone: &mut Undone) -> Result<()> {
@@ -151,7 +192,11 @@ impl Journal {
                 objects::store(&git.at(&inverse.repository), pack, false)?;
             }
         }
-        self.apply(&inverse, git)?;
+        let mark = self.file(self.position() + 1, "open");
+        File::create(&mark).map_err(|cause| Error::file("write", &mark, cause))?;
+        let applied = self.apply(&inverse, git);
+        paths::remove(&mark);
+        applied?;
         let heads = inverse.files.keys().filter(|name| is_head(name));
         let mut names: Vec<&str> = heads.chain(inverse.refs.keys()).map(String::as_str).collect();
         if inverse.indexes.values().any(|changes| !changes.is_empty()) {
@@ -195,30 +240,40 @@ struct History {
     whole: Update,
     /// What someone else changed between two entries.
     interleaved: Vec<String>,
+    values: Values,
 }
+
+/// Each key with each value that an entry has named for it.
+type Values = BTreeSet<(String, Option<String>)>;
 
 impl History {
     fn add(&mut self, number: u64, later: Update) {
         self.numbers.push(number);
         let whole = &mut self.whole;
         whole.repository = later.repository;
-        self.interleaved.extend(chain(&mut whole.refs, later.refs));
-        self.interleaved.extend(chain(&mut whole.files, later.files));
-        chain(&mut whole.config, later.config);
+        self.interleaved.extend(chain(&mut whole.refs, later.refs, &mut self.values));
+        self.interleaved.extend(chain(&mut whole.files, later.files, &mut self.values));
+        chain(&mut whole.config, later.config, &mut self.values);
         whole.reflogs.extend(later.reflogs);
         for (prefix, changes) in later.indexes {
-            chain(whole.indexes.entry(prefix).or_default(), changes);
+            chain(whole.indexes.entry(prefix).or_default(), changes, &mut self.values);
         }
     }
 }
 
-/// Adds later changes, and returns the keys whose value did not stay as the earlier ones left it.
-/// Such a key goes back only to what that someone else made it.
-fn chain(earlier: &mut Changes, later: Changes) -> Vec<String> {
+/// Adds later changes, and returns the keys to which someone else has given a value in between.
+/// Such a key goes back only to that value. An earlier value of the journal's own is nobody
+/// else's: an entry whose process was killed may never have been applied.
+fn chain(earlier: &mut Changes, later: Changes, values: &mut Values) -> Vec<String> {
     let mut interleaved = Vec::new();
     for (key, change) in later {
-        let known: &mut Change = earlier.entry(key.clone()).or_insert_with(|| change.clone());
-        if change.old != known.new && change.old != known.old {
+        let is_foreign = values.insert((key.clone(), change.old.clone()));
+        values.insert((key.clone(), change.new.clone()));
+        let Some(known) = earlier.get_mut(&key) else {
+            earlier.insert(key, change);
+            continue;
+        };
+        if is_foreign {
             known.old = change.old;
             interleaved.push(key);
         }

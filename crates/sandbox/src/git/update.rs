@@ -30,6 +30,8 @@ pub struct Update {
     /// By the prefix of the work tree, and then by path.
     pub indexes: BTreeMap<String, Changes>,
     pub config: Changes,
+    /// In the journal: whose commands made it.
+    pub author: String,
 }
 
 /// One of git's files, with a character for each byte, since names in it need not be UTF-8.
@@ -81,6 +83,7 @@ impl Update {
         let indexes =
             self.indexes.iter().map(|(tree, changes)| (tree.clone(), invert_all(changes)));
         Self {
+            author: String::new(),
             repository: self.repository.clone(),
             refs: invert_all(&self.refs),
             files: invert_all(&self.files),

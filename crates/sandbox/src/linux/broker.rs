@@ -4,102 +4,24 @@
 //! A path passes only if a socket of the private network is bound to it. yoke never lets the
 //! command's own call go on, since the address or the descriptor could change after the check.
 
-use super::helper::{self, checked};
+use super::helper::checked;
 use super::network::Network;
-use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::{Mode, OFlags, ResolveFlags};
 use rustix::io::Errno;
 use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketAddrUnix, SocketType, netlink};
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags};
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
-use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::sync::Arc;
 
-/// For `pre_exec`: installs the filter, and returns the descriptor on which its calls arrive.
-pub fn install() -> Result<OwnedFd, Errno> {
-    let step = |code: u32, jf, k| libc::sock_filter { code: code as u16, jt: 0, jf, k };
-    // The other filter ends a process that uses another architecture's numbers.
-    let mut steps = [
-        step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
-        step(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, 1, libc::SYS_connect as u32),
-        step(libc::BPF_RET | libc::BPF_K, 0, libc::SECCOMP_RET_USER_NOTIF),
-        step(libc::BPF_RET | libc::BPF_K, 0, libc::SECCOMP_RET_ALLOW),
-    ];
-    let program = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
-    let install = |flags: libc::c_ulong| {
-        // SAFETY: the program and its steps outlive the call.
-        checked(unsafe {
-            libc::syscall(
-                libc::SYS_seccomp,
-                libc::SECCOMP_SET_MODE_FILTER,
-                flags,
-                &raw const program,
-            )
-        })
-    };
-    // From Linux 5.19 on, a signal cannot restart a call that yoke has already made.
-    let listener = install(
-        libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV,
-    )
-    .or_else(|_| install(libc::SECCOMP_FILTER_FLAG_NEW_LISTENER))?;
-    // SAFETY: the call returned a new descriptor.
-    Ok(unsafe { OwnedFd::from_raw_fd(listener as _) })
-}
-
-/// Answers one command's calls until its last process has ended. The command sends what
-/// [`install`] returned to `mailbox`.
-pub fn serve(mailbox: UnixStream, network: Arc<Network>) -> io::Result<()> {
-    let answer_all = move || {
-        let Ok(Some(listener)) = helper::receive(mailbox, &mut [0]) else { return };
-        let listener = Arc::new(listener);
-        while let Some(call) = next_call(&listener) {
-            let listener = listener.clone();
-            let network = network.clone();
-            let for_thread = listener.clone();
-            // A connection can block until the server accepts it.
-            let answered = std::thread::Builder::new().spawn(move || {
-                respond(&for_thread, &call, connect(&for_thread, &call, &network));
-            });
-            if answered.is_err() {
-                respond(&listener, &call, Err(Errno::AGAIN));
-            }
-        }
-    };
-    std::thread::Builder::new().name("connect broker".into()).spawn(answer_all).map(drop)
-}
-
-fn next_call(listener: &OwnedFd) -> Option<libc::seccomp_notif> {
-    loop {
-        let mut watched = [PollFd::new(listener, PollFlags::IN)];
-        rustix::io::retry_on_intr(|| poll(&mut watched, None)).ok()?;
-        if !watched[0].revents().contains(PollFlags::IN) {
-            return None;
-        }
-        // SAFETY: the kernel wants the structure zeroed, and fills it in.
-        unsafe {
-            let mut call: libc::seccomp_notif = std::mem::zeroed();
-            if libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut call) == 0
-            {
-                return Some(call);
-            }
-        }
-    }
-}
-
-fn respond(listener: &OwnedFd, call: &libc::seccomp_notif, outcome: Result<(), Errno>) {
-    let error = outcome.err().map_or(0, |errno| -errno.raw_os_error());
-    let mut response = libc::seccomp_notif_resp { id: call.id, val: 0, error, flags: 0 };
-    // SAFETY: the response outlives the call.
-    unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &raw mut response) };
-}
-
-fn connect(listener: &OwnedFd, call: &libc::seccomp_notif, network: &Network) -> Result<(), Errno> {
+pub fn connect(
+    listener: &OwnedFd,
+    call: &libc::seccomp_notif,
+    network: &Network,
+) -> Result<(), Errno> {
     let [descriptor, pointer, length, ..] = call.data.args;
     let caller = Path::new("/proc").join(call.pid.to_string());
     let mut buffer = [0; size_of::<libc::sockaddr_storage>()];

@@ -1,11 +1,13 @@
 //! The sandbox on Linux: namespaces, then no capabilities, Landlock and seccomp.
 
 mod broker;
+mod changes;
 mod filters;
 mod helper;
 mod mounts;
 mod namespaces;
 mod network;
+mod notify;
 mod opens;
 mod processes;
 
@@ -14,10 +16,11 @@ pub use opens::Opens;
 use crate::network::PrivateNetwork;
 use crate::overlay::Overlay;
 use crate::plan::{Mode, Plan, Treatment};
-use crate::{Level, Report};
+use crate::{Launch, Level, Report};
 use filters::{SCOPES_SOCKETS, Scopes, Sockets, UnixSockets};
 use namespaces::Namespaces;
 use network::Network;
+use notify::Listeners;
 use processes::{ProcessSpace, Spawner};
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new_privs};
 use std::ffi::{CString, OsStr};
@@ -39,7 +42,7 @@ pub struct Platform {
     network: Option<Arc<Network>>,
     namespaces: Result<Arc<Namespaces>, String>,
     landlock: i64,
-    has_broker: OnceLock<bool>,
+    can_notify: OnceLock<bool>,
 }
 
 /// What one kind of command sees of the files, and may write.
@@ -59,7 +62,7 @@ impl Platform {
             network: namespaces.clone().ok().map(|spaces| Arc::new(Network::new(spaces))),
             namespaces,
             landlock: filters::landlock_version().min(newest_landlock),
-            has_broker: OnceLock::new(),
+            can_notify: OnceLock::new(),
         })
     }
 
@@ -103,11 +106,14 @@ impl Platform {
             );
         }
         if self.landlock < SCOPES_SOCKETS {
-            lapses.push(if self.has_broker() {
+            lapses.push(if self.can_notify() {
                 "Landlock is older than version 9: there are no Unix datagram sockets, and no Unix sockets at all for declared tools or with the whole network".into()
             } else {
                 "Landlock is older than version 9, and seccomp cannot notify yoke: commands have no Unix sockets".into()
             });
+        }
+        if !self.can_notify() {
+            lapses.push("seccomp cannot notify yoke: undo cannot tell a command's changes from those that you make while it runs".into());
         }
         mechanisms.extend(["seccomp".into(), "no capabilities".into()]);
         Report { level: self.level(), mechanisms, lapses }
@@ -121,13 +127,12 @@ impl Platform {
     }
 
     /// Only one filter with a listener can hold for a process, and a container may have its own.
-    fn has_broker(&self) -> bool {
+    fn can_notify(&self) -> bool {
         let probe = || {
-            helper::run(|_| {
-                Ok(set_no_new_privs(true).and_then(|()| broker::install()).map(drop)?)
-            })
+            let filter = Listeners::default().filter();
+            helper::run(|_| Ok(set_no_new_privs(true).and_then(|()| filter.install()).map(drop)?))
         };
-        *self.has_broker.get_or_init(|| self.can_mount() && matches!(probe(), Ok(Ok(_))))
+        *self.can_notify.get_or_init(|| self.can_mount() && matches!(probe(), Ok(Ok(_))))
     }
 
     /// Whether none of the model's commands has left a process behind, if that can be known.
@@ -197,11 +202,11 @@ impl Platform {
     pub fn start(
         &self,
         view: &Arc<View>,
-        program: &OsStr,
-        folder: &Path,
+        launch: &Launch<'_>,
         has_network: bool,
         configure: impl FnOnce(&mut Command),
     ) -> Result<Group> {
+        let Launch { program, folder, watcher, .. } = *launch;
         let prepare = |mut command: Command| {
             configure(&mut command);
             command
@@ -213,13 +218,27 @@ impl Platform {
         }
         let unix = if self.landlock >= SCOPES_SOCKETS {
             UnixSockets::All
-        } else if !has_network && self.has_broker() {
+        } else if !has_network && self.can_notify() {
             UnixSockets::Connected
         } else {
             UnixSockets::None
         };
         let (ours, theirs) = UnixStream::pair()?;
         let mut confinement = self.confinement(view, folder, has_network, unix)?;
+        let mut listeners = Listeners::default();
+        if unix == UnixSockets::Connected {
+            listeners.network = self.network.clone();
+        }
+        match watcher {
+            Some(watcher) if self.can_notify() => listeners.watcher = Some(watcher.clone()),
+            Some(watcher) => watcher.before_any_change(),
+            None => {}
+        }
+        if !listeners.is_empty() {
+            let (mailbox, outbox) = UnixStream::pair()?;
+            confinement.notify = Some((listeners.filter(), outbox));
+            listeners.serve(mailbox)?;
+        }
         confinement.processes = self.processes().clone().ok();
         confinement.report = Some(theirs);
         let is_sibling = confinement.processes.is_some();
@@ -252,12 +271,6 @@ impl Platform {
     ) -> Result<Confinement> {
         let is_read_only = view.mode.is_read_only();
         let internet = view.mode != Mode::Sealed && (has_network || self.can_mount());
-        let mut broker = None;
-        if let (UnixSockets::Connected, Some(network)) = (unix, &self.network) {
-            let (ours, theirs) = UnixStream::pair()?;
-            broker::serve(ours, network.clone())?;
-            broker = Some(theirs);
-        }
         Ok(Confinement {
             namespaces: self.namespaces.clone().ok(),
             view: view.clone(),
@@ -270,7 +283,7 @@ impl Platform {
             )?,
             processes: None,
             report: None,
-            broker,
+            notify: None,
         })
     }
 }
@@ -285,8 +298,8 @@ struct Confinement {
     processes: Option<Arc<ProcessSpace>>,
     /// Where it says which process goes on in its place.
     report: Option<UnixStream>,
-    /// Where it sends the descriptor on which its `connect` calls arrive.
-    broker: Option<UnixStream>,
+    /// The calls that wait for yoke, and where it sends the descriptor on which they arrive.
+    notify: Option<(notify::Filter, UnixStream)>,
 }
 
 impl Confinement {
@@ -319,8 +332,8 @@ impl Confinement {
         if let Some(rules) = &self.view.rules {
             filters::restrict(rules)?;
         }
-        if let Some(broker) = &self.broker {
-            helper::send(broker, &[0], Some(broker::install()?.as_fd()))?;
+        if let Some((filter, outbox)) = &self.notify {
+            helper::send(outbox, &[0], Some(filter.install()?.as_fd()))?;
         }
         filters::close_inherited_descriptors();
         seccompiler::apply_filter(&self.filter).map_err(|_| io::Error::last_os_error())

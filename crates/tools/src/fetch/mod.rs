@@ -1,10 +1,12 @@
 //! `fetch`: a page of the web as bounded Markdown.
 
 mod address;
+mod page;
 pub mod settings;
 
 use crate::CallContext;
 use crate::tool::{Assessment, Output, Tool, text};
+use page::{MAX_BYTES, Page};
 use serde_json::{Value, json};
 use settings::FetchSettings;
 use std::net::SocketAddr;
@@ -13,12 +15,8 @@ use url::{Host, Url};
 use yoke_net::http::{self, root_cause};
 use yoke_transcript::{Effect, Error, Result, ToolSpec};
 
-const MAX_BYTES: usize = 2 << 20;
 const MAX_REDIRECTS: usize = 5;
 const TIMEOUT: Duration = Duration::from_secs(30);
-/// The converter recurses once for each open tag.
-const CONVERTER_STACK_BYTES: usize = 256 << 20;
-const MAX_TAGS: usize = 60_000;
 
 pub struct Fetch(ToolSpec);
 
@@ -49,14 +47,18 @@ impl Tool for Fetch {
 
     fn call(&self, arguments: &Value, context: &CallContext<'_>) -> Output {
         let start = Instant::now();
-        let work = download(text(arguments, "url").into(), context.workspace.fetch.clone());
+        let download = download(text(arguments, "url").into(), context.workspace.fetch.clone());
+        let work = async {
+            let page = download.await?;
+            Ok::<_, Error>((page.status, page.into_text().await?))
+        };
         let page = yoke_net::spawn_and_wait(work, &context.interrupt, || {
             if start.elapsed() > TIMEOUT.min(context.time_left) {
                 return Err(Error::failed("it timed out"));
             }
             Ok(())
         });
-        match page.and_then(|page| page?.into_text()) {
+        match page.flatten() {
             Ok((status, text)) if status.is_success() => {
                 Output::text(context.bounded(&text, context.output_limit))
             }
@@ -65,45 +67,6 @@ impl Tool for Fetch {
             }
             Err(error) => Output::error(format!("Cannot fetch it: {}.", error.message())),
         }
-    }
-}
-
-struct Page {
-    status: reqwest::StatusCode,
-    kind: String,
-    body: Vec<u8>,
-}
-
-impl Page {
-    fn into_text(self) -> Result<(reqwest::StatusCode, String)> {
-        if self.body.iter().take(4096).any(|&byte| byte == 0) || self.body.starts_with(b"%PDF") {
-            return Err(Error::failed(format!("it is not text, but {}", self.kind)));
-        }
-        let is_latin = ["iso-8859-1", "windows-1252"].iter().any(|name| self.kind.contains(name));
-        let mut text: String = match is_latin {
-            true => self.body.iter().map(|&byte| char::from(byte)).collect(),
-            false => String::from_utf8_lossy(&self.body).into(),
-        };
-        let mut is_cut = self.body.len() >= MAX_BYTES;
-        if self.kind.contains("html") {
-            if let Some((end, _)) = text.match_indices('<').nth(MAX_TAGS) {
-                text.truncate(end);
-                is_cut = true;
-            }
-            let convert = move || {
-                let skipped = vec!["script", "style", "noscript", "svg", "iframe", "template"];
-                htmd::HtmlToMarkdown::builder().skip_tags(skipped).build().convert(&text)
-            };
-            let converted = std::thread::Builder::new()
-                .stack_size(CONVERTER_STACK_BYTES)
-                .spawn(convert)?
-                .join();
-            text = converted.map_err(|_| Error::failed("its HTML cannot be read"))??;
-        }
-        Ok((
-            self.status,
-            text + if is_cut { "\n[The page goes on past the limit of fetch.]" } else { "" },
-        ))
     }
 }
 

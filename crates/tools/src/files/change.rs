@@ -1,6 +1,6 @@
 //! `write` and `edit`. Both work on bytes and replace the file in one step.
 
-use super::{MAX_EDIT_BYTES, excerpt, find, target};
+use super::{MAX_EDIT_BYTES, excerpt, find, format, target};
 use crate::arguments::Arguments;
 use crate::sandbox::Located;
 use crate::tool::{Assessment, Output, Tool, text};
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use std::io::Write;
 use std::ops::Range;
 use yoke_sys::no_links;
-use yoke_text::clip;
+use yoke_text::{clip, digest};
 use yoke_transcript::ToolSpec;
 
 /// A tool that computes a file's new content.
@@ -56,9 +56,15 @@ impl Change {
     ) -> Result<(Vec<u8>, String), String> {
         let name = &find::true_name(text(arguments, "path"), file, context.workspace);
         target::check_kind(&file.real, name)?;
+        let links = format::hard_link_note(&file.real, name);
         if !self.is_edit {
-            let content = text(arguments, "content");
-            return Ok((content.into(), format!("Wrote {} bytes to {name}.", content.len())));
+            let old = no_links::read(&file.real, MAX_EDIT_BYTES).unwrap_or_default();
+            let (content, kept) = format::like(&old, text(arguments, "content"))?;
+            let mut report = format!("Wrote {} bytes to {name}.", content.len());
+            if !kept.is_empty() {
+                report += &format!(" It keeps its {}.", kept.join(" and "));
+            }
+            return Ok((content, report + &links));
         }
         let before = no_links::read(&file.real, MAX_EDIT_BYTES)
             .map_err(|error| find::explain(&error, name, context.workspace))?;
@@ -70,10 +76,10 @@ impl Change {
         if context.style != ResultStyle::Brief && !after.is_empty() {
             report += &format!("\n{}", excerpt::changed_lines(&after, &changed));
         }
-        Ok((after, report))
+        Ok((after, report + &links))
     }
 
-    fn change(&self, arguments: &Value, context: &CallContext<'_>) -> Result<String, String> {
+    fn change(&self, arguments: &Value, context: &CallContext<'_>) -> Result<Output, String> {
         let file = self.file(arguments, context);
         target::check(std::slice::from_ref(&file), context)?;
         let (content, report) = self.plan(&file, arguments, context)?;
@@ -83,7 +89,13 @@ impl Change {
         written
             .map_err(|error| find::explain(&error, text(arguments, "path"), context.workspace))?;
         context.workspace.sandbox().note_written(&file.real);
-        Ok(report)
+        // An edit shows the model too little to count as reading the file.
+        let seen = if self.is_edit {
+            None
+        } else {
+            context.workspace.seen_with(&file.real, digest(&content))
+        };
+        Ok(Output { seen: Vec::from_iter(seen), ..Output::text(report) })
     }
 }
 
@@ -133,7 +145,7 @@ impl Tool for Change {
     }
 
     fn call(&self, arguments: &Value, context: &CallContext<'_>) -> Output {
-        self.change(arguments, context).into()
+        self.change(arguments, context).unwrap_or_else(Output::error)
     }
 
     fn preview(&self, arguments: &Value, context: &CallContext<'_>) -> Option<String> {
@@ -172,8 +184,7 @@ fn edit(
         return Err("`old` and `new` are the same, so nothing would change.".into());
     }
     // Models write bare line feeds, whatever the file has.
-    let line_feeds = memchr::memchr_iter(b'\n', content).count();
-    let is_crlf = line_feeds > 0 && memmem::find_iter(content, b"\r\n").count() == line_feeds;
+    let is_crlf = format::is_crlf(content);
     let adapt = |text: &str| {
         if is_crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text.into() }
     };

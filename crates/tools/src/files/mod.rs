@@ -3,8 +3,10 @@
 mod change;
 mod excerpt;
 mod find;
+mod format;
 mod patch;
 mod read;
+mod seen;
 mod target;
 
 pub use change::Change;

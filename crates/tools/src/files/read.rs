@@ -15,6 +15,11 @@ use yoke_transcript::{Effect, Part, ToolSpec};
 
 const MAX_IMAGE_BYTES: u64 = 5 << 20;
 const MAX_UTF16_BYTES: u64 = 32 << 20;
+/// How far into a file a page may start. All before it is read to count the lines.
+const MAX_SKIPPED_BYTES: u64 = 1 << 30;
+const MAX_LISTED: usize = 100_000;
+const NOT_UTF8: &str =
+    "\n[This file is not UTF-8 text. Each \u{fffd} stands for bytes that cannot be shown.]";
 
 pub struct Read(ToolSpec);
 
@@ -86,8 +91,17 @@ impl Tool for Read {
             bytes: context.output_limit.max(200),
             is_numbered: context.style == ResultStyle::Numbered && !file.real.is_dir(),
         };
-        read(&file.real, &page)
-            .unwrap_or_else(|error| Output::error(find::explain(&error, name, workspace)))
+        // This comes first, so that a change in between counts as one that the model has not seen.
+        let seen = workspace.see_file(&file.real);
+        match read(&file.real, &page) {
+            Ok((output, _)) if output.is_error => output,
+            Ok((mut output, is_cut)) => {
+                output.seen.extend(seen);
+                output.seen.iter_mut().for_each(|seen| seen.cut = is_cut);
+                output
+            }
+            Err(error) => Output::error(find::explain(&error, name, workspace)),
+        }
     }
 
     fn is_harmless(&self) -> bool {
@@ -134,7 +148,8 @@ struct Page {
     is_numbered: bool,
 }
 
-fn read(path: &Path, page: &Page) -> io::Result<Output> {
+/// The result, and whether it had no room for all that was asked for.
+fn read(path: &Path, page: &Page) -> io::Result<(Output, bool)> {
     let file = no_links::open(path)?;
     let about = file.metadata()?;
     if about.is_dir() {
@@ -147,20 +162,20 @@ fn read(path: &Path, page: &Page) -> io::Result<Output> {
     {
         reader.read_to_end(&mut whole)?;
         let image = Part::image(kind, base64::engine::general_purpose::STANDARD.encode(whole));
-        return Ok(Output {
-            content: vec![Part::text(format!("A picture ({kind}).")), image],
-            ..Output::default()
-        });
+        let content = vec![Part::text(format!("A picture ({kind}).")), image];
+        return Ok((Output { content, ..Output::default() }, false));
     }
     if matches!(start, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) && about.len() <= MAX_UTF16_BYTES {
         reader.read_to_end(&mut whole)?;
         return page.of(Cursor::new(decode_utf16(&whole).unwrap_or_default()), "(empty file)");
     }
-    if start.contains(&0) {
-        return Ok(Output::error(format!(
-            "This is a binary file of {} bytes, not text.",
-            about.len()
-        )));
+    // Some formats begin as text, and only their first bytes tell them apart.
+    let known = infer::get(start)
+        .filter(|kind| kind.mime_type() == "application/pdf" || start.contains(&0));
+    if known.is_some() || start.contains(&0) {
+        let kind = known.map_or(String::new(), |kind| format!(" ({})", kind.mime_type()));
+        let text = format!("This is a binary file{kind} of {} bytes, not text.", about.len());
+        return Ok((Output::error(text), false));
     }
     page.of(reader, "(empty file)")
 }
@@ -173,18 +188,34 @@ fn list(folder: &Path) -> io::Result<String> {
             if entry.path().is_dir() { "/" } else { "" }
         )
     };
-    let mut lines: Vec<String> = std::fs::read_dir(folder)?.flatten().map(line).collect();
+    let entries = std::fs::read_dir(folder)?.flatten().take(MAX_LISTED + 1);
+    let mut lines: Vec<String> = entries.map(line).collect();
+    if lines.len() > MAX_LISTED {
+        return Err(io::Error::other(format!("it has over {MAX_LISTED} entries; use a command")));
+    }
     lines.sort();
     Ok(lines.concat())
 }
 
 impl Page {
-    fn of(&self, mut reader: impl BufRead, if_empty: &str) -> io::Result<Output> {
+    /// Moves to the page's start, and returns how many lines that passed.
+    fn skip(&self, reader: impl BufRead) -> io::Result<u64> {
+        let mut reader = reader.take(MAX_SKIPPED_BYTES);
         let mut skipped = 0;
         while skipped + 1 < self.first && reader.skip_until(b'\n')? > 0 {
             skipped += 1;
         }
         io::copy(&mut (&mut reader).take(self.column), &mut io::sink())?;
+        if reader.limit() == 0 {
+            return Err(io::Error::other(
+                "that place is past the limit of 1 GiB; use a command such as tail",
+            ));
+        }
+        Ok(skipped)
+    }
+
+    fn of(&self, mut reader: impl BufRead, if_empty: &str) -> io::Result<(Output, bool)> {
+        let skipped = self.skip(&mut reader)?;
         let mut bytes = Vec::new();
         reader.take(self.bytes as u64 + 1).read_to_end(&mut bytes)?;
         if bytes.is_empty() {
@@ -194,7 +225,7 @@ impl Page {
                     self.first
                 ))
             };
-            return Ok(if skipped == 0 { Output::nothing(if_empty) } else { past_end() });
+            return Ok((if skipped == 0 { Output::nothing(if_empty) } else { past_end() }, false));
         }
         // The numbers take from the page's room too, though never all of it from its first line.
         let number_width = if self.is_numbered {
@@ -240,11 +271,13 @@ impl Page {
             }
             _ => (bytes.len(), String::new()),
         };
-        let mut text = String::from_utf8_lossy(&bytes[..end]).into_owned();
+        let is_cut = !more.is_empty() && (line_ends.len() as u64) < self.lines;
+        let mut text = String::from_utf8_lossy(&bytes[..end]).replace('\0', "\u{fffd}");
+        let notice = if text.as_bytes() == &bytes[..end] { "" } else { NOT_UTF8 };
         if self.is_numbered {
             let lines = (self.first as usize..).zip(text.split_inclusive('\n'));
             text = lines.map(|(number, line)| excerpt::numbered(number, line)).collect();
         }
-        Ok(Output::text(text + &more))
+        Ok((Output::text(text + &more + notice), is_cut))
     }
 }

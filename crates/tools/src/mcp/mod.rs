@@ -7,6 +7,7 @@ mod listing;
 mod oauth;
 mod offer;
 mod process;
+mod rate;
 mod serve;
 mod server;
 mod settings;

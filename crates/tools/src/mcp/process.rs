@@ -1,16 +1,19 @@
 //! A server's own process: its pipes, its log, and its end.
 
+use super::rate::Rate;
 use rustix::process::{Pid, Signal, kill_process_group};
+use serde::de::IgnoredAny;
 use std::fs::File;
 use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
 use tokio::process::{ChildStdin, Command};
 use tokio::sync::watch;
+use yoke_sys::Lifeline;
 use yoke_sys::child::detach;
 use yoke_text::clip;
 use yoke_transcript::{Error, Result};
@@ -86,11 +89,13 @@ impl Process {
                 note(&errors, &buffer[..read]);
             }
         });
+        let lifeline = group.map(Lifeline::to);
         tokio::spawn(async move {
             let exit =
                 child.wait().await.map_or_else(|cause| cause.to_string(), |exit| exit.to_string());
             // Its own children would hold the pipes open, and calls would wait for them.
             group.map(|group| kill_process_group(group, Signal::KILL));
+            drop(lifeline);
             let _ = tokio::time::timeout(GRACE, drain).await;
             let _ = ended.send(Some(exit.replace("status: ", "status ")));
             tokio::time::sleep(GRACE).await;
@@ -162,25 +167,38 @@ fn mended(line: &[u8]) -> String {
     text
 }
 
-/// Passes on the lines that are JSON-RPC, and logs the rest.
+/// Passes on the lines that are JSON-RPC, and logs the rest. `rmcp` starts a task for each request
+/// and notification, and queues its answers without a limit, so a flood of them is dropped here.
 async fn keep_messages(stdout: impl AsyncRead + Unpin, mut forward: DuplexStream, log: SharedLog) {
     #[derive(serde::Deserialize)]
     struct Envelope {
         jsonrpc: String,
+        id: Option<IgnoredAny>,
+        method: Option<IgnoredAny>,
     }
-    let (mut stdout, mut line) = (BufReader::new(stdout), Vec::new());
+    let mut stdout = BufReader::new(stdout);
+    let mut line = Vec::new();
+    let mut requests = Rate::of_requests();
+    let mut notifications = Rate::of_notifications();
+    let mut has_dropped = false;
     while let Ok(read @ 1..) =
         (&mut stdout).take(MAX_MESSAGE_BYTES as u64).read_until(b'\n', &mut line).await
     {
         if read == MAX_MESSAGE_BYTES {
             return note(&log, b"\n(a message was over the limit of 32 MiB)\n");
         }
-        let is_message =
-            serde_json::from_slice(&line).is_ok_and(|message: Envelope| message.jsonrpc == "2.0");
-        if !is_message {
+        let envelope = serde_json::from_slice::<Envelope>(&line).ok();
+        if let Some(envelope) = envelope.filter(|envelope| envelope.jsonrpc == "2.0") {
+            let rate = if envelope.id.is_some() { &mut requests } else { &mut notifications };
+            if envelope.method.is_none() || rate.admits(read, Instant::now()) {
+                if forward.write_all(mended(&line).as_bytes()).await.is_err() {
+                    return;
+                }
+            } else if !std::mem::replace(&mut has_dropped, true) {
+                note(&log, b"\n(the server sends too many messages, and some are dropped)\n");
+            }
+        } else {
             note(&log, &line);
-        } else if forward.write_all(mended(&line).as_bytes()).await.is_err() {
-            return;
         }
         line.clear();
     }

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 use yoke_sys::lock;
-use yoke_sys::process::{Group, Lifeline};
+use yoke_sys::process::Group;
 use yoke_transcript::{Error, Interrupt, Result};
 
 const MAX_RUNNING: usize = 16;
@@ -46,7 +46,6 @@ impl Job {
         group: &mut Group,
         approver: Option<&dyn HostApprover>,
     ) -> io::Result<Option<i32>> {
-        let _lifeline = Lifeline::to(group)?;
         let mut keep = |_, bytes: &[u8]| lock(&self.output).push(bytes);
         while !self.stop.is_raised() && (group.status()?.is_none() || group.is_alive()) {
             group.pump(TICK, &mut keep)?;

@@ -5,6 +5,7 @@ pub(crate) mod jobs;
 mod looks;
 mod run;
 pub(crate) mod script;
+mod watcher;
 mod writes;
 
 pub(crate) use hints::may_be_blocked;
@@ -19,7 +20,7 @@ use run::Invocation;
 use serde_json::{Value, json};
 use std::path::PathBuf;
 use std::time::Duration;
-use yoke_transcript::{Effect, ToolSpec};
+use yoke_transcript::{Effect, SeenFile, ToolSpec};
 
 const LONGEST_TIMEOUT: f64 = 3600.0;
 /// The kernel's limit for one argument is 128 KiB.
@@ -207,6 +208,7 @@ impl Tool for Bash {
             return jobs.visit(text(arguments, "command"), action == "stop", named, context);
         }
         let invocation = invocation(arguments, context);
+        let seen = files_shown(&invocation, context.workspace);
         let ran = if invocation.is_job {
             jobs.start(invocation, context)
         } else {
@@ -216,8 +218,27 @@ impl Tool for Bash {
                 context,
             )
         };
-        ran.unwrap_or_else(cannot_start)
+        ran.map_or_else(cannot_start, |output| Output { seen, ..output })
     }
+}
+
+/// The files that a command which only looks is about to print, as models often read them so.
+fn files_shown(invocation: &Invocation, workspace: &Workspace) -> Vec<SeenFile> {
+    const PRINTERS: [&str; 5] = ["cat", "head", "tail", "sed", "nl"];
+    const MAX_FILES: usize = 20;
+    let script = &invocation.script;
+    let only_looks = invocation.access == Access::ReadOnly;
+    let printers =
+        script.commands.iter().filter(|part| only_looks && PRINTERS.contains(&&*part.words[0]));
+    let names = printers.flat_map(|part| &part.words[1..]).take(MAX_FILES);
+    let files = names.flat_map(|name| {
+        script.folders().map(move |folder| workspace.locate(folder.join(name)).real)
+    });
+    let is_open = |file: &PathBuf| {
+        workspace.boundary().is_in_work_folder(file)
+            && workspace.boundary().read_block(file).is_none()
+    };
+    files.filter(is_open).filter_map(|file| workspace.see_file(&file)).collect()
 }
 
 fn cannot_start(error: yoke_transcript::Error) -> Output {

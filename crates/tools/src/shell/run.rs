@@ -1,7 +1,7 @@
 //! Starting `bash`, and watching it until it ends.
 
-use super::Script;
 use super::hints::Observed;
+use super::{Script, watcher};
 use crate::output::Bounded;
 use crate::sandbox::{Access, HostRequests, Trace};
 use crate::{CallContext, HostAnswer, HostPattern, Output};
@@ -68,9 +68,12 @@ pub struct Invocation {
 impl Invocation {
     pub fn start(&self, context: &CallContext<'_>) -> Result<(Group, Trace)> {
         let workspace = context.workspace;
+        let may_write = self.access != Access::ReadOnly || !workspace.settings().enabled;
+        let watcher = if may_write { watcher::for_script(&self.script, workspace) } else { None };
         let mut launch = workspace.launch("bash".as_ref(), workspace.root(), self.access);
         launch.is_sealed = self.is_sealed;
         launch.is_job = self.is_job;
+        launch.watcher = watcher.as_ref();
         let is_working = matches!(self.access, Access::Workspace | Access::Network);
         let uses_pnpm = is_working
             && (self.source.contains("pnpm") || workspace.root().join("pnpm-lock.yaml").exists());
@@ -182,13 +185,14 @@ impl Invocation {
         let text = output.finish(context.held_output.as_ref());
         let mut notes = self.hints(&mut trace, &text, progress, context);
         // A file that does not exist cannot be mounted read-only.
-        if guards_settings
-            && std::fs::rename(&settings, settings.with_extension("toml.proposed")).is_ok()
-        {
-            notes.push(
-                "sandbox: only the user may create yoke.toml, so it is now yoke.toml.proposed"
-                    .into(),
-            );
+        if guards_settings && yoke_sys::paths::exists(&settings) {
+            let proposed = settings.with_extension("toml.proposed");
+            workspace.recorder.before_change(&proposed);
+            if std::fs::rename(&settings, proposed).is_ok() {
+                let note =
+                    "sandbox: only the user may create yoke.toml, so it is now yoke.toml.proposed";
+                notes.push(note.into());
+            }
         }
         let is_waiting = self
             .script

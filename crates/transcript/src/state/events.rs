@@ -48,6 +48,9 @@ impl State {
                 if !outcome.hosts.is_empty() {
                     self.calls_with_hosts.push((outcome.step, outcome.index));
                 }
+                for file in &outcome.seen {
+                    self.seen_files.insert(file.path.clone(), file.clone());
+                }
                 self.update_call((outcome.step, outcome.index), |call| {
                     call.outcome = Some(outcome.clone())
                 });

@@ -34,6 +34,7 @@ impl State {
         let (number, _) = unchecked.remove(place);
         if run.blocked {
             self.view.withhold(number);
+            self.user_messages.retain(|(known, _)| *known != number);
             if self.goal_number() == Some(number) {
                 self.hooks.blocked_prompt = Some(run.reason.clone());
             }

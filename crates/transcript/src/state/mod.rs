@@ -8,10 +8,11 @@ use crate::repeat::Repeats;
 use crate::view::View;
 use crate::{
     Call, Checkpoint, Context, Decision, HostDecision, Message, Meta, Outcome, Record, Result,
-    Role, Step, Stop, Verdict, read_records,
+    Role, SeenFile, Step, Stop, Verdict, read_records,
 };
 use serde::Serialize;
 use serde_json::{Map, Value};
+use std::collections::HashMap;
 use std::io::BufRead;
 use std::sync::Arc;
 
@@ -45,6 +46,9 @@ pub struct State {
     steps_before_turn: usize,
     /// The last prompt, and its message number.
     prompt: Option<(Arc<Message>, usize)>,
+    /// What the user has said, each with its number, whether it is cut or not.
+    user_messages: Vec<(usize, Arc<Message>)>,
+    seen_files: HashMap<String, SeenFile>,
     last_role: Option<Role>,
     context: Option<Context>,
     stop: Option<Stop>,
@@ -131,6 +135,7 @@ impl State {
         }
         self.view.push(message.clone());
         if message.is_prompt() || message.is_steering() {
+            self.user_messages.push((self.view.len(), message.clone()));
             self.hooks.unchecked_prompts.push((self.view.len(), message.clone()));
         }
         if message.role == Role::Assistant {
@@ -220,6 +225,16 @@ impl State {
     /// The message number of the last prompt.
     pub fn goal_number(&self) -> Option<usize> {
         self.prompt.as_ref().map(|(_, number)| *number)
+    }
+
+    /// The user's prompts and steering messages, each with its number, whether it is cut or not.
+    pub fn user_messages(&self) -> &[(usize, Arc<Message>)] {
+        &self.user_messages
+    }
+
+    /// A file as the model last read or wrote it, by the path that [`SeenFile`] has.
+    pub fn seen_file(&self, path: &str) -> Option<&SeenFile> {
+        self.seen_files.get(path)
     }
 
     /// Whether there is nothing yet for a model to answer.

@@ -3,7 +3,7 @@
 mod parse;
 mod update;
 
-use super::{MAX_EDIT_BYTES, find, target};
+use super::{MAX_EDIT_BYTES, find, format, target};
 use crate::arguments::Arguments;
 use crate::sandbox::Located;
 use crate::tool::{Assessment, Output, Tool, text};
@@ -20,15 +20,7 @@ const ABOUT: &str = "Edit files with a patch, which is applied whole or not at a
 *** Begin Patch
 *** Update File: PATH
 *** Move to: PATH (optional)
-    fn bounds_own_output(&self) -> bool {
-        true
-    }
-
-    fn writes_workspace(&self) -> bool {
-        true
-    }
-
- the line of the enclosing function (optional)
+@@ the line of the enclosing function (optional)
  three lines that stay
 -a line to remove
 +a line to add
@@ -77,6 +69,9 @@ impl ApplyPatch {
         let steps = steps(arguments, context.workspace)?;
         target::check(&targets(&steps), context)?;
         let changes = plan(&steps, context.workspace)?;
+        let replaced = changes.iter().filter(|change| change.after != Content::Nothing);
+        let links: String =
+            replaced.map(|change| format::hard_link_note(&change.path, &change.name)).collect();
         write_all(&changes)?;
         changes.iter().for_each(|change| context.workspace.sandbox().note_written(&change.path));
         let line = |step: &Step<'_>| match &step.patch.action {
@@ -85,7 +80,7 @@ impl ApplyPatch {
             Action::Update { move_to, .. } => format!("\nM {}", move_to.unwrap_or(step.patch.path)),
         };
         Ok(format!(
-            "Success. Updated the following files:{}",
+            "Success. Updated the following files:{}{links}",
             steps.iter().map(line).collect::<String>()
         ))
     }
@@ -336,4 +331,21 @@ fn write_all(changes: &[FileChange]) -> Result<(), String> {
         return Err(fault);
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_example_in_the_description_is_a_patch() {
+        let (_, example) = ABOUT.split_once('\n').unwrap();
+        let files = parse::parse(example).unwrap();
+        let Action::Update { hunks, .. } = &files[0].action else { panic!("no update") };
+        assert_eq!(
+            Vec::from_iter(hunks[0].old_lines()),
+            ["three lines that stay", "a line to remove"]
+        );
+        assert_eq!(files.len(), 3);
+    }
 }
