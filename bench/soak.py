@@ -154,7 +154,12 @@ def pay(yoke: Yoke, killer: Killer) -> Counter[str]:
 
 def shell(yoke: Yoke, script: str) -> str:
     done = subprocess.run(
-        ["sh", "-ec", script], cwd=yoke.work, env=yoke.env, capture_output=True, text=True, check=False
+        ["sh", "-ec", script],
+        cwd=yoke.work,
+        env=yoke.env,
+        capture_output=True,
+        text=True,
+        check=False,
     )
     expect(done.returncode == 0, f"`{script}` failed: {done.stderr}")
     return done.stdout

@@ -1,6 +1,7 @@
 //! How much of the model's context window the next request takes.
 
 use crate::settings::Settings;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use yoke_text::json_line;
 use yoke_transcript::{Context, Message, Part, State};
@@ -38,15 +39,15 @@ pub fn fixed_tokens(state: &State) -> u64 {
     state.context().map_or(0, bytes) as u64 / BYTES_PER_TOKEN
 }
 
-/// About how many tokens the next request would have with each result up to message `to` cut to `bytes`.
-pub fn estimate_without_results(state: &State, to: usize, bytes: usize) -> u64 {
-    let size = |(number, message): (usize, Arc<Message>)| {
-        let results = message.results().filter(|_| number <= to);
-        let sizes = results.map(|result| result.content.iter().map(part_bytes).sum::<usize>());
+/// About how many tokens these messages of the view would have with each result cut to `bytes`.
+pub fn tokens_in(state: &State, numbers: RangeInclusive<usize>, bytes: usize) -> u64 {
+    let size = |(_, message): (usize, Arc<Message>)| {
+        let sizes =
+            message.results().map(|result| result.content.iter().map(part_bytes).sum::<usize>());
         let dropped: usize = sizes.map(|size| size.saturating_sub(bytes)).sum();
         tokens(&message) - dropped as u64 / BYTES_PER_TOKEN
     };
-    fixed_tokens(state) + state.numbered_view().map(size).sum::<u64>()
+    state.numbered_view().filter(|(number, _)| numbers.contains(number)).map(size).sum()
 }
 
 /// About how many tokens the next request has.

@@ -89,7 +89,7 @@ impl Left {
 pub enum Cause {
     /// Someone else has changed it too, and the changes cannot be merged.
     Conflict,
-    /// It is the new name of a file that cannot get its old one back.
+    /// It is new, and may be the other name or form of a file that cannot go back.
     LastCopy,
     /// What it was is not in the store.
     NeverSaved,
@@ -118,7 +118,7 @@ impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Conflict => "someone else also changed it, and the changes cannot be merged",
-            Self::LastCopy => "it holds a file that cannot go back to its old name",
+            Self::LastCopy => "it may hold what is left of a file that cannot go back",
             Self::NeverSaved => "what it was could not be saved, being too large or unreadable",
             Self::Damaged => "its saved copy is missing or damaged",
             Self::Failed(cause) => cause,

@@ -38,6 +38,8 @@ pub enum Record {
     Ignored(OsString),
     /// `n PATH`: this file was changed in place, and was not saved.
     NeverSaved(OsString),
+    /// `c`: the edits that follow are those of one call.
+    Call,
     /// `f`: the restore that these changes belong to has ended.
     Finished,
 }
@@ -64,6 +66,7 @@ impl Record {
             Self::Snapshot(id) => bytes.extend([b"s ", id.as_bytes()].concat()),
             Self::Ignored(path) => bytes.extend([b"i ", path.as_encoded_bytes()].concat()),
             Self::NeverSaved(path) => bytes.extend([b"n ", path.as_encoded_bytes()].concat()),
+            Self::Call => bytes.push(b'c'),
             Self::Finished => bytes.push(b'f'),
         }
         bytes.push(0);
@@ -85,6 +88,7 @@ impl Record {
             [b's', b' ', id @ ..] => Self::Snapshot(String::from_utf8(id.into()).ok()?),
             [b'i', b' ', rest @ ..] => Self::Ignored(path(rest)),
             [b'n', b' ', rest @ ..] => Self::NeverSaved(path(rest)),
+            [b'c'] => Self::Call,
             [b'f'] => Self::Finished,
             _ => return None,
         })
@@ -222,6 +226,7 @@ mod tests {
             }),
             Record::Before(path.clone(), entry, notes),
             Record::Snapshot("ab".into()),
+            Record::Call,
             Record::Ignored(path.clone()),
             Record::NeverSaved(path),
         ];

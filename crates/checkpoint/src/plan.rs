@@ -3,23 +3,21 @@
 use crate::change::{Cause, Change, Left, Notes, Plan};
 use crate::files::{self, MAX_FILE_BYTES};
 use crate::journal::{Edit, Journal, Record};
+use crate::last_copies;
 use crate::manifest::{Entry, Kind};
-use crate::objects::Hash;
 use crate::store::Store;
 use crate::touches::Touches;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use yoke_sys::no_links;
 use yoke_transcript::Result;
-
-/// Merging takes time by the square of the lines that differ.
-const MAX_MERGED_BYTES: u64 = 2 << 20;
 
 /// The records of journals, by path.
 #[derive(Default)]
 struct History {
     edits: BTreeMap<OsString, Vec<Edit>>,
+    /// The same edits, by call.
+    calls: Vec<Vec<Edit>>,
     untracked: BTreeSet<(OsString, Cause)>,
 }
 
@@ -47,12 +45,22 @@ impl Store<'_> {
         let mut plan = Plan::default();
         for (path, edits) in &history.edits {
             let whole = self.root().join(path);
-            let now = match files::look(&whole) {
+            let mut now = match files::look(&whole) {
                 None => Entry::bare(Kind::Absent),
                 Some(about) if unsaved.contains(&files::identity(&about)) => files::skipped(&about),
                 Some(about) if about.len() > MAX_FILE_BYTES => files::skipped(&about),
                 Some(about) => files::entry(&whole, &about, None)?,
             };
+            // Someone has filled in an `.env` file that the journals' author made.
+            let is_known =
+                edits.iter().any(|edit| edit.after.same_as(&now) || edit.before.same_as(&now));
+            if now.has_object()
+                && !is_known
+                && files::is_env_file(&whole)
+                && self.workspace.is_secret(&whole)
+            {
+                now = Entry::skipped(0);
+            }
             let notes = Notes {
                 is_unclear: edits.iter().any(|edit| edit.notes.is_unclear),
                 is_incidental: edits.iter().all(|edit| edit.notes.is_incidental),
@@ -66,8 +74,8 @@ impl Store<'_> {
                 plan.changes.push(change);
             }
         }
-        keep_last_copies(&mut plan, &history);
         pair_moves(&mut plan);
+        last_copies::keep(&mut plan, &history.calls);
         plan.left.extend(history.untracked.into_iter().map(|(path, cause)| Left::new(path, cause)));
         Ok(plan)
     }
@@ -81,7 +89,8 @@ impl Store<'_> {
             plan.changes.retain(|change| change.path != left.path);
             for run in edits.chunk_by(follows) {
                 let after = run[run.len() - 1].after;
-                plan.changes.push(Change::new(&left.path, run[0].before, after));
+                let change = Change::new(&left.path, run[0].before, after);
+                plan.changes.push(Change { notes: run[0].notes, ..change });
             }
         }
         plan.changes.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
@@ -129,7 +138,11 @@ impl Store<'_> {
             let still_open = Touches::open_in(journal)?.complete(self, true)?;
             for record in journal.records()?.into_iter().chain(still_open) {
                 match record {
+                    Record::Call => history.calls.push(Vec::new()),
                     Record::Edit(edit) => {
+                        if let Some(call) = history.calls.last_mut() {
+                            call.push(edit.clone());
+                        }
                         history.edits.entry(edit.path.clone()).or_default().push(edit);
                     }
                     Record::Ignored(path) => drop(history.untracked.insert((path, Cause::Ignored))),
@@ -169,56 +182,11 @@ impl Store<'_> {
         }
         (change, false)
     }
-
-    /// `change.then`, which someone else made out of `after`, without what led from `before` to `after`.
-    fn merge(&self, change: &Change, after: Entry, before: Entry) -> Option<Entry> {
-        let theirs = change.then;
-        if theirs.kind != after.kind || theirs.kind != before.kind || theirs.kind == Kind::Skipped {
-            return None;
-        }
-        let mode = if theirs.mode == after.mode { before.mode } else { theirs.mode };
-        let object = if theirs.object == after.object || theirs.object == before.object {
-            before.object
-        } else if before.object == after.object {
-            theirs.object
-        } else if theirs.kind == Kind::File {
-            let saved =
-                |entry: Entry| self.objects.read_within(&entry.object, MAX_MERGED_BYTES).ok()?;
-            let their_text = if theirs.object == change.now.object {
-                no_links::read(&self.root().join(&change.path), MAX_MERGED_BYTES).ok()?
-            } else {
-                saved(theirs)?
-            };
-            let texts = [saved(after)?, their_text, saved(before)?];
-            if texts.iter().any(|text| text.contains(&0)) {
-                return None;
-            }
-            let merged = diffy::merge_bytes(&texts[0], &texts[1], &texts[2]).ok()?;
-            self.objects.put(&merged[..]).ok()?
-        } else {
-            return None;
-        };
-        Some(Entry { kind: theirs.kind, mode, stamp: 0, object })
-    }
 }
 
 /// Whether nobody else changed the path between two edits.
 fn follows(earlier: &Edit, later: &Edit) -> bool {
     earlier.after.same_as(&later.before)
-}
-
-/// A renamed file whose old name someone has taken stays under its new one.
-fn keep_last_copies(plan: &mut Plan, history: &History) {
-    let blocked = plan.left.iter().filter_map(|left| history.edits.get(left.path.as_os_str()));
-    let removed = blocked.flatten().filter(|edit| edit.before.has_object());
-    let stranded: HashSet<Hash> = removed.map(|edit| edit.before.object).collect();
-    let is_last_copy = |change: &mut Change| {
-        change.then.kind == Kind::Absent
-            && change.now.has_object()
-            && stranded.contains(&change.now.object)
-    };
-    let kept: Vec<Change> = plan.changes.extract_if(.., is_last_copy).collect();
-    plan.left.extend(kept.into_iter().map(|change| Left::new(change.path, Cause::LastCopy)));
 }
 
 /// What was never saved can go back only by being moved. Any other change to it is left.

@@ -232,7 +232,7 @@ fn edits_of(steps: &[Step]) -> Vec<Record> {
         Record::Edit(Edit { path: path.into(), before, after, notes })
     };
     let absent = Entry::bare(Kind::Absent);
-    let mut records = Vec::new();
+    let mut records = vec![Record::Call];
     for change in changes() {
         let is_incidental = change.notes.is_incidental;
         let mut before = vacated.remove(change.path.as_path()).unwrap_or(change.now);

@@ -9,14 +9,20 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::io;
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 use yoke_sys::Stamp;
 use yoke_transcript::{Error, Result};
+
+/// Most commands write a file as soon as they open it. A later change may be someone else's.
+const PROMPT_WRITE: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub struct Touches {
     pub before: BTreeMap<OsString, (Entry, Notes)>,
     /// The stamps of the files that could not be saved, which show a change in place.
     pub unsaved: BTreeMap<OsString, Stamp>,
+    /// When a command last asked to change each path.
+    pub opened: BTreeMap<OsString, SystemTime>,
     pub ignored: BTreeSet<OsString>,
     /// A snapshot from before something ran whose changes could not be followed.
     pub snapshot: Option<String>,
@@ -43,7 +49,7 @@ impl Touches {
             Record::Before(path, entry, notes) => drop(self.before.insert(path, (entry, notes))),
             Record::Snapshot(id) => self.snapshot = Some(id),
             Record::Ignored(path) => drop(self.ignored.insert(path)),
-            Record::Edit(_) | Record::NeverSaved(_) | Record::Finished => {}
+            Record::Edit(_) | Record::NeverSaved(_) | Record::Call | Record::Finished => {}
         }
     }
 
@@ -55,7 +61,8 @@ impl Touches {
     pub fn complete(&self, store: &Store<'_>, is_late: bool) -> Result<Vec<Record>> {
         let unsaved = self.before.values().filter(|(entry, _)| entry.kind == Kind::Skipped);
         let identities: HashSet<u64> = unsaved.map(|(entry, _)| entry.stamp).collect();
-        let mut records = Vec::from_iter(self.ignored.iter().cloned().map(Record::Ignored));
+        let mut records = vec![Record::Call];
+        records.extend(self.ignored.iter().cloned().map(Record::Ignored));
         for (path, &(before, notes)) in &self.before {
             let whole = store.root().join(path);
             let after = match files::look(&whole) {
@@ -73,7 +80,9 @@ impl Touches {
                 }
             };
             if !before.same_as(&after) {
-                let notes = Notes { is_unclear: notes.is_unclear || is_late, ..notes };
+                let is_doubtful = before.kind == Kind::File && self.was_written_late(path, &whole);
+                let notes =
+                    Notes { is_unclear: notes.is_unclear || is_late || is_doubtful, ..notes };
                 records.push(Record::Edit(Edit { path: path.clone(), before, after, notes }));
             } else if self.unsaved.get(path).is_some_and(|&stamp| Stamp::at(&whole) != Some(stamp))
             {
@@ -84,6 +93,12 @@ impl Touches {
             self.add_changes_since(id, store, &mut records)?;
         }
         Ok(records)
+    }
+
+    fn was_written_late(&self, path: &OsString, whole: &Path) -> bool {
+        let Some(&opened) = self.opened.get(path) else { return false };
+        let written = whole.symlink_metadata().and_then(|about| about.modified());
+        written.is_ok_and(|written| written > opened + PROMPT_WRITE)
     }
 
     fn add_changes_since(

@@ -3,15 +3,16 @@
 use crate::change::Notes;
 use crate::files::{self, MAX_FILE_BYTES, MAX_NEW_BYTES, MAX_PATHS};
 use crate::journal::{Journal, Record, Writer};
+use crate::made::Made;
 use crate::manifest::{Entry, Kind};
 use crate::objects::Objects;
 use crate::scope::{Scope, Treatment};
 use crate::store::{Store, Tree};
 use crate::touches::Touches;
-use std::collections::HashSet;
 use std::fs::{File, Metadata};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::time::SystemTime;
 use yoke_sys::{Stamp, paths};
 use yoke_transcript::{Error, Result};
 
@@ -35,8 +36,7 @@ pub struct Tracker {
     open: Writer,
     touches: Touches,
     saved: Saved,
-    /// The paths that the author has made, other than in ignored caches.
-    made: HashSet<PathBuf>,
+    made: Made,
     _in_use: File,
 }
 
@@ -53,7 +53,7 @@ impl Tracker {
             complete: open(&journal.path)?,
             open: open(&journal.open_path())?,
             saved: Saved::default(),
-            made: HashSet::new(),
+            made: Made::default(),
             journal,
         };
         tracker.settle(true)?;
@@ -63,6 +63,7 @@ impl Tracker {
     /// Writes the edits so far to the journal. `is_late` says that others have had time to add theirs.
     pub fn settle(&mut self, is_late: bool) -> Result<()> {
         self.scope.forget_rules();
+        self.made.settle(self.scope.root());
         if self.touches.is_empty() {
             return Ok(());
         }
@@ -108,9 +109,18 @@ impl Tracker {
 
     /// Saves a path that a command is about to make, change or remove.
     pub fn before_change(&mut self, whole: &Path) -> io::Result<()> {
-        let Some(path) = self.relative(whole).filter(|path| !self.is_touched(path)) else {
+        let Some(path) = self.relative(whole) else { return Ok(()) };
+        let saved = self.save_if_new(whole, path);
+        if self.is_touched(path) {
+            self.touches.opened.insert(path.into(), SystemTime::now());
+        }
+        saved
+    }
+
+    fn save_if_new(&mut self, whole: &Path, path: &Path) -> io::Result<()> {
+        if self.is_touched(path) {
             return Ok(());
-        };
+        }
         let about = whole.symlink_metadata().ok();
         let treatment = self.scope.treatment(path, about.as_ref().is_some_and(Metadata::is_dir));
         if path.ends_with(".gitignore") || path.ends_with("CACHEDIR.TAG") {
@@ -123,8 +133,8 @@ impl Tracker {
             Treatment::LeftOut => Ok(()),
             Treatment::Tracked { is_incidental } => self.save(path, about, is_incidental),
             Treatment::InIgnored { top, is_cache: true } => self.note_ignored(&top),
-            Treatment::InIgnored { top, .. } if about.is_none() || self.made.contains(path) => {
-                self.note_made(path);
+            Treatment::InIgnored { top, .. } if about.is_none() || self.is_made(path) => {
+                self.made.add(path);
                 self.note_ignored(&top)
             }
             Treatment::InIgnored { .. } => self.save_ignored(path, about),
@@ -139,43 +149,54 @@ impl Tracker {
         };
         let Ok(about) = from.symlink_metadata() else { return Ok(()) };
         let treatments = [source, target].map(|path| self.scope.treatment(path, about.is_dir()));
+        let is_made = self.is_made(source);
         let is_untracked = |treatment: &Treatment| match treatment {
             Treatment::LeftOut => true,
             Treatment::Tracked { .. } => false,
-            Treatment::InIgnored { is_cache, .. } => *is_cache || self.made.contains(source),
+            Treatment::InIgnored { is_cache, .. } => *is_cache || is_made,
         };
         if treatments.iter().all(is_untracked) {
             if !paths::exists(to) {
-                self.note_made(target);
+                self.made.add(target);
             }
             self.before_change(from)?;
             return self.before_change(to);
         }
-        let mut pending = vec![(source.to_path_buf(), target.to_path_buf())];
-        while let Some((source, target)) = pending.pop() {
-            self.save_end_of_move(&target)?;
-            if self.save_end_of_move(&source)? {
+        let mut pending = vec![(source.to_path_buf(), target.to_path_buf(), false)];
+        while let Some((source, target, is_below)) = pending.pop() {
+            self.save_end_of_move(&target, is_below)?;
+            if self.save_end_of_move(&source, is_below)? {
                 let names =
                     paths::entries(&self.scope.root().join(&source)).map(|one| one.file_name());
-                pending.extend(names.map(|name| (source.join(&name), target.join(&name))));
+                pending.extend(names.map(|name| (source.join(&name), target.join(&name), true)));
             }
         }
         self.scope.forget_rules();
         Ok(())
     }
 
-    /// Says whether the path is a folder whose content must be saved too.
-    fn save_end_of_move(&mut self, path: &Path) -> io::Result<bool> {
+    /// Says whether the path is a folder whose content must be saved too. `is_below` says that it
+    /// moves with a folder above it.
+    fn save_end_of_move(&mut self, path: &Path, is_below: bool) -> io::Result<bool> {
         let about = files::look(&self.scope.root().join(path));
         let is_folder = about.as_ref().is_some_and(Metadata::is_dir);
         let treatment = self.scope.treatment(path, is_folder);
-        let is_tracked = matches!(treatment, Treatment::Tracked { .. });
+        let is_entered = is_folder
+            && match &treatment {
+                Treatment::Tracked { .. } => true,
+                Treatment::InIgnored { top, is_cache: false } if top != path && is_below => true,
+                Treatment::InIgnored { is_cache: false, .. } => {
+                    self.has_room_for(&self.scope.root().join(path))
+                }
+                _ => false,
+            };
+        self.touches.opened.remove(path.as_os_str());
         if !self.is_touched(path) {
             match (treatment, about) {
                 (Treatment::Tracked { is_incidental }, about) => {
                     self.save(path, about, is_incidental)?
                 }
-                (Treatment::InIgnored { .. }, about) if !is_folder => {
+                (Treatment::InIgnored { .. }, about) if is_entered || !is_folder => {
                     self.save_ignored(path, about)?
                 }
                 (_, Some(about)) => {
@@ -184,7 +205,28 @@ impl Tracker {
                 (_, None) => self.save(path, None, false)?,
             }
         }
-        Ok(is_folder && is_tracked)
+        Ok(is_entered)
+    }
+
+    /// Whether all of an ignored folder can be saved. One that cannot is moved back as a whole.
+    fn has_room_for(&self, folder: &Path) -> bool {
+        let mut count = self.saved.ignored_files;
+        let mut bytes = self.saved.ignored_bytes;
+        let mut pending = vec![folder.to_path_buf()];
+        while let Some(folder) = pending.pop() {
+            for entry in paths::entries(&folder) {
+                let Ok(about) = entry.metadata() else { continue };
+                count += 1;
+                bytes += about.len();
+                if count > MAX_IGNORED_FILES || bytes > MAX_IGNORED_BYTES {
+                    return false;
+                }
+                if about.is_dir() {
+                    pending.push(entry.path());
+                }
+            }
+        }
+        true
     }
 
     /// Takes a snapshot, for something whose changes cannot be followed path by path.
@@ -238,7 +280,7 @@ impl Tracker {
         };
         let whole = self.scope.root().join(path);
         let is_secret =
-            files::is_env_file(path) && !self.made.contains(path) && self.scope.is_secret(&whole);
+            files::is_env_file(path) && !self.is_made(path) && self.scope.is_secret(&whole);
         let has_room = about.len() <= MAX_FILE_BYTES && self.saved.bytes < MAX_NEW_BYTES;
         if !is_secret
             && has_room
@@ -267,12 +309,12 @@ impl Tracker {
             return self.note_ignored(Path::new("."));
         }
         if entry.kind == Kind::Absent {
-            self.note_made(path);
+            self.made.add(path);
         }
         self.note(Record::Before(path.into(), entry, notes))?;
         // Content that the store lacked is someone else's since the snapshot, so it must be on
         // disk first. To wait for each file that a build replaces would slow that down too much.
-        let is_precious = entry.has_object() && !notes.is_incidental && !self.made.contains(path);
+        let is_precious = entry.has_object() && !notes.is_incidental && !self.is_made(path);
         if is_precious && self.objects.sync_one(&entry.object)? {
             self.open.sync()?;
         }
@@ -286,10 +328,8 @@ impl Tracker {
         self.note(Record::Ignored(folder.into()))
     }
 
-    fn note_made(&mut self, path: &Path) {
-        if self.made.len() < MAX_PATHS {
-            self.made.insert(path.into());
-        }
+    fn is_made(&mut self, path: &Path) -> bool {
+        self.made.claim(self.scope.root(), path)
     }
 
     fn note(&mut self, record: Record) -> io::Result<()> {

@@ -208,6 +208,12 @@ impl Sandbox {
             Access::ReadOnly => Mode::Look,
             _ => Mode::Work,
         };
+        let mut launch = *launch;
+        if let Some(watcher) = launch.watcher.take_if(|_| !self.boundary.settings().follow_changes)
+        {
+            watcher.before_any_change();
+        }
+        let launch = &launch;
         let mut session = lock(&self.session);
         let Prepared { view, variables, has_network } = self.prepare(&mut session, launch, mode)?;
         trace.notes = std::mem::take(&mut session.notes);

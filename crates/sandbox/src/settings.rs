@@ -26,6 +26,8 @@ pub struct SandboxSettings {
     pub readable: Vec<PathBuf>,
     /// Variables to pass on although they look like secrets; a name that ends in `*` is a prefix.
     pub env: Vec<String>,
+    /// A command waits at each change to a file, so that undo knows its author.
+    pub follow_changes: bool,
 }
 
 /// What commands may do with a git repository.
@@ -51,6 +53,7 @@ impl Default for SandboxSettings {
             writable: Vec::new(),
             readable: Vec::new(),
             env: Vec::new(),
+            follow_changes: true,
         }
     }
 }

@@ -50,8 +50,8 @@ pub fn authorize(
         return Ok(Clearance::Waiting);
     }
     if admission == Admission::Run {
-        // A recorded `allow` is only an audit record, so the policy is applied again.
-        if let Some(call) = decide(conversation, transcript, index, None)?
+        // An unsigned `allow` is only an audit record, so the policy is applied again.
+        if let Some(call) = decide(conversation, transcript, index)?
             && let Some(call) = take_checkpoint(conversation, transcript, call)?
         {
             let Some(why) = clobbering::refusal(&conversation.workspace, transcript.state(), &call)
@@ -60,10 +60,11 @@ pub fn authorize(
             };
             transcript.append(failure(step, index, &why))?;
         }
+        // By now the call has a refusal, a question or a result on record.
         admission = admit(open_call(transcript.state(), index)?.1, course);
     }
     if admission == Admission::Repeat
-        && let Some(call) = decide(conversation, transcript, index, None)?
+        && let Some(call) = decide(conversation, transcript, index)?
         && is_safe_to_repeat(&call, course)
         && hooks_allow_repeat(conversation, transcript.state(), &call)?
         && let Some(call) = take_checkpoint(conversation, transcript, call)?
@@ -114,8 +115,17 @@ pub fn close_inner_calls(transcript: &mut Transcript, script: usize, not_run: &s
 }
 
 /// Decides on a call of the open step, records the decision if it is new, and returns the call if
-/// it is allowed. `no_checkpoint` says why no checkpoint could be taken for it.
+/// it is allowed.
 pub fn decide(
+    conversation: &Conversation,
+    transcript: &mut Transcript,
+    index: usize,
+) -> Result<Option<ValidCall>> {
+    decide_with(conversation, transcript, index, None)
+}
+
+/// `no_checkpoint` says why no checkpoint could be taken for the call, if one was tried.
+fn decide_with(
     conversation: &Conversation,
     transcript: &mut Transcript,
     index: usize,
@@ -314,7 +324,7 @@ fn take_checkpoint(
         Err(error) if call.assessment.needs_checkpoint => {
             let why = error.message();
             conversation.listener.notice(format!("{why}; changes count as irreversible"));
-            return decide(conversation, transcript, call.index, Some(why));
+            return decide_with(conversation, transcript, call.index, Some(why));
         }
         // The tool has a way back of its own, and a subagent's calls are judged one by one.
         Err(error) => tracing::warn!("no checkpoint was taken: {}", error.message()),

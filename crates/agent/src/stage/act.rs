@@ -82,6 +82,8 @@ pub fn run_calls(
             batch.push(call);
             continue;
         }
+        // A call that can change things runs alone. It has no result yet if it is hosted, or a
+        // script that waits.
         for_host.extend(run_batch(conversation, transcript, vec![call], plan)?);
         if open_call(transcript.state(), index)?.1.outcome.is_none() {
             break;
@@ -150,7 +152,9 @@ fn run_batch(
     }
     if own.len() > 1 {
         run_on_threads(&mut executor, transcript, own)?;
-    } else if let Some(finished) = own.pop().and_then(StartedCall::run) {
+    } else if let Some(started) = own.pop()
+        && let Some(finished) = started.run()
+    {
         executor.finish(transcript, finished)?;
     }
     executor.end(transcript.state())
@@ -191,7 +195,7 @@ fn close_step(conversation: &Conversation, transcript: &mut Transcript) -> Resul
         return transcript.append(Message::new(Role::User, results));
     }
     for index in undecided {
-        decide(conversation, transcript, index, None)?;
+        decide(conversation, transcript, index)?;
     }
     Ok(())
 }

@@ -113,10 +113,19 @@ fn shrink(conversation: &mut Conversation, transcript: &mut Transcript) -> Resul
     let taken = window::fixed_tokens(state)
         + summary::max_tokens(window)
         + kept::user_words(state, window).tokens;
-    let old = last_old_message(state, (ceiling(window).saturating_sub(taken) / 2).min(window / 4));
+    let mut old =
+        last_old_message(state, (ceiling(window).saturating_sub(taken) / 2).min(window / 4));
+    // The recent steps' own text or arguments may be too much, whatever is dropped of their results.
+    let all = state.message_count();
+    let recent = window::tokens_in(state, old + 1..=all, OLD_RESULT_BYTES);
+    if taken + recent > ceiling(window) && !state.turn().is_empty() && recent > window / 8 {
+        old = all;
+    }
     let mut summary = None;
     // The summary comes first, so that nothing has been cut if it fails.
-    let without_results = window::estimate_without_results(state, old, OLD_RESULT_BYTES);
+    let without_results = window::fixed_tokens(state)
+        + window::tokens_in(state, 1..=old, OLD_RESULT_BYTES)
+        + window::tokens_in(state, old + 1..=all, usize::MAX);
     if without_results > window / 2 {
         summary = match summarise(conversation, transcript, old, target)? {
             Summarised::EmptyReply if without_results <= ceiling(window) => None,
@@ -127,14 +136,9 @@ fn shrink(conversation: &mut Conversation, transcript: &mut Transcript) -> Resul
         drop_results(conversation, transcript, old, OLD_RESULT_BYTES, target)?;
     }
     let mut bytes = (window * BYTES_PER_TOKEN / 3) as usize;
-    let all = transcript.state().message_count();
     while estimate(transcript.state()) > ceiling(window) && bytes >= OLD_RESULT_BYTES {
         drop_results(conversation, transcript, all, bytes, target)?;
         bytes /= 2;
-    }
-    // What is left is the last step's own text or arguments.
-    if estimate(transcript.state()) > ceiling(window) && !transcript.state().turn().is_empty() {
-        summary = summarise(conversation, transcript, all, target)?.into_text()?.or(summary);
     }
     if let Some(overflow) = overflow
         && estimate(transcript.state()) >= before

@@ -27,7 +27,7 @@ pub fn gate(conversation: &mut Conversation, transcript: &mut Transcript) -> Res
         }
         conversation.load_tools_for(transcript.state())?;
         for index in undecided {
-            decide(conversation, transcript, index, None)?;
+            decide(conversation, transcript, index)?;
             conversation.interrupt.check()?;
         }
         Ok(())

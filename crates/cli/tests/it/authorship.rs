@@ -77,8 +77,50 @@ fn a_renamed_file_stays_if_its_old_name_is_taken() {
     room.put("a", "first");
     room.work(&["mv a b"]);
     room.put("a", "second");
-    has(&room.yoke(&["undo"]).exits(1).out, "left b: it holds a file that cannot go back");
+    has(&room.yoke(&["undo"]).exits(1).out, "left b: it may hold what is left of a file");
     assert_eq!(room.out("cat a b"), "secondfirst");
+}
+
+#[test]
+fn a_packed_file_stays_if_the_original_was_too_large_to_save() {
+    let mut room = Room::new();
+    room.out("truncate -s 70M big");
+    room.work(&["gzip -1 big", "touch other"]);
+    has(&room.yoke(&["undo"]).exits(1).out, "left big.gz: it may hold what is left");
+    assert_eq!(room.out("ls"), "big.gz\nt.jsonl\n");
+}
+
+#[test]
+fn a_later_change_to_a_file_that_a_command_has_opened_is_saved_and_named() {
+    let mut room = Room::new();
+    room.put("a", "old\n");
+    room.play_beside(&["exec 3<>a; MEANWHILE"], "sleep 0.2; echo mine >> a");
+    has(
+        &room.yoke(&["undo"]).exits(0).out,
+        "it is not certain who changed a; what was there is saved in",
+    );
+    assert_eq!(room.out("cat ../home/.local/state/yoke/checkpoints/*/saved/*/a"), "old\nmine\n");
+}
+
+#[test]
+fn a_file_that_the_agent_made_is_the_users_once_they_change_it() {
+    let mut room = Room::new();
+    room.out("mkdir data; printf 'data\\n.env\\n' > .gitignore; echo KEY= > .env.example");
+    let calls = ["cp .env.example .env; touch data/n", "MEANWHILE", "rm data/n; echo B=1 >> .env"];
+    room.play_beside(&calls, "echo mine > data/n; echo KEY=sesame > .env");
+    assert!(!room.yoke(&["diff"]).exits(0).out.contains("sesame"));
+    room.yoke(&["undo", "--all"]);
+    assert_eq!(room.out("cat data/n .env"), "mine\nKEY=sesame\n");
+    room.sh("grep -r sesame ../home").exits(1);
+}
+
+#[test]
+fn files_that_differ_in_too_many_lines_are_not_merged() {
+    let mut room = Room::new();
+    room.out("seq 100000 > a");
+    room.work(&["sed -i 1,90000s/^/x/ a"]);
+    room.out("echo mine >> a");
+    has(&room.yoke(&["undo"]).exits(1).out, "left a: someone else also changed it");
 }
 
 #[test]
@@ -96,9 +138,11 @@ fn another_conversation_keeps_its_files_and_its_branches() {
 
 #[test]
 fn a_rollback_spares_the_user_and_saves_what_is_unclear() {
-    for (settings, is_followed) in
-        [("", true), ("autonomy = 'alone'\nsandbox.enabled = false", false)]
-    {
+    for (settings, is_followed) in [
+        ("", true),
+        ("sandbox.follow_changes = false", false),
+        ("autonomy = 'alone'\nsandbox.enabled = false", false),
+    ] {
         let mut room = Room::new();
         room.settings(settings);
         room.put("notes", "old\n");
@@ -132,6 +176,8 @@ fn ignored_and_huge_files_go_back() {
         "mv data/big . && mv data gone",
         "mkdir into; mv huge data into",
         "rm data/only.csv app.db",
+        "mv small tmp; echo new > tmp/x; mv tmp small",
+        "mv small small.old; rm -r small.old",
         "python3 -c 'import os; os.rename(\"data/only.csv\", \"x\"); open(\"x\", \"a\").write(\"more\")'",
     ];
     let listing = "find . ! -name t.jsonl ! -type d -printf '%p %s\\n' -o -type d -print | sort; cat data/only.csv app.db";
@@ -143,7 +189,7 @@ fn ignored_and_huge_files_go_back() {
         {
             let mut room = Room::new();
             room.settings(settings);
-            room.out("mkdir data; printf 'data\\n*.db\\n' > .gitignore; echo rows > data/only.csv; echo db > app.db; truncate -s 1G huge data/big");
+            room.out("mkdir data small; echo mine > small/x; printf 'small\\ndata\\n*.db\\n' > .gitignore; echo rows > data/only.csv; echo db > app.db; truncate -s 1G huge data/big");
             let before = room.out(listing);
             room.script(&[bash(command), say("done")]);
             room.run(&REJECT).exits(1);
