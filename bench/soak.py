@@ -212,6 +212,7 @@ def main() -> int:
     except Violation as violation:
         print(f"after {args.kills - killer.kills_left} kills: {violation}", file=sys.stderr)
         return 1
+    print(f"{'kills':24}{args.kills - killer.kills_left:6}")
     for name, count in totals.items():
         print(f"{name:24}{count:6}")
     print("no record lost, no effect repeated, one result for each call")

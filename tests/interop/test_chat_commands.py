@@ -69,7 +69,8 @@ def test_compact_puts_a_summary_in_place_of_old_steps(yoke):
     device = program(yoke, '"GIST" if "Summarise this record" in heard else "Long. " * 500')
     screen = chat(yoke, device, "First.", "Second.", "/compact")
     view = yoke("show", "--as-model", *transcripts(yoke))
-    assert "leave the model's view" in screen and "GIST" in view and "First." not in view
+    assert "leave the model's view" in screen and "GIST" in view
+    assert "First." in view and view.count("Long. " * 400) < 2
 
 
 @pytest.mark.parametrize(

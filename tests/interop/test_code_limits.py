@@ -37,7 +37,7 @@ def test_a_limit_ends_the_script_and_only_its_own_variables(yoke, code, limit):
     )
     play.attempt("--max-steps", 1)
     play.attempt("--max-steps", 2, "-c", f"code.timeout={1 if limit == 'time limit' else 100}")
-    _, killed, after = play.finish()
+    _, killed, after = play.finish("--max-steps", 10)
     assert killed.is_error and killed.text.startswith("begin\n") and limit in killed.text
     assert len(killed.text) < 30_000
     assert after == Result('[5,"undefined"]')

@@ -141,6 +141,6 @@ def test_a_replay_that_differs_resets_the_variables_and_says_so_once(yoke):
     play.attempt("--max-steps", 1)
     play.path.write_text(play.path.read_text().replace("n + 1000", "n + 2000"))
     play.attempt("--max-steps", 2)
-    _, told, after = play.finish()
+    _, told, after = play.finish("--max-steps", 10)
     assert "were reset" in told.text and told.text.endswith("\nundefined")
     assert after == Result("5") and len(play.lines("ledger")) == 1

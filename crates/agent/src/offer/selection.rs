@@ -71,7 +71,7 @@ impl<'a> Offer<'a> {
                 PATCH => false,
                 SEARCH | CALL => defers,
                 EXECUTE => defers || self.settings.code_mode,
-                DELEGATE => self.depth == 0 || self.depth < self.settings.delegate.max_depth,
+                DELEGATE => self.can_delegate(),
                 _ => true,
             };
             if !is_offered {
@@ -115,7 +115,8 @@ impl<'a> Offer<'a> {
 
     /// The tool that a call of the model's means, or what is wrong, in words for the model.
     pub fn resolve(&self, state: &State, call: &Call) -> Result<Resolved, String> {
-        let Some(own) = self.own.filter(|own| own.get(&call.name).is_some()) else {
+        let is_too_deep = call.name == DELEGATE && !self.can_delegate();
+        let Some(own) = self.own.filter(|own| !is_too_deep && own.get(&call.name).is_some()) else {
             return self.resolve_inner(state, call);
         };
         let (tool, arguments) = own.check(call)?;
@@ -149,6 +150,10 @@ impl<'a> Offer<'a> {
             return Err(not_offered(call));
         }
         Ok(Resolved { kind: Kind::Plain, tool, arguments })
+    }
+
+    fn can_delegate(&self) -> bool {
+        self.depth == 0 || self.depth < self.settings.delegate.max_depth
     }
 
     /// The host program hears only of the main agent's calls.

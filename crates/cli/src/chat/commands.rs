@@ -76,7 +76,8 @@ impl Chat<'_> {
                 };
                 let restored = self.agent.restore(&mut self.transcript, Back::Last, whose)?;
                 let lines = undo::describe(&restored).replace("removed  ", "removed ");
-                lines + &undo::conclusion(&restored, "/undo").replace('`', "")
+                let conclusion = undo::conclusion(&restored, "/undo").replace('`', "");
+                lines + conclusion.trim_start_matches("done; ")
             }
             ("/fork", step) => {
                 let at = if step.is_empty() {

@@ -190,7 +190,7 @@ impl Observed<'_> {
             |path: &&PathBuf| !sandbox.could_write(path) && boundary.read_block(path).is_none();
         // With a mount that is read-only, no other error says that a write was blocked.
         let is_write_error = !sandbox.has_namespaces() || self.says(&REFUSALS[..2]);
-        let suspects = if is_write_error { &suspects[..] } else { &[] };
+        let suspects = if is_write_error { suspects } else { &[] };
         let blocked = suspects.iter().chain(&named).find(is_read_only);
         let what = match blocked.map(|path| (path, boundary.write_block(path))) {
             Some((path, _)) if path.iter().any(|part| part == ".git") => {
