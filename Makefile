@@ -19,7 +19,7 @@ export YOKE_TASK := $(value TASK)
 
 .PHONY: run build fleet install dist docs test lint
 .PHONY: test-rust test-interop test-workday test-fleet test-reference test-release
-.PHONY: test-api test-platforms
+.PHONY: test-api test-platforms fuzz
 
 run: build
 	$(YOKE) pull
@@ -67,7 +67,7 @@ lint: $(VENV)/.ready
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	scripts/type-check.sh $(VENV)/bin/mypy
-	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --workspace --all-targets --features yoke-fuzz/targets -- -D warnings
 	cargo clippy $(TEST_FLAGS) --all-targets -- -D warnings
 
 test-rust:
@@ -96,6 +96,11 @@ test-api:
 
 test-platforms:
 	scripts/check-platforms.sh $(TARGET)
+
+# An hour in all. `make fuzz PARSERS=patch SECONDS_EACH=60` tries one parser for a minute.
+fuzz:
+	@scripts/install-packages.sh build
+	scripts/fuzz.sh $(TARGET) $(or $(SECONDS_EACH),600) $(PARSERS)
 
 # Conversion and inference against `transformers`. Apart from `test`, since PyTorch is gigabytes.
 test-reference: build $(VENV)/.ready
