@@ -36,7 +36,7 @@ pub fn admit(call: &CallState, course: Course) -> Admission {
     if call.outcome.is_some() {
         return Admission::Finished;
     }
-    let refusal = call.decision.as_deref().and_then(refusal);
+    let refusal = call.decision.as_deref().and_then(refusal_message);
     if let Some(intent) = &call.intent {
         let was_allowed = refusal.is_none() && !call.is_waiting();
         if intent.effect == Effect::Read && was_allowed {
@@ -55,7 +55,7 @@ pub fn admit(call: &CallState, course: Course) -> Admission {
 }
 
 /// What the model reads about a call that was turned down.
-fn refusal(decision: &Decision) -> Option<String> {
+fn refusal_message(decision: &Decision) -> Option<String> {
     let reason = decision.reason.trim_end_matches('.');
     Some(match (decision.decision, decision.decider()) {
         (Ruling::Invalid, _) => decision.reason.clone(),

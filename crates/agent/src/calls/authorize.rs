@@ -3,7 +3,7 @@
 use super::admission::{Admission, Course, MAY_HAVE_RUN, admit};
 use super::asker::Reply;
 use super::call::{ValidCall, failure, open_call, open_step};
-use super::clobbering;
+use super::clobbering::overwrite_refusal;
 use super::gate::Judged;
 use crate::approval::{Answer, Question};
 use crate::conversation::Conversation;
@@ -18,6 +18,8 @@ use crate::tool_names::CALL;
 use serde_json::json;
 use std::path::Path;
 use std::sync::Arc;
+use yoke_tools::checkpoint::Recording;
+use yoke_tools::{Assessment, Workspace};
 use yoke_transcript::{
     Call, Checkpoint, Decider, Decision, Effect, HookEvent, NOT_RUN, Outcome, Result, Ruling,
     State, Transcript,
@@ -54,13 +56,14 @@ pub fn authorize(
         if let Some(call) = decide(conversation, transcript, index)?
             && let Some(call) = take_checkpoint(conversation, transcript, call)?
         {
-            let Some(why) = clobbering::refusal(&conversation.workspace, transcript.state(), &call)
-            else {
-                return Ok(Clearance::Run(Box::new(call)));
-            };
-            transcript.append(failure(step, index, &why))?;
+            let workspace = &conversation.workspace;
+            if let Some(why) = overwrite_refusal(workspace, transcript.state(), &call) {
+                transcript.append(failure(step, index, &why))?;
+                return Ok(Clearance::Settled);
+            }
+            return Ok(Clearance::Run(Box::new(call)));
         }
-        // By now the call has a refusal, a question or a result on record.
+        // `decide` has recorded a refusal or a question, which changes the admission.
         admission = admit(open_call(transcript.state(), index)?.1, course);
     }
     if admission == Admission::Repeat
@@ -73,6 +76,7 @@ pub fn authorize(
     }
     let message = match &admission {
         Admission::Finished => return Ok(Clearance::Settled),
+        // `Run` is left only if `decide` withheld the call and recorded nothing new.
         Admission::Run | Admission::Wait => return Ok(Clearance::Waiting),
         Admission::Repeat | Admission::MayHaveRun => MAY_HAVE_RUN,
         Admission::Refuse(message) => message,
@@ -359,15 +363,23 @@ fn save_for(
     } else if !is_subagent {
         checkpoints::resume_journal(workspace, state)?;
     }
-    if call.is_read() {
-        return Ok(());
+    if !call.is_read() {
+        call.recording = Some(Arc::new(start_recording(workspace, assessment, &files)?));
     }
+    Ok(())
+}
+
+/// Journals what changes from now on as the conversation's own, until the recording is dropped.
+fn start_recording(
+    workspace: &Workspace,
+    assessment: &Assessment,
+    files: &[&Path],
+) -> Result<Recording> {
     let recording = workspace.recorder.begin_call();
     files.iter().try_for_each(|file| workspace.recorder.before_write(file))?;
     // A file tool names its files, and the sandbox reports those of a command.
     if assessment.overwrites.is_none() && assessment.script.is_none() {
         workspace.recorder.before_any_change();
     }
-    call.recording = Some(Arc::new(recording));
-    Ok(())
+    Ok(recording)
 }

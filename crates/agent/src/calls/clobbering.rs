@@ -1,4 +1,4 @@
-//! Refusing to overwrite what the model has not seen.
+//! Refusing to overwrite a file that has changed since the model read it, or that it read in part.
 
 use super::call::ValidCall;
 use crate::tool_names::WRITE;
@@ -9,7 +9,7 @@ use yoke_transcript::State;
 
 /// Why a call must not run, in words for the model. An edit needs no such check, since it keeps
 /// all of the file but the text that it names.
-pub fn refusal(workspace: &Workspace, state: &State, call: &ValidCall) -> Option<String> {
+pub fn overwrite_refusal(workspace: &Workspace, state: &State, call: &ValidCall) -> Option<String> {
     let is_write = call.tool_name() == WRITE;
     let of_patch = call.assessment.file_calls.iter().filter(|part| part.tool == WRITE);
     let own = if is_write { Some(&call.assessment) } else { None };

@@ -1,6 +1,7 @@
 //! `apply_patch`: several files changed in one call, all of them or none.
 
 mod parse;
+mod search;
 mod update;
 
 use super::{MAX_EDIT_BYTES, find, format, target};

@@ -1,19 +1,12 @@
 //! Applying one file's hunks to its content. Every byte that they do not change stays as it was.
 
 use super::parse::{Hunk, Line};
+use super::search::LineSearch;
 use crate::files::{excerpt, target};
 use std::borrow::Cow;
 use yoke_text::clip;
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
-
-/// Ways to compare lines, from the strictest on. Models slip on white space and typographic marks.
-const COMPARISONS: [fn(&str) -> Cow<'_, str>; 4] = [
-    |line| line.into(),
-    |line| line.trim_end().into(),
-    |line| line.trim().into(),
-    |line| line.trim().chars().map(excerpt::plain_punctuation).collect::<String>().into(),
-];
 
 pub fn apply(content: &[u8], hunks: &[Hunk<'_>]) -> Result<Vec<u8>, String> {
     if hunks.is_empty() {
@@ -26,14 +19,14 @@ pub fn apply(content: &[u8], hunks: &[Hunk<'_>]) -> Result<Vec<u8>, String> {
     let body = content.strip_prefix(BOM).unwrap_or(content);
     let raw: Vec<&[u8]> = body.split_inclusive(|&byte| byte == b'\n').collect();
     let decoded = String::from_utf8_lossy(body);
-    let lines: Vec<&str> = decoded.lines().collect();
+    let search = LineSearch::new(&decoded);
     let line_end: &[u8] =
         if raw.first().is_some_and(|line| line.ends_with(b"\r\n")) { b"\r\n" } else { b"\n" };
     let mut result: Vec<Cow<'_, [u8]>> = Vec::new();
     let mut cursor = 0;
     for hunk in hunks {
-        let start =
-            place_of(hunk, &lines, cursor).map_err(|missing| not_found(&decoded, &missing))?;
+        let start = place_of(hunk, &search, cursor)
+            .map_err(|missing| not_found(&decoded, &search, &missing))?;
         result.extend(raw[cursor..start].iter().map(|&line| line.into()));
         cursor = start;
         for line in &hunk.lines {
@@ -61,12 +54,14 @@ pub fn apply(content: &[u8], hunks: &[Hunk<'_>]) -> Result<Vec<u8>, String> {
 }
 
 /// The first line of a hunk, at or after `cursor`; or the text that was not found.
-fn place_of(hunk: &Hunk<'_>, lines: &[&str], mut cursor: usize) -> Result<usize, String> {
+fn place_of(hunk: &Hunk<'_>, search: &LineSearch<'_>, mut cursor: usize) -> Result<usize, String> {
+    let lines = &search.lines;
     let old: Vec<&str> = hunk.old_lines().collect();
     let mut anchor_line = None;
     for anchor in &hunk.anchors {
         let is_named = |line: &&str| line.trim().starts_with(anchor);
-        let ahead = seek(lines, &[anchor], cursor)
+        let ahead = search
+            .find(&[anchor], cursor)
             .or_else(|| Some(cursor + lines[cursor..].iter().position(is_named)?));
         match ahead {
             Some(line) => {
@@ -85,40 +80,21 @@ fn place_of(hunk: &Hunk<'_>, lines: &[&str], mut cursor: usize) -> Result<usize,
     let repeats_anchor = anchor_line.filter(|&line| lines[line].trim() == old[0].trim());
     let from = repeats_anchor.unwrap_or(cursor);
     let at_end = if hunk.is_at_end {
-        seek(lines, &old, lines.len().saturating_sub(old.len()).max(from))
+        search.find(&old, lines.len().saturating_sub(old.len()).max(from))
     } else {
         None
     };
-    at_end.or_else(|| seek(lines, &old, from)).ok_or_else(|| old.join("\n"))
+    at_end.or_else(|| search.find(&old, from)).ok_or_else(|| old.join("\n"))
 }
 
-/// Where `wanted` first occurs from a line on, by the strictest comparison that finds it.
-fn seek(lines: &[&str], wanted: &[&str], from: usize) -> Option<usize> {
-    COMPARISONS.iter().find_map(|simplified| {
-        // As one text, the search takes linear time however alike the lines are.
-        let joined = |lines: &[&str]| -> String {
-            let mut text = String::from("\n");
-            for line in lines {
-                text += &simplified(line);
-                text.push('\n');
-            }
-            text
-        };
-        let text = joined(&lines[from..]);
-        let offset = memchr::memmem::find(text.as_bytes(), joined(wanted).as_bytes())?;
-        Some(from + memchr::memchr_iter(b'\n', &text.as_bytes()[..offset]).count())
-    })
-}
-
-fn not_found(content: &str, missing: &str) -> String {
-    let advice =
-        if seek(&Vec::from_iter(content.lines()), &Vec::from_iter(missing.lines()), 0).is_some() {
-            "They are earlier in the file: put the hunks in the file's order, and let none overlap."
-                .into()
-        } else {
-            excerpt::nearest_match(content, missing)
-                .unwrap_or_else(|| "Read the file, and copy its lines exactly.".into())
-        };
+fn not_found(content: &str, search: &LineSearch<'_>, missing: &str) -> String {
+    let advice = if search.find(&Vec::from_iter(missing.lines()), 0).is_some() {
+        "They are earlier in the file: put the hunks in the file's order, and let none overlap."
+            .into()
+    } else {
+        excerpt::nearest_match(content, missing)
+            .unwrap_or_else(|| "Read the file, and copy its lines exactly.".into())
+    };
     format!("These lines were not found:\n{}\n{advice}", clip(missing, 600))
 }
 
