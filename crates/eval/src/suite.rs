@@ -164,10 +164,13 @@ impl Source {
 
     fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         toml::from_str(&self.text).map_err(|cause| {
-            self.at(
-                cause.span().map_or(0, |span| span.start),
-                explain_toml(cause.message(), "docs/evaluation.md"),
-            )
+            let offset = cause.span().map_or(0, |span| span.start);
+            let mut error = explain_toml(cause.message(), "docs/evaluation.md");
+            let is_syntax = self.text.parse::<toml::Table>().is_err();
+            if is_syntax && let Some(hint) = yoke_text::lookalike_hint(&self.text, offset) {
+                error = error.hint(hint);
+            }
+            self.at(offset, error)
         })
     }
 

@@ -46,7 +46,7 @@ pub fn read_user_file(path: &Path) -> Result<String, FileError> {
         Some(text) => text,
         None => String::from_utf8(bytes).map_err(|_| FileError::NotText(path.into()))?,
     };
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Replaces a private file of yoke's in one step, making its folder if need be.

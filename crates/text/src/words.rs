@@ -26,6 +26,21 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     }
 }
 
+/// What to do about a syntax error at `offset`, if its line has a character that web pages and word
+/// processors put in the place of a plain one.
+pub fn lookalike_hint(text: &str, offset: usize) -> Option<String> {
+    let start = text.get(..offset)?.rfind('\n').map_or(0, |end| end + 1);
+    text[start..].lines().next()?.chars().find_map(|c| {
+        let what = match c {
+            '‘' | '’' | '“' | '”' | '„' => "a curly quote",
+            '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => "an invisible character",
+            _ if c.is_whitespace() && !c.is_ascii() => "a special space",
+            _ => return None,
+        };
+        Some(format!("the line has {what}, U+{:04X}; type it again in plain text", u32::from(c)))
+    })
+}
+
 /// The candidate closest to a misspelt name, if any is close.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     nearest_few(name, candidates, 1).pop()

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 use yoke_sys::read_user_file;
-use yoke_text::from_word;
+use yoke_text::{from_word, word};
 use yoke_transcript::{Error, HookEvent, Result};
 
 /// Claude Code's default, which a script written for it may need.
@@ -85,6 +85,24 @@ impl HookSettings {
             return Err(Error::usage("a hook's `timeout` must be a positive number of seconds"));
         }
         Matcher::new(&self.matcher).map(drop)
+    }
+
+    /// A warning if the matcher fits none of the causes that its event can have.
+    pub(crate) fn never_runs(&self) -> Option<String> {
+        let causes: &[&str] = match self.on {
+            // A hook for `clear` is right in Claude Code, which may share the file.
+            HookEvent::SessionStart => &["startup", "resume", "compact", "clear"],
+            HookEvent::PreCompact | HookEvent::PostCompact => &["auto", "manual"],
+            _ => return None,
+        };
+        let matcher = Matcher::new(&self.matcher).ok()?;
+        (!causes.iter().any(|cause| matcher.matches(cause))).then(|| {
+            let (event, causes) = (word(&self.on), causes.join(", "));
+            format!(
+                "a {event} hook never runs: its matcher `{}` fits none of {causes}",
+                self.matcher
+            )
+        })
     }
 }
 

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use std::path::{Path, PathBuf};
 use yoke_sys::{home, read_user_file};
-use yoke_text::nearest;
+use yoke_text::{lookalike_hint, nearest};
 use yoke_tools::McpSettings;
 use yoke_transcript::{Error, Result};
 
@@ -41,9 +41,14 @@ impl Layer {
         let located = |error: toml::de::Error| {
             explain(error.message()).about(at(error.span().map_or(0, |span| span.start)))
         };
+        let keys = toml::from_str(&text).map_err(|error: toml::de::Error| {
+            match error.span().and_then(|span| lookalike_hint(&text, span.start)) {
+                Some(hint) => located(error).hint(hint),
+                None => located(error),
+            }
+        })?;
         check(&toml::from_str(&text).map_err(located)?)
             .map_err(|(near, error)| error.about(at(text.find(&near).unwrap_or(0))))?;
-        let keys = toml::from_str(&text).map_err(located)?;
         Ok(Self { keys, folder, text })
     }
 

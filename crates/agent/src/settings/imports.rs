@@ -74,6 +74,7 @@ pub fn add_hooks(settings: &mut Settings) -> Result<()> {
     }
     for hook in std::mem::take(&mut settings.hooks) {
         if !settings.hooks.contains(&hook) {
+            settings.origin.warnings.extend(hook.never_runs());
             settings.hooks.push(hook);
         }
     }

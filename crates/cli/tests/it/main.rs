@@ -29,6 +29,7 @@ mod review;
 mod room;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod saved_files;
 mod settings;
 mod shell_tool;
 mod store;
