@@ -23,6 +23,14 @@ fn the_pictures_that_one_reply_has_no_room_for_become_errors() {
 }
 
 #[test]
+fn a_script_of_open_angle_brackets_is_refused() {
+    let mut room = Room::new();
+    room.settings("code_mode = true");
+    let results = room.play(&[call("execute", json!({"code": "a<".repeat(10_000)}))], &[]);
+    has(&results[0], "200 open `<`");
+}
+
+#[test]
 fn the_long_results_of_a_script_stay_out_of_the_transcript_and_still_replay() {
     let mut room = Room::new();
     room.settings("code_mode = true");

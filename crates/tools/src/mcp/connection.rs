@@ -3,6 +3,7 @@
 use super::handler::Handler;
 use super::json::typed;
 use super::process::{MAX_MESSAGE_BYTES, Process};
+use super::rate::Throttled;
 use super::{Era, McpSettings, oauth};
 use rmcp::model::{ClientRequest, ListToolsRequest, PaginatedRequestParams, ProtocolVersion};
 use rmcp::service::{ClientInitializeError, RunningService, ServiceError};
@@ -208,26 +209,18 @@ async fn over_http(
             .max_sse_event_size(MAX_MESSAGE_BYTES)
             .max_json_response_size(MAX_MESSAGE_BYTES);
     let client = Client::for_api(settings.url.as_deref().unwrap_or_default())?.into_async();
-    Ok(
-        match oauth::authorised(&handler.state_folder, settings)
-            .await
-            .map_err(|error| error.with_kind(ErrorKind::Usage))?
-        {
-            Some(manager) => {
-                let transport = StreamableHttpClientTransport::with_client(
-                    AuthClient::new(client, manager),
-                    config,
-                );
-                handler.serve_with_lifecycle(transport, lifecycle).await
-            }
-            None => {
-                handler
-                    .serve_with_lifecycle(
-                        StreamableHttpClientTransport::with_client(client, config),
-                        lifecycle,
-                    )
-                    .await
-            }
-        },
-    )
+    let manager = oauth::authorised(&handler.state_folder, settings)
+        .await
+        .map_err(|error| error.with_kind(ErrorKind::Usage))?;
+    Ok(match manager {
+        Some(manager) => {
+            let client = AuthClient::new(client, manager);
+            let transport = StreamableHttpClientTransport::with_client(client, config);
+            handler.serve_with_lifecycle(Throttled::new(transport), lifecycle).await
+        }
+        None => {
+            let transport = StreamableHttpClientTransport::with_client(client, config);
+            handler.serve_with_lifecycle(Throttled::new(transport), lifecycle).await
+        }
+    })
 }

@@ -1,5 +1,9 @@
 //! How many messages a server may send unasked: a token bucket.
 
+use rmcp::RoleClient;
+use rmcp::model::JsonRpcMessage;
+use rmcp::service::{RxJsonRpcMessage, TxJsonRpcMessage};
+use rmcp::transport::Transport;
 use std::time::Instant;
 
 /// A message takes one token, and one more for each this many bytes.
@@ -36,6 +40,49 @@ impl Rate {
         }
         self.tokens -= price;
         true
+    }
+}
+
+/// A transport that drops what a server sends beyond its rates.
+pub struct Throttled<T> {
+    inner: T,
+    requests: Rate,
+    notifications: Rate,
+}
+
+impl<T> Throttled<T> {
+    pub fn new(inner: T) -> Self {
+        Self { inner, requests: Rate::of_requests(), notifications: Rate::of_notifications() }
+    }
+}
+
+impl<T: Transport<RoleClient>> Transport<RoleClient> for Throttled<T> {
+    type Error = T::Error;
+
+    fn send(
+        &mut self,
+        message: TxJsonRpcMessage<RoleClient>,
+    ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
+        self.inner.send(message)
+    }
+
+    async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleClient>> {
+        loop {
+            let message = self.inner.receive().await?;
+            let rate = match message {
+                JsonRpcMessage::Request(_) => &mut self.requests,
+                JsonRpcMessage::Notification(_) => &mut self.notifications,
+                JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_) => return Some(message),
+            };
+            if rate.admits(yoke_text::json_line(&message).len(), Instant::now()) {
+                return Some(message);
+            }
+            tracing::debug!("an MCP server sends too many messages, and one is dropped");
+        }
+    }
+
+    async fn close(&mut self) -> Result<(), T::Error> {
+        self.inner.close().await
     }
 }
 
