@@ -1,9 +1,8 @@
 #!/usr/bin/env python3
-"""CPU and memory on input that is far larger than usual."""
+"""CPU and memory on input that is far larger than usual. It needs GNU time."""
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 from collections.abc import Callable
@@ -52,18 +51,21 @@ class Use:
 
 def measure(yoke: Yoke, *arguments: object) -> Use:
     """The CPU of a command and its children, and the peak memory of the largest of them."""
-    process = subprocess.Popen(
-        [str(yoke.binary), *map(str, arguments)],
+    # A child of this script would report the script's memory as its own peak.
+    report = yoke.folder / "time"
+    command = ["time", "-f", "%U %S %M", "-o", report, yoke.binary, *arguments]
+    done = subprocess.run(
+        list(map(str, command)),
         cwd=yoke.work,
         env=yoke.env,
         stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
+        capture_output=True,
+        check=False,
     )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit(f"yoke {arguments[0]} failed, so its figures mean nothing")
-    return Use(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+    if done.returncode != 0:
+        sys.exit(f"yoke failed, so its figures mean nothing: {done.stderr[-300:]!r}")
+    user, system, peak_kib = map(float, report.read_text().split())
+    return Use(user + system, peak_kib * 1024 / 1e6)
 
 
 def expect(play: Play, words: str) -> None:

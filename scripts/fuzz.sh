@@ -11,7 +11,8 @@ shift 2
 
 # The parsers' crates need little optimisation, and their hundreds of dependencies take long with more.
 export CARGO_PROFILE_RELEASE_OPT_LEVEL=1
-for parser in ${*:-$(cargo fuzz list)}; do
+parsers=${*:-$(cargo fuzz list)}
+for parser in $parsers; do
     corpus="$work/corpus/$parser"
     mkdir -p "$corpus"
     case $parser in
