@@ -92,6 +92,23 @@ fn each_sequence_leaves_what_it_leaves_outside_and_can_be_undone() {
 }
 
 #[test]
+fn a_damaged_copy_of_gits_objects_is_named_and_undo_goes_on_without_it() {
+    for length in [0, 5, 20] {
+        let mut room = repository();
+        let before = room.out("git rev-parse HEAD");
+        room.work(&["echo 2 > a && git commit -qa --amend -m other"]);
+        let after = room.out("git rev-parse HEAD");
+        let pack = room.out("find .. -path '*/git/1.pack'");
+        room.out(&format!("truncate -s {length} {pack}"));
+        room.yoke(&["undo"]).exits(1).says("git/1.pack").says("delete it and undo again");
+        assert_eq!(room.out("git rev-parse HEAD"), after);
+        room.out(&format!("rm {pack}"));
+        room.yoke(&["undo"]).exits(0);
+        assert_eq!(room.out("git rev-parse HEAD; git status --short"), before);
+    }
+}
+
+#[test]
 fn a_rebase_goes_on_from_one_process_to_the_next() {
     let (outside, mut room) = (repository(), repository());
     SEQUENCES[4]

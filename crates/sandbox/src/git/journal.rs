@@ -108,10 +108,27 @@ impl Journal {
         let arguments =
             ["pack-objects", "--revs", "--missing=allow-any", "--stdout", "--quiet", "--window=0"];
         let mut pack = git.file(&arguments, revisions.as_bytes())?;
-        if objects::count(&mut pack)? > 0 {
-            io::copy(&mut pack, &mut File::create(self.file(number, "pack"))?)?;
+        if objects::count(&mut pack)? == 0 {
+            return Ok(());
         }
+        // The pack gets its name only when it is whole, since half of one would stop an undo.
+        let mut copy = tempfile::NamedTempFile::new_in(&self.folder)?;
+        io::copy(&mut pack, copy.as_file_mut())?;
+        copy.as_file().sync_data()?;
+        copy.persist(self.file(number, "pack")).map_err(io::Error::from)?;
         Ok(())
+    }
+
+    /// Gives the repository back the objects that an entry left unreachable.
+    fn restore_objects(&self, number: u64, git: &Git<'_>) -> Result<()> {
+        let path = self.file(number, "pack");
+        let Ok(pack) = File::open(&path) else { return Ok(()) };
+        objects::store(git, pack, false).map_err(|cause| {
+            cause.about(format!("cannot restore git's objects from {}", path.display())).hint(
+                "the repository is as it was. If that file is damaged, delete it and undo again; \
+                 it is needed only after `git gc`",
+            )
+        })
     }
 
     /// The entries after `position` that one of `authors` made; with none named, all of them.
@@ -188,9 +205,7 @@ impl Journal {
             return Ok(());
         }
         for &number in &history.numbers {
-            if let Ok(pack) = File::open(self.file(number, "pack")) {
-                objects::store(&git.at(&inverse.repository), pack, false)?;
-            }
+            self.restore_objects(number, &git.at(&inverse.repository))?;
         }
         let mark = self.file(self.position() + 1, "open");
         File::create(&mark).map_err(|cause| Error::file("write", &mark, cause))?;
