@@ -91,7 +91,7 @@ test-fleet: build $(VENV)/.ready
 
 # That programs written against the release still compile. Apart from `test`, since it builds that too.
 test-api:
-	@scripts/install-packages.sh build
+	@scripts/install-packages.sh build test
 	scripts/check-api.sh $(RELEASE) $(TARGET)
 
 test-platforms:

@@ -6,6 +6,7 @@ commit=$1
 export CARGO_TARGET_DIR="$2"
 work="$CARGO_TARGET_DIR/api"
 libraries="agent code eval local model tools transcript"
+packages="--workspace --exclude yoke-cli --exclude yoke-fleet"
 
 checker="$CARGO_TARGET_DIR/tools/bin/cargo-semver-checks"
 [ -x "$checker" ] ||
@@ -27,12 +28,18 @@ chmod +x "$work/rustdoc"
 # Writes the API of the tree in $1 to the folder $2.
 describe() {
     rm -rf "$2" "$CARGO_TARGET_DIR/doc"
-    (cd "$1" && RUSTDOC="$work/rustdoc" cargo doc --locked --no-deps --lib --workspace \
-        --exclude yoke-cli --exclude yoke-fleet)
+    # shellcheck disable=SC2086
+    (cd "$1" && RUSTDOC="$work/rustdoc" cargo doc --locked --no-deps --lib $packages)
     mv "$CARGO_TARGET_DIR/doc" "$2"
 }
 describe "$work/$commit" "$work/old"
 describe . "$work/new"
+
+# The checker cannot follow a re-export into another crate, and would call this struct missing.
+# crates/agent/tests/library/released.rs checks its path, fields and traits instead.
+jq -c '(.index[] | select(.name == "SandboxSettings") | .visibility) = "crate"' \
+    "$work/old/yoke_tools.json" > "$work/old/edited.json"
+mv "$work/old/edited.json" "$work/old/yoke_tools.json"
 
 status=0
 for library in $libraries; do
@@ -45,5 +52,6 @@ done
 example=crates/agent/examples/as_released.rs
 trap 'rm -f "$example"' EXIT
 cp "$work/$commit/crates/agent/examples/own_loop.rs" "$example"
-cargo check --locked --workspace --example as_released || status=1
+# shellcheck disable=SC2086
+cargo check --locked $packages --example as_released --test library || status=1
 exit $status

@@ -3,6 +3,7 @@
 use crate::output::{Bounded, HeldOutput};
 use crate::{HostPattern, Workspace};
 use std::collections::BTreeMap;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::PathBuf;
 use std::sync::Arc;
 use yoke_transcript::Interrupt;
@@ -37,6 +38,10 @@ pub struct CallContext<'a> {
     /// [`Tool::look_up_cost`](crate::Tool::look_up_cost) once no rule refuses the call.
     pub defers_cost: bool,
 }
+
+// A caller may use it inside `catch_unwind`, which the approver's trait object would forbid.
+impl UnwindSafe for CallContext<'_> {}
+impl RefUnwindSafe for CallContext<'_> {}
 
 impl<'a> CallContext<'a> {
     /// A context with no id and no variables.

@@ -3,6 +3,7 @@
 use crate::helpers::Reach;
 use crate::sandbox::{Access, Boundary, Launch, Located, Report, Sandbox, SandboxSettings};
 use std::ffi::{OsStr, OsString};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -33,6 +34,10 @@ pub struct Workspace {
     /// Checkpoints may come from another machine, so none restores a path outside the workspace.
     pub is_remote: bool,
 }
+
+// A caller may use it inside `catch_unwind`: all that changes in it is behind a lock.
+impl UnwindSafe for Workspace {}
+impl RefUnwindSafe for Workspace {}
 
 impl Workspace {
     /// A workspace at `root`. Relative paths in `settings` start there.

@@ -7,6 +7,7 @@ mod limits;
 mod next;
 mod policy;
 mod providers;
+mod released;
 mod resuming;
 mod room;
 mod server;
