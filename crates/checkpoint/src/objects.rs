@@ -1,11 +1,12 @@
 //! Contents on disk, each under its SHA-256. A copy is checked whenever it is used.
 
+use rustix::fs::AtFlags;
 use sha2::{Digest, Sha256};
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 use std::time::SystemTime;
 use tempfile::NamedTempFile;
 use yoke_sys::lock;
@@ -20,13 +21,15 @@ const MAX_SINGLE_SYNCS: usize = 200;
 
 pub struct Objects {
     pub folder: PathBuf,
+    /// The folder, once it exists and has been needed.
+    opened: OnceLock<File>,
     /// What has been stored since the last [`sync`](Self::sync).
     unsynced: Mutex<BTreeSet<Hash>>,
 }
 
 impl Objects {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, unsynced: Mutex::default() }
+        Self { folder, opened: OnceLock::new(), unsynced: Mutex::default() }
     }
 
     pub fn path(&self, hash: &Hash) -> PathBuf {
@@ -71,7 +74,21 @@ impl Objects {
 
     /// A quick test, which finds the copies that a power cut has emptied.
     pub fn has_size(&self, hash: &Hash, size: u64) -> bool {
-        self.path(hash).metadata().is_ok_and(|about| about.len() == size)
+        // A snapshot asks this for every file, and walking the whole path would double its time.
+        let Some(folder) = self.opened_folder() else { return false };
+        let mut name = [b'/'; 65];
+        // Each slice has the length of its digits, so this cannot fail.
+        let _ = hex::encode_to_slice(&hash[..1], &mut name[..2]);
+        let _ = hex::encode_to_slice(&hash[1..], &mut name[3..]);
+        rustix::fs::statat(folder, &name[..], AtFlags::empty())
+            .is_ok_and(|about| u64::try_from(about.st_size) == Ok(size))
+    }
+
+    fn opened_folder(&self) -> Option<&File> {
+        self.opened.get().or_else(|| {
+            let folder = File::open(&self.folder).ok()?;
+            Some(self.opened.get_or_init(|| folder))
+        })
     }
 
     pub fn is_sound(&self, hash: &Hash) -> bool {
