@@ -74,7 +74,7 @@ impl Objects {
 
     /// A quick test, which finds the copies that a power cut has emptied.
     pub fn has_size(&self, hash: &Hash, size: u64) -> bool {
-        // A snapshot asks this for every file, and walking the whole path would double its time.
+        // A snapshot asks this for every file, so the lookup starts at the folder, not at `/`.
         let Some(folder) = self.opened_folder() else { return false };
         let mut name = [b'/'; 65];
         // Each slice has the length of its digits, so this cannot fail.
