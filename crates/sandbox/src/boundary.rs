@@ -26,8 +26,12 @@ pub struct Boundary {
     folders: Folders,
     /// Read-only, even inside a writable folder.
     protected: Vec<PathBuf>,
+    /// The paths that `protected` was made from, as they were given.
+    protected_names: Vec<PathBuf>,
     /// Neither readable nor writable.
     hidden: Vec<PathBuf>,
+    /// The home folder, with links followed.
+    pub(crate) real_home: PathBuf,
     /// yoke's cache folder.
     pub(crate) cache: PathBuf,
     /// yoke's state folder.
@@ -82,6 +86,8 @@ impl Boundary {
         Ok(Self {
             hidden: secrets::paths().chain(own).map(|path| resolve(&path)).collect(),
             protected: vec![root.join("yoke.toml"), root.join(".git"), cache.clone()],
+            protected_names: Vec::new(),
+            real_home: resolve(&home()),
             state: resolve(&folders.state),
             env_files: EnvFiles::default(),
             author: Mutex::default(),
@@ -129,6 +135,11 @@ impl Boundary {
 
     /// Keeps every tool from changing a file or folder, and any link on the way to it.
     pub fn protect(&mut self, path: &Path) {
+        // Each stage protects its transcript.
+        if self.protected_names.iter().any(|name| name == path) {
+            return;
+        }
+        self.protected_names.push(path.into());
         let (target, links) = paths::follow(&self.absolute(path), |link| link.read_link().ok());
         for path in links.into_iter().chain([target]) {
             if !self.protected.contains(&path) {

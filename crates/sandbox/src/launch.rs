@@ -1,9 +1,16 @@
 //! What a command is started with, and what is known about it afterwards.
 
 use crate::{HostPattern, HostRequests, Watcher};
-use std::ffi::OsStr;
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::io;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::sync::Arc;
+use yoke_sys::process::{Group, isolate};
+
+/// All the variables of a command.
+pub(crate) type Variables = BTreeMap<OsString, OsString>;
 
 /// What one command may reach.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,6 +62,15 @@ impl<'a> Launch<'a> {
             watcher: None,
         }
     }
+}
+
+/// Starts a command that has no input. Both of its streams come on one pipe, so they stay in order.
+pub(crate) fn start(mut command: Command, is_job: bool) -> io::Result<Group> {
+    let (output, writer) = io::pipe()?;
+    command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+    isolate(&mut command, is_job);
+    let leader = rustix::process::Pid::from_child(&command.spawn()?);
+    Ok(Group::led_by(leader, output).with_lifeline())
 }
 
 /// Follows one command from its start. Dropping it tells the sandbox that the command is over.

@@ -2,7 +2,6 @@
 
 use crate::{Boundary, git};
 use std::path::{Path, PathBuf};
-use yoke_sys::home;
 use yoke_sys::paths;
 
 const TMP: &str = "/tmp";
@@ -44,7 +43,7 @@ impl PrivateTmp {
             return None;
         }
         let mut private = Self { folder: boundary.temp_folder(conversation), shared: Vec::new() };
-        let own = [paths::resolve(&home()), boundary.cache.clone()];
+        let own = [boundary.real_home.clone(), boundary.cache.clone()];
         let repository =
             boundary.repository_root().and_then(|root| git::pointer_target(&root.join(".git")));
         let listed = own

@@ -3,6 +3,7 @@
 use crate::caches::Caches;
 use crate::environment::Environment;
 use crate::git::{Repository, Undone};
+use crate::launch::{self, Variables};
 use crate::network::Listeners;
 use crate::plan::Mode;
 use crate::platform::{Platform, View};
@@ -12,11 +13,11 @@ use crate::survey;
 use crate::{
     Access, Block, Boundary, Findings, HostRequests, Launch, Level, Report, Trace, repositories,
 };
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock};
-use yoke_sys::process::{Group, isolate};
+use yoke_sys::process::Group;
 use yoke_sys::{lock, paths};
 use yoke_transcript::{Error, Result};
 
@@ -181,12 +182,14 @@ impl Sandbox {
         Ok(command)
     }
 
-    /// Starts a command of the model's, which `configure` gives its arguments and pipes. Pass the
-    /// trace to [`observe`](Self::observe) when it has ended, or to learn of a job's progress.
+    /// Starts a command of the model's, with these variables added. It has no input, and both of its
+    /// streams come on one pipe. Pass the trace to [`observe`](Self::observe) when it has ended, or to
+    /// learn of a job's progress.
     pub fn start(
         &self,
         launch: &Launch<'_>,
-        configure: impl FnOnce(&mut Command),
+        arguments: &[&OsStr],
+        added: &[(&str, &OsStr)],
     ) -> Result<(Group, Trace)> {
         let mut trace = Trace {
             hosts: Arc::default(),
@@ -199,9 +202,8 @@ impl Sandbox {
             if let Some(watcher) = launch.watcher {
                 watcher.before_any_change();
             }
-            configure(&mut command);
-            isolate(&mut command, launch.is_job);
-            return Ok((Group::of(command.spawn()?), trace));
+            command.args(arguments).envs(added.iter().copied());
+            return Ok((launch::start(command, launch.is_job)?, trace));
         }
         let mode = match launch.access {
             Access::ReadOnly if launch.is_sealed => Mode::Sealed,
@@ -217,13 +219,9 @@ impl Sandbox {
         let mut session = lock(&self.session);
         let Prepared { view, variables, has_network } = self.prepare(&mut session, launch, mode)?;
         trace.notes = std::mem::take(&mut session.notes);
-        let start = || {
-            self.platform()?.start(&view, launch, has_network, |command| {
-                command.env_clear().envs(variables);
-                configure(command);
-                isolate(command, launch.is_job);
-            })
-        };
+        let added = added.iter().map(|&(name, value)| (name.into(), value.into()));
+        let variables: Variables = variables.into_iter().chain(added).collect();
+        let start = || self.platform()?.start(&view, launch, has_network, arguments, &variables);
         if mode != Mode::Work {
             drop(session);
             return Ok((start()?, trace));

@@ -103,14 +103,15 @@ impl Platform {
         view: &Arc<View>,
         launch: &crate::Launch<'_>,
         has_network: bool,
-        configure: impl FnOnce(&mut Command),
+        arguments: &[&OsStr],
+        variables: &crate::launch::Variables,
     ) -> Result<Group> {
         if let Some(watcher) = launch.watcher {
             watcher.before_any_change();
         }
         let mut command = self.command(view, launch.program, launch.folder, has_network)?;
-        configure(&mut command);
-        Ok(Group::of(command.spawn()?))
+        command.args(arguments).env_clear().envs(variables);
+        Ok(crate::launch::start(command, launch.is_job)?)
     }
 }
 

@@ -25,13 +25,18 @@ fn start(sandbox: &Sandbox, access: Access, code: &str) -> (Group, Trace) {
     let code = format!(
         "import os, socket, time\nunix = lambda *kind: socket.socket(socket.AF_UNIX, *kind)\n{code}"
     );
-    sandbox.start(&launch, |command| Group::add_pipes(command.arg("-c").arg(code), false)).unwrap()
+    sandbox.start(&launch, &["-c".as_ref(), code.as_ref()], &[]).unwrap()
 }
 
 /// The output of Python code, which must end well.
 #[track_caller]
 fn python(sandbox: &Sandbox, access: Access, code: &str) -> String {
     let (mut group, _trace) = start(sandbox, access, code);
+    output_of(&mut group)
+}
+
+#[track_caller]
+fn output_of(group: &mut Group) -> String {
     let mut output = Vec::new();
     let mut keep = |_, bytes: &[u8]| output.extend(bytes);
     while group.status().unwrap().is_none() {
@@ -97,5 +102,32 @@ fn no_command_reaches_the_machines_sockets_or_processes() {
                 .iter()
                 .all(|stream| stream.set_nonblocking(true).is_ok() && stream.accept().is_err())
         );
+    }
+}
+
+#[test]
+fn a_command_starts_with_no_input_and_with_signals_as_a_shell_leaves_them() {
+    for landlock in [i64::MAX, 0] {
+        let (sandbox, _folder) = sandbox(landlock);
+        for access in [Access::ReadOnly, Access::Workspace] {
+            let launch = Launch::new("sh".as_ref(), sandbox.boundary().root(), access);
+            let script = "cat; echo $WORD >&2; grep SigBlk /proc/self/status; sh -c 'kill -s PIPE $$'; echo $?";
+            let arguments = ["-c".as_ref(), script.as_ref()];
+            let (mut group, _trace) =
+                sandbox.start(&launch, &arguments, &[("WORD", "first".as_ref())]).unwrap();
+            assert_eq!(output_of(&mut group), "first\nSigBlk:\t0000000000000000\n141\n");
+        }
+    }
+}
+
+#[test]
+fn a_program_that_is_missing_is_an_error() {
+    for landlock in [i64::MAX, 0] {
+        let (sandbox, _folder) = sandbox(landlock);
+        for access in [Access::ReadOnly, Access::Workspace] {
+            let launch = Launch::new("no-such-program".as_ref(), sandbox.boundary().root(), access);
+            let error = sandbox.start(&launch, &[], &[]).err().unwrap();
+            assert!(error.message().contains("No such file"), "{error}");
+        }
     }
 }

@@ -36,13 +36,16 @@ pub fn detach() -> io::Result<()> {
     Ok(())
 }
 
-/// Gives a command a session of its own. Unless it is to outlive the thread that starts it, it is
-/// also killed when that thread ends.
+/// For a child that has yet to run its program: gives it a session of its own. Unless it is to
+/// outlive the thread that started it, it is also killed when that thread ends.
+pub fn start_session(outlives_thread: bool) -> io::Result<()> {
+    if outlives_thread { Ok(rustix::process::setsid().map(drop)?) } else { detach() }
+}
+
+/// Has a command call [`start_session`].
 pub fn isolate(command: &mut Command, outlives_thread: bool) {
-    let hook =
-        move || if outlives_thread { Ok(rustix::process::setsid().map(drop)?) } else { detach() };
     // SAFETY: the hook makes only system calls, which are safe between fork and exec.
-    unsafe { command.pre_exec(hook) };
+    unsafe { command.pre_exec(move || start_session(outlives_thread)) };
 }
 
 /// A child that leads a process group, as one does after [`detach`]. Dropping it kills the group.
@@ -68,28 +71,44 @@ impl Group {
     }
 
     /// Takes over a child and its pipes. The group is also killed if this process is.
-    pub fn of(mut child: Child) -> Self {
-        let mut group = Self::led_by(Pid::from_child(&child), &mut child);
-        group.lifeline = Some(Lifeline::to(group.leader));
+    pub fn of(child: Child) -> Self {
+        Self::outliving(child).with_lifeline()
+    }
+
+    /// Takes over a child and its pipes. Nothing here ends it if this process is killed.
+    pub fn outliving(mut child: Child) -> Self {
+        let stdout = child.stdout.take().map(|pipe| (Pipe::Out, OwnedFd::from(pipe).into()));
+        let stderr = child.stderr.take().map(|pipe| (Pipe::Err, OwnedFd::from(pipe).into()));
+        let outputs = stdout.into_iter().chain(stderr).collect();
+        let mut group = Self::new(Pid::from_child(&child), outputs);
+        group.stdin = child.stdin.take().map(|pipe| OwnedFd::from(pipe).into());
         group
     }
 
-    /// Takes over `leader`, a child of this process that inherited the pipes of `starter`. Nothing
-    /// here ends it if this process is killed.
-    pub fn led_by(leader: Pid, starter: &mut Child) -> Self {
-        let stdout = starter.stdout.take().map(|pipe| (Pipe::Out, OwnedFd::from(pipe).into()));
-        let stderr = starter.stderr.take().map(|pipe| (Pipe::Err, OwnedFd::from(pipe).into()));
+    /// Takes over `leader`, a child of this process that writes to `output`.
+    pub fn led_by(leader: Pid, output: PipeReader) -> Self {
+        Self::new(leader, vec![(Pipe::Out, OwnedFd::from(output).into())])
+    }
+
+    fn new(leader: Pid, outputs: Vec<(Pipe, File)>) -> Self {
         Self {
             leader,
             exit: exit_descriptor(leader),
             status: None,
             is_killed: false,
-            stdin: starter.stdin.take().map(|pipe| OwnedFd::from(pipe).into()),
+            stdin: None,
             input: io::Cursor::default(),
-            outputs: stdout.into_iter().chain(stderr).collect(),
+            outputs,
             alarm: None,
             lifeline: None,
         }
+    }
+
+    /// Has the group killed if this process is.
+    #[must_use]
+    pub fn with_lifeline(mut self) -> Self {
+        self.lifeline = Some(Lifeline::to(self.leader));
+        self
     }
 
     /// Feeds this to the child's stdin, and then closes it.

@@ -95,13 +95,8 @@ impl Git<'_> {
         // outside the sandbox gets to finish, which it does without yoke: its input is a file.
         let gets_to_finish = self.confine.is_none();
         isolate(&mut command, gets_to_finish);
-        let mut child =
-            command.spawn().map_err(|cause| Error::file("run", &self.program, cause))?;
-        let mut group = if gets_to_finish {
-            Group::led_by(rustix::process::Pid::from_child(&child), &mut child)
-        } else {
-            Group::of(child)
-        };
+        let child = command.spawn().map_err(|cause| Error::file("run", &self.program, cause))?;
+        let mut group = if gets_to_finish { Group::outliving(child) } else { Group::of(child) };
         let mut complaint = Vec::new();
         let mut keep = |_, bytes: &[u8]| {
             complaint.extend(&bytes[..bytes.len().min(1000 - complaint.len())]);

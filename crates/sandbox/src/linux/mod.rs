@@ -2,6 +2,7 @@
 
 mod broker;
 mod changes;
+mod confinement;
 mod filters;
 mod helper;
 mod mounts;
@@ -10,24 +11,27 @@ mod network;
 mod notify;
 mod opens;
 mod processes;
+mod spawn;
 
+pub use confinement::View;
 pub use opens::Opens;
 
+use crate::launch::Variables;
 use crate::network::PrivateNetwork;
 use crate::overlay::Overlay;
 use crate::plan::{Mode, Plan, Treatment};
 use crate::{Launch, Level, Report};
+use confinement::Confinement;
 use filters::{SCOPES_SOCKETS, Scopes, Sockets, UnixSockets};
 use namespaces::Namespaces;
 use network::Network;
 use notify::Listeners;
 use processes::{ProcessSpace, Spawner};
-use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new_privs};
+use rustix::thread::set_no_new_privs;
+use spawn::Executable;
 use std::ffi::{CString, OsStr};
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, OnceLock};
@@ -43,13 +47,6 @@ pub struct Platform {
     namespaces: Result<Arc<Namespaces>, String>,
     landlock: i64,
     can_notify: OnceLock<bool>,
-}
-
-/// What one kind of command sees of the files, and may write.
-pub struct View {
-    mode: Mode,
-    mounts: Option<OwnedFd>,
-    rules: Option<OwnedFd>,
 }
 
 impl Platform {
@@ -193,29 +190,51 @@ impl Platform {
         folder: &Path,
         has_network: bool,
     ) -> Result<Command> {
-        let scopes_sockets = view.mode != Mode::Work && self.landlock >= SCOPES_SOCKETS;
-        let unix = if scopes_sockets { UnixSockets::All } else { UnixSockets::None };
-        Ok(self.confinement(view, folder, has_network, unix)?.command(program))
+        Ok(self.lone_confinement(view, folder, has_network)?.command(program))
     }
 
-    /// Starts a command, which `configure` gives its arguments, variables and pipes.
     pub fn start(
         &self,
         view: &Arc<View>,
         launch: &Launch<'_>,
         has_network: bool,
-        configure: impl FnOnce(&mut Command),
+        arguments: &[&OsStr],
+        variables: &Variables,
     ) -> Result<Group> {
-        let Launch { program, folder, watcher, .. } = *launch;
-        let prepare = |mut command: Command| {
-            configure(&mut command);
-            command
+        let executable = Executable::new(launch.program, arguments, variables)?;
+        let is_shared = view.mode == Mode::Work;
+        let mut confinement = if is_shared {
+            self.shared_confinement(view, launch, has_network)?
+        } else {
+            self.lone_confinement(view, launch.folder, has_network)?
         };
-        if view.mode != Mode::Work {
-            return Ok(Group::of(
-                prepare(self.command(view, program, folder, has_network)?).spawn()?,
-            ));
-        }
+        confinement.is_job = launch.is_job;
+        let ends_with_yoke = confinement.processes.is_some();
+        let start = move || spawn::spawn(&executable, &confinement);
+        let (leader, output) = if is_shared { self.spawner()?.run(start)? } else { start()? };
+        let group = Group::led_by(leader, output);
+        Ok(if ends_with_yoke { group } else { group.with_lifeline() })
+    }
+
+    fn lone_confinement(
+        &self,
+        view: &Arc<View>,
+        folder: &Path,
+        has_network: bool,
+    ) -> Result<Confinement> {
+        let scopes_sockets = view.mode != Mode::Work && self.landlock >= SCOPES_SOCKETS;
+        let unix = if scopes_sockets { UnixSockets::All } else { UnixSockets::None };
+        self.confinement(view, folder, has_network, unix)
+    }
+
+    /// For a command in the process namespace and domain that the model's commands share.
+    fn shared_confinement(
+        &self,
+        view: &Arc<View>,
+        launch: &Launch<'_>,
+        has_network: bool,
+    ) -> Result<Confinement> {
+        let Launch { folder, watcher, .. } = *launch;
         let unix = if self.landlock >= SCOPES_SOCKETS {
             UnixSockets::All
         } else if !has_network && self.can_notify() {
@@ -223,7 +242,6 @@ impl Platform {
         } else {
             UnixSockets::None
         };
-        let (ours, theirs) = UnixStream::pair()?;
         let mut confinement = self.confinement(view, folder, has_network, unix)?;
         let mut listeners = Listeners::default();
         if unix == UnixSockets::Connected {
@@ -240,14 +258,7 @@ impl Platform {
             listeners.serve(mailbox)?;
         }
         confinement.processes = self.processes().clone().ok();
-        confinement.report = Some(theirs);
-        let is_sibling = confinement.processes.is_some();
-        let started = self.spawner()?.spawn(prepare(confinement.command(program)));
-        if !is_sibling {
-            return Ok(Group::of(started?));
-        }
-        let (mut starter, leader) = processes::sibling_of(started, &ours)?;
-        Ok(Group::led_by(leader, &mut starter))
+        Ok(confinement)
     }
 
     fn spawner(&self) -> Result<&Spawner> {
@@ -282,60 +293,9 @@ impl Platform {
                 is_read_only && view.mode != Mode::Sealed,
             )?,
             processes: None,
-            report: None,
             notify: None,
+            has_landlock: self.landlock > 0,
+            is_job: false,
         })
-    }
-}
-
-/// All that a child needs to confine itself between fork and exec.
-struct Confinement {
-    namespaces: Option<Arc<Namespaces>>,
-    view: Arc<View>,
-    folder: CString,
-    has_network: bool,
-    filter: seccompiler::BpfProgram,
-    processes: Option<Arc<ProcessSpace>>,
-    /// Where it says which process goes on in its place.
-    report: Option<UnixStream>,
-    /// The calls that wait for yoke, and where it sends the descriptor on which they arrive.
-    notify: Option<(notify::Filter, UnixStream)>,
-}
-
-impl Confinement {
-    fn command(self, program: &OsStr) -> Command {
-        let mut command = Command::new(program);
-        // SAFETY: `enter` makes only system calls, on data that was prepared before the fork.
-        unsafe { command.pre_exec(move || self.enter()) };
-        command
-    }
-
-    fn enter(&self) -> io::Result<()> {
-        if let (Some(spaces), Some(mounts)) = (&self.namespaces, &self.view.mounts) {
-            namespaces::enter([&spaces.user, mounts])?;
-            if !self.has_network {
-                namespaces::enter([&spaces.network])?;
-            }
-        }
-        rustix::process::chdir(&self.folder)?;
-        if let (Some(processes), Some(report)) = (&self.processes, &self.report) {
-            namespaces::enter([&processes.namespace])?;
-            processes::continue_as_sibling(report)?;
-        }
-        let none = CapabilitySet::empty();
-        set_capabilities(
-            None,
-            CapabilitySets { effective: none, permitted: none, inheritable: none },
-        )?;
-        // This also keeps root from getting its capabilities back on exec.
-        set_no_new_privs(true)?;
-        if let Some(rules) = &self.view.rules {
-            filters::restrict(rules)?;
-        }
-        if let Some((filter, outbox)) = &self.notify {
-            helper::send(outbox, &[0], Some(filter.install()?.as_fd()))?;
-        }
-        filters::close_inherited_descriptors();
-        seccompiler::apply_filter(&self.filter).map_err(|_| io::Error::last_os_error())
     }
 }

@@ -55,7 +55,7 @@ impl ProcessSpace {
         unsafe { command.pre_exec(become_init) };
         let started = command.spawn();
         drop(command);
-        let (_, init) = sibling_of(started, &ours)?;
+        let init = sibling_of(started, &ours)?;
         let namespace = File::open(format!("/proc/{}/ns/pid", init.as_raw_nonzero()))?.into();
         Ok(Self { namespace, init, _lifeline: lifeline })
     }
@@ -85,7 +85,7 @@ impl Drop for ProcessSpace {
 
 /// For `pre_exec`. Entering a process namespace moves only the caller's children there. So this goes
 /// on in a new child of yoke's, and the caller reports that one's id and exits.
-pub fn continue_as_sibling(report: &UnixStream) -> io::Result<()> {
+fn continue_as_sibling(report: &UnixStream) -> io::Result<()> {
     // SAFETY: this is `fork` with another parent, in a process that has one thread.
     let child = checked(unsafe {
         libc::syscall(libc::SYS_clone, libc::CLONE_PARENT | libc::SIGCHLD, 0, 0, 0, 0)
@@ -98,19 +98,13 @@ pub fn continue_as_sibling(report: &UnixStream) -> io::Result<()> {
     Ok(())
 }
 
-/// The process that went on in place of a child, and that child, which has its pipes.
-pub fn sibling_of(started: io::Result<Child>, report: &UnixStream) -> io::Result<(Child, Pid)> {
+/// The process that went on in place of a child.
+fn sibling_of(started: io::Result<Child>, report: &UnixStream) -> io::Result<Pid> {
     let mut id = [0; 4];
     let sibling =
         helper::receive(report, &mut id).ok().and_then(|_| Pid::from_raw(i32::from_ne_bytes(id)));
     match (started, sibling) {
-        (Ok(mut starter), Some(sibling)) => {
-            // `wait` would close the starter's stdin, which is the sibling's.
-            let stdin = starter.stdin.take();
-            starter.wait()?;
-            starter.stdin = stdin;
-            Ok((starter, sibling))
-        }
+        (Ok(mut starter), Some(sibling)) => starter.wait().and(Ok(sibling)),
         (Ok(mut starter), None) => starter.wait().and(Err(io::Error::other("it ended at once"))),
         (Err(error), sibling) => {
             if sibling.is_some() {
@@ -121,7 +115,7 @@ pub fn sibling_of(started: io::Result<Child>, report: &UnixStream) -> io::Result
     }
 }
 
-type Order = (Command, mpsc::Sender<io::Result<Child>>);
+type Order = Box<dyn FnOnce() + Send>;
 
 /// A thread that starts commands. A Landlock domain belongs to a thread and passes to its children,
 /// so all that this one starts are in one domain.
@@ -137,19 +131,20 @@ impl Spawner {
                 filters::restrict(rules)
             };
             let _ = ready.send(domain.as_ref().map_or(Ok(()), enter));
-            for (mut command, reply) in orders {
-                let child = command.spawn();
-                drop(command);
-                let _ = reply.send(child);
+            for order in orders {
+                order();
             }
         })?;
         entered.recv().map_err(io::Error::other)??;
         Ok(Self(sender))
     }
 
-    pub fn spawn(&self, command: Command) -> io::Result<Child> {
-        let (reply, child) = mpsc::channel();
-        let _ = self.0.send((command, reply));
-        child.recv().map_err(io::Error::other)?
+    pub fn run<T: Send + 'static>(
+        &self,
+        start: impl FnOnce() -> io::Result<T> + Send + 'static,
+    ) -> io::Result<T> {
+        let (reply, started) = mpsc::channel();
+        let _ = self.0.send(Box::new(move || drop(reply.send(start()))));
+        started.recv().map_err(io::Error::other)?
     }
 }

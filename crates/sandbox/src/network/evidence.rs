@@ -90,7 +90,8 @@ impl Evidence {
 }
 
 fn reread(file: &mut File) -> String {
-    let mut text = String::new();
+    // These files give no size, so without room they would be read a few bytes at a time.
+    let mut text = String::with_capacity(4096);
     let _ = file.rewind().and_then(|()| file.read_to_string(&mut text));
     text
 }

@@ -5,7 +5,6 @@ use super::{Script, watcher};
 use crate::output::Bounded;
 use crate::sandbox::{Access, HostRequests, Trace};
 use crate::{CallContext, HostAnswer, HostPattern, Output};
-use std::os::unix::process::CommandExt;
 use std::time::{Duration, Instant};
 use yoke_sys::child::Ending;
 use yoke_sys::process::Group;
@@ -78,17 +77,13 @@ impl Invocation {
         let uses_pnpm = is_working
             && (self.source.contains("pnpm") || workspace.root().join("pnpm-lock.yaml").exists());
         let pnpm_store = if uses_pnpm { workspace.sandbox().pnpm_store() } else { None };
-        workspace.sandbox().start(&launch, |command| {
-            command.arg("-c").arg(&self.source).envs(UNATTENDED).envs(NO_CALLING_HOME);
-            if let Some(store) = &pnpm_store {
-                command.env("npm_config_store_dir", store).env("pnpm_config_store_dir", store);
-            }
-            Group::add_pipes(command, false);
-            // SAFETY: `dup2` is safe between fork and exec. One pipe keeps the two streams in order.
-            unsafe {
-                command.pre_exec(|| Ok(rustix::stdio::dup2_stderr(rustix::stdio::stdout())?))
-            };
-        })
+        let fixed = UNATTENDED.into_iter().chain(NO_CALLING_HOME);
+        let mut variables: Vec<_> = fixed.map(|(name, value)| (name, value.as_ref())).collect();
+        if let Some(store) = &pnpm_store {
+            variables.push(("npm_config_store_dir", store.as_os_str()));
+            variables.push(("pnpm_config_store_dir", store.as_os_str()));
+        }
+        workspace.sandbox().start(&launch, &["-c".as_ref(), self.source.as_ref()], &variables)
     }
 
     /// The answer on a host that needs no question, if there is one.
