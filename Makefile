@@ -17,9 +17,9 @@ WEATHER = What is the weather in Banja Luka today? I need the temperature in cel
 unexport TASK
 export YOKE_TASK := $(value TASK)
 
-.PHONY: run build fleet install dist docs test lint
+.PHONY: run build fleet install dist docs models test lint
 .PHONY: test-rust test-interop test-workday test-fleet test-reference test-release
-.PHONY: test-api test-platforms fuzz
+.PHONY: test-llama-server test-api test-platforms fuzz
 
 run: build
 	$(YOKE) pull
@@ -47,6 +47,15 @@ dist:
 
 docs: build
 	$(YOKE) reference > docs/commands.md
+
+# Refreshes the model catalogue from the latest LiteLLM and genai-prices.
+models:
+	rm -rf $(TARGET)/models
+	python3 -m venv $(TARGET)/models
+	$(TARGET)/models/bin/pip install --quiet --disable-pip-version-check genai-prices
+	$(TARGET)/models/bin/pip download --quiet --disable-pip-version-check --no-deps -d $(TARGET)/models litellm
+	$(TARGET)/models/bin/python scripts/refresh_models.py $(TARGET)/models/litellm-*.whl > $(TARGET)/models/listed.jsonl
+	mv $(TARGET)/models/listed.jsonl crates/model/src/facts/listed.jsonl
 
 test: lint test-rust test-interop test-workday
 
@@ -84,10 +93,15 @@ test-workday: build $(VENV)/.ready
 # Temporal takes long to optimise, so this tests a `dev` build of yoke-fleet.
 test-fleet: build $(VENV)/.ready
 	cargo build $(TEST_FLAGS) --all-targets
-	@scripts/install-temporal.sh $(TARGET)/temporal
+	@scripts/install-from-conda.sh temporal temporalio-cli $(TARGET)/temporal
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r tests/fleet/requirements.txt
 	PATH="$(TARGET)/temporal/bin:$$PATH" YOKE_BIN=$(YOKE) \
 		YOKE_FLEET_BIN=$(TARGET)/debug/yoke-fleet $(VENV)/bin/pytest -q tests/fleet
+
+# Each API of a real llama-server. Apart from `test`, since the server and the model are gigabytes.
+test-llama-server: build $(VENV)/.ready
+	@scripts/install-from-conda.sh llama-server 'llama.cpp=*=cpu*' $(TARGET)/llama
+	PATH="$(TARGET)/llama/bin:$$PATH" YOKE_BIN=$(YOKE) $(VENV)/bin/pytest -q tests/llama_server
 
 # That programs written against the release still compile. Apart from `test`, since it builds that too.
 test-api:

@@ -27,7 +27,7 @@ def serve(yoke):
         service = kind()
         service.script.extend(script)
         stack.enter_context(service.running())
-        yoke.env[service.key_variable] = KEY
+        yoke.env |= {service.key_variable: KEY, "AWS_REGION": "us-east-1"}
         started.append(service)
         return service
 

@@ -343,6 +343,7 @@ class Responses(Service):
             place = {"output_index": len(output), "item_id": item["id"]}
             output.append({**item, **finished})
             events.append({"type": "output_item.added", "item": item, **place})
+            place |= {"summary_index": 0, "content_index": 0}
             events.extend({"type": kind, "delta": piece, **place} for piece in pieces(streamed))
             events.append({"type": "output_item.done", "item": output[-1], **place})
 

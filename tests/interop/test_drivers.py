@@ -7,6 +7,7 @@ import zlib
 from itertools import pairwise, permutations
 
 import pytest
+from bedrock_service import Bedrock
 from harness import QUESTION, WEATHER, call, jsonl, message, parts_of, read_records, result, text
 from sdk_types import Rejected
 from services import (
@@ -36,10 +37,10 @@ RESULTS = ["Cloudy, 59 degrees fahrenheit.", "59 fahrenheit is 15 celsius."]
 ANSWER = Turn("It is 15 °C and cloudy.", thought="I know it now.")
 SCRIPT = [Turn(calls=[SEARCH], thought="First search."), Turn(calls=[CONVERT]), ANSWER]
 
-ALL = DRIVERS + PRESETS
+ALL = [*DRIVERS, *PRESETS, Bedrock]
 # Raw completion has one call a turn, and no pictures.
 NATIVE = [kind for kind in ALL if kind is not Completions]
-SIGNING = [Responses, Anthropic, Gemini, OpenRouter]
+SIGNING = [Responses, Anthropic, Gemini, OpenRouter, Bedrock]
 
 SCHEMA = {
     "type": "object",
@@ -305,6 +306,11 @@ def drop(field, index):
 
 
 BREAKAGES = {
+    Bedrock: [
+        (put("toolConfig", "colour", 1), "Unknown parameter"),
+        (put("signature", "text", "Changed."), "changed"),
+        (drop("messages", 1), "must alternate"),
+    ],
     Chat: [
         (put("model", "colour", 1), "unknown field"),
         (put("tool_call_id", "is_error", True), "unknown field"),
@@ -352,7 +358,7 @@ BREAKAGES = {
 }
 
 
-@pytest.mark.parametrize("kind", ALL)
+@pytest.mark.parametrize("kind", BREAKAGES)
 def test_the_mocks_refuse_broken_requests(yoke, serve, kind):
     service = serve(kind, *SCRIPT)
     answer(yoke, service, QUESTION)

@@ -307,6 +307,11 @@ impl Agent {
         llm::propose(&mut self.0, state, sink);
     }
 
+    /// The request that [`propose`](Self::propose) would send.
+    pub fn next_request(&mut self, state: &State) -> Result<Request> {
+        llm::next_request(&mut self.0, state)
+    }
+
     /// The request for what the model sees of `state`, after `system` and with `tools` on offer.
     pub fn request(&self, state: &State, system: &str, tools: Vec<ToolSpec>) -> Request {
         llm::request(&self.0, state, system, tools)

@@ -3,7 +3,7 @@
 use crate::settings::Settings;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use yoke_model::{Catalog, Device, Keys, Model, Price};
+use yoke_model::{Catalog, Device, Keys, Model};
 use yoke_sys::read_user_file;
 use yoke_tools::Workspace;
 use yoke_transcript::{Error, Result};
@@ -27,7 +27,7 @@ impl Drivers {
         let catalog = self.catalog_for(name, settings, workspace)?;
         let name = catalog.resolve(name);
         tracing::debug!(device = name, "opening a device");
-        let price = Price::of(name, &settings.prices);
+        let price = settings.price_of(name);
         if price.is_none() && settings.budget.max_cost.is_some() {
             return Err(unknown_price(name));
         }
@@ -40,6 +40,7 @@ impl Drivers {
         let mut model = Model::new(device);
         model.protocol = settings.protocol;
         model.retries = settings.retries;
+        model.patience = settings.patience();
         model.price = price;
         model.examples = settings.examples.as_deref().map(read_user_file).transpose()?;
         Ok(model)

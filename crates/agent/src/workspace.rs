@@ -11,7 +11,7 @@ use yoke_transcript::{Error, Result};
 
 /// Keys of providers that have no preset. No tool gets them.
 const OTHER_KEYS: &[&str] =
-    &["HF_TOKEN", "GOOGLE_API_KEY", "AZURE_OPENAI_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
+    &["HF_TOKEN", "GOOGLE_API_KEY", "AZURE_OPENAI_AD_TOKEN", "ANTHROPIC_AUTH_TOKEN"];
 
 pub fn workspace_for(settings: &Settings, tools: &Toolbox, folders: &Folders) -> Result<Workspace> {
     let mut workspace =

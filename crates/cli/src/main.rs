@@ -5,6 +5,7 @@ mod asking;
 mod chat;
 mod commands;
 mod conversations;
+mod first_device;
 mod input;
 mod logging;
 mod options;

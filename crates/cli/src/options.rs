@@ -7,6 +7,8 @@ use std::path::PathBuf;
 use yoke_agent::transcript::{Context, Error, Result};
 use yoke_agent::{Settings, Sources};
 
+pub const PROTOCOLS: [&str; 4] = ["native", "react", "react-input", "json"];
+
 /// The flags of every command that reads settings.
 #[derive(Args, Default)]
 #[command(next_help_heading = "Settings")]
@@ -72,7 +74,7 @@ pub struct Options {
     #[arg(long, value_name = "DEVICE")]
     fallback_device: Option<String>,
     /// How calls are written
-    #[arg(long, value_parser = ["native", "react", "react-input", "json"])]
+    #[arg(long, value_parser = PROTOCOLS)]
     protocol: Option<String>,
     /// Your own worked examples for a text protocol
     #[arg(long, value_name = "FILE")]
@@ -83,7 +85,7 @@ pub struct Options {
     /// The answer must be one JSON value that fits this JSON Schema
     #[arg(long, value_name = "FILE")]
     schema: Option<String>,
-    /// How hard to think: none, low, medium or high
+    /// How hard to think: none, minimal, low, medium, high, xhigh or max
     #[arg(long, value_name = "LEVEL")]
     reasoning_effort: Option<String>,
     #[command(flatten)]
@@ -154,6 +156,12 @@ macro_rules! keys {
 impl Layers {
     pub fn load(&self, context: Option<&Context>) -> Result<Settings> {
         Settings::load(&self.sources(Vec::new()), context)
+    }
+
+    /// The settings, with these keys set by flags of the command's own.
+    pub fn load_with(&self, flags: &[(&str, &Option<String>)]) -> Result<Settings> {
+        let keys = flags.iter().map(|(key, flag)| (key.to_string(), serde_json::json!(flag)));
+        Settings::load(&self.sources(keys.collect()), None)
     }
 
     fn sources(&self, mut flags: Keys) -> Sources {

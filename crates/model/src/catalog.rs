@@ -1,11 +1,15 @@
 //! From a device's name to the device.
 
+use crate::cloud::{self, Machine};
+use crate::credentials::{Credentials, WITHHELD};
 use crate::device::Device;
+use crate::endpoint::{BaseUrl, Endpoint};
+use crate::facts::{Maker, ModelFacts};
 use crate::fixture::Fixture;
-use crate::keys::{self, Keys};
+use crate::keys::Keys;
 use crate::preset::{Driver, Preset, Timeouts, seconds};
 use crate::program::Program;
-use crate::wire::device::{Endpoint, HttpDevice};
+use crate::wire::device::HttpDevice;
 use serde::{Deserialize, Deserializer, de};
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -69,6 +73,10 @@ pub struct Catalog {
     pub keys: Keys,
     /// Variables for a `program` device and for a key command.
     pub helper_env: Vec<(std::ffi::OsString, std::ffi::OsString)>,
+    /// The user's facts about models, by `PRESET/MODEL` or `PRESET/*`.
+    pub models: BTreeMap<String, ModelFacts>,
+    /// A device is opened only to [preview](Device::preview) requests, so it gets no key.
+    pub is_dry_run: bool,
 }
 
 impl Catalog {
@@ -97,20 +105,12 @@ impl Catalog {
 
     /// The URL that a preset's requests go to.
     pub fn url_of(&self, preset: &Preset) -> String {
+        self.base_url_of(preset).join("")
+    }
+
+    fn base_url_of(&self, preset: &Preset) -> BaseUrl {
         let named = self.base_url.clone().or_else(|| env(preset.base_url_env.as_deref()?));
-        let url = named.as_deref().unwrap_or(&preset.base_url).trim().trim_end_matches('/');
-        // These drivers add the version themselves, and users often have it in the URL.
-        let bare = ["/v1", "/v1beta", "/api"]
-            .iter()
-            .find_map(|version| url.strip_suffix(version))
-            .unwrap_or(url);
-        match preset.driver {
-            Driver::Ollama if !bare.contains("://") => {
-                format!("http://{bare}{}", if bare.contains(':') { "" } else { ":11434" })
-            }
-            Driver::Ollama | Driver::Anthropic | Driver::Gemini => bare.into(),
-            _ => url.into(),
-        }
+        BaseUrl::new(named.as_deref().unwrap_or(&preset.base_url), preset.driver)
     }
 
     /// Opens any device but `local/…`, which is in the crate `yoke-local`.
@@ -131,9 +131,7 @@ impl Catalog {
             }
             ("local", _) => Err(Error::usage("this build has no local models")
                 .hint("build with the `local` feature, or name another device with -d")),
-            (_, Some(preset)) => {
-                Ok(Box::new(HttpDevice::new(self.endpoint(name, model, preset)?)?))
-            }
+            (_, Some(preset)) => Ok(Box::new(self.open_server(name, model, preset)?)),
             (_, None) => {
                 let known = ["local", "fixture", "program"]
                     .into_iter()
@@ -149,42 +147,101 @@ impl Catalog {
         }
     }
 
-    fn endpoint(&self, name: &str, model: &str, mut preset: Preset) -> Result<Endpoint> {
-        let url = self.url_of(&preset);
-        if !url.starts_with("http://") && !url.starts_with("https://") {
-            let message = format!("the base URL of {name} does not start with http:// or https://");
-            return Err(
-                Error::usage(message).hint("pass one such as --base-url http://localhost:8080/v1")
-            );
-        }
-        let is_custom = url != preset.base_url.trim_end_matches('/');
-        let key = self.key_for(&preset)?;
-        let needs_key = !is_custom && !preset.key_optional;
-        if let Some(variable) = &preset.key_env
-            && needs_key
-            && key.is_none()
-        {
-            return Err(Error::usage(format!("{name} needs an API key"))
-                .hint(format!("set {variable} or `key_command`; -d local/default needs no key")));
-        }
-        preset.no_stop &= !is_custom;
-        preset.window = self.window.or(preset.window);
-        Ok(Endpoint {
+    fn open_server(&self, name: &str, model: &str, preset: Preset) -> Result<HttpDevice> {
+        let url = self.base_url_of(&preset);
+        let is_users_url = url != BaseUrl::new(&preset.base_url, preset.driver);
+        let mut endpoint = Endpoint {
             name: name.into(),
             model: model.into(),
             url,
-            key,
             preset,
+            facts: ModelFacts::of(name, &self.models),
+            maker: Maker::of(name),
             timeouts: self.timeouts,
-        })
+        };
+        let in_settings = ModelFacts::in_table(name, &self.models);
+        let preset = &mut endpoint.preset;
+        preset.window =
+            self.window.or(in_settings.window).or(preset.window).or(endpoint.facts.window);
+        adapt_preset(&mut endpoint, is_users_url);
+        if let Some(driver) = in_settings.api {
+            endpoint.preset.driver = driver;
+        }
+        let machine = Machine { keys: self.keys.clone(), helper_env: self.helper_env.clone() };
+        let cloud = endpoint.preset.cloud;
+        let chain =
+            cloud.map(|cloud| cloud::locate(cloud, &mut endpoint, machine.clone())).transpose()?;
+        check_url(&endpoint)?;
+        let preset = &endpoint.preset;
+        let credentials = match (self.key_for(preset, machine)?, chain, &preset.key_env) {
+            (Some(key), ..) => key,
+            (None, Some(chain), _) => Credentials::Cloud(chain),
+            (None, None, Some(variable)) if !is_users_url && !preset.key_optional => {
+                if !self.is_dry_run {
+                    return Err(missing_key(name, variable));
+                }
+                Credentials::Variable { name: variable.clone(), key: WITHHELD.into() }
+            }
+            (None, None, _) => Credentials::None,
+        };
+        HttpDevice::new(endpoint, credentials)
     }
 
-    fn key_for(&self, preset: &Preset) -> Result<Option<String>> {
-        if let Some(key) = preset.key_env.as_deref().and_then(|name| self.keys.get(name)) {
-            return Ok(Some(key.trim().into()));
+    fn key_for(&self, preset: &Preset, machine: Machine) -> Result<Option<Credentials>> {
+        if let Some(name) = &preset.key_env
+            && let Some(key) = self.keys.get(name)
+        {
+            return Ok(Some(Credentials::Variable { name: name.clone(), key: key.trim().into() }));
         }
-        let command =
+        let words =
             if preset.key_command.is_empty() { &self.key_command } else { &preset.key_command };
-        keys::from_command(command, &self.helper_env)
+        if words.is_empty() {
+            return Ok(None);
+        }
+        if self.is_dry_run {
+            let key = WITHHELD.into();
+            return Ok(Some(Credentials::Command { words: words.clone(), machine, key }));
+        }
+        Credentials::from_command(words.clone(), machine).map(Some)
     }
+}
+
+/// Makes the preset hold for this model, and for a URL that may be another server's.
+fn adapt_preset(endpoint: &mut Endpoint, is_users_url: bool) {
+    let Endpoint { preset, facts, url, .. } = endpoint;
+    if is_users_url {
+        preset.no_stop = false;
+        preset.has_responses = false;
+        preset.cache_key &= facts.window.is_some();
+        // OpenRouter is often reached through the `openai` preset.
+        preset.cache_markers |= url.host().as_deref() == Some("openrouter.ai");
+    }
+    if preset.has_responses && facts.api == Some(Driver::Responses) {
+        preset.driver = Driver::Responses;
+    }
+    if let Some(field) = &facts.echo_reasoning {
+        preset.echo_reasoning = Some(field.clone());
+    }
+    preset.cache_markers &= endpoint.maker == Some(Maker::Anthropic);
+}
+
+fn check_url(endpoint: &Endpoint) -> Result<()> {
+    let Endpoint { name, url, .. } = endpoint;
+    let problem = if !url.stem.starts_with("http://") && !url.stem.starts_with("https://") {
+        "does not start with http:// or https://".into()
+    } else if let Err(cause) = url::Url::parse(&url.stem) {
+        format!("is not valid: {cause}")
+    } else {
+        return Ok(());
+    };
+    let variable = endpoint.preset.base_url_env.as_ref().map(|name| format!(", or correct {name}"));
+    Err(Error::usage(format!("the base URL of {name} {problem}")).hint(format!(
+        "pass one such as --base-url http://localhost:8080/v1{}",
+        variable.unwrap_or_default()
+    )))
+}
+
+fn missing_key(device: &str, variable: &str) -> Error {
+    Error::usage(format!("{device} needs an API key"))
+        .hint(format!("set {variable} or `key_command`; -d local/default needs no key"))
 }

@@ -20,6 +20,12 @@ pub trait Device: Send {
         None
     }
 
+    /// The `url`, `headers` and `body` that it would send, without any key; nothing if it sends none.
+    /// `sink` hears of what had to change in the request.
+    fn preview(&mut self, _request: &Request, _sink: Sink<'_>) -> Option<Value> {
+        None
+    }
+
     /// Whether it knows tools at all. A base model does not, and gets them by the `react` protocol.
     fn has_native_calls(&self) -> bool {
         true
@@ -63,6 +69,10 @@ impl Request {
         let messages = yoke_transcript::pair_up(messages.into_iter().map(Into::into));
         let is_turn = |message: &&Arc<Message>| message.role == yoke_transcript::Role::Assistant;
         Self { turns_taken: messages.iter().filter(is_turn).count(), messages, ..Self::default() }
+    }
+
+    pub(crate) fn has_pictures(&self) -> bool {
+        self.messages.iter().any(|message| message.has_pictures())
     }
 
     /// The messages as one text, for a model with no chat template. A lone prompt stays as it is.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fmt;
 use std::process::Command;
 use std::time::Duration;
 use yoke_sys::child;
@@ -9,7 +10,6 @@ use yoke_transcript::{Error, Interrupt, Result};
 
 /// A password manager may wait for a person to unlock it.
 const COMMAND_TIME_LIMIT: Duration = Duration::from_secs(120);
-use std::fmt;
 
 /// Providers' keys, by the name of the variable that a preset reads, such as `OPENAI_API_KEY`.
 #[derive(Clone, Default)]
@@ -37,6 +37,14 @@ impl Keys {
             None => yoke_sys::env(name),
         }
     }
+
+    pub(crate) fn all(&self) -> impl Iterator<Item = (String, String)> {
+        let as_text = |(name, value): (OsString, OsString)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        };
+        let of_process = || std::env::vars_os().filter_map(as_text).collect();
+        self.given.clone().unwrap_or_else(of_process).into_iter()
+    }
 }
 
 /// Shows only the names, so that no key reaches a log.
@@ -46,14 +54,10 @@ impl fmt::Debug for Keys {
     }
 }
 
-/// The first line that a `key_command` prints; nothing if there is no command.
-pub(crate) fn from_command(
-    words: &[String],
-    env: &[(OsString, OsString)],
-) -> Result<Option<String>> {
-    let Some((program, arguments)) = words.split_first() else { return Ok(None) };
-    let mut command = Command::new(program);
-    command.args(arguments).envs(env.iter().cloned());
+/// The first line that a `key_command` prints.
+pub(crate) fn from_command(words: &[String], env: &[(OsString, OsString)]) -> Result<String> {
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]).envs(env.iter().cloned());
     let failed =
         |cause: &str| Error::usage(format!("`key_command` failed: {cause}")).hint("run it by hand");
     let run = child::capture(command, &[], COMMAND_TIME_LIMIT, &Interrupt::default())
@@ -63,7 +67,7 @@ pub(crate) fn from_command(
         return Err(failed("it did not exit with 0"));
     }
     match String::from_utf8_lossy(&run.stdout).lines().next().map(str::trim) {
-        Some(key) if !key.is_empty() => Ok(Some(key.into())),
+        Some(key) if !key.is_empty() => Ok(key.into()),
         _ => Err(failed("it printed nothing")),
     }
 }

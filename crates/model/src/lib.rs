@@ -15,8 +15,12 @@
 //! ```
 
 mod catalog;
+mod cloud;
+mod credentials;
 mod device;
+mod endpoint;
 pub mod exchange;
+mod facts;
 mod fixture;
 mod keys;
 mod local;
@@ -25,15 +29,17 @@ mod preset;
 mod price;
 mod program;
 mod protocol;
+mod retries;
 mod wire;
 
 pub use catalog::{Catalog, DeviceEntry};
 pub use device::{Choices, Device, Request, Sampling, Sink, from_fn};
+pub use facts::{ModelFacts, Parameter, Thinking};
 pub use fixture::Fixture;
 pub use keys::Keys;
 pub use local::LocalOptions;
 pub use model::Model;
-pub use preset::{Driver, Preset, Timeouts};
+pub use preset::{Cloud, Driver, Preset, Timeouts};
 pub use price::Price;
 pub use protocol::kind::Protocol;
 pub use protocol::scan::held_back;

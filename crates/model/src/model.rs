@@ -1,12 +1,10 @@
 //! One model turn, with what is the same for every device.
 
 use crate::protocol::{self, kind::Protocol};
+use crate::retries::Retries;
 use crate::{Device, Price, Request, Sink};
 use std::time::{Duration, Instant};
 use yoke_transcript::{Error, ErrorKind, Fold, Message, Meta, Record, Result, StreamEvent};
-
-/// A server that asks for a longer wait than this is not waited for.
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
 /// A device with its protocol, retries, price and fallback.
 #[non_exhaustive]
@@ -18,6 +16,9 @@ pub struct Model {
     pub examples: Option<String>,
     /// How often a passing fault is retried.
     pub retries: u32,
+    /// How long in all an overload or a rate limit is waited out, however many retries that takes.
+    /// A model that has a fallback does not wait.
+    pub patience: Duration,
     /// What the device's tokens cost.
     pub price: Option<Price>,
     /// Takes a turn that this model failed.
@@ -38,6 +39,7 @@ impl Model {
             protocol: Protocol::Native,
             examples: None,
             retries: 3,
+            patience: Duration::ZERO,
             price: None,
             fallback: None,
         }
@@ -59,6 +61,12 @@ impl Model {
         }
         sink(StreamEvent::End { meta: meta.map(Box::new) });
         Ok(())
+    }
+
+    /// What [`Device::preview`] shows of a turn, under this model's protocol.
+    pub fn preview(&mut self, request: &Request, sink: Sink<'_>) -> Option<serde_json::Value> {
+        let protocol = self.protocol.for_device(self.device.has_native_calls(), request);
+        self.device.preview(&protocol.render(request, self.examples.as_deref()), sink)
     }
 
     /// One whole turn.
@@ -85,7 +93,8 @@ impl Model {
     }
 
     fn reply_with_retries(&mut self, request: &Request, sink: Sink<'_>) -> Result<Option<Meta>> {
-        let mut attempt = 0;
+        let patience = if self.fallback.is_some() { Duration::ZERO } else { self.patience };
+        let mut retries = Retries::new(self.retries, patience);
         let mut meta = loop {
             request.interrupt.check()?;
             let examples = self.examples.as_deref();
@@ -94,25 +103,8 @@ impl Model {
                     Ok(meta) => break meta,
                     Err(error) => error,
                 };
-            let ErrorKind::Transient { wait } = error.kind() else { return Err(error) };
-            let wait = wait.unwrap_or_else(|| backoff(attempt));
-            attempt += 1;
-            if wait > LONGEST_WAIT {
-                let hint = format!(
-                    "the server asks for a wait of {} s; continue the run then",
-                    wait.as_secs()
-                );
-                return Err(error.into_outage().hint(hint));
-            } else if attempt > self.retries {
-                return Err(error.into_outage());
-            }
-            let cause = error.message();
-            let seconds = wait.as_secs_f64();
-            let most = self.retries;
-            tracing::info!(attempt, code = %error.code(), "retrying: {cause}");
-            sink(StreamEvent::Retry {
-                message: format!("{cause}; retry {attempt} of {most} in {seconds:.1} s"),
-            });
+            let (wait, message) = retries.after(error)?;
+            sink(StreamEvent::Retry { message });
             request.interrupt.sleep(wait)?;
         };
         if let Some(meta) = &mut meta
@@ -123,9 +115,4 @@ impl Model {
         }
         Ok(meta)
     }
-}
-
-fn backoff(attempt: u32) -> Duration {
-    let seconds = (0.5 * 2_f64.powi(attempt.min(8) as i32)).min(8.0);
-    Duration::from_secs_f64(seconds * (0.75 + fastrand::f64() / 4.0))
 }

@@ -23,6 +23,21 @@ pub enum Driver {
     Ollama,
     /// Raw text completion.
     Completions,
+    /// Amazon Bedrock's Converse.
+    Bedrock,
+}
+
+/// A cloud, which has its own form of URL and its own chain of credentials.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Cloud {
+    /// Amazon Bedrock.
+    Aws,
+    /// Azure OpenAI.
+    Azure,
+    /// Google's Vertex AI.
+    Google,
 }
 
 /// A server: its API, where it is, and its quirks.
@@ -42,6 +57,20 @@ pub struct Preset {
     pub key_command: Vec<String>,
     /// The server works without a key.
     pub key_optional: bool,
+    /// The header that holds the bare key, in place of the API's own.
+    pub key_header: Option<String>,
+    /// The cloud whose credentials are used if there is no key.
+    pub cloud: Option<Cloud>,
+    /// The cloud's region, in place of its variables.
+    pub region: Option<String>,
+    /// The regions that are known to exist.
+    pub regions: Vec<String>,
+    /// Google's project, in place of its variables.
+    pub project: Option<String>,
+    /// The model that is offered to a new user who has this server's key.
+    pub default_model: Option<String>,
+    /// The server at `base_url` also has the Responses API, for the models that need it.
+    pub has_responses: bool,
     /// The context window in tokens.
     pub window: Option<u64>,
     /// The field for the output limit, if it is not `max_tokens`.
@@ -50,6 +79,14 @@ pub struct Preset {
     pub seed_field: Option<String>,
     /// The field in which the server wants its reasoning back.
     pub echo_reasoning: Option<String>,
+    /// The server caches Claude's prompts only as far as a `cache_control` on a block.
+    pub cache_markers: bool,
+    /// The server takes a `prompt_cache_key`.
+    pub cache_key: bool,
+    /// The server takes the effort as `reasoning.effort`.
+    pub nested_effort: bool,
+    /// The server refuses `eager_input_streaming` on a tool.
+    pub no_eager_input: bool,
     /// The server refuses `stream_options`.
     pub no_stream_options: bool,
     /// The server at `base_url` refuses stop strings.
@@ -79,13 +116,15 @@ pub struct Preset {
 pub struct Timeouts {
     /// For the first token; a local server may read a long prompt slowly.
     pub first_token: f64,
-    /// Between tokens. Keep-alive pings do not count.
+    /// For any sign of life after that. Pings alone keep a reply going for as long as `first_token`.
     pub idle: f64,
+    /// In all, for a server that is overloaded or limits the rate.
+    pub overload: f64,
 }
 
 impl Default for Timeouts {
     fn default() -> Self {
-        Self { first_token: 600.0, idle: 120.0 }
+        Self { first_token: 600.0, idle: 300.0, overload: 600.0 }
     }
 }
 

@@ -29,16 +29,21 @@ pub fn builder() -> reqwest::ClientBuilder {
 }
 
 impl Client {
-    /// A client for an API at `url`. It follows no redirect.
+    /// A client for an API at `url`. It follows no redirect, and reaches this machine without a proxy.
     pub fn for_api(url: &str) -> Result<Self> {
-        static PLAIN: OnceLock<reqwest::Client> = OnceLock::new();
-        static SECURE: OnceLock<reqwest::Client> = OnceLock::new();
-        if url.starts_with("http://") {
+        static POOLS: [[OnceLock<reqwest::Client>; 2]; 2] =
+            [const { [const { OnceLock::new() }; 2] }; 2];
+        let is_plain = url.starts_with("http://");
+        let is_direct = is_this_machine(url);
+        let mut builder = builder();
+        if is_plain {
             // Reading the system's certificates would be most of the start-up time.
-            Self::shared(&PLAIN, builder().tls_certs_only([]))
-        } else {
-            Self::shared(&SECURE, builder())
+            builder = builder.tls_certs_only([]);
         }
+        if is_direct {
+            builder = builder.no_proxy();
+        }
+        Self::shared(&POOLS[usize::from(is_plain)][usize::from(is_direct)], builder)
     }
 
     /// A client that follows redirects, without the `Authorization` header if the host changes.
@@ -73,7 +78,10 @@ impl Client {
         deadline: Instant,
         interrupt: &Interrupt,
     ) -> Result<Response<'_>> {
+        let has_content_type =
+            headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type"));
         let mut request = match body {
+            Some(body) if has_content_type => self.client.post(url).body(body),
             Some(body) => {
                 self.client.post(url).header("content-type", "application/json").body(body)
             }
@@ -86,6 +94,16 @@ impl Client {
         let response = sent.map_err(|error| unreachable_server(url, error))?;
         tracing::debug!(url = without_secrets(url), status = response.status().as_u16(), "reply");
         Ok(Response { interrupt: interrupt.clone(), response, client: PhantomData })
+    }
+}
+
+/// A proxy would take such a host for its own. Ollama's users often name the unspecified address.
+fn is_this_machine(url: &str) -> bool {
+    let Ok(url) = reqwest::Url::parse(url) else { return false };
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    match host.parse::<std::net::IpAddr>() {
+        Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
+        Err(_) => host == "localhost" || host.ends_with(".localhost"),
     }
 }
 

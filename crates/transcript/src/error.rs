@@ -62,10 +62,16 @@ pub enum ErrorCode {
     Quota,
     /// The provider asks for fewer requests.
     RateLimit,
+    /// The provider has no capacity for now.
+    Overloaded,
     /// The provider does not know the model or the path.
     NotFound,
     /// The provider refused the reasoning of earlier turns.
     ReasoningRefused,
+    /// The provider refused a picture.
+    PictureRefused,
+    /// The provider found the model's call invalid, and did not pass it on.
+    InvalidCall,
     /// A hook ended the run.
     Hook,
     /// Any other failure. A code from a later version reads as this.

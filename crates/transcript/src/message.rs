@@ -160,6 +160,9 @@ record_struct! {
         /// The provider refused the reasoning of earlier turns, so the model no longer sees it.
         #[serde(default, skip_serializing_if = "is_default")]
         pub reasoning_refused: bool,
+        /// The provider refused a picture, so the model sees a note in place of each so far.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub pictures_refused: bool,
         /// The stage that wrote this user message. With it, the message is not a new prompt.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub source: Option<String>,
@@ -187,6 +190,34 @@ record_struct! {
 }
 
 impl Message {
+    /// Whether it has a picture, of its own or in a result.
+    pub fn has_pictures(&self) -> bool {
+        let in_results = self.results().flat_map(|result| &result.content);
+        self.content.iter().chain(in_results).any(|part| part.image.is_some())
+    }
+
+    /// Puts another part in the place of each picture.
+    pub fn replace_pictures(&mut self, mut replacement: impl FnMut(&Image) -> Part) {
+        let mut replace = |part: &mut Part| {
+            if let Some(image) = &part.image {
+                *part = replacement(image);
+            }
+        };
+        for part in &mut self.content {
+            replace(part);
+            if let Some(result) = &mut part.function_result {
+                result.content.iter_mut().for_each(&mut replace);
+            }
+        }
+    }
+
+    /// Puts a note in the place of each picture, as after [`Meta::pictures_refused`].
+    pub fn drop_refused_pictures(&mut self) {
+        self.replace_pictures(|_| {
+            Part::text("[A picture is left out here: the provider refused it.]")
+        });
+    }
+
     /// A message with the given parts.
     pub fn new(role: Role, content: Vec<Part>) -> Self {
         Self { role, content, ..Self::default() }

@@ -124,6 +124,16 @@ impl View {
         }
     }
 
+    /// Puts a note in the place of each picture so far.
+    pub fn drop_pictures(&mut self) {
+        for slot in self.slots.values_mut() {
+            let messages = slot.message.iter_mut().chain(&mut slot.after);
+            for message in messages.filter(|message| message.has_pictures()) {
+                Arc::make_mut(message).drop_refused_pictures();
+            }
+        }
+    }
+
     /// Takes out one message that the model has not seen.
     pub fn withhold(&mut self, number: usize) {
         if let Some(slot) = self.slots.get_mut(&number) {

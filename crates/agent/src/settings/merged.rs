@@ -110,6 +110,8 @@ impl Merged {
         }
         settings.origin = self.origin;
         settings.origin.names_builtin_tools = self.keys.contains_key("builtin_tools");
+        settings.origin.names_device = self.keys.contains_key("device");
+        settings.origin.names_retries = self.keys.contains_key("retries");
         Ok(settings)
     }
 

@@ -16,15 +16,20 @@ use crate::policy::rules::Rule;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::Duration;
 use tables::{
     Autonomy, Budget, CodeSettings, DeferTools, DelegateSettings, Limits, OnAsk, ReviewSettings,
 };
-use yoke_model::{Catalog, DeviceEntry, LocalOptions, Price, Protocol, Sampling, Timeouts};
+use yoke_model::{
+    Catalog, DeviceEntry, LocalOptions, ModelFacts, Price, Protocol, Sampling, Timeouts,
+};
 use yoke_sys::Folders;
 use yoke_tools::{FetchSettings, McpSettings, ProgramSettings, SandboxSettings};
 use yoke_transcript::RunSettings;
 
 pub(crate) const DEFAULT_TOOLS: [&str; 4] = ["read", "write", "edit", "bash"];
+
+const DEFAULT_RETRIES: u32 = 3;
 
 /// All settings. [`Default`] reads nothing; [`Settings::load`] reads the layers.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -49,7 +54,8 @@ pub struct Settings {
     pub schema: Option<PathBuf>,
     /// The context window in tokens.
     pub window: Option<u64>,
-    /// How often a passing fault of the server is retried.
+    /// How often a passing fault of the server is retried. If this is set, it also bounds the wait
+    /// for a busy server, in place of `timeouts.overload`.
     pub retries: u32,
     /// How much runs without a question.
     pub autonomy: Autonomy,
@@ -85,6 +91,8 @@ pub struct Settings {
     pub devices: BTreeMap<String, DeviceEntry>,
     /// Prices by `DRIVER/MODEL`.
     pub prices: BTreeMap<String, Price>,
+    /// Facts about models, by `DRIVER/MODEL`, which override the catalogue's.
+    pub models: BTreeMap<String, ModelFacts>,
     /// Programs as tools.
     pub tools: BTreeMap<String, ProgramSettings>,
     /// MCP servers.
@@ -118,6 +126,9 @@ pub struct Settings {
     /// The folder that the tools work in.
     #[serde(skip)]
     pub workspace: PathBuf,
+    /// The device is opened without its key, only to preview requests.
+    #[serde(skip)]
+    pub is_dry_run: bool,
     #[serde(skip)]
     pub(crate) origin: Origin,
 }
@@ -135,6 +146,10 @@ pub(crate) struct Origin {
     pub context_change: ContextChange,
     /// Some layer has set `builtin_tools`, so the list is not adapted to the model.
     pub names_builtin_tools: bool,
+    /// Some layer has set `device`.
+    pub names_device: bool,
+    /// Some layer has set `retries`.
+    pub names_retries: bool,
     /// The guards that flags set, now or when the conversation began.
     pub guards: serde_json::Map<String, serde_json::Value>,
     pub warnings: Vec<String>,
@@ -177,7 +192,7 @@ impl Default for Settings {
             system: None,
             schema: None,
             window: None,
-            retries: 3,
+            retries: DEFAULT_RETRIES,
             autonomy: Autonomy::default(),
             approver: None,
             on_ask: OnAsk::default(),
@@ -195,6 +210,7 @@ impl Default for Settings {
             local: LocalOptions::default(),
             devices: BTreeMap::new(),
             prices: BTreeMap::new(),
+            models: BTreeMap::new(),
             tools: BTreeMap::new(),
             mcp: BTreeMap::new(),
             mcp_config: Vec::new(),
@@ -211,6 +227,7 @@ impl Default for Settings {
             hooks: Vec::new(),
             hook_config: Vec::new(),
             workspace: ".".into(),
+            is_dry_run: false,
             origin: Origin::default(),
         }
     }
@@ -246,6 +263,28 @@ impl Settings {
         catalog.key_command = self.key_command.clone();
         catalog.window = self.window;
         catalog.timeouts = self.timeouts;
+        catalog.models = self.models.clone();
+        catalog.is_dry_run = self.is_dry_run;
         catalog
+    }
+
+    /// Whether a file, a variable, a flag or the conversation has chosen the device.
+    pub fn names_device(&self) -> bool {
+        self.origin.names_device
+    }
+
+    /// What the tokens of `DRIVER/MODEL` cost: by `prices`, by `models`, or by the catalogue.
+    pub fn price_of(&self, device: &str) -> Option<Price> {
+        let priced = |(name, facts): (&String, &ModelFacts)| Some((name.clone(), facts.price?));
+        let table = self.models.iter().filter_map(priced).chain(self.prices.clone()).collect();
+        Price::of(device, &table)
+    }
+
+    /// How long a busy server is waited for, past the retries.
+    pub(crate) fn patience(&self) -> Duration {
+        if self.origin.names_retries || self.retries != DEFAULT_RETRIES {
+            return Duration::ZERO;
+        }
+        Duration::try_from_secs_f64(self.timeouts.overload.min(1e9)).unwrap_or_default()
     }
 }

@@ -72,7 +72,7 @@ pub fn propose(conversation: &mut Conversation, state: &State, sink: Sink<'_>) {
     }
 }
 
-fn next_request(conversation: &mut Conversation, state: &State) -> Result<Request> {
+pub fn next_request(conversation: &mut Conversation, state: &State) -> Result<Request> {
     let is_guided = conversation.model()?.device().is_guided();
     if is_guided || state.context().is_none() {
         conversation.load_tools(false)?;

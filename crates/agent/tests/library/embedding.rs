@@ -92,7 +92,7 @@ fn a_providers_error_has_a_code_and_a_status() {
         (429, "insufficient_quota", ErrorCode::Quota),
         (429, "slow down", ErrorCode::RateLimit),
         (404, "no", ErrorCode::NotFound),
-        (503, "busy", ErrorCode::Transient),
+        (503, "busy", ErrorCode::Overloaded),
         (400, "prompt is too long", ErrorCode::Overflow),
         (400, "no", ErrorCode::Failed),
     ];

@@ -14,7 +14,7 @@ mod tty;
 use crate::asking::Prompter;
 use crate::options::Options;
 use crate::terminal::quoted;
-use crate::{conversations, signals, wiring};
+use crate::{conversations, first_device, signals, wiring};
 use editor::Editor;
 use help::as_command;
 use keys::KeyListener;
@@ -104,7 +104,8 @@ impl<'a> Chat<'a> {
             Some(path) if path.exists() => crate::input::state_of(path)?,
             _ => State::default(),
         };
-        let settings = options.load(state.context()).inspect(wiring::warn_of_settings)?;
+        let settings =
+            first_device::load(options, state.context()).inspect(wiring::warn_of_settings)?;
         wiring::warn_of_damage(&state);
         let prompter = Prompter::new(screen.clone());
         let shown = screen.clone();

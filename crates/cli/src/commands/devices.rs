@@ -26,15 +26,23 @@ pub fn run(args: &Listing) -> Result<u8> {
     for (name, preset) in catalog.presets() {
         let url = catalog.url_of(&preset);
         let has_other_way = preset.key_optional
+            || preset.cloud.is_some()
             || url != preset.base_url
             || !preset.key_command.is_empty()
             || !settings.key_command.is_empty();
-        let lacks = if has_other_way {
+        let lacks = if url.is_empty() {
+            preset.base_url_env
+        } else if has_other_way {
             None
         } else {
             preset.key_env.filter(|variable| env(variable).is_none())
         };
-        entries.push(entry(&name, &word(&preset.driver), &without_secrets(&url), lacks));
+        // A cloud's URL is complete only once its region or resource is known.
+        let place = match preset.cloud {
+            Some(_) if url == preset.base_url => "your cloud account".into(),
+            _ => without_secrets(&url),
+        };
+        entries.push(entry(&name, &word(&preset.driver), &place, lacks));
     }
     let aliases =
         settings.devices.iter().filter(|(_, entry)| matches!(entry, DeviceEntry::Alias(_)));

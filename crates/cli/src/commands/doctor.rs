@@ -1,6 +1,6 @@
 //! `yoke doctor`: what this machine enforces, and how this build uses it.
 
-use crate::options::Listing;
+use crate::options::{Listing, PROTOCOLS};
 use crate::terminal::{display, print_json};
 use crate::wiring;
 use serde_json::json;
@@ -9,7 +9,32 @@ use yoke_agent::tools::checkpoint::Store;
 use yoke_agent::tools::sandbox::Level;
 use yoke_sys::Folder;
 
-pub fn run(args: &Listing) -> Result<u8> {
+#[derive(clap::Args)]
+pub struct Args {
+    /// Check this device's key, its model and one call of a tool. That takes two small requests
+    #[arg(short, long, value_name = "DEVICE")]
+    device: Option<String>,
+    /// The URL of the device's API
+    #[arg(long, value_name = "URL", requires = "device")]
+    base_url: Option<String>,
+    /// How calls are written
+    #[arg(long, requires = "device", value_parser = PROTOCOLS)]
+    protocol: Option<String>,
+    #[command(flatten)]
+    listing: Listing,
+}
+
+pub fn run(args: &Args) -> Result<u8> {
+    if args.device.is_none() {
+        return report_on_machine(&args.listing);
+    }
+    let flags =
+        [("device", &args.device), ("base_url", &args.base_url), ("protocol", &args.protocol)];
+    let settings = args.listing.layers.load_with(&flags).inspect(wiring::warn_of_settings)?;
+    super::checkup::run(settings, args.listing.json)
+}
+
+fn report_on_machine(args: &Listing) -> Result<u8> {
     let agent = wiring::agent(args.layers.load(None).inspect(wiring::warn_of_settings)?)?;
     let sandbox = agent.workspace().sandbox_report();
     let level = match sandbox.level {

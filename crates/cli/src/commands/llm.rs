@@ -56,6 +56,9 @@ pub struct Args {
     /// Accepted; JSON is the only encoding
     #[arg(long, value_name = "ENCODING", value_parser = ["json"])]
     output_encoding: Option<String>,
+    /// Print the request as {url, headers, body}, without the key, and send nothing
+    #[arg(long)]
+    dry_run: bool,
     #[command(flatten)]
     prompt_args: PromptArgs,
 }
@@ -106,6 +109,9 @@ impl PromptArgs {
 }
 
 pub fn run(args: &Args) -> Result<u8> {
+    if args.dry_run {
+        return print_request(args).map(|()| 0);
+    }
     let is_typed = args.output_format == Format::Typed;
     let mut stop = None;
     let mut live = progress::live_reply(io::stderr().is_terminal());
@@ -133,6 +139,32 @@ pub fn run(args: &Args) -> Result<u8> {
         Some(stop) if !signals::is_output_closed() => Ok(terminal::report(&stop)),
         _ => Ok(0),
     }
+}
+
+fn print_request(args: &Args) -> Result<()> {
+    let prompt_args = &args.prompt_args;
+    let (state, _) = prompt_args.read(args.input_format)?;
+    let mut settings =
+        prompt_args.options.load(state.context()).inspect(wiring::warn_of_settings)?;
+    settings.is_dry_run = true;
+    settings.fallback_device = None;
+    let device = settings.catalog().resolve(&settings.device).to_string();
+    let sends_nothing = || {
+        Error::usage(format!("{device} sends no request"))
+            .hint("name a server with -d; `yoke template` prints a local model's prompt")
+    };
+    // Opening a local model may start a download.
+    if device.starts_with("local/") {
+        return Err(sends_nothing());
+    }
+    let mut agent = wiring::unattended_agent(settings)?;
+    let request = if prompt_args.agent {
+        agent.next_request(&state)?
+    } else {
+        prompt_args.bare_request(&agent, &state)?
+    };
+    let preview = agent.model()?.preview(&request, &mut |event| progress::show_notice(&event));
+    print_json(&preview.ok_or_else(sends_nothing)?)
 }
 
 fn take_turn(args: &Args, is_live: bool, sink: Sink<'_>) -> Result<()> {

@@ -3,6 +3,7 @@
 mod append;
 mod approve;
 mod audit;
+mod checkup;
 mod codec;
 mod convert;
 mod devices;
@@ -20,6 +21,7 @@ mod llm;
 mod manual;
 mod mcp;
 mod mcp_add;
+mod models;
 mod plan;
 mod replay;
 mod report;
@@ -113,10 +115,12 @@ pub enum Command {
     Init,
     /// List the devices, and what each lacks
     Devices(Listing),
+    /// List and search the hosted models, with their windows and prices
+    Models(models::Args),
     /// Accept the content of this project's yoke.toml
     Trust(trust::Args),
-    /// Report what this machine enforces, and how this build uses it
-    Doctor(Listing),
+    /// Report what this machine enforces, and how this build uses it; or check a device
+    Doctor(doctor::Args),
     /// Make the links `llm` and `chat-codec`
     Link(link::Args),
     #[command(flatten)]
@@ -160,6 +164,7 @@ impl Command {
             Self::List(args) => list::run(&args),
             Self::Fork(args) => fork::run(&args),
             Self::Devices(args) => devices::run(&args),
+            Self::Models(args) => models::run(&args),
             Self::Trust(args) => trust::run(&args),
             Self::Doctor(args) => doctor::run(&args),
             Self::Link(args) => link::run(&args),

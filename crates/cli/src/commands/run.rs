@@ -2,7 +2,7 @@
 
 use crate::options::Options;
 use crate::terminal::{self, quoted, say};
-use crate::{conversations, input, progress, signals, wiring};
+use crate::{conversations, first_device, input, progress, signals, wiring};
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use yoke_agent::transcript::{Context, Error, Message, Part, Result, Role};
@@ -50,15 +50,14 @@ pub fn run(args: &Args) -> Result<u8> {
             Error::usage(problem).hint("give one, as in: yoke run \"What is in this folder?\"")
         );
     }
-    let settings =
-        args.options.load(existing.as_ref().and_then(|transcript| transcript.state().context()))?;
+    let context = existing.as_ref().and_then(|transcript| transcript.state().context());
+    let settings = first_device::load(&args.options, context)?;
     wiring::warn_of_settings(&settings);
     let streams = io::stdout().is_terminal() && !args.json && settings.schema.is_none();
     let mut agent = wiring::agent(settings)?;
     if streams {
         agent = agent.with_listener(progress::live_reply(true));
     }
-    let context = existing.as_ref().and_then(|transcript| transcript.state().context());
     let prompt = task.map(|task| task.into_message(can_open_files(&agent, context))).transpose()?;
     // The model is opened first, so that a wrong device name fails before a transcript is created.
     if prompt.is_some()

@@ -146,7 +146,10 @@ fn passing_faults_are_retried_visibly_and_leave_no_fragment() {
         let mut room = Room::new();
         Mock::scripted(&mut room, vec![fault, text("Working.")]);
         assert_eq!(
-            room.run(&["-c", "timeouts.idle=1"]).exits(0).says("retry 1 of 3").out,
+            room.run(&["-c", "timeouts = { idle = 1, first_token = 2 }"])
+                .exits(0)
+                .says("; retry 1 ")
+                .out,
             "Working.\n"
         );
     }

@@ -7,7 +7,6 @@ use crate::cursor::Stage;
 use crate::format::{Header, RunStatus, Task, TrialOrder, cancellation, question_id};
 use crate::snapshots::Mirror;
 use std::sync::{Arc, Mutex};
-use yoke_agent::model::Price;
 use yoke_agent::tools::{BUILTIN_TOOLS, Toolbox};
 use yoke_agent::transcript::{ErrorKind, Interrupt, Stop};
 use yoke_agent::{
@@ -45,7 +44,7 @@ fn check_trial(order: &TrialOrder, attempt: &Attempt<'_>, settings: &Settings) -
     attempt.task.check_tool_names(&tools)?;
     let catalog = settings.catalog();
     for device in attempt.helper_devices().chain([settings.device.clone()]) {
-        if order.needs_prices && Price::of(catalog.resolve(&device), &settings.prices).is_none() {
+        if order.needs_prices && settings.price_of(catalog.resolve(&device)).is_none() {
             return Err(Error::usage(format!("a budget of dollars needs the price of {device}"))
                 .hint("add it to `prices` in the worker's settings"));
         }

@@ -3,10 +3,14 @@
 use super::api::{Api, Decoder, Exchange, Headers, unfinished};
 use super::history::{HistoryFormat, Rendered};
 use super::json::{
-    answer_schema, count, join_turn, list, non_empty, parameters, present, split_system,
+    answer_schema, count, join_turn, list, mark_for_cache, non_empty, present, split_system,
+    without_nulls,
 };
 use super::names::{Ids, wire_name};
+use super::schemas;
 use crate::device::{Request, Sink};
+use crate::endpoint::Endpoint;
+use crate::facts::Thinking;
 use crate::preset::Preset;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -18,82 +22,113 @@ use yoke_transcript::{
 };
 
 pub(crate) const FORMAT: &str = "anthropic";
+/// For a model whose own limit is not known.
 const DEFAULT_MAX_TOKENS: u64 = 16_384;
+const SMALLEST_BUDGET: u64 = 1024;
+const VERSION: &str = "2026-10-21";
 
 pub(super) const API: Api = Api {
     headers,
-    history: Some(HistoryFormat { field: "messages", has_system_apart: true, add: add_message }),
+    history: Some(HistoryFormat {
+        field: "messages",
+        has_system_apart: |_| true,
+        add: add_message,
+        mark_for_cache,
+    }),
     ..Api::new(exchange)
 };
 
-fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
+fn exchange(endpoint: &Endpoint, request: &Request) -> Exchange {
+    let Endpoint { model, preset, .. } = endpoint;
     let sampling = &request.sampling;
     let (system, _) = split_system(&request.messages);
     let tools = request.tools.iter().map(|tool| definition(tool, preset));
-    let effort = sampling.reasoning_effort.as_deref();
-    let mut output = serde_json::Map::new();
-    if let Some(effort) = effort.filter(|effort| *effort != "none") {
-        output.insert("effort".into(), effort.into());
-    }
-    if let Some(schema) = answer_schema(preset, request) {
-        output
-            .insert("format".into(), json!({"type": "json_schema", "schema": enforceable(schema)}));
-    }
+    let max_tokens = sampling
+        .max_output_tokens
+        .or(endpoint.default_output_limit())
+        .unwrap_or(DEFAULT_MAX_TOKENS);
+    let (thinking, effort) =
+        thinking(endpoint, sampling.reasoning_effort.as_deref(), Some(max_tokens));
+    let schema = answer_schema(endpoint, request).and_then(schemas::for_claude);
+    let format = schema.map(|schema| json!({"type": "json_schema", "schema": schema}));
+    let output = without_nulls(json!({"effort": effort, "format": format}));
     let cached = json!({"type": "ephemeral"});
-    let body = json!({
+    let mut body = json!({
         "model": model,
         "stream": true,
-        "max_tokens": sampling.max_output_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
+        "max_tokens": max_tokens,
         // This marks the end of the request, so no message changes from one request to the next.
-        "cache_control": cached,
+        "cache_control": (!preset.cache_markers).then_some(&cached),
         "system": (!system.is_empty()).then(|| json!([{"type": "text", "text": system, "cache_control": cached}])),
         "tools": non_empty(tools.collect()),
-        "thinking": effort.map(|effort| json!({"type": if effort == "none" { "disabled" } else { "adaptive" }})),
-        "output_config": (!output.is_empty()).then_some(output),
+        "thinking": thinking,
+        "output_config": (output != json!({})).then_some(output),
         "temperature": sampling.temperature,
         "top_p": sampling.top_p,
         "stop_sequences": non_empty(sampling.stop.clone()),
     });
-    Exchange { path: "/v1/messages".into(), body, decoder: Box::<Blocks>::default() }
+    let mut path = "/v1/messages".into();
+    if endpoint.is_vertex() {
+        path = format!("/models/{}:streamRawPredict", endpoint.model_in_path());
+        body["model"] = Value::Null;
+        body["anthropic_version"] =
+            if has_sampling(request) { "vertex-2023-10-16" } else { VERSION }.into();
+    }
+    Exchange { path, body, decoder: Box::<Blocks>::default() }
+}
+
+/// Claude's `thinking` for an effort, and the effort to send beside it.
+pub(super) fn thinking<'a>(
+    endpoint: &Endpoint,
+    effort: Option<&'a str>,
+    max_tokens: Option<u64>,
+) -> (Option<Value>, Option<&'a str>) {
+    let facts = &endpoint.facts;
+    match (effort, facts.thinking) {
+        (None, _) => (None, None),
+        (Some("none"), _) => {
+            (Some(json!({"type": facts.thinking_off.as_deref().unwrap_or("disabled")})), None)
+        }
+        (Some(effort), Some(Thinking::Budget)) => {
+            let wanted = match effort {
+                "minimal" => SMALLEST_BUDGET,
+                "low" => 2048,
+                "medium" => 8192,
+                "high" => 16_384,
+                _ => 32_768,
+            };
+            // The budget is part of the output limit, and must leave room for the reply.
+            let room = max_tokens.unwrap_or(DEFAULT_MAX_TOKENS).saturating_sub(SMALLEST_BUDGET);
+            let budget = Some(wanted.min(room)).filter(|budget| *budget >= SMALLEST_BUDGET);
+            let enabled = |budget| json!({"type": "enabled", "budget_tokens": budget, "display": "summarized"});
+            (budget.map(enabled), None)
+        }
+        (Some(_), _) => (Some(json!({"type": "adaptive", "display": "summarized"})), effort),
+    }
 }
 
 fn definition(tool: &ToolSpec, preset: &Preset) -> Value {
-    let mut schema = parameters(tool, preset.inline_references);
-    // The API refuses these at the root. The gate still checks them.
-    if let Some(root) = schema.as_object_mut() {
-        root.retain(|key, _| !["oneOf", "anyOf", "allOf"].contains(&key.as_str()));
-    }
-    json!({"name": wire_name(&tool.name), "description": tool.description, "input_schema": schema})
+    without_nulls(json!({
+        "name": wire_name(&tool.name),
+        "description": tool.description,
+        "input_schema": schemas::parameters(tool, preset.inline_references),
+        // Without it the server holds back each argument until it is whole, which can take minutes.
+        "eager_input_streaming": (!preset.no_eager_input).then_some(true),
+    }))
+}
+
+fn has_sampling(request: &Request) -> bool {
+    request.sampling.temperature.is_some() || request.sampling.top_p.is_some()
 }
 
 /// The current version refuses sampling settings, so a request with them uses the one before.
 fn headers(key: Option<&str>, request: &Request) -> Headers {
-    let (version, authorisation) = match (request.sampling.temperature, request.sampling.top_p) {
-        (None, None) => ("2026-10-21", key.map(|key| ("authorization", format!("Bearer {key}")))),
-        _ => ("2023-06-01", key.map(|key| ("x-api-key", key.into()))),
+    let (version, authorisation) = if has_sampling(request) {
+        ("2023-06-01", key.map(|key| ("x-api-key", key.into())))
+    } else {
+        (VERSION, key.map(|key| ("authorization", format!("Bearer {key}"))))
     };
     [("anthropic-version", version.into())].into_iter().chain(authorisation).collect()
-}
-
-/// The part of a schema that the API can enforce. The answer is checked against the whole.
-fn enforceable(schema: &Value) -> Value {
-    let Some(fields) = schema.as_object() else { return schema.clone() };
-    let kept = fields.iter().filter_map(|(key, value)| {
-        let value = match (key.as_str(), value) {
-            ("properties" | "$defs" | "definitions", Value::Object(named)) => {
-                named.iter().map(|(name, schema)| (name, enforceable(schema))).collect()
-            }
-            ("anyOf" | "allOf", Value::Array(schemas)) => schemas.iter().map(enforceable).collect(),
-            ("items", schema) => enforceable(schema),
-            ("type" | "required" | "enum" | "const" | "description" | "$ref", value) => {
-                value.clone()
-            }
-            _ => return None,
-        };
-        Some((key.as_str(), value))
-    });
-    kept.chain((schema["type"] == "object").then(|| ("additionalProperties", false.into())))
-        .collect()
 }
 
 /// The messages as the API's turns.
@@ -106,7 +141,7 @@ pub(crate) fn messages(history: &[Arc<Message>]) -> Vec<Value> {
     turns
 }
 
-fn add_message(rendered: &mut Rendered, message: &Message, _: &Preset) {
+fn add_message(rendered: &mut Rendered, message: &Message, _: &Endpoint) {
     let blocks = blocks_of(message, &mut rendered.ids);
     rendered.push_turn(role_of(message), &blocks);
 }
@@ -174,6 +209,8 @@ struct Blocks {
     open: BTreeMap<u64, (Value, String)>,
     usage: serde_json::Map<String, Value>,
     stop_reason: Option<String>,
+    /// What the server says of a refusal.
+    stop_details: Vec<String>,
 }
 
 impl Blocks {
@@ -225,6 +262,10 @@ impl Decoder for Blocks {
         );
         if let Some(reason) = present(&delta["stop_reason"]).or(present(&event["stop_reason"])) {
             self.stop_reason = Some(reason.into());
+            let details = delta.get("stop_details").unwrap_or(&event["stop_details"]);
+            let words =
+                [&details["category"], &details["explanation"]].into_iter().filter_map(present);
+            self.stop_details = words.map(String::from).collect();
         }
         match event["type"].as_str().unwrap_or_default() {
             "content_block_start" => {
@@ -261,7 +302,9 @@ impl Decoder for Blocks {
             "tool_use" => "tool_calls",
             "end_turn" | "stop_sequence" => "stop",
             "refusal" => {
-                return Err(Error::failed("the model refused to go on")
+                let details = self.stop_details.iter().map(|detail| format!(": {detail}"));
+                let details: String = details.collect();
+                return Err(Error::failed(format!("the model refused to go on{details}"))
                     .hint("reword the task, or use another model"));
             }
             "schema_enforcement_failed" => {

@@ -1,8 +1,9 @@
 //! What a driver is made of.
 
+use super::frames::Framing;
 use super::history::HistoryFormat;
 use crate::device::{Request, Sink};
-use crate::preset::Preset;
+use crate::endpoint::Endpoint;
 use serde_json::Value;
 use yoke_net::http::transient;
 use yoke_transcript::{Error, Meta, Result};
@@ -12,24 +13,26 @@ pub type Headers = Vec<(&'static str, String)>;
 /// All that differs between two APIs.
 pub struct Api {
     /// Renders a request for a model.
-    pub exchange: fn(&str, &Preset, &Request) -> Exchange,
+    pub exchange: fn(&Endpoint, &Request) -> Exchange,
     /// The headers of a request, given the key.
     pub headers: fn(Option<&str>, &Request) -> Headers,
     /// Set if `exchange` leaves the messages out, so that they are rendered only once each.
     pub history: Option<HistoryFormat>,
-    /// The reply is one JSON object a line, and not server-sent events.
-    pub streams_lines: bool,
+    pub framing: Framing,
+    /// The server is silent while the model writes a call, however long that is.
+    pub holds_back_calls: bool,
     pub has_native_calls: bool,
 }
 
 impl Api {
     /// The most common choices.
-    pub const fn new(exchange: fn(&str, &Preset, &Request) -> Exchange) -> Self {
+    pub const fn new(exchange: fn(&Endpoint, &Request) -> Exchange) -> Self {
         Self {
             exchange,
             headers: bearer,
             history: None,
-            streams_lines: false,
+            framing: Framing::ServerSentEvents,
+            holds_back_calls: false,
             has_native_calls: true,
         }
     }

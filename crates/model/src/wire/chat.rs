@@ -3,19 +3,28 @@
 use super::api::{Api, Exchange};
 use super::chat_reply::{CALL_FIELDS, ChatDecoder, MESSAGE_FIELDS};
 use super::history::{HistoryFormat, Rendered};
-use super::json::{answer_schema, non_empty, parameters};
+use super::json::{cache_key, mark_for_cache, non_empty, object_schema};
 use super::names::{Ids, wire_name};
+use super::schemas::{is_strict, parameters};
 use crate::device::Request;
+use crate::endpoint::Endpoint;
+use crate::facts::Thinking;
 use crate::preset::Preset;
 use serde_json::{Value, json};
 use yoke_transcript::{CallResult, Image, Message, Part, Role};
 
 pub(super) const API: Api = Api {
-    history: Some(HistoryFormat { field: "messages", has_system_apart: false, add: add_message }),
+    history: Some(HistoryFormat {
+        field: "messages",
+        has_system_apart: |_| false,
+        add: add_message,
+        mark_for_cache,
+    }),
     ..Api::new(exchange)
 };
 
-fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
+fn exchange(endpoint: &Endpoint, request: &Request) -> Exchange {
+    let Endpoint { model, preset, .. } = endpoint;
     let sampling = &request.sampling;
     let mut body = json!({
         "model": model,
@@ -24,17 +33,28 @@ fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
         "tools": tools(preset, request),
         "temperature": sampling.temperature,
         "top_p": sampling.top_p,
-        "reasoning_effort": sampling.reasoning_effort,
+        "prompt_cache_key": preset.cache_key.then(|| cache_key(request)),
         "stop": non_empty(sampling.stop.iter().take(if preset.no_stop { 0 } else { 4 }).cloned().collect()),
     });
     body[preset.max_tokens_field.as_deref().unwrap_or("max_tokens")] =
         sampling.max_output_tokens.into();
     body[preset.seed_field.as_deref().unwrap_or("seed")] = sampling.seed.into();
-    if let Some(schema) = answer_schema(preset, request) {
-        body["response_format"] =
-            json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}});
+    match (sampling.reasoning_effort.as_deref(), endpoint.facts.thinking) {
+        (None, _) => {}
+        (Some(effort), _) if preset.nested_effort => body["reasoning"] = json!({"effort": effort}),
+        (Some(effort), Some(Thinking::Switch)) => {
+            body["thinking"] =
+                json!({"type": if effort == "none" { "disabled" } else { "enabled" }});
+        }
+        (Some(effort), _) => body["reasoning_effort"] = effort.into(),
     }
-
+    if let Some(schema) = object_schema(endpoint, request) {
+        let mut format = json!({"name": "answer", "schema": schema});
+        if is_strict(schema) {
+            format["strict"] = true.into();
+        }
+        body["response_format"] = json!({"type": "json_schema", "json_schema": format});
+    }
     Exchange { path: "/chat/completions".into(), body, decoder: Box::<ChatDecoder>::default() }
 }
 
@@ -47,14 +67,21 @@ pub(super) fn tools(preset: &Preset, request: &Request) -> Value {
     non_empty(tools.collect())
 }
 
-fn add_message(rendered: &mut Rendered, message: &Message, preset: &Preset) {
+fn add_message(rendered: &mut Rendered, message: &Message, endpoint: &Endpoint) {
+    let preset = &endpoint.preset;
     rendered.ids.short = preset.short_ids;
+    rendered.ids.keeps_kimi_ids = endpoint.maker.is_none();
     if message.role == Role::Assistant {
-        let item = assistant(message, preset, &mut rendered.ids);
+        let item = assistant(message, endpoint, &mut rendered.ids);
         return rendered.push(&item);
     }
     if message.role == Role::System {
-        return rendered.push(&json!({"role": "system", "content": message.text()}));
+        let mut item = json!({"role": "system", "content": message.text()});
+        // The tools and the system text are then also cached for other conversations.
+        if preset.cache_markers && rendered.last_role().is_empty() {
+            mark_for_cache(&mut item);
+        }
+        return rendered.push(&item);
     }
     // A tool message holds only text, so its images follow in a user message.
     let mut said: Vec<&Part> = Vec::new();
@@ -108,7 +135,7 @@ pub(super) fn valid_arguments(call: &yoke_transcript::Call) -> &str {
     if is_object { json } else { "{}" }
 }
 
-fn assistant(message: &Message, preset: &Preset, ids: &mut Ids) -> Value {
+fn assistant(message: &Message, endpoint: &Endpoint, ids: &mut Ids) -> Value {
     let stored = |format: &'static str| {
         message.reasoning.iter().filter(move |block| block.format.as_deref() == Some(format))
     };
@@ -133,16 +160,25 @@ fn assistant(message: &Message, preset: &Preset, ids: &mut Ids) -> Value {
     if !calls.is_empty() {
         rendered["tool_calls"] = calls.into();
     }
-    match preset.echo_reasoning.as_deref() {
+    let thought: String = message.reasoning.iter().map(|block| &*block.text).collect();
+    match endpoint.preset.echo_reasoning.as_deref() {
+        // Mistral's form, which a model that does not think refuses.
+        Some("content") => {
+            let device = message.meta.as_ref().and_then(|meta| meta.device.as_ref());
+            if !thought.is_empty() && device == Some(&endpoint.name) {
+                let thinking =
+                    json!({"type": "thinking", "thinking": [{"type": "text", "text": thought}]});
+                let said =
+                    rendered["content"].as_str().map(|text| json!({"type": "text", "text": text}));
+                rendered["content"] = [thinking].into_iter().chain(said).collect();
+            }
+        }
         Some("reasoning_details") => {
             if let Some(block) = stored(MESSAGE_FIELDS).next() {
                 rendered["reasoning_details"] = block.data.clone().into();
             }
         }
-        Some(field) => {
-            rendered[field] =
-                message.reasoning.iter().map(|block| &*block.text).collect::<String>().into()
-        }
+        Some(field) => rendered[field] = thought.into(),
         None => {}
     }
     rendered

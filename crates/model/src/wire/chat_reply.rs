@@ -5,7 +5,7 @@ use super::json::{count, list, present};
 use crate::device::Sink;
 use serde_json::Value;
 use yoke_net::http::transient;
-use yoke_transcript::{Call, Error, Meta, Reasoning, Result, StreamEvent, Usage};
+use yoke_transcript::{Call, Error, ErrorKind, Meta, Reasoning, Result, StreamEvent, Usage};
 
 /// The `format` of reasoning blocks that hold fields to send back on the message.
 pub const MESSAGE_FIELDS: &str = "openai";
@@ -18,6 +18,8 @@ pub(super) struct ChatDecoder {
     calls: Vec<OpenCall>,
     details: Vec<Value>,
     meta: Meta,
+    /// The counts came in an event of their own, which follows only a whole reply.
+    has_final_usage: bool,
 }
 
 #[derive(Default)]
@@ -105,15 +107,9 @@ impl Decoder for ChatDecoder {
         if let Some(usage) =
             [&event["usage"], &event["x_groq"]["usage"]].into_iter().find(|usage| usage.is_object())
         {
-            let mut counted =
-                Usage::new(count(&usage["prompt_tokens"]), count(&usage["completion_tokens"]));
-            counted.cached_tokens = count(&usage["prompt_tokens_details"]["cached_tokens"]);
-            counted.cache_write_tokens =
-                count(&usage["prompt_tokens_details"]["cache_write_tokens"]);
-            counted.reasoning_tokens =
-                count(&usage["completion_tokens_details"]["reasoning_tokens"]);
-            self.meta.usage = Some(counted);
-            self.meta.cost = usage["cost"].as_f64();
+            let counted = self.meta.usage.insert(tokens_in(usage));
+            self.meta.cost = cost_in(usage);
+            self.has_final_usage = counted.output_tokens > 0 && event["choices"][0].is_null();
         }
         let choice = &event["choices"][0];
         let delta = choice.get("delta").unwrap_or(&choice["message"]);
@@ -121,9 +117,9 @@ impl Decoder for ChatDecoder {
         {
             sink(StreamEvent::thinking(thought));
         }
-        for text in
-            [&delta["content"], &delta["refusal"], &choice["text"]].into_iter().filter_map(present)
-        {
+        // Some servers repeat the text where raw completions have it.
+        let said = present(&delta["content"]).or(present(&choice["text"]));
+        for text in said.into_iter().chain(present(&delta["refusal"])) {
             sink(StreamEvent::text(text));
         }
         for part in list(&delta["content"]) {
@@ -146,8 +142,13 @@ impl Decoder for ChatDecoder {
         Ok(())
     }
 
-    fn finish(self: Box<Self>, sink: Sink<'_>) -> Result<Meta> {
+    fn finish(mut self: Box<Self>, sink: Sink<'_>) -> Result<Meta> {
         match self.meta.stop_reason.as_deref() {
+            None if self.has_final_usage => self.meta.stop_reason = Some("stop".into()),
+            Some("model_context_window_exceeded") => {
+                let overflow = ErrorKind::Overflow { window: None };
+                return Err(Error::new(overflow, "the reply ran into the end of the window"));
+            }
             None => return Err(unfinished()),
             Some("content_filter") => {
                 return Err(Error::failed("the provider's content filter stopped the reply"));
@@ -169,4 +170,33 @@ impl Decoder for ChatDecoder {
         }
         Ok(self.meta)
     }
+}
+
+fn tokens_in(usage: &Value) -> Usage {
+    let details = &usage["prompt_tokens_details"];
+    let mut counted =
+        Usage::new(count(&usage["prompt_tokens"]), count(&usage["completion_tokens"]));
+    // Moonshot and DeepSeek have their own fields.
+    let cached =
+        [&details["cached_tokens"], &usage["cached_tokens"], &usage["prompt_cache_hit_tokens"]];
+    counted.cached_tokens = cached.into_iter().find_map(Value::as_u64).unwrap_or(0);
+    counted.cache_write_tokens = count(&details["cache_write_tokens"]);
+    counted.reasoning_tokens = count(&usage["completion_tokens_details"]["reasoning_tokens"]);
+    // Some servers count reasoning beside the output, as their total shows.
+    let with_reasoning = counted.output_tokens.saturating_add(counted.reasoning_tokens);
+    if count(&usage["total_tokens"]) == counted.input_tokens.saturating_add(with_reasoning) {
+        counted.output_tokens = with_reasoning;
+    }
+    counted
+}
+
+/// What a gateway says that the turn cost. With the user's own key for the provider, `cost` is only
+/// the gateway's fee. Where the rest is not given, the catalogue's price counts.
+fn cost_in(usage: &Value) -> Option<f64> {
+    let fee = usage["cost"].as_f64()?;
+    let upstream = usage["cost_details"]["upstream_inference_cost"].as_f64();
+    if usage["is_byok"] == true || fee == 0.0 {
+        return upstream.filter(|upstream| *upstream > 0.0).map(|upstream| fee + upstream);
+    }
+    Some(fee)
 }

@@ -4,7 +4,7 @@ use super::api::{Api, Exchange};
 use super::chat_reply::ChatDecoder;
 use super::json::non_empty;
 use crate::device::Request;
-use crate::preset::Preset;
+use crate::endpoint::Endpoint;
 use serde_json::json;
 
 /// The API's own default of 16 is too short for any reply.
@@ -12,7 +12,8 @@ const DEFAULT_MAX_TOKENS: u64 = 512;
 
 pub(super) const API: Api = Api { has_native_calls: false, ..Api::new(exchange) };
 
-fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
+fn exchange(endpoint: &Endpoint, request: &Request) -> Exchange {
+    let Endpoint { model, preset, .. } = endpoint;
     let sampling = &request.sampling;
     let body = json!({
         "model": model,

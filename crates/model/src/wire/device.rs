@@ -1,20 +1,26 @@
 //! A model behind HTTP, as a device.
 
-use super::api::{Api, Exchange};
+use super::api::{Api, Decoder, Exchange};
+use super::frames::Parser;
 use super::history::History;
+use super::pictures::Pictures;
 use super::reply::{self, Patience};
-use super::{anthropic, chat, completions, failure, gemini, names, ollama, responses, sse};
+use super::{
+    advice, anthropic, bedrock, chat, completions, failure, fit, gemini, names, ollama, responses,
+    secrets,
+};
+use crate::cloud::Outgoing;
+use crate::credentials::{Credentials, WITHHELD};
 use crate::device::{Device, Request, Sink};
-use crate::preset::{Driver, Preset, Timeouts, seconds};
+use crate::endpoint::Endpoint;
+use crate::preset::{Driver, seconds};
 use serde_json::Value;
-use std::collections::BTreeMap;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 use yoke_net::http::Client;
-use yoke_transcript::{Call, Error, ErrorCode, Meta, Result, StreamEvent};
-
-/// A shorter key is a placeholder, and replacing it would garble messages.
-const SHORTEST_SECRET: usize = 6;
+use yoke_transcript::{Call, ErrorCode, Meta, Result, StreamEvent};
 
 /// The only place that tells the drivers apart.
 pub(super) fn api_of(driver: Driver) -> Api {
@@ -25,35 +31,80 @@ pub(super) fn api_of(driver: Driver) -> Api {
         Driver::Gemini => gemini::API,
         Driver::Ollama => ollama::API,
         Driver::Completions => completions::API,
+        Driver::Bedrock => bedrock::API,
     }
-}
-
-/// One model on one server.
-pub struct Endpoint {
-    /// The device's name, as `PRESET/MODEL`.
-    pub name: String,
-    pub model: String,
-    pub url: String,
-    pub key: Option<String>,
-    pub preset: Preset,
-    pub timeouts: Timeouts,
 }
 
 pub struct HttpDevice {
     endpoint: Endpoint,
+    credentials: Credentials,
     api: Api,
     client: Client,
     history: History,
+    pictures: Pictures,
+    /// The changes to requests that the user has been told of; nothing before the first request.
+    announced: Option<HashSet<String>>,
+}
+
+/// What was done about a server's refusals in one turn. Each is done at most once.
+#[derive(Default)]
+struct Mends {
+    dropped_reasoning: bool,
+    dropped_pictures: bool,
+    renewed_key: bool,
 }
 
 impl HttpDevice {
-    pub fn new(endpoint: Endpoint) -> Result<Self> {
+    pub fn new(endpoint: Endpoint, credentials: Credentials) -> Result<Self> {
         Ok(Self {
             api: api_of(endpoint.preset.driver),
-            client: Client::for_api(&endpoint.url)?,
+            client: Client::for_api(&endpoint.url.stem)?,
             history: History::default(),
+            pictures: Pictures::default(),
+            announced: None,
+            credentials,
             endpoint,
         })
+    }
+
+    /// The request with settings and pictures that the model takes, and what to say of that.
+    fn fit<'a>(&mut self, request: &'a Request) -> (Cow<'a, Request>, Vec<String>) {
+        let (sampling, mut changes) = fit::sampling(&request.sampling, &self.endpoint.facts);
+        let mut request = Cow::Borrowed(request);
+        if sampling != request.sampling {
+            request.to_mut().sampling = sampling;
+        }
+        if request.has_pictures() {
+            let can_see = self.endpoint.facts.pictures != Some(false);
+            request.to_mut().messages = self.pictures.fit(&request.messages, can_see);
+            if !can_see {
+                changes.push("cannot see pictures, so it gets a note in place of each".into());
+            }
+        }
+        (request, changes)
+    }
+
+    fn announce(&mut self, changes: Vec<String>, request: &Request, sink: Sink<'_>) {
+        // A shell loop opens the device anew at each step, and has said this at the first.
+        let is_later_step =
+            request.messages.last().is_some_and(|last| last.results().next().is_some());
+        let is_repeat = is_later_step && self.announced.is_none();
+        let announced = self.announced.get_or_insert_default();
+        for change in changes {
+            let message = format!("{} {change}", self.endpoint.name);
+            if announced.insert(change) && !is_repeat {
+                sink(StreamEvent::Notice { message });
+            }
+        }
+    }
+
+    fn render(&mut self, request: &Request) -> (Outgoing, Box<dyn Decoder>) {
+        let Exchange { path, body, decoder } = (self.api.exchange)(&self.endpoint, request);
+        let body = self.body_text(body, request).into_bytes();
+        (
+            Outgoing { url: self.endpoint.url.join(&path), headers: self.headers(request), body },
+            decoder,
+        )
     }
 
     /// The text of the request's body, with the preset's changes and the messages.
@@ -71,84 +122,141 @@ impl HttpDevice {
         }
         match self.api.history {
             Some(format) if body.get(format.field).is_none() => {
-                self.history.complete(&body, format, preset, &request.messages)
+                self.history.complete(&body, format, &self.endpoint, &request.messages)
             }
             _ => body.to_string(),
         }
     }
 
     fn headers(&self, request: &Request) -> Vec<(String, String)> {
-        let mut headers = BTreeMap::new();
-        for (name, value) in (self.api.headers)(self.endpoint.key.as_deref(), request) {
-            headers.insert(name.to_string(), value);
+        let Endpoint { preset, url, .. } = &self.endpoint;
+        let mut headers = BTreeMap::from([("content-type".to_string(), "application/json".into())]);
+        let mut key = self.credentials.key();
+        // Google's and Microsoft's access tokens do not go where their APIs' keys do.
+        let is_token = self.endpoint.is_vertex() || (preset.cloud.is_some() && is_jwt(key));
+        if let Some(token) = key.take_if(|_| is_token) {
+            headers.insert("authorization".into(), format!("Bearer {token}"));
+        } else if let Some(name) = &preset.key_header {
+            headers.extend(key.take().map(|key| (name.to_lowercase(), key.into())));
+        } else if url.has_api_version() {
+            headers.extend(key.map(|key| ("api-key".into(), key.into())));
         }
-        for (name, value) in &self.endpoint.preset.headers {
+        // Vertex takes none of the headers of the APIs that it serves.
+        if !self.endpoint.is_vertex() {
+            let of_api = (self.api.headers)(key, request).into_iter();
+            headers.extend(of_api.map(|(name, value)| (name.into(), value)));
+        }
+        for (name, value) in &preset.headers {
             headers.insert(name.to_lowercase(), value.clone());
         }
         headers.into_iter().collect()
     }
 
     fn send(&mut self, request: &Request, sink: Sink<'_>) -> Result<Meta> {
-        let Exchange { path, body, decoder } =
-            (self.api.exchange)(&self.endpoint.model, &self.endpoint.preset, request);
-        let body = self.body_text(body, request).into_bytes();
+        let (mut outgoing, decoder) = self.render(request);
+        self.credentials.authorize(&mut outgoing, &request.interrupt)?;
+        let secrets = secrets::of(&outgoing);
+        self.exchange(outgoing, decoder, request, sink).map_err(|error| {
+            let message = secrets::withhold(error.message(), &secrets);
+            error.with_message(message)
+        })
+    }
+
+    fn exchange(
+        &self,
+        Outgoing { url, headers, body }: Outgoing,
+        decoder: Box<dyn Decoder>,
+        request: &Request,
+        sink: Sink<'_>,
+    ) -> Result<Meta> {
         tracing::debug!(device = self.endpoint.name, bytes = body.len(), "sending a request");
         let timeouts = self.endpoint.timeouts;
         let deadline = Instant::now() + seconds(timeouts.first_token);
-        let url = format!("{}{path}", self.endpoint.url);
-        let headers = self.headers(request);
         let mut response =
             self.client.send(&url, &headers, Some(body), deadline, &request.interrupt)?;
         if response.status() >= 300 {
             let body = response.body(1 << 20, deadline).unwrap_or_default();
-            return Err(failure::from_response(&response, &body));
+            return Err(failure::from_response(&response, &body, request));
         }
-        let parser = sse::Parser::new(self.api.streams_lines);
-        let patience = Patience { first_token: deadline, between_tokens: seconds(timeouts.idle) };
+        let longest = timeouts.idle.max(timeouts.first_token);
+        let patience = Patience {
+            first_token: deadline,
+            between_tokens: seconds(longest),
+            silence: seconds(if self.api.holds_back_calls { longest } else { timeouts.idle }),
+        };
+        let parser = Parser::new(self.api.framing);
         let mut ids = Vec::new();
-        reply::read(&mut response, parser, decoder, &patience, &mut |event| match event {
+        reply::read(&mut response, parser, decoder, &patience, request, &mut |event| match event {
             StreamEvent::Call(call) => sink(StreamEvent::Call(adopt(call, request, &mut ids))),
             other => sink(other),
         })
     }
 
-    /// Signed thinking from another prefix, model or account is refused, and is not needed. The
-    /// reply says so, and the transcript then leaves that thinking out of later requests too.
-    fn send_without_reasoning(&mut self, request: &Request, sink: Sink<'_>) -> Result<Meta> {
-        let mut plain = request.clone();
-        for message in plain.messages.iter_mut().filter(|message| !message.reasoning.is_empty()) {
-            Arc::make_mut(message).reasoning.clear();
-        }
-        let message = "the server refused earlier thinking; asking again without it".into();
-        sink(StreamEvent::Retry { message });
-        let mut meta = self.send(&plain, sink)?;
-        meta.reasoning_refused = true;
+    /// Sends the request, and again without what the server refuses of it. The reply says what
+    /// that was, and the transcript then leaves it out of later requests too.
+    fn send_and_mend(&mut self, mut request: Cow<'_, Request>, sink: Sink<'_>) -> Result<Meta> {
+        let mut mends = Mends::default();
+        let mut meta = loop {
+            let error = match self.send(&request, sink) {
+                Ok(meta) => break meta,
+                Err(error) => error,
+            };
+            let mend = match error.code() {
+                ErrorCode::ReasoningRefused if !mends.dropped_reasoning => {
+                    mends.dropped_reasoning = true;
+                    for message in &mut request.to_mut().messages {
+                        Arc::make_mut(message).reasoning.clear();
+                    }
+                    "the server refused earlier thinking; asking again without it".into()
+                }
+                ErrorCode::PictureRefused if !mends.dropped_pictures => {
+                    mends.dropped_pictures = true;
+                    for message in &mut request.to_mut().messages {
+                        Arc::make_mut(message).drop_refused_pictures();
+                    }
+                    format!("{}; asking again without pictures", error.message())
+                }
+                ErrorCode::Auth if !mends.renewed_key && self.credentials.renew()? => {
+                    mends.renewed_key = true;
+                    "the server refused the key; asking again with a new one".into()
+                }
+                ErrorCode::InvalidCall => {
+                    let mut meta = Meta::default();
+                    meta.fault = Some(format!(
+                        "Your call was not valid ({}). Send it again.",
+                        error.message()
+                    ));
+                    break meta;
+                }
+                _ => return Err(error),
+            };
+            sink(StreamEvent::Retry { message: mend });
+        };
+        meta.reasoning_refused = mends.dropped_reasoning;
+        meta.pictures_refused = mends.dropped_pictures;
         Ok(meta)
-    }
-
-    /// Servers quote a wrong key back.
-    fn without_key(&self, error: Error) -> Error {
-        match &self.endpoint.key {
-            Some(key) if key.len() >= SHORTEST_SECRET => {
-                let message = error.message().replace(key, "[key]");
-                error.with_message(message)
-            }
-            _ => error,
-        }
     }
 }
 
 impl Device for HttpDevice {
     fn reply(&mut self, request: &Request, sink: Sink<'_>) -> Result<Option<Meta>> {
-        let reply = match self.send(request, sink) {
-            Err(error) if error.code() == ErrorCode::ReasoningRefused => {
-                self.send_without_reasoning(request, sink)
-            }
-            reply => reply,
-        };
-        let mut meta = reply.map_err(|error| self.without_key(error).about(&self.endpoint.name))?;
+        let (request, changes) = self.fit(request);
+        self.announce(changes, &request, sink);
+        let mut meta = self.send_and_mend(request, sink).map_err(|error| {
+            advice::add(error, &self.endpoint, &self.credentials).about(&self.endpoint.name)
+        })?;
         meta.device = Some(self.endpoint.name.clone());
         Ok(Some(meta))
+    }
+
+    fn preview(&mut self, request: &Request, sink: Sink<'_>) -> Option<Value> {
+        let (request, changes) = self.fit(request);
+        self.announce(changes, &request, sink);
+        let (mut outgoing, _) = self.render(&request);
+        if let Credentials::Cloud(_) = self.credentials {
+            outgoing.headers.push(("authorization".into(), WITHHELD.into()));
+        }
+        Some(secrets::preview(&outgoing))
     }
 
     fn window(&self) -> Option<u64> {
@@ -158,6 +266,11 @@ impl Device for HttpDevice {
     fn has_native_calls(&self) -> bool {
         self.api.has_native_calls
     }
+}
+
+/// Every JSON Web Token begins so, since it is `{"` in base64.
+fn is_jwt(key: Option<&str>) -> bool {
+    key.is_some_and(|key| key.starts_with("eyJ"))
 }
 
 /// Gives a call the tool's own name, and an id that no other call of its turn has.

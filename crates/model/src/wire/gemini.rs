@@ -2,11 +2,13 @@
 
 use super::api::{Api, Decoder, Exchange, Headers, unfinished};
 use super::json::{
-    answer_schema, count, join_turn, list, non_empty, parameters, present, split_system,
+    count, join_turn, list, non_empty, object_schema, present, split_system, without_nulls,
 };
 use super::names::{Ids, is_minted, wire_name};
+use super::schemas::{parameters, with_items};
 use crate::device::{Request, Sink};
-use crate::preset::Preset;
+use crate::endpoint::Endpoint;
+use crate::facts::Thinking;
 use serde_json::{Map, Value, json};
 use std::collections::VecDeque;
 use yoke_text::schema::inline_references;
@@ -20,34 +22,27 @@ const ON_TEXT: &str = "gemini-text";
 /// What the API takes in place of a signature, for a call that another model made.
 const UNSIGNED: &str = "skip_thought_signature_validator";
 
-pub(super) const API: Api = Api { headers, ..Api::new(exchange) };
+pub(super) const API: Api = Api { headers, holds_back_calls: true, ..Api::new(exchange) };
 
 fn headers(key: Option<&str>, _: &Request) -> Headers {
     Vec::from_iter(key.map(|key| ("x-goog-api-key", key.into())))
 }
 
-fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
+fn exchange(endpoint: &Endpoint, request: &Request) -> Exchange {
     let sampling = &request.sampling;
     let (system, history) = split_system(&request.messages);
-    let declare = |tool: &yoke_transcript::ToolSpec| json!({"name": wire_name(&tool.name), "description": tool.description, "parametersJsonSchema": with_items(parameters(tool, true))});
-    let schema = answer_schema(preset, request);
-    let mut config = json!({
-        "maxOutputTokens": sampling.max_output_tokens,
+    let declare = |tool: &yoke_transcript::ToolSpec| json!({"name": wire_name(&tool.name), "description": tool.description, "parametersJsonSchema": parameters(tool, true)});
+    let schema = object_schema(endpoint, request);
+    let config = without_nulls(json!({
+        "maxOutputTokens": sampling.max_output_tokens.or(endpoint.default_output_limit()),
         "temperature": sampling.temperature,
         "topP": sampling.top_p,
         "seed": sampling.seed,
         "stopSequences": non_empty(sampling.stop.iter().take(5).cloned().collect()),
         "responseMimeType": schema.map(|_| "application/json"),
         "responseJsonSchema": schema.map(|schema| with_items(inline_references(schema, schema))),
-        "thinkingConfig": sampling.reasoning_effort.as_deref().map(|effort| match effort {
-            "none" => json!({"thinkingBudget": 0}),
-            level => json!({"includeThoughts": true, "thinkingLevel": level.to_uppercase()}),
-        }),
-    });
-    config
-        .as_object_mut()
-        .into_iter()
-        .for_each(|config| config.retain(|_, value| !value.is_null()));
+        "thinkingConfig": sampling.reasoning_effort.as_deref().map(|effort| thinking_config(endpoint, effort)),
+    }));
     let mut body = json!({
         "systemInstruction": (!system.is_empty()).then(|| json!({"parts": [{"text": system}]})),
         "tools": (!request.tools.is_empty()).then(|| json!([{"functionDeclarations": Vec::from_iter(request.tools.iter().map(declare))}])),
@@ -63,35 +58,27 @@ fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
         );
     }
     body["contents"] = turns.into();
-    let model: String =
-        model.trim_start_matches("models/").chars().filter(|c| !"?#/".contains(*c)).collect();
-    Exchange {
-        path: format!("/v1beta/models/{model}:streamGenerateContent?alt=sse"),
-        body,
-        decoder: Box::<Candidates>::default(),
-    }
+    let version = if endpoint.is_vertex() { "" } else { "/v1beta" };
+    let path =
+        format!("{version}/models/{}:streamGenerateContent?alt=sse", endpoint.model_in_path());
+    Exchange { path, body, decoder: Box::<Candidates>::default() }
 }
 
-/// The API refuses an array that does not say what it holds.
-fn with_items(mut schema: Value) -> Value {
-    let is_array = schema["type"] == "array" || list(&schema["type"]).any(|kind| kind == "array");
-    let Some(fields) = schema.as_object_mut() else { return schema };
-    if is_array {
-        fields.entry("items").or_insert(json!({}));
+fn thinking_config(endpoint: &Endpoint, effort: &str) -> Value {
+    if effort == "none" {
+        return json!({"thinkingBudget": 0});
     }
-    for (key, value) in fields {
-        match (key.as_str(), value) {
-            ("properties", Value::Object(named)) => {
-                named.values_mut().for_each(|schema| *schema = with_items(schema.take()))
-            }
-            ("anyOf" | "oneOf" | "allOf", Value::Array(schemas)) => {
-                schemas.iter_mut().for_each(|schema| *schema = with_items(schema.take()))
-            }
-            ("items" | "additionalProperties", schema) => *schema = with_items(schema.take()),
-            _ => {}
-        }
+    if endpoint.facts.thinking != Some(Thinking::Budget) {
+        return json!({"includeThoughts": true, "thinkingLevel": effort.to_uppercase()});
     }
-    schema
+    // These are within the range of every model that takes a budget.
+    let budget = match effort {
+        "minimal" => 512,
+        "low" => 2048,
+        "medium" => 8192,
+        _ => 24_576,
+    };
+    json!({"includeThoughts": true, "thinkingBudget": budget})
 }
 
 #[derive(Default)]
@@ -155,6 +142,11 @@ impl History {
             parts.iter_mut().rfind(|part: &&mut Value| part["text"].is_string()),
         ) {
             text["thoughtSignature"] = block.data.clone().into();
+        }
+        // The model gets its whole reply back, with the summary of its thoughts.
+        let thought = message.thought();
+        if !thought.is_empty() && stored(ON_CALL).chain(stored(ON_TEXT)).next().is_some() {
+            parts.insert(0, json!({"text": thought, "thought": true}));
         }
         parts.extend(pictures);
         parts

@@ -3,7 +3,7 @@
 
 use super::json::split_system;
 use super::names::Ids;
-use crate::preset::Preset;
+use crate::endpoint::Endpoint;
 use serde_json::Value;
 use std::sync::Arc;
 use yoke_transcript::Message;
@@ -13,10 +13,12 @@ use yoke_transcript::Message;
 pub struct HistoryFormat {
     /// The field of the request that holds them.
     pub field: &'static str,
-    /// The system text at the start has a field of its own.
-    pub has_system_apart: bool,
+    /// Whether the system text at the start has a field of its own.
+    pub has_system_apart: fn(&Endpoint) -> bool,
     /// Renders one more message. What it writes may depend only on the messages before.
-    pub add: fn(&mut Rendered, &Message, &Preset),
+    pub add: fn(&mut Rendered, &Message, &Endpoint),
+    /// Marks an item as the end of what is to be cached, for a server that needs that.
+    pub mark_for_cache: fn(&mut Value),
 }
 
 /// The items of a JSON array, as text.
@@ -25,6 +27,8 @@ pub struct Rendered {
     pub ids: Ids,
     json: String,
     last_role: String,
+    /// Where in `json` the last item begins.
+    last_start: usize,
 }
 
 impl Rendered {
@@ -59,6 +63,16 @@ impl Rendered {
         if !self.json.is_empty() {
             self.json.push(',');
         }
+        self.last_start = self.json.len();
+    }
+
+    /// All before the last item, and that item with a mark. The mark is not kept, since the next
+    /// request has it further on.
+    fn with_last_marked(&self, mark: fn(&mut Value)) -> (&str, String) {
+        let (before, last) = self.json.split_at(self.last_start);
+        let Ok(mut item) = serde_json::from_str(last) else { return (&self.json, String::new()) };
+        mark(&mut item);
+        (before, item.to_string())
     }
 }
 
@@ -74,21 +88,27 @@ impl History {
         &mut self,
         body: &Value,
         format: HistoryFormat,
-        preset: &Preset,
+        endpoint: &Endpoint,
         messages: &[Arc<Message>],
     ) -> String {
-        let messages = if format.has_system_apart { split_system(messages).1 } else { messages };
+        let messages =
+            if (format.has_system_apart)(endpoint) { split_system(messages).1 } else { messages };
         let is_same = |(old, new): (&Arc<Message>, _)| Arc::ptr_eq(old, new) || old == new;
         if self.messages.len() > messages.len() || !self.messages.iter().zip(messages).all(is_same)
         {
             *self = Self::default();
         }
         for message in &messages[self.messages.len()..] {
-            (format.add)(&mut self.rendered, message, preset);
+            (format.add)(&mut self.rendered, message, endpoint);
             self.messages.push(message.clone());
         }
         let body = body.to_string();
         let without_closing_brace = &body[..body.len() - 1];
-        [without_closing_brace, ",\"", format.field, "\":[", &self.rendered.json, "]}"].concat()
+        let (items, marked) = if endpoint.preset.cache_markers {
+            self.rendered.with_last_marked(format.mark_for_cache)
+        } else {
+            (self.rendered.json.as_str(), String::new())
+        };
+        [without_closing_brace, ",\"", format.field, "\":[", items, &marked, "]}"].concat()
     }
 }

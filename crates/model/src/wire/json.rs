@@ -1,26 +1,10 @@
 //! Small pieces of JSON that several APIs write or read alike.
 
 use crate::device::Request;
-use crate::preset::Preset;
+use crate::endpoint::Endpoint;
 use serde_json::{Value, json};
 use std::sync::Arc;
-use yoke_text::schema;
-use yoke_transcript::{Message, Role, ToolSpec};
-
-/// A tool's schema in the form that servers want: an object, with properties.
-pub fn parameters(tool: &ToolSpec, inline: bool) -> Value {
-    let declared = &tool.input_schema;
-    let mut schema =
-        if inline { schema::inline_references(declared, declared) } else { declared.clone() };
-    if !schema.is_object() {
-        schema = json!({});
-    }
-    schema["type"] = "object".into();
-    if schema["properties"].is_null() {
-        schema["properties"] = json!({});
-    }
-    schema
-}
+use yoke_transcript::{Message, Role};
 
 /// A text that is there and not empty; some servers send `""` for "absent".
 pub fn present(value: &Value) -> Option<&str> {
@@ -40,12 +24,46 @@ pub fn list(value: &Value) -> impl Iterator<Item = &Value> {
 }
 
 /// The answer's schema, if this server can be held to it. It is checked here in any case.
-pub fn answer_schema<'a>(preset: &Preset, request: &'a Request) -> Option<&'a Value> {
+pub fn answer_schema<'a>(endpoint: &Endpoint, request: &'a Request) -> Option<&'a Value> {
+    let Endpoint { preset, facts, .. } = endpoint;
     let has_tools_in_the_way = preset.no_schema_with_tools && !request.tools.is_empty();
-    if preset.no_schema || has_tools_in_the_way || request.text_protocol.is_some() {
+    let is_refused = preset.no_schema || facts.answer_schema == Some(false);
+    if is_refused || has_tools_in_the_way || request.text_protocol.is_some() {
         return None;
     }
-    request.schema.as_ref().filter(|schema| schema["type"] == "object")
+    request.schema.as_ref()
+}
+
+/// The answer's schema, for an API that takes only that of a plain object.
+pub fn object_schema<'a>(endpoint: &Endpoint, request: &'a Request) -> Option<&'a Value> {
+    let is_choice =
+        |schema: &Value| ["oneOf", "anyOf", "allOf"].iter().any(|key| schema.get(key).is_some());
+    answer_schema(endpoint, request)
+        .filter(|schema| schema["type"] == "object" && !is_choice(schema))
+}
+
+/// A name for the conversation, by which a provider sends its requests to the same cache.
+pub fn cache_key(request: &Request) -> String {
+    let (system, history) = split_system(&request.messages);
+    let task = history.first().map(|message| message.text()).unwrap_or_default();
+    format!("yoke-{}", &yoke_text::digest(system + &task)[..32])
+}
+
+pub fn without_nulls(mut object: Value) -> Value {
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    object
+}
+
+/// Puts Anthropic's cache marker on the last block of a message.
+pub fn mark_for_cache(message: &mut Value) {
+    if let Some(text) = present(&message["content"]) {
+        message["content"] = json!([{"type": "text", "text": text}]);
+    }
+    if let Some(block) = message["content"].as_array_mut().and_then(|blocks| blocks.last_mut()) {
+        block["cache_control"] = json!({"type": "ephemeral"});
+    }
 }
 
 /// The system text at the start, and the rest. A later system message stays where it is, so that

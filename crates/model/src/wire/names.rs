@@ -40,12 +40,19 @@ pub fn is_minted(id: &str) -> bool {
 #[derive(Default)]
 pub struct Ids {
     pub short: bool,
+    /// Kimi reads the tool's name from an id such as `functions.read:0`, and writes its next call
+    /// in the form that it sees.
+    pub keeps_kimi_ids: bool,
     used: HashSet<String>,
     unanswered: VecDeque<String>,
 }
 
 impl Ids {
     pub fn for_call(&mut self, id: &str) -> String {
+        if self.keeps_kimi_ids && !self.short && id.starts_with("functions.") {
+            self.unanswered.push_back(id.into());
+            return id.into();
+        }
         let is_valid = match self.short {
             true => id.len() == 9 && id.chars().all(|c| c.is_ascii_alphanumeric()),
             false => (1..=40).contains(&id.len()) && id.chars().all(is_plain),

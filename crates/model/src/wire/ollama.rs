@@ -2,17 +2,20 @@
 
 use super::api::{Api, Decoder, Exchange, unfinished};
 use super::chat::{result_text, tools};
-use super::json::{answer_schema, count, list, non_empty, present};
+use super::frames::Framing;
+use super::json::{count, list, non_empty, object_schema, present, without_nulls};
 use super::names::wire_name;
 use crate::device::{Request, Sink};
-use crate::preset::Preset;
+use crate::endpoint::Endpoint;
 use serde_json::{Value, json};
 use std::collections::VecDeque;
 use yoke_transcript::{Call, Error, ErrorKind, Meta, Part, Result, Role, StreamEvent, Usage};
 
-pub(super) const API: Api = Api { streams_lines: true, ..Api::new(exchange) };
+pub(super) const API: Api =
+    Api { framing: Framing::Lines, holds_back_calls: true, ..Api::new(exchange) };
 
-fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
+fn exchange(endpoint: &Endpoint, request: &Request) -> Exchange {
+    let Endpoint { model, preset, .. } = endpoint;
     let sampling = &request.sampling;
     let options = json!({
         "num_ctx": preset.window,
@@ -29,7 +32,7 @@ fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
         "shift": false,
         "options": without_nulls(options),
         "tools": tools(preset, request),
-        "format": answer_schema(preset, request),
+        "format": object_schema(endpoint, request),
         "think": sampling.reasoning_effort.as_deref().map(|effort| if effort == "none" { json!(false) } else { json!(effort) }),
     });
     let images = |parts: &[Part]| {
@@ -59,14 +62,6 @@ fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
         body,
         decoder: Box::new(Lines { window: preset.window, meta: None }),
     }
-}
-
-fn without_nulls(mut object: Value) -> Value {
-    object
-        .as_object_mut()
-        .into_iter()
-        .for_each(|fields| fields.retain(|_, value| !value.is_null()));
-    object
 }
 
 struct Lines {

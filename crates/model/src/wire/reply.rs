@@ -1,8 +1,9 @@
 //! Reading a server's reply, within the limits on time and size.
 
 use super::api::Decoder;
+use super::frames::Parser;
 use super::{failure, sse};
-use crate::device::Sink;
+use crate::device::{Request, Sink};
 use serde_json::Value;
 use std::time::{Duration, Instant};
 use yoke_net::http::{Response, transient};
@@ -15,14 +16,18 @@ const MAX_STREAM_BYTES: usize = 256 << 20;
 /// How long the server may take.
 pub struct Patience {
     pub first_token: Instant,
+    /// A server that sends only pings is given up after this.
     pub between_tokens: Duration,
+    /// One that sends nothing at all, once the reply has begun.
+    pub silence: Duration,
 }
 
 pub fn read(
     response: &mut Response<'_>,
-    mut parser: sse::Parser,
+    mut parser: Parser,
     mut decoder: Box<dyn Decoder>,
     patience: &Patience,
+    request: &Request,
     sink: Sink<'_>,
 ) -> Result<Meta> {
     let content_type = response.header("content-type").unwrap_or_default().to_lowercase();
@@ -31,7 +36,8 @@ pub fn read(
             .hint("check the base URL, which often ends in /v1"));
     }
     let mut deadline = patience.first_token;
-    let mut progress = Progress::default();
+    let mut next_token = patience.first_token;
+    let mut progress = Progress::new(request);
     // A server may ignore `stream`, and send one object.
     let may_be_whole = content_type.starts_with("application/json");
     let mut whole = Vec::new();
@@ -43,7 +49,10 @@ pub fn read(
         }
         parser.feed(chunk.as_ref(), &mut |data| progress.take(data, &mut *decoder, sink))?;
         if std::mem::take(&mut progress.moved) {
-            deadline = Instant::now() + patience.between_tokens;
+            next_token = Instant::now() + patience.between_tokens;
+        }
+        if progress.started {
+            deadline = next_token.min(Instant::now() + patience.silence);
         }
     }
     if progress.done {
@@ -58,8 +67,8 @@ pub fn read(
 }
 
 /// How far a reply has got.
-#[derive(Default)]
-pub struct Progress {
+pub struct Progress<'a> {
+    request: &'a Request,
     bytes: usize,
     /// Some of the reply has come, so the idle limit applies in place of the first token's.
     started: bool,
@@ -68,7 +77,11 @@ pub struct Progress {
     done: bool,
 }
 
-impl Progress {
+impl<'a> Progress<'a> {
+    pub fn new(request: &'a Request) -> Self {
+        Self { request, bytes: 0, started: false, moved: false, done: false }
+    }
+
     pub fn take(&mut self, data: &[u8], decoder: &mut dyn Decoder, sink: Sink<'_>) -> Result<()> {
         if data == b"[DONE]" {
             self.done = true;
@@ -82,10 +95,11 @@ impl Progress {
         let event: Value = serde_json::from_str(&text).map_err(|error| {
             transient(format!("the server sent a bad event ({error}): {}", clip(&text, 100)))
         })?;
-        if let Some(error) = failure::in_event(&event) {
+        if let Some(error) = failure::in_event(&event, self.request) {
             return Err(error);
         }
-        self.started |= ["\"arguments\"", "partial_json"].iter().any(|field| text.contains(field));
+        self.started |=
+            ["\"arguments\"", "partial_json", "toolUse"].iter().any(|field| text.contains(field));
         decoder.event(&event, &mut |event| {
             self.started = true;
             sink(event);

@@ -3,10 +3,11 @@
 use super::api::{Api, Decoder, Exchange, unfinished};
 use super::chat::{data_url, result_text, valid_arguments};
 use super::history::{HistoryFormat, Rendered};
-use super::json::{answer_schema, count, list, non_empty, parameters, present, split_system};
+use super::json::{cache_key, count, list, non_empty, object_schema, present, split_system};
 use super::names::{Ids, wire_name};
+use super::schemas::{is_strict, parameters};
 use crate::device::{Request, Sink};
-use crate::preset::Preset;
+use crate::endpoint::Endpoint;
 use serde_json::{Value, json};
 use yoke_transcript::{
     Call, Error, Message, Meta, Part, Reasoning, Result, Role, StreamEvent, Usage,
@@ -15,13 +16,25 @@ use yoke_transcript::{
 const FORMAT: &str = "responses";
 /// The `format` of a block that holds the `phase` of the text after it.
 const PHASE: &str = "responses-phase";
+/// The API refuses a lower output limit.
+const SMALLEST_LIMIT: u64 = 16;
 
 pub(super) const API: Api = Api {
-    history: Some(HistoryFormat { field: "input", has_system_apart: true, add: add_message }),
+    history: Some(HistoryFormat {
+        field: "input",
+        has_system_apart,
+        add: add_message,
+        mark_for_cache: |_| {},
+    }),
     ..Api::new(exchange)
 };
 
-fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
+fn has_system_apart(endpoint: &Endpoint) -> bool {
+    endpoint.facts.system_in_input != Some(true)
+}
+
+fn exchange(endpoint: &Endpoint, request: &Request) -> Exchange {
+    let Endpoint { model, preset, facts, .. } = endpoint;
     let sampling = &request.sampling;
     let (system, _) = split_system(&request.messages);
     let tools = request.tools.iter().map(|tool| {
@@ -32,19 +45,29 @@ fn exchange(model: &str, preset: &Preset, request: &Request) -> Exchange {
         "model": model,
         "stream": true,
         "store": false,
-        "include": ["reasoning.encrypted_content"],
-        "instructions": (!system.is_empty()).then_some(system),
+        "include": (!facts.never_thinks()).then_some(["reasoning.encrypted_content"]),
+        "prompt_cache_key": cache_key(request),
+        "instructions": (!system.is_empty() && has_system_apart(endpoint)).then_some(system),
         "tools": non_empty(tools.collect()),
-        "max_output_tokens": sampling.max_output_tokens,
+        "max_output_tokens": sampling.max_output_tokens.map(|limit| limit.max(SMALLEST_LIMIT)),
         "temperature": sampling.temperature,
         "top_p": sampling.top_p,
-        "reasoning": sampling.reasoning_effort.as_ref().map(|effort| json!({"effort": effort, "summary": "auto"})),
-        "text": answer_schema(preset, request).map(|schema| json!({"format": {"type": "json_schema", "name": "answer", "schema": schema, "strict": false}})),
+        "reasoning": sampling.reasoning_effort.as_deref().map(reasoning),
+        "text": object_schema(endpoint, request).map(|schema| json!({"format": {"type": "json_schema", "name": "answer", "schema": schema, "strict": is_strict(schema)}})),
     });
     Exchange { path: "/responses".into(), body, decoder: Box::<Items>::default() }
 }
 
-fn add_message(rendered: &mut Rendered, message: &Message, _: &Preset) {
+fn reasoning(effort: &str) -> Value {
+    if effort == "none" {
+        json!({"effort": effort})
+    } else {
+        json!({"effort": effort, "summary": "auto"})
+    }
+}
+
+fn add_message(rendered: &mut Rendered, message: &Message, endpoint: &Endpoint) {
+    rendered.ids.keeps_kimi_ids = endpoint.maker.is_none();
     let mut items = Vec::new();
     if message.role == Role::Assistant {
         push_output(message, &mut rendered.ids, &mut items);
@@ -114,7 +137,8 @@ fn push_output(message: &Message, ids: &mut Ids, items: &mut Vec<Value>) {
 struct Items {
     /// Some of the open item has come as deltas.
     streamed: bool,
-    items_done: usize,
+    /// The place in the output after the last item that is done.
+    next_item: usize,
     meta: Option<Meta>,
 }
 
@@ -128,7 +152,7 @@ impl Items {
     fn item_done(&mut self, item: &Value, sink: Sink<'_>) {
         let streamed = std::mem::take(&mut self.streamed);
         let text = |key: &str| item[key].as_str().unwrap_or_default();
-        self.items_done += 1;
+        self.next_item += 1;
         match text("type") {
             "function_call" => {
                 sink(StreamEvent::Call(Call::new(text("call_id"), text("name"), text("arguments"))))
@@ -155,7 +179,7 @@ impl Items {
     }
 
     fn response_done(&mut self, response: &Value, sink: Sink<'_>) -> Result<()> {
-        list(&response["output"]).skip(self.items_done).for_each(|item| self.item_done(item, sink));
+        list(&response["output"]).skip(self.next_item).for_each(|item| self.item_done(item, sink));
         let used = &response["usage"];
         let mut usage = Usage::new(count(&used["input_tokens"]), count(&used["output_tokens"]));
         usage.cached_tokens = count(&used["input_tokens_details"]["cached_tokens"]);
@@ -180,7 +204,12 @@ impl Decoder for Items {
         let delta = event["delta"].as_str().unwrap_or_default();
         match event["type"].as_str().unwrap_or_default().trim_start_matches("response.") {
             "output_item.added" => Self::phase(&event["item"], sink),
-            "output_item.done" => self.item_done(&event["item"], sink),
+            "output_item.done" => {
+                // A server may never say that an earlier item is done.
+                self.next_item =
+                    self.next_item.max(count(&event["output_index"]).min(1 << 20) as usize);
+                self.item_done(&event["item"], sink);
+            }
             "completed" | "incomplete" => self.response_done(&event["response"], sink)?,
             kind @ ("output_text.delta"
             | "refusal.delta"

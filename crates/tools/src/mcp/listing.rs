@@ -50,18 +50,26 @@ impl Listing {
         let has_resources = offers("resources")
             && connection.ask(Ask::Resources).await.is_ok_and(|all| all.get(0).is_some());
         let mut faults = Vec::new();
-        let is_usable = |tool: &Value| {
-            let compiled = match tool["name"].is_string() && tool["inputSchema"].is_object() {
-                true => jsonschema::validator_for(&tool["inputSchema"])
-                    .map_err(|cause| cause.to_string()),
-                false => Err("it needs a `name` and an `inputSchema`".to_string()),
-            };
-            let fault = |cause: String| {
-                format!("the tool {} is left out, as its schema is invalid: {cause}", tool["name"])
-            };
-            compiled.map_err(|cause| faults.push(clip(&fault(cause), 300).into())).is_ok()
+        let usable = |mut tool: Value| {
+            let mut report = |fault: String| faults.push(clip(&fault, 300).into());
+            if !tool["name"].is_string() || !tool["inputSchema"].is_object() {
+                let name = &tool["name"];
+                report(format!(
+                    "the tool {name} is left out, as it needs a `name` and an `inputSchema`"
+                ));
+                return None;
+            }
+            let (schema, fault) = super::schema::checkable(&tool["inputSchema"]);
+            if let Some(cause) = fault {
+                report(format!(
+                    "part of the schema of {} is invalid, and is not checked: {cause}",
+                    tool["name"]
+                ));
+            }
+            tool["inputSchema"] = schema;
+            Some(tool)
         };
-        let tools = tools.into_iter().filter(is_usable).collect();
+        let tools = tools.into_iter().filter_map(usable).collect();
         let is_legacy = about["protocolVersion"].as_str().is_some_and(|version| version < "2026");
         Ok(Self { tools, has_resources, is_legacy, faults })
     }

@@ -8,6 +8,7 @@ mod oauth;
 mod offer;
 mod process;
 mod rate;
+mod schema;
 mod serve;
 mod server;
 mod settings;

@@ -133,6 +133,9 @@ impl State {
         if message.meta.as_ref().is_some_and(|meta| meta.reasoning_refused) {
             self.view.drop_reasoning();
         }
+        if message.meta.as_ref().is_some_and(|meta| meta.pictures_refused) {
+            self.view.drop_pictures();
+        }
         self.view.push(message.clone());
         if message.is_prompt() || message.is_steering() {
             self.user_messages.push((self.view.len(), message.clone()));

@@ -1,11 +1,13 @@
 //! Properties of the drivers: how a stream is split, and what was sent before, change nothing.
 
-use super::device::api_of;
-use super::history::History;
-use super::reply::Progress;
-use super::{anthropic, names, sse};
 use crate::device::Request;
+use crate::endpoint::Endpoint;
 use crate::preset::{Driver, Preset};
+use crate::wire::device::api_of;
+use crate::wire::frames::Parser;
+use crate::wire::history::History;
+use crate::wire::reply::Progress;
+use crate::wire::{anthropic, names};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 use std::sync::Arc;
@@ -37,6 +39,7 @@ fn events(driver: Driver) -> Vec<Value> {
             json!({"candidates": [{"content": {"parts": [{"text": "hm", "thought": true}, {"text": "n", "thoughtSignature": "x"}, {"text": "é"}]}}]}),
             json!({"candidates": [{"content": {"parts": [{"functionCall": {"name": "w", "args": arguments}}]}, "finishReason": "STOP"}]}),
         ],
+        Driver::Bedrock => unreachable!("its events are not text"),
         Driver::Ollama => vec![
             json!({"message": {"thinking": "hm", "content": "né"}}),
             json!({"message": {"tool_calls": [{"function": {"name": "w", "arguments": arguments}}]}, "done": true}),
@@ -46,10 +49,11 @@ fn events(driver: Driver) -> Vec<Value> {
 
 fn fold(driver: Driver, pieces: impl Iterator<Item = Vec<u8>>) -> Result<Arc<Message>> {
     let api = api_of(driver);
-    let mut decoder = (api.exchange)("m", &Preset::default(), &Request::default()).decoder;
+    let request = Request::default();
+    let mut decoder = (api.exchange)(&Endpoint::default(), &request).decoder;
     let mut fold = Fold::default();
-    let mut progress = Progress::default();
-    let mut parser = sse::Parser::new(api.streams_lines);
+    let mut progress = Progress::new(&request);
+    let mut parser = Parser::new(api.framing);
     let mut sink = |event| drop(fold.push(event));
     for piece in pieces {
         parser.feed(&piece, &mut |data| progress.take(data, &mut *decoder, &mut sink))?;
@@ -68,8 +72,9 @@ proptest! {
     #[test]
     fn a_kept_history_renders_as_a_new_one_would(edits in prop::collection::vec((0..5_u8, 0..8_usize), 0..24)) {
         let preset = Preset { no_user_after_tool: true, ..Preset::default() };
+        let endpoint = Endpoint { preset, ..Endpoint::default() };
         let body = json!({"model": "m"});
-        for driver in [Driver::Openai, Driver::Responses, Driver::Anthropic] {
+        for driver in [Driver::Openai, Driver::Responses, Driver::Anthropic, Driver::Bedrock] {
             let format = api_of(driver).history.unwrap();
             let mut kept = History::default();
             let mut messages = Vec::new();
@@ -83,13 +88,13 @@ proptest! {
                     3 => messages.push(Message::new(Role::Assistant, vec![Call::new("a", "t", "{}").into()]).into()),
                     _ => messages.push(Message::new(Role::User, vec![result.into()]).into()),
                 }
-                let fresh = History::default().complete(&body, format, &preset, &messages);
+                let fresh = History::default().complete(&body, format, &endpoint, &messages);
                 let parsed: Value = serde_json::from_str(&fresh).unwrap();
                 if driver == Driver::Anthropic {
-                    let turns = anthropic::messages(super::json::split_system(&messages).1);
+                    let turns = anthropic::messages(crate::wire::json::split_system(&messages).1);
                     prop_assert_eq!(&parsed["messages"], &Value::from(turns));
                 }
-                prop_assert_eq!(kept.complete(&body, format, &preset, &messages), fresh);
+                prop_assert_eq!(kept.complete(&body, format, &endpoint, &messages), fresh);
             }
         }
     }

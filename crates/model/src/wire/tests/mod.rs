@@ -1,0 +1,3 @@
+mod failures;
+mod properties;
+mod requests;
