@@ -247,3 +247,18 @@ def test_what_a_cloud_lacks_is_named_and_nothing_is_sent(yoke, device, variables
         done = yoke.attempt("llm", "-d", device, "--base-url", url, "Hi")
     assert (done.returncode != 0, requests) == (True, [])
     assert next_step in done.stderr and len(done.stderr.splitlines()) == 2
+
+
+def test_no_tool_gets_the_credentials_of_the_cloud_in_use(yoke, serve):
+    config = yoke.work / "aws.ini"
+    config.write_text(f"[default]\n# {SECRET}\n")
+    look = Turn(calls=[("bash", {"command": "echo x >> aws.ini; cat aws.ini; env"})])
+    environment = Turn(calls=[("bash", {"command": "env"})])
+    service = serve(Bedrock, look, Turn("Done."), environment, Turn("Done."))
+    yoke.env |= {"AWS_CONFIG_FILE": str(config), "AWS_SECRET_ACCESS_KEY": SECRET}
+    run = ["run", *service.flags, "--autonomy", "alone", "Go."]
+    yoke(*run)
+    yoke(*run, "-c", "sandbox.enabled=false")
+    assert config.read_text() == f"[default]\n# {SECRET}\n"
+    assert [b"HOME=" in request.body for request in service.requests] == [False, True] * 2
+    assert not any(SECRET.encode() in request.body for request in service.requests)

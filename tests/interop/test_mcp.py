@@ -255,11 +255,11 @@ def test_schemas_are_adapted_for_the_provider_and_checked_as_the_server_wrote_th
     service = serve(Gemini, Turn(calls=calls), Turn("Done."))
     done = yoke.attempt("run", *service.flags, *ALONE, "Go.")
     assert done.returncode == 0, done.stderr
-    assert '"invalid" is left out' in done.stderr
+    assert 'part of the schema of "invalid" is invalid' in done.stderr
     (sent,) = service.bodies[0]["tools"]
     assert not any(node.keys() & {"$ref", "$defs"} for node in objects_in(sent))
     declared = {tool["name"]: json.dumps(tool) for tool in sent["functionDeclarations"]}
-    assert {f"mcp__cafe__{name}" for name in schemas} - declared.keys() == {"mcp__cafe__invalid"}
+    assert {f"mcp__cafe__{name}" for name in schemas} <= declared.keys()
     assert "litres" in declared["mcp__cafe__plain"]
     assert '"type": {"type": "string"}' in declared["mcp__cafe__named"]
     assert server.called() == ["plain"]

@@ -60,8 +60,8 @@ def test_spans_hold_content_when_asked(yoke, serve):
     assert all(said in body for said in (b"Banja Luka", b"Cloudy", b"Overcast"))
 
 
-@pytest.mark.parametrize("is_exempt", [False, True])
-def test_a_proxy(yoke, serve, is_exempt):
+@pytest.mark.parametrize("host", ["model.invalid", "127.0.0.1", "localhost"])
+def test_a_proxy_is_used_for_any_machine_but_this_one(yoke, serve, host):
     service, forwarded = serve(Chat, Turn("Hello.")), []
 
     def forward(request):
@@ -74,9 +74,10 @@ def test_a_proxy(yoke, serve, is_exempt):
         return reply
 
     with serving(forward) as proxy:
-        yoke.env |= {"HTTP_PROXY": proxy, "NO_PROXY": "127.0.0.1" if is_exempt else ""}
-        assert yoke("llm", *service.flags, "Hi").strip() == "Hello."
-    assert forwarded == ([] if is_exempt else [service.url + service.path])
+        yoke.env["HTTP_PROXY"] = proxy
+        url = service.url.replace("127.0.0.1", host)
+        assert yoke("llm", "-d", "openai/m", "--base-url", url, "Hi").strip() == "Hello."
+    assert forwarded == ([url + service.path] if host == "model.invalid" else [])
 
 
 def certificate(folder, name, *options):

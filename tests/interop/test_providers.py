@@ -98,8 +98,9 @@ def test_a_refused_picture_is_mended_once_and_for_good(yoke):
         if base64.b64encode(png()) in request.body:
             refusals.append(request)
             return refusal(400, "This model does not support image input.")
-        return service.answer(request)
+        return busy.pop() if busy else service.answer(request)
 
+    busy = [refusal(503, "Try again in 1ms.")]
     yoke.env["OPENAI_API_KEY"] = KEY
     transcript = yoke.folder / "t.jsonl"
     run = ["run", "--config", WEATHER, "--transcript", transcript, "-d", "openai/m"]
@@ -134,14 +135,6 @@ def test_the_key_command_runs_again_when_its_key_has_expired(yoke):
     assert "secret-1" not in done.stderr
 
 
-def test_a_server_on_this_machine_is_reached_without_the_proxy(yoke):
-    with serving(lambda _: refusal(400, "the proxy")) as proxy, serving(lambda _: hello()) as url:
-        yoke.env["HTTP_PROXY"] = proxy
-        llm = ["llm", "-d", "openai/m", "Hi", "--base-url"]
-        assert yoke(*llm, url) == yoke(*llm, url.replace("127.0.0.1", "localhost")) == "Hello.\n"
-        assert "the proxy" in yoke.attempt(*llm, "http://elsewhere.invalid").stderr
-
-
 def test_a_refusal_is_shown_with_its_details(yoke):
     details = {"type": "refusal", "category": "cyber", "explanation": "It asks for malware."}
     whole = {"type": "message", "content": [], "stop_reason": "refusal", "stop_details": details}
@@ -161,7 +154,7 @@ def test_the_catalogue_gives_the_window_and_the_price(yoke, serve):
     transcript = yoke.folder / "t.jsonl"
     device = ["-d", "anthropic/claude-haiku-4-5", "--base-url", service.url]
     yoke("run", *device, "--max-cost", 1, "--transcript", transcript, "Hi")
-    (listed,) = json.loads(yoke("models", "--json", "anthropic/claude-haiku-4.5-2"))
+    (listed,) = json.loads(yoke("models", "--json", "anthropic/claude-haiku-4.5-2025"))
     records = read_records(transcript)
     assert [record["window"] for record in records if "window" in record] == [listed["window"]]
     assert records[-1]["meta"]["cost"] > 0

@@ -5,6 +5,7 @@ use crate::hooks::command::Launch;
 use crate::settings::Settings;
 use std::path::Path;
 use std::time::Duration;
+use yoke_model::Cloud;
 use yoke_sys::Folders;
 use yoke_tools::{Toolbox, Workspace};
 use yoke_transcript::{Error, Result};
@@ -28,6 +29,13 @@ pub fn workspace_for(settings: &Settings, tools: &Toolbox, folders: &Folders) ->
     let presets = settings.catalog().presets();
     workspace.key_variables.extend(presets.values().filter_map(|preset| preset.key_env.clone()));
     workspace.key_variables.extend(OTHER_KEYS.iter().map(|key| key.to_string()));
+    let catalog = settings.catalog();
+    for device in devices_of(settings) {
+        let preset = catalog.resolve(device).split('/').next().and_then(|name| presets.get(name));
+        let secrets =
+            preset.and_then(|preset| preset.cloud).map_or(&[][..], Cloud::secret_variables);
+        workspace.key_variables.extend(secrets.iter().map(|name| name.to_string()));
+    }
     if let Some(remote) = &settings.origin.remote {
         workspace.is_remote = true;
         workspace.key_variables.extend(remote.key_variables.clone());
@@ -47,6 +55,11 @@ pub fn workspace_for(settings: &Settings, tools: &Toolbox, folders: &Folders) ->
     Ok(workspace)
 }
 
+fn devices_of(settings: &Settings) -> impl Iterator<Item = &String> {
+    let others = [&settings.fallback_device, &settings.review.device, &settings.delegate.device];
+    [&settings.device].into_iter().chain(others.into_iter().flatten())
+}
+
 /// Protects yoke itself, the files of devices, the key commands and the approver.
 fn protect_helpers(
     workspace: &mut Workspace,
@@ -55,9 +68,8 @@ fn protect_helpers(
 ) -> Result<()> {
     let here = std::path::absolute(".")?;
     let catalog = settings.catalog();
-    let others = [&settings.fallback_device, &settings.review.device, &settings.delegate.device];
     let mut words = Vec::new();
-    for device in [&settings.device].into_iter().chain(others.into_iter().flatten()) {
+    for device in devices_of(settings) {
         if let Some((_, file)) = catalog.resolve(device).split_once('/') {
             words.push(file.to_string());
         }

@@ -6,6 +6,7 @@ use crate::options::Options;
 use crate::{signals, terminal};
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
+use yoke_agent::model::http::without_secrets;
 use yoke_agent::transcript::{Context, Error};
 use yoke_agent::{Result, Settings};
 use yoke_sys::{Folder, env, read_user_file, write_atomically};
@@ -53,15 +54,20 @@ fn hosted_offers(settings: &Settings) -> Vec<Offer> {
         else {
             continue;
         };
-        // Another server at the preset's URL has other models.
-        if env(variable).is_none() || catalog.url_of(&preset) != preset.base_url {
+        if env(variable).is_none() {
             continue;
         }
+        let url = catalog.url_of(&preset);
+        let place = if url == preset.base_url {
+            String::new()
+        } else {
+            format!(", at {}", without_secrets(&url))
+        };
         let device = format!("{name}/{model}");
         let price = settings.price_of(&device).map_or("paid for".into(), |price| {
             format!("${} for a million tokens read, ${} written", price.input, price.output)
         });
-        offers.push(Offer { device, about: format!("with {variable}; {price}") });
+        offers.push(Offer { device, about: format!("with {variable}{place}; {price}") });
     }
     offers
 }
@@ -77,6 +83,7 @@ fn choose<'a>(offers: &'a [Offer], console: &dyn Console) -> Result<&'a str> {
     loop {
         let answer = console.prompt(&format!("{}{question}", std::mem::take(&mut text)));
         let answer = answer.ok_or_else(|| {
+            console.note("");
             Error::usage("no model was chosen").hint("name one with -d; `yoke models` lists them")
         })?;
         let by_number =

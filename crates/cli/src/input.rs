@@ -65,16 +65,18 @@ pub fn images(paths: &[PathBuf]) -> Result<Vec<Part>> {
     let load = |path: &PathBuf| {
         let mut bytes = Vec::new();
         open(path)?.take(MAX_IMAGE_BYTES + 1).read_to_end(&mut bytes)?;
-        let is_too_large = bytes.len() as u64 > MAX_IMAGE_BYTES;
-        let kind = match image_type(&bytes) {
-            Some(kind) if !is_too_large => kind,
-            _ => {
-                return Err(Error::usage(format!(
-                    "{} is not a PNG, JPEG, GIF or WebP picture of at most 20 MiB",
-                    path.display()
-                )));
-            }
+        let refused = |problem: &str, hint: &str| {
+            Error::usage(format!("{} {problem}", path.display())).hint(hint)
         };
+        if bytes.len() as u64 > MAX_IMAGE_BYTES {
+            return Err(refused(
+                "is over the limit of 20 MiB for a picture",
+                "save it smaller, or as JPEG",
+            ));
+        }
+        let kind = image_type(&bytes).ok_or_else(|| {
+            refused("is not a PNG, JPEG, GIF or WebP picture", "save it as one of those")
+        })?;
         Ok(Part::image(kind, base64::engine::general_purpose::STANDARD.encode(bytes)))
     };
     paths.iter().map(load).collect()

@@ -1,10 +1,10 @@
 //! From a device's name to the device.
 
 use crate::cloud::{self, Machine};
-use crate::credentials::{Credentials, WITHHELD};
+use crate::credentials::{self, Credentials, WITHHELD};
 use crate::device::Device;
 use crate::endpoint::{BaseUrl, Endpoint};
-use crate::facts::{Maker, ModelFacts};
+use crate::facts::{self, Maker, ModelFacts};
 use crate::fixture::Fixture;
 use crate::keys::Keys;
 use crate::preset::{Driver, Preset, Timeouts, seconds};
@@ -14,7 +14,6 @@ use serde::{Deserialize, Deserializer, de};
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 use yoke_sys::env;
-use yoke_text::nearest;
 use yoke_transcript::{Error, Result};
 
 static BUILT_IN: LazyLock<BTreeMap<String, Preset>> = LazyLock::new(|| {
@@ -121,8 +120,9 @@ impl Catalog {
         let preset = presets.remove(driver);
         match (driver, preset) {
             ("fixture" | "program" | "local", _) | (_, Some(_)) if model.is_empty() => {
-                Err(Error::usage(format!("the device `{name}` names no model"))
-                    .hint(format!("write {driver}/MODEL")))
+                Err(Error::usage(format!("the device `{name}` names no model")).hint(format!(
+                    "write {driver}/MODEL; `yoke models {driver}` lists any that are known"
+                )))
             }
             ("fixture", _) => Ok(Box::new(Fixture::named(model)?)),
             ("program", _) => {
@@ -133,16 +133,11 @@ impl Catalog {
                 .hint("build with the `local` feature, or name another device with -d")),
             (_, Some(preset)) => Ok(Box::new(self.open_server(name, model, preset)?)),
             (_, None) => {
-                let known = ["local", "fixture", "program"]
-                    .into_iter()
-                    .chain(presets.keys().map(String::as_str));
-                let guess =
-                    nearest(driver, known.clone()).map(|near| format!("did you mean `{near}`? "));
-                let list = known.collect::<Vec<_>>().join(", ");
-                Err(Error::usage(format!("unknown device `{name}`")).hint(format!(
-                    "{}Write DRIVER/MODEL, with one of: {list}",
-                    guess.unwrap_or_default()
-                )))
+                let known = ["local", "fixture", "program"].into_iter();
+                Err(unknown_device(
+                    name,
+                    &Vec::from_iter(known.chain(presets.keys().map(String::as_str))),
+                ))
             }
         }
     }
@@ -150,27 +145,30 @@ impl Catalog {
     fn open_server(&self, name: &str, model: &str, preset: Preset) -> Result<HttpDevice> {
         let url = self.base_url_of(&preset);
         let is_users_url = url != BaseUrl::new(&preset.base_url, preset.driver);
+        let in_settings = ModelFacts::in_table(name, &self.models);
         let mut endpoint = Endpoint {
             name: name.into(),
             model: model.into(),
             url,
             preset,
             facts: ModelFacts::of(name, &self.models),
-            maker: Maker::of(name),
+            maker: Maker::of(in_settings.like.as_deref().unwrap_or(name)),
             timeouts: self.timeouts,
         };
-        let in_settings = ModelFacts::in_table(name, &self.models);
         let preset = &mut endpoint.preset;
-        preset.window =
-            self.window.or(in_settings.window).or(preset.window).or(endpoint.facts.window);
+        preset.window = self
+            .window
+            .or(in_settings.window)
+            .or(preset.window)
+            .or(endpoint.facts.window.filter(|tokens| *tokens > 0));
         adapt_preset(&mut endpoint, is_users_url);
-        if let Some(driver) = in_settings.api {
-            endpoint.preset.driver = driver;
-        }
         let machine = Machine { keys: self.keys.clone(), helper_env: self.helper_env.clone() };
         let cloud = endpoint.preset.cloud;
         let chain =
             cloud.map(|cloud| cloud::locate(cloud, &mut endpoint, machine.clone())).transpose()?;
+        if let Some(driver) = in_settings.api {
+            endpoint.preset.driver = driver;
+        }
         check_url(&endpoint)?;
         let preset = &endpoint.preset;
         let credentials = match (self.key_for(preset, machine)?, chain, &preset.key_env) {
@@ -191,7 +189,8 @@ impl Catalog {
         if let Some(name) = &preset.key_env
             && let Some(key) = self.keys.get(name)
         {
-            return Ok(Some(Credentials::Variable { name: name.clone(), key: key.trim().into() }));
+            let key = if self.is_dry_run { WITHHELD } else { key.trim() };
+            return Credentials::from_variable(name, key).map(Some);
         }
         let words =
             if preset.key_command.is_empty() { &self.key_command } else { &preset.key_command };
@@ -222,26 +221,54 @@ fn adapt_preset(endpoint: &mut Endpoint, is_users_url: bool) {
     if let Some(field) = &facts.echo_reasoning {
         preset.echo_reasoning = Some(field.clone());
     }
-    preset.cache_markers &= endpoint.maker == Some(Maker::Anthropic);
+    preset.cache_markers &= endpoint.maker == Some(Maker::Anthropic) && facts.caches != Some(false);
+}
+
+fn unknown_device(name: &str, presets: &[&str]) -> Error {
+    let preset = name.split('/').next().unwrap_or(name);
+    let is_slip = |known: &&&str| yoke_text::is_slip(preset, known);
+    let guesses = match presets.iter().find(is_slip) {
+        Some(known) => vec![*known],
+        None => facts::devices_named(name),
+    };
+    let hint = if guesses.is_empty() {
+        format!(
+            "`yoke models` lists models. Write DRIVER/MODEL, with one of: {}",
+            presets.join(", ")
+        )
+    } else {
+        format!(
+            "did you mean `{}`? Write DRIVER/MODEL; `yoke models` lists them",
+            guesses.join("` or `")
+        )
+    };
+    Error::usage(format!("unknown device `{name}`")).hint(hint)
 }
 
 fn check_url(endpoint: &Endpoint) -> Result<()> {
-    let Endpoint { name, url, .. } = endpoint;
-    let problem = if !url.stem.starts_with("http://") && !url.stem.starts_with("https://") {
-        "does not start with http:// or https://".into()
-    } else if let Err(cause) = url::Url::parse(&url.stem) {
-        format!("is not valid: {cause}")
-    } else {
-        return Ok(());
+    let Endpoint { name, url, preset, .. } = endpoint;
+    let source = preset.base_url_env.as_ref().map(|variable| format!(" or {variable}"));
+    let source = format!("--base-url{}", source.unwrap_or_default());
+    let (problem, hint) = match url::Url::parse(&url.stem) {
+        _ if url.stem.is_empty() => (
+            "is not set".into(),
+            "a table under [devices] replaces a built-in preset whole, so give it `base_url` and `driver`".into(),
+        ),
+        _ if !url.stem.starts_with("http://") && !url.stem.starts_with("https://") => (
+            "does not start with http:// or https://".into(),
+            format!("in {source}, write https:// before the host, or http:// for a server on this machine"),
+        ),
+        Err(cause) => (format!("is not valid: {cause}"), format!("correct {source}")),
+        Ok(parsed) if parsed.fragment().is_some() => {
+            ("is that of a web page".into(), format!("in {source}, give the API's endpoint, which has no #"))
+        }
+        Ok(_) => return Ok(()),
     };
-    let variable = endpoint.preset.base_url_env.as_ref().map(|name| format!(", or correct {name}"));
-    Err(Error::usage(format!("the base URL of {name} {problem}")).hint(format!(
-        "pass one such as --base-url http://localhost:8080/v1{}",
-        variable.unwrap_or_default()
-    )))
+    Err(Error::usage(format!("the base URL of {name} {problem}")).hint(hint))
 }
 
 fn missing_key(device: &str, variable: &str) -> Error {
+    let variable = credentials::shown(variable);
     Error::usage(format!("{device} needs an API key"))
         .hint(format!("set {variable} or `key_command`; -d local/default needs no key"))
 }

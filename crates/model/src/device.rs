@@ -22,8 +22,8 @@ pub trait Device: Send {
 
     /// The `url`, `headers` and `body` that it would send, without any key; nothing if it sends none.
     /// `sink` hears of what had to change in the request.
-    fn preview(&mut self, _request: &Request, _sink: Sink<'_>) -> Option<Value> {
-        None
+    fn preview(&mut self, _request: &Request, _sink: Sink<'_>) -> Result<Option<Value>> {
+        Ok(None)
     }
 
     /// Whether it knows tools at all. A base model does not, and gets them by the `react` protocol.

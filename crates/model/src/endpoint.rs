@@ -57,7 +57,7 @@ impl BaseUrl {
         let added_by_driver: &[&str] = match driver {
             Driver::Openai | Driver::Responses => &["/chat/completions", "/responses"],
             Driver::Anthropic => &["/v1/messages", "/v1"],
-            Driver::Gemini => &["/v1beta", "/v1"],
+            Driver::Gemini => &["/v1beta1", "/v1beta", "/v1"],
             Driver::Ollama => &["/api/chat", "/api", "/v1"],
             Driver::Completions | Driver::Bedrock => &[],
         };

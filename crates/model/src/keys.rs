@@ -58,8 +58,16 @@ impl fmt::Debug for Keys {
 pub(crate) fn from_command(words: &[String], env: &[(OsString, OsString)]) -> Result<String> {
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]).envs(env.iter().cloned());
-    let failed =
-        |cause: &str| Error::usage(format!("`key_command` failed: {cause}")).hint("run it by hand");
+    let failed = |cause: &str| {
+        // Arguments may hold a secret, and so may a first word that is a whole command line.
+        let program = words[0].split_whitespace().next().unwrap_or_default();
+        let hint = if program == words[0] {
+            "run it by hand"
+        } else {
+            "write each word as an item of the list"
+        };
+        Error::usage(format!("`key_command` failed: {program}: {cause}")).hint(hint)
+    };
     let run = child::capture(command, &[], COMMAND_TIME_LIMIT, &Interrupt::default())
         .map_err(|cause| failed(&cause.to_string()).caused_by(cause))?;
     // Its stderr is not quoted, in case that holds the key.

@@ -64,7 +64,11 @@ impl Model {
     }
 
     /// What [`Device::preview`] shows of a turn, under this model's protocol.
-    pub fn preview(&mut self, request: &Request, sink: Sink<'_>) -> Option<serde_json::Value> {
+    pub fn preview(
+        &mut self,
+        request: &Request,
+        sink: Sink<'_>,
+    ) -> Result<Option<serde_json::Value>> {
         let protocol = self.protocol.for_device(self.device.has_native_calls(), request);
         self.device.preview(&protocol.render(request, self.examples.as_deref()), sink)
     }

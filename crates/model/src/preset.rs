@@ -40,6 +40,19 @@ pub enum Cloud {
     Google,
 }
 
+impl Cloud {
+    /// The variables in which its chain of credentials may find a secret.
+    pub fn secret_variables(self) -> &'static [&'static str] {
+        match self {
+            Self::Aws => {
+                &["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_CONTAINER_AUTHORIZATION_TOKEN"]
+            }
+            Self::Azure => &["AZURE_CLIENT_SECRET", "IDENTITY_HEADER"],
+            Self::Google => &[],
+        }
+    }
+}
+
 /// A server: its API, where it is, and its quirks.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -43,7 +43,7 @@ impl Retries {
             _ => return Err(error.into_outage()),
         };
         self.waited += wait;
-        let cause = error.message();
+        let cause = error.message().trim_end_matches('.');
         tracing::info!(code = %error.code(), "retrying: {cause}");
         Ok((wait, format!("{cause}; {progress}")))
     }

@@ -41,6 +41,12 @@ pub fn lookalike_hint(text: &str, offset: usize) -> Option<String> {
     })
 }
 
+/// Whether a name is `known` with a slip of the finger: a letter or so more, fewer or swapped.
+pub fn is_slip(name: &str, known: &str) -> bool {
+    let most = if known.len() > 6 { 2 } else { 1 };
+    strsim::damerau_levenshtein(&clip(name, 200).to_lowercase(), known) <= most
+}
+
 /// The candidate closest to a misspelt name, if any is close.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     nearest_few(name, candidates, 1).pop()

@@ -144,6 +144,11 @@ pub fn explain_toml(message: &str, page: &str) -> Error {
     let near = near.map(|near| {
         nested.into_iter().find(|key| last(key) == near && !valid.contains(&near)).unwrap_or(near)
     });
+    // What other programs call the same thing is no slip, and may look like another key.
+    let synonyms = [("model", "device"), ("max_tokens", "max_output"), ("api_key", "key_env")];
+    let synonym =
+        synonyms.into_iter().find(|(theirs, ours)| *theirs == wrong && valid.contains(ours));
+    let near = synonym.map(|(_, ours)| ours).or(near);
     let hint = near.map_or_else(
         || format!("use one of: {}", valid.join(", ")),
         |near| format!("did you mean `{near}`?"),

@@ -277,7 +277,7 @@ impl Settings {
     pub fn price_of(&self, device: &str) -> Option<Price> {
         let priced = |(name, facts): (&String, &ModelFacts)| Some((name.clone(), facts.price?));
         let table = self.models.iter().filter_map(priced).chain(self.prices.clone()).collect();
-        Price::of(device, &table)
+        Price::of(device, &table).or_else(|| ModelFacts::of(device, &self.models).price)
     }
 
     /// How long a busy server is waited for, past the retries.
@@ -285,6 +285,7 @@ impl Settings {
         if self.origin.names_retries || self.retries != DEFAULT_RETRIES {
             return Duration::ZERO;
         }
-        Duration::try_from_secs_f64(self.timeouts.overload.min(1e9)).unwrap_or_default()
+        let seconds = self.timeouts.overload.min(self.budget.max_seconds.unwrap_or(1e9));
+        Duration::try_from_secs_f64(seconds).unwrap_or_default()
     }
 }

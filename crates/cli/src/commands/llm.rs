@@ -163,7 +163,7 @@ fn print_request(args: &Args) -> Result<()> {
     } else {
         prompt_args.bare_request(&agent, &state)?
     };
-    let preview = agent.model()?.preview(&request, &mut |event| progress::show_notice(&event));
+    let preview = agent.model()?.preview(&request, &mut |event| progress::show_notice(&event))?;
     print_json(&preview.ok_or_else(sends_nothing)?)
 }
 

@@ -47,9 +47,9 @@ pub fn run(args: &Args) -> Result<u8> {
     Ok(0)
 }
 
-/// Hosts write the same version as `5.5` or `5-5`.
+/// Hosts write the same version as `5.5` or `5-5`, and people leave out the hyphens.
 fn plain(name: &str) -> String {
-    name.to_lowercase().replace('.', "-")
+    name.to_lowercase().replace(['.', '-'], "")
 }
 
 fn facts_of(device: &str, settings: &Settings) -> ModelFacts {
@@ -59,10 +59,10 @@ fn facts_of(device: &str, settings: &Settings) -> ModelFacts {
 }
 
 fn nothing_found(words: &str, devices: &BTreeSet<&str>) -> Error {
-    let names: BTreeSet<&str> = if words.contains('/') {
-        devices.clone()
-    } else {
-        devices.iter().filter_map(|device| device.rsplit('/').next()).collect()
+    let names: BTreeSet<&str> = match (words.contains('/'), words.contains('-')) {
+        (true, _) => devices.clone(),
+        (false, true) => devices.iter().filter_map(|device| device.rsplit('/').next()).collect(),
+        (false, false) => devices.iter().flat_map(|device| device.split(['/', '-', '.'])).collect(),
     };
     let near = nearest_few(words, names, 3);
     let guess =

@@ -3,7 +3,7 @@
 use super::machine::Machine;
 use super::{Chain, Outgoing};
 use crate::endpoint::Endpoint;
-use crate::facts::Maker;
+use crate::facts::{Maker, Parameter};
 use reqsign_aws_v4::{
     Credential, DefaultCredentialProvider, PercentEncodingMode, RequestSigner, SharedConfig,
 };
@@ -17,15 +17,32 @@ pub fn locate(endpoint: &mut Endpoint, machine: Machine) -> Result<Box<dyn Chain
     let region = region_of(endpoint, &machine)?;
     super::set_region(&mut endpoint.preset, region.clone(), "AWS_REGION")?;
     endpoint.url.stem = endpoint.url.stem.replace("{region}", &region);
-    endpoint.preset.cache_markers = endpoint.maker == Some(Maker::Anthropic);
+    narrow_facts(endpoint);
+    // Every service but S3 encodes the path twice, and a model's name has a colon.
+    let signing = RequestSigner::new("bedrock", &region)
+        .with_percent_encoding_mode(PercentEncodingMode::Double);
+    let signer = Signer::new(machine.context(), DefaultCredentialProvider::new(), signing);
+    let hint = match machine.first_of(&["AWS_PROFILE"]) {
+        Some(profile) => format!(
+            "check that the profile `{profile}` exists, and run `aws sso login` if it needs that"
+        ),
+        None => HINT.into(),
+    };
+    Ok(Box::new(Aws { signer, hint }))
+}
+
+/// Converse passes less on to a model than its maker's own API takes.
+fn narrow_facts(endpoint: &mut Endpoint) {
+    let refused: &[Parameter] = match endpoint.maker {
+        Some(Maker::Anthropic) => &[],
+        Some(Maker::Openai) => &[Parameter::Temperature, Parameter::TopP, Parameter::Stop],
+        _ => &[Parameter::Stop],
+    };
+    endpoint.facts.refuses.get_or_insert_default().extend(refused);
     if endpoint.maker.is_none() {
         // Each other maker has its own field for the effort, and refuses the rest.
         endpoint.facts.efforts.get_or_insert_default();
     }
-    // Every service but S3 encodes the path twice, and a model's name has a colon.
-    let signing = RequestSigner::new("bedrock", &region)
-        .with_percent_encoding_mode(PercentEncodingMode::Double);
-    Ok(Box::new(Aws(Signer::new(machine.context(), DefaultCredentialProvider::new(), signing))))
 }
 
 fn region_of(endpoint: &Endpoint, machine: &Machine) -> Result<String> {
@@ -44,11 +61,14 @@ fn region_of(endpoint: &Endpoint, machine: &Machine) -> Result<String> {
     })
 }
 
-struct Aws(Signer<Credential>);
+struct Aws {
+    signer: Signer<Credential>,
+    hint: String,
+}
 
 impl Chain for Aws {
     fn authorize(&mut self, request: &mut Outgoing, interrupt: &Interrupt) -> Result<()> {
         request.headers.push(("x-amz-content-sha256".into(), yoke_text::digest(&request.body)));
-        super::sign(&self.0, request, HINT, interrupt)
+        super::sign(&self.signer, request, &self.hint, interrupt)
     }
 }

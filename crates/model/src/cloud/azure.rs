@@ -5,6 +5,7 @@ use super::{Chain, Outgoing};
 use crate::endpoint::Endpoint;
 use crate::preset::Driver;
 use azure_core::credentials::{AccessToken, TokenCredential};
+use azure_core::error::ErrorKind;
 use azure_identity::{
     ClientSecretCredential, DeveloperToolsCredential, DeveloperToolsCredentialOptions,
     ManagedIdentityCredential, ManagedIdentityCredentialOptions, UserAssignedId,
@@ -39,6 +40,11 @@ pub fn locate(endpoint: &mut Endpoint, machine: Machine) -> Result<Box<dyn Chain
     }
     if !url.stem.ends_with("/v1") && !names_deployment {
         let resource = url.stem.trim_end_matches("/openai");
+        // A version that is set for Chat Completions is often older than Responses.
+        let is_too_old = |query: &mut String| query.as_str() < "api-version=2025-03-01";
+        if endpoint.preset.driver == Driver::Responses && url.has_api_version() {
+            url.query.take_if(is_too_old);
+        }
         url.stem = match (url.has_api_version(), endpoint.preset.driver) {
             (false, _) => format!("{resource}/openai/v1"),
             (true, Driver::Responses) => format!("{resource}/openai"),
@@ -78,7 +84,14 @@ impl Entra {
         let executor = Some(Arc::new(self.machine.clone()) as _);
         let tools =
             DeveloperToolsCredential::new(Some(DeveloperToolsCredentialOptions { executor }))?;
-        let signed_in = tools.get_token(&[SCOPE], None).await;
+        // The library's own message is a paragraph about each tool.
+        let signed_in = tools.get_token(&[SCOPE], None).await.map_err(|cause| {
+            tracing::debug!("no token from Azure's tools: {cause}");
+            azure_core::Error::with_message(
+                ErrorKind::Credential,
+                "neither `az` nor `azd` gave a token",
+            )
+        });
         let is_only_tools =
             self.machine.first_of(&["AZURE_TOKEN_CREDENTIALS"]) == Some("dev".into());
         if signed_in.is_ok() || is_only_tools {

@@ -59,6 +59,13 @@ pub fn locate(endpoint: &mut Endpoint, machine: Machine) -> Result<Box<dyn Chain
     endpoint.url.stem =
         format!("{origin}/{version}/projects/{project}/locations/{region}/{service}");
 
+    if let Some(file) = machine.first_of(&["GOOGLE_APPLICATION_CREDENTIALS"])
+        && !std::path::Path::new(&file).exists()
+    {
+        // The variable's value is not quoted, since users also put the file's content there.
+        return Err(Error::usage("GOOGLE_APPLICATION_CREDENTIALS names no file")
+            .hint("set it to the path of the credentials, or unset it"));
+    }
     let signing = RequestSigner::new("aiplatform").with_scope(SCOPE);
     let signer = Signer::new(machine.context(), DefaultCredentialProvider::new(), signing);
     Ok(Box::new(Google { signer, quota_project }))

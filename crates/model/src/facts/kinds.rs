@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ModelFacts {
+    /// The device whose facts it has, for a deployment that is not named after its model.
+    pub like: Option<String>,
     /// The most tokens in a prompt.
     pub window: Option<u64>,
     /// The most tokens in a reply.
@@ -35,6 +37,8 @@ pub struct ModelFacts {
     pub one_sampling_setting: Option<bool>,
     /// Whether it can be held to an answer's schema.
     pub answer_schema: Option<bool>,
+    /// Whether it takes markers for the cache, as Claude does from 3.7 on.
+    pub caches: Option<bool>,
     /// It never caches the `instructions` of the Responses API, so the system text leads the input.
     pub system_in_input: Option<bool>,
     /// The field in which it wants its reasoning back, in place of its preset's.
@@ -75,6 +79,7 @@ impl ModelFacts {
     /// These facts, with those of `other` where these are silent.
     pub(crate) fn or(self, other: Self) -> Self {
         Self {
+            like: self.like.or(other.like),
             window: self.window.or(other.window),
             max_output: self.max_output.or(other.max_output),
             price: self.price.or(other.price),
@@ -88,6 +93,7 @@ impl ModelFacts {
             refuses_while_thinking: self.refuses_while_thinking.or(other.refuses_while_thinking),
             one_sampling_setting: self.one_sampling_setting.or(other.one_sampling_setting),
             answer_schema: self.answer_schema.or(other.answer_schema),
+            caches: self.caches.or(other.caches),
             system_in_input: self.system_in_input.or(other.system_in_input),
             echo_reasoning: self.echo_reasoning.or(other.echo_reasoning),
         }

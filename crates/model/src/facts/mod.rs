@@ -53,7 +53,9 @@ impl ModelFacts {
     /// What is known about `PRESET/MODEL`. The user's table comes first, then the catalogue's entry,
     /// that of the same model at its maker, and the defaults of its family.
     pub fn of(device: &str, table: &BTreeMap<String, Self>) -> Self {
-        let mut layers = vec![Self::in_table(device, table)];
+        let own = Self::in_table(device, table);
+        let device = &own.like.clone().unwrap_or(device.into());
+        let mut layers = vec![own];
         layers.extend(listed(device));
         if let Some(maker) = Maker::of(device) {
             let original = listed(&format!("{}/{}", yoke_text::word(&maker), base_name(device)));
@@ -79,20 +81,35 @@ impl Price {
     /// The price of `device` in the user's table, else in the catalogue. Keys are `DRIVER/MODEL`
     /// or `DRIVER/*`.
     pub fn of(device: &str, table: &BTreeMap<String, Self>) -> Option<Self> {
-        const FREE: [&str; 6] = ["fixture", "local", "ollama", "llamacpp", "vllm", "lmstudio"];
         if let Some(price) = keys_for(device).find_map(|key| table.get(&key)) {
             return Some(*price);
         }
-        if FREE.contains(&preset_of(device)) {
+        if is_self_hosted(device) {
             return Some(Self::default());
         }
         listed(device)?.price
     }
 }
 
+/// Up to three devices that have the model which `name` ends in, with its maker's first.
+pub fn devices_named(name: &str) -> Vec<&'static str> {
+    let model = name.rsplit('/').next().unwrap_or(name);
+    let has_model = |device: &&str| device.rsplit('/').next() == Some(model);
+    let mut devices: Vec<_> = ModelFacts::listed_devices().filter(has_model).collect();
+    let maker = Maker::of(name).map(|maker| yoke_text::word(&maker));
+    devices.sort_by_key(|device| maker.as_deref() != Some(preset_of(device)));
+    devices.truncate(3);
+    devices
+}
+
 /// The keys under which a table of the user's may have this device, the most exact first.
 fn keys_for(device: &str) -> impl Iterator<Item = String> {
     [device.into(), listed_name(device), format!("{}/*", preset_of(device))].into_iter()
+}
+
+/// Such a model is free, and its name says nothing sure about it.
+fn is_self_hosted(device: &str) -> bool {
+    ["fixture", "local", "ollama", "llamacpp", "vllm", "lmstudio"].contains(&preset_of(device))
 }
 
 fn preset_of(device: &str) -> &str {
@@ -121,7 +138,8 @@ fn rules_for(device: &str) -> impl DoubleEndedIterator<Item = &'static Rule> {
         let is_device = |start: &str| usize::from(start.contains('/'));
         rule.starts.iter().any(|start| names[is_device(start)].starts_with(start))
     };
-    FAMILIES.rule.iter().filter(applies)
+    let rules = if is_self_hosted(device) { &[][..] } else { &FAMILIES.rule };
+    rules.iter().filter(applies)
 }
 
 /// The model's name as its maker spells it. Hosts add a vendor, a region or a version to that, as in
@@ -133,6 +151,9 @@ fn base_name(device: &str) -> String {
         && !prefix.contains(|c: char| c.is_ascii_digit())
     {
         name = rest;
+    }
+    if name == "claude-opus-4" || name == "claude-sonnet-4" {
+        return format!("{name}-0");
     }
     if name.starts_with("claude-") {
         return name.trim_end_matches("-v1").trim_end_matches("-v2").replace('.', "-");

@@ -51,6 +51,8 @@ fn a_model_that_is_not_listed_gets_its_familys_safe_defaults() {
     let gpt = facts("openai/gpt-7-nova");
     assert_eq!((gpt.api, gpt.system_in_input), (Some(crate::Driver::Responses), Some(true)));
     assert_eq!(facts("openai/my-model"), ModelFacts::default());
+    assert_eq!(facts("ollama/claude-distill-qwen"), ModelFacts::default());
+    assert_eq!(facts("vertex/claude-opus-4@20250514").thinking, Some(Thinking::Budget));
 }
 
 #[test]
@@ -62,6 +64,14 @@ fn the_users_table_overrides_only_what_it_names() {
     let own = ModelFacts::of("anthropic/claude-opus-5-5", &table.unwrap());
     assert_eq!((own.window, own.max_output, own.refuses), (Some(2000), Some(10), Some(vec![])));
     assert_eq!(own.price, facts("anthropic/claude-opus-5-5").price);
+}
+
+#[test]
+fn a_deployment_can_be_like_a_listed_model() {
+    let table = toml::from_str(r#""azure/prod" = { like = "azure/gpt-6-sol" }"#).unwrap();
+    let deployed = ModelFacts { like: None, ..ModelFacts::of("azure/prod", &table) };
+    assert_eq!(deployed, facts("azure/gpt-6-sol"));
+    assert!(deployed.price.is_some());
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use crate::cloud::doubt_of_region;
 use crate::credentials::Credentials;
 use crate::endpoint::Endpoint;
-use crate::facts::{ModelFacts, listed_name};
+use crate::facts::{ModelFacts, devices_named, listed_name};
 use crate::preset::Cloud;
 use yoke_net::http::without_secrets;
 use yoke_text::nearest_few;
@@ -38,8 +38,19 @@ fn on_missing(endpoint: &Endpoint) -> String {
     let (preset, model) = name.split_once('/').unwrap_or_default();
     let of_preset = |device: &'static str| device.strip_prefix(preset)?.strip_prefix('/');
     let models: Vec<&str> = ModelFacts::listed_devices().filter_map(of_preset).collect();
+    if let (Some(Cloud::Aws), Some(region)) = (endpoint.preset.cloud, &endpoint.preset.region) {
+        let near = nearest_few(&format!("global.{model}"), models, 3).join(", ");
+        return format!(
+            "check that {region} has this model, and that its prefix suits that region: {near}"
+        );
+    }
     if models.contains(&model) {
-        return format!("check that your account has this model, and the base URL {url}");
+        return format!(
+            "check that your account has this model, and the base URL {url}, which often ends in /v1"
+        );
+    }
+    if let Some(elsewhere) = devices_named(model).first() {
+        return format!("did you mean {elsewhere}? Or check the base URL {url}");
     }
     let near = nearest_few(model, models, 3);
     if near.is_empty() {

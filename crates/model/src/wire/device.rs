@@ -42,16 +42,35 @@ pub struct HttpDevice {
     client: Client,
     history: History,
     pictures: Pictures,
+    /// What has been mended in a turn that is still to succeed, so that a retry starts from there.
+    mends: Mends,
     /// The changes to requests that the user has been told of; nothing before the first request.
     announced: Option<HashSet<String>>,
 }
 
-/// What was done about a server's refusals in one turn. Each is done at most once.
-#[derive(Default)]
+/// What is left out of a request because the server refused it.
+#[derive(Default, Clone, Copy)]
 struct Mends {
-    dropped_reasoning: bool,
-    dropped_pictures: bool,
-    renewed_key: bool,
+    /// The number of messages in that request, which tells a retry from another turn.
+    messages: usize,
+    drops_reasoning: bool,
+    drops_pictures: bool,
+}
+
+impl Mends {
+    fn apply(self, request: &mut Cow<'_, Request>) {
+        if !self.drops_reasoning && !self.drops_pictures {
+            return;
+        }
+        for message in request.to_mut().messages.iter_mut().map(Arc::make_mut) {
+            if self.drops_reasoning {
+                message.reasoning.clear();
+            }
+            if self.drops_pictures {
+                message.drop_refused_pictures();
+            }
+        }
+    }
 }
 
 impl HttpDevice {
@@ -61,6 +80,7 @@ impl HttpDevice {
             client: Client::for_api(&endpoint.url.stem)?,
             history: History::default(),
             pictures: Pictures::default(),
+            mends: Mends::default(),
             announced: None,
             credentials,
             endpoint,
@@ -68,7 +88,9 @@ impl HttpDevice {
     }
 
     /// The request with settings and pictures that the model takes, and what to say of that.
-    fn fit<'a>(&mut self, request: &'a Request) -> (Cow<'a, Request>, Vec<String>) {
+    fn fit<'a>(&mut self, request: &'a Request) -> Result<(Cow<'a, Request>, Vec<String>)> {
+        fit::check_effort(&request.sampling, &self.endpoint.facts)
+            .map_err(|error| error.about(&self.endpoint.name))?;
         let (sampling, mut changes) = fit::sampling(&request.sampling, &self.endpoint.facts);
         let mut request = Cow::Borrowed(request);
         if sampling != request.sampling {
@@ -81,7 +103,7 @@ impl HttpDevice {
                 changes.push("cannot see pictures, so it gets a note in place of each".into());
             }
         }
-        (request, changes)
+        Ok((request, changes))
     }
 
     fn announce(&mut self, changes: Vec<String>, request: &Request, sink: Sink<'_>) {
@@ -155,7 +177,7 @@ impl HttpDevice {
     fn send(&mut self, request: &Request, sink: Sink<'_>) -> Result<Meta> {
         let (mut outgoing, decoder) = self.render(request);
         self.credentials.authorize(&mut outgoing, &request.interrupt)?;
-        let secrets = secrets::of(&outgoing);
+        let secrets = secrets::of(&outgoing, self.credentials.key());
         self.exchange(outgoing, decoder, request, sink).map_err(|error| {
             let message = secrets::withhold(error.message(), &secrets);
             error.with_message(message)
@@ -195,29 +217,27 @@ impl HttpDevice {
     /// Sends the request, and again without what the server refuses of it. The reply says what
     /// that was, and the transcript then leaves it out of later requests too.
     fn send_and_mend(&mut self, mut request: Cow<'_, Request>, sink: Sink<'_>) -> Result<Meta> {
-        let mut mends = Mends::default();
+        if self.mends.messages != request.messages.len() {
+            self.mends = Mends { messages: request.messages.len(), ..Mends::default() };
+        }
+        let mut has_new_key = false;
         let mut meta = loop {
+            self.mends.apply(&mut request);
             let error = match self.send(&request, sink) {
                 Ok(meta) => break meta,
                 Err(error) => error,
             };
             let mend = match error.code() {
-                ErrorCode::ReasoningRefused if !mends.dropped_reasoning => {
-                    mends.dropped_reasoning = true;
-                    for message in &mut request.to_mut().messages {
-                        Arc::make_mut(message).reasoning.clear();
-                    }
+                ErrorCode::ReasoningRefused if !self.mends.drops_reasoning => {
+                    self.mends.drops_reasoning = true;
                     "the server refused earlier thinking; asking again without it".into()
                 }
-                ErrorCode::PictureRefused if !mends.dropped_pictures => {
-                    mends.dropped_pictures = true;
-                    for message in &mut request.to_mut().messages {
-                        Arc::make_mut(message).drop_refused_pictures();
-                    }
+                ErrorCode::PictureRefused if !self.mends.drops_pictures => {
+                    self.mends.drops_pictures = true;
                     format!("{}; asking again without pictures", error.message())
                 }
-                ErrorCode::Auth if !mends.renewed_key && self.credentials.renew()? => {
-                    mends.renewed_key = true;
+                ErrorCode::Auth if !has_new_key && self.credentials.renew()? => {
+                    has_new_key = true;
                     "the server refused the key; asking again with a new one".into()
                 }
                 ErrorCode::InvalidCall => {
@@ -232,15 +252,16 @@ impl HttpDevice {
             };
             sink(StreamEvent::Retry { message: mend });
         };
-        meta.reasoning_refused = mends.dropped_reasoning;
-        meta.pictures_refused = mends.dropped_pictures;
+        let mends = std::mem::take(&mut self.mends);
+        meta.reasoning_refused = mends.drops_reasoning;
+        meta.pictures_refused = mends.drops_pictures;
         Ok(meta)
     }
 }
 
 impl Device for HttpDevice {
     fn reply(&mut self, request: &Request, sink: Sink<'_>) -> Result<Option<Meta>> {
-        let (request, changes) = self.fit(request);
+        let (request, changes) = self.fit(request)?;
         self.announce(changes, &request, sink);
         let mut meta = self.send_and_mend(request, sink).map_err(|error| {
             advice::add(error, &self.endpoint, &self.credentials).about(&self.endpoint.name)
@@ -249,14 +270,14 @@ impl Device for HttpDevice {
         Ok(Some(meta))
     }
 
-    fn preview(&mut self, request: &Request, sink: Sink<'_>) -> Option<Value> {
-        let (request, changes) = self.fit(request);
+    fn preview(&mut self, request: &Request, sink: Sink<'_>) -> Result<Option<Value>> {
+        let (request, changes) = self.fit(request)?;
         self.announce(changes, &request, sink);
         let (mut outgoing, _) = self.render(&request);
         if let Credentials::Cloud(_) = self.credentials {
             outgoing.headers.push(("authorization".into(), WITHHELD.into()));
         }
-        Some(secrets::preview(&outgoing))
+        Ok(Some(secrets::preview(&outgoing)))
     }
 
     fn window(&self) -> Option<u64> {

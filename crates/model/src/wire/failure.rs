@@ -75,8 +75,9 @@ const REASONING: &[&str] = &[
     "thought_signature",
     "without its required",
 ];
-const PICTURE: &[&str] =
-    &["image", "vision", "multimodal", "multi-modal", "content must be a string", "media_type"];
+/// Whole words, since "provisioning" and a model's name may have one inside.
+const PICTURE_WORDS: &[&str] = &["image", "images", "vision", "multimodal", "multi-modal"];
+const DAILY_LIMIT: &[&str] = &["per day", "per-day"];
 const UNKNOWN_MODEL: &[&str] = &[
     "` does not exist",
     "invalid model",
@@ -154,10 +155,14 @@ pub fn classify(
     let is_too_long = mentions(OVERFLOW) || (mentions(TOO_MANY_TOKENS) && !is_limited);
     // With pictures, a request of too many bytes is most likely theirs.
     let is_too_large = status == Some(413) && !is_limited && !everything.contains("token");
-    let is_refusal = matches!(status, None | Some(400 | 404 | 413 | 415 | 422 | 500))
-        && !mentions(UNKNOWN_MODEL);
-    if request.has_pictures() && (is_too_large || (is_refusal && !is_too_long && mentions(PICTURE)))
-    {
+    let is_refusal = match status {
+        Some(400 | 404 | 413 | 415 | 422) => !mentions(UNKNOWN_MODEL),
+        // llama.cpp refuses with 500, which otherwise is a passing fault.
+        Some(500) | None => mentions(&["support"]) || mentions(REFUSED),
+        _ => false,
+    };
+    let is_about_pictures = is_refusal && !is_too_long && is_about_pictures(&everything);
+    if request.has_pictures() && (is_too_large || is_about_pictures) {
         return error.with_code(ErrorCode::PictureRefused);
     }
     if is_too_long || status == Some(413) {
@@ -169,7 +174,8 @@ pub fn classify(
     if has_reasoning && mentions(REASONING) && !matches!(status, Some(401 | 403)) {
         return error.with_code(ErrorCode::ReasoningRefused);
     }
-    if mentions(QUOTA) || status == Some(402) {
+    let wait = wait.or_else(|| wait_in_body(detail, &everything));
+    if mentions(QUOTA) || status == Some(402) || (mentions(DAILY_LIMIT) && wait.is_none()) {
         let hint = "check the plan and billing, then continue the run";
         return error.into_outage().with_code(ErrorCode::Quota).hint(hint);
     }
@@ -190,8 +196,13 @@ pub fn classify(
     if code == ErrorCode::NotFound {
         return error.into_outage().with_code(code);
     }
-    let wait = wait.or_else(|| wait_in_body(detail, &everything));
     error.with_kind(ErrorKind::Transient { wait }).with_code(code).hint("continue the run later")
+}
+
+fn is_about_pictures(message: &str) -> bool {
+    let mut words = message.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
+    // A server for text alone may only say that a message cannot have parts.
+    words.any(|word| PICTURE_WORDS.contains(&word)) || message.contains("content must be a string")
 }
 
 /// The server's message on one line. OpenRouter has the provider's own beside it.

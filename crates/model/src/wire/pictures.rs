@@ -65,7 +65,10 @@ fn sendable(bytes: &[u8]) -> ImageResult<(ImageFormat, Option<Vec<u8>>)> {
     let mut decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder()?;
     let (width, height) = decoder.dimensions();
     let is_small = width.max(height) <= MAX_SIDE;
+    // Not every provider turns a photograph as its metadata says.
+    let orientation = decoder.orientation()?;
     if is_small
+        && orientation == image::metadata::Orientation::NoTransforms
         && bytes.len() <= MAX_BYTES
         && matches!(format, ImageFormat::Png | ImageFormat::Jpeg)
     {
@@ -73,7 +76,6 @@ fn sendable(bytes: &[u8]) -> ImageResult<(ImageFormat, Option<Vec<u8>>)> {
     }
     // A small file can claim a size that would fill the memory.
     image::Limits::default().reserve(decoder.total_bytes())?;
-    let orientation = decoder.orientation()?;
     let mut picture = DynamicImage::from_decoder(decoder)?;
     if !is_small {
         picture = picture.thumbnail(MAX_SIDE, MAX_SIDE);

@@ -18,6 +18,8 @@ const STRING_FORMATS: [&str; 10] =
 /// A tool's schema as a plain object that names every argument.
 pub fn parameters(tool: &ToolSpec, inline: bool) -> Value {
     let declared = &tool.input_schema;
+    // A reference into a part that is taken away below would lead nowhere.
+    let inline = inline || refers_into_choice(declared);
     let root = if inline { inline_references(declared, declared) } else { declared.clone() };
     let mut fields = root.as_object().cloned().unwrap_or_default();
     if NOT_AT_ROOT.iter().any(|key| fields.contains_key(*key)) {
@@ -40,6 +42,13 @@ pub fn parameters(tool: &ToolSpec, inline: bool) -> Value {
         fields.insert("properties".into(), json!({}));
     }
     with_items(fields.into())
+}
+
+fn refers_into_choice(schema: &Value) -> bool {
+    let first_step = schema["$ref"].as_str().and_then(|target| target.split('/').nth(1));
+    first_step.is_some_and(|step| NOT_AT_ROOT.contains(&step))
+        || list(schema).any(refers_into_choice)
+        || schema.as_object().is_some_and(|fields| fields.values().any(refers_into_choice))
 }
 
 /// What a schema and its parts say of an object's properties.

@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 /// A shorter key is a placeholder, and replacing it would garble messages.
 const SHORTEST_SECRET: usize = 6;
+const SHORTEST_START: usize = 16;
 const SECRET_WORDS: [&str; 7] = ["auth", "key", "token", "secret", "cookie", "password", "sig"];
 
 /// Whether a header or a parameter of a query has a name that keys go under.
@@ -15,8 +16,8 @@ fn is_secret(name: &str) -> bool {
 }
 
 /// Every secret of a request, the longest first. Servers quote a wrong one back.
-pub fn of(request: &Outgoing) -> Vec<String> {
-    let mut secrets = Vec::new();
+pub fn of(request: &Outgoing, key: Option<&str>) -> Vec<String> {
+    let mut secrets = Vec::from_iter(key.map(String::from));
     for (_, value) in request.headers.iter().filter(|(name, _)| is_secret(name)) {
         secrets.push(value.strip_prefix("Bearer ").unwrap_or(value).into());
     }
@@ -31,7 +32,21 @@ pub fn of(request: &Outgoing) -> Vec<String> {
 }
 
 pub fn withhold(text: &str, secrets: &[String]) -> String {
-    secrets.iter().fold(text.into(), |text, secret| text.replace(secret, WITHHELD))
+    secrets.iter().fold(text.into(), |text, secret| withhold_one(&text, secret))
+}
+
+/// A long token is cut off in a message that was clipped, so its start alone is replaced too.
+fn withhold_one(mut text: &str, secret: &str) -> String {
+    let start = &secret[..secret.floor_char_boundary(SHORTEST_START)];
+    let mut shown = String::new();
+    while let Some(place) = text.find(start) {
+        let same = text[place..].chars().zip(secret.chars()).take_while(|(a, b)| a == b);
+        let length: usize = same.map(|(c, _)| c.len_utf8()).sum();
+        shown += &text[..place];
+        shown += WITHHELD;
+        text = &text[place + length..];
+    }
+    shown + text
 }
 
 /// The request as `{url, headers, body}`.
@@ -52,4 +67,18 @@ pub fn preview(request: &Outgoing) -> Value {
     let headers: Map<_, _> = request.headers.iter().map(header).collect();
     let body: Value = serde_json::from_slice(&request.body).unwrap_or_default();
     json!({"url": url, "headers": headers, "body": body})
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_is_withheld_even_where_it_is_cut_off() {
+        let token = "0123456789".repeat(90);
+        let message = format!("bad {token}, and {}", yoke_text::clip(&token, 100));
+        let secrets = [token, "short-one".into()];
+        assert_eq!(withhold(&message, &secrets), "bad [key], and [key]…");
+        assert_eq!(withhold("a short-one, a short one", &secrets), "a [key], a short one");
+    }
 }

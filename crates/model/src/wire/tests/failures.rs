@@ -70,6 +70,8 @@ fn each_failure_has_its_code() {
             ErrorCode::Overflow,
             false,
         ),
+        (429, "Rate limit exceeded: free-models-per-day", ErrorCode::Quota, true),
+        (429, "Limit on tokens per day. Try again in 9s.", ErrorCode::RateLimit, false),
         (529, "Overloaded", ErrorCode::Overloaded, false),
         (503, "Loading model", ErrorCode::Overloaded, false),
         (500, "Internal error", ErrorCode::Transient, false),
@@ -123,6 +125,9 @@ fn a_picture_is_blamed_only_in_a_request_that_has_one() {
             "maximum context length is 8192 tokens; you sent 9000 (800 of image input)",
             ErrorCode::Overflow,
         ),
+        (500, "Internal error while provisioning capacity", ErrorCode::Transient),
+        (500, "The image service timed out", ErrorCode::Transient),
+        (400, "temperature is not supported by grok-2-vision", ErrorCode::Failed),
         (429, "Rate limit reached on input images", ErrorCode::RateLimit),
         (404, "The model `gpt-4-vision-preview` does not exist", ErrorCode::NotFound),
     ] {

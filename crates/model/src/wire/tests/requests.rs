@@ -18,7 +18,7 @@ fn preview(catalog: &Catalog, device: &str, request: &Request) -> (Value, Vec<St
             notices.push(message);
         }
     };
-    let sent = catalog.open(device).unwrap().preview(request, &mut listen).unwrap();
+    let sent = catalog.open(device).unwrap().preview(request, &mut listen).unwrap().unwrap();
     (sent, notices)
 }
 
@@ -242,4 +242,44 @@ fn a_choice_at_the_root_of_a_tools_schema_keeps_every_argument() {
         r#"Give one of these sets of arguments: (kind="file", path) or (kind="url", url)."#
     );
     assert!(sent["oneOf"].is_null() && sent["allOf"].is_null() && sent["type"] == "object");
+}
+
+#[test]
+fn a_reference_into_a_choice_at_the_root_is_followed() {
+    let second = json!({"properties": {"b": {"$ref": "#/anyOf/0/properties/a"}}});
+    let schema = json!({"anyOf": [{"properties": {"a": {"type": "string"}}}, second]});
+    let sent = schemas::parameters(&ToolSpec::new("t", "", schema), false);
+    assert_eq!(sent["properties"]["b"], json!({"type": "string"}));
+}
+
+#[test]
+fn a_mistake_in_a_name_a_key_or_a_url_gets_its_next_step() {
+    let pasted: crate::DeviceEntry =
+        toml::from_str("key_env = 'gsk_secret'\nbase_url = 'http://h'").unwrap();
+    for (device, url, key, words) in [
+        ("claude-sonnet-5-5", None, "k", "did you mean `anthropic/claude-sonnet-5-5`"),
+        ("google/gemini-2.5-flash", None, "k", "did you mean `gemini/gemini-2.5-flash`"),
+        ("antropic/m", None, "k", "did you mean `anthropic`?"),
+        ("sonnet", None, "k", "`yoke models` lists models"),
+        ("openai/m", None, "“secret”", "OPENAI_API_KEY has the character '“'"),
+        ("openai/m", Some("h.example"), "k", "write https://"),
+        ("azure/m", Some("https://portal.azure.com/#@x"), "k", "web page"),
+        ("pasted/m", None, "k", "set the variable that `key_env` names"),
+    ] {
+        let mut catalog = Catalog { is_dry_run: false, ..catalog(url, &[("OPENAI_API_KEY", key)]) };
+        catalog.entries.insert("pasted".into(), pasted.clone());
+        let error = catalog.open(device).err().unwrap().to_string();
+        assert!(error.contains(words) && !error.contains("secret"), "{error}");
+    }
+}
+
+#[test]
+fn a_word_that_is_no_effort_is_refused_where_the_efforts_are_known() {
+    let mut request = hello();
+    request.sampling.reasoning_effort = Some("hgih".into());
+    let preview = |device| catalog(None, &[]).open(device).unwrap().preview(&request, &mut drop);
+    assert!(
+        preview("anthropic/claude-haiku-4-5").unwrap_err().to_string().contains("medium, high")
+    );
+    assert!(preview("anthropic/my-model").is_ok());
 }
