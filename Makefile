@@ -73,6 +73,7 @@ $(NODE_MODULES)/.ready: tests/interop/package.json
 lint: $(VENV)/.ready
 	cargo fmt --all --check
 	git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
+	git ls-files -z '*.cpp' | xargs -0 cppcheck --quiet --error-exitcode=1 --enable=warning,performance,portability
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	scripts/type-check.sh $(VENV)/bin/mypy

@@ -31,7 +31,7 @@ for purpose in "$@"; do
         has_libclang || need libclang-dev clang-devel clang llvm
         ;;
     test)
-        for program in curl git jq openssl tmux chromium; do
+        for program in cppcheck curl git jq openssl tmux chromium; do
             has $program || need $program $program $program $program
         done
         has shellcheck || need shellcheck ShellCheck shellcheck shellcheck

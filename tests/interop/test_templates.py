@@ -112,8 +112,8 @@ def from_the_sdist(template):
 class Model:
     """A folder with a tokenizer and a family's template, but no weights."""
 
-    def __init__(self, yoke, name):
-        self.yoke, self.family, self.folder = yoke, FAMILIES[name], yoke.folder / name
+    def __init__(self, yoke, name, family):
+        self.yoke, self.family, self.folder = yoke, family, yoke.folder / name
         self.profile = PROFILES[self.family.profile]
         self.config = json.loads(from_the_hub("tokenizer_config.json").read_bytes())
         self.source = self.config.pop("chat_template")
@@ -167,7 +167,8 @@ class Model:
 
 @pytest.fixture(scope="module")
 def model(request, binary, tmp_path_factory):
-    return Model(Yoke(binary, tmp_path_factory.mktemp("model")), request.param)
+    yoke = Yoke(binary, tmp_path_factory.mktemp("model"))
+    return Model(yoke, request.param, FAMILIES[request.param])
 
 
 def dumps(value, ensure_ascii=False, **options):

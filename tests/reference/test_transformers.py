@@ -8,6 +8,7 @@ import json
 import os
 import subprocess
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,8 @@ from tokenizers import (
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+# Too large to run here in full precision, so only their tokens and prompts are compared.
+LARGE = ["HuggingFaceTB/SmolLM3-3B", "ibm-granite/granite-3.3-2b-instruct"]
 TOLERANCE = 0.01
 # Candidates this close may swap places through rounding alone.
 TIE = 0.001
@@ -143,6 +146,19 @@ TINY: dict[str, tuple[Family, dict[str, Any]]] = {
             "rope_parameters": QWEN_ROPE,
         },
     ),
+    "granite": (
+        QWEN,
+        {
+            "model_type": "granite",
+            "tie_word_embeddings": True,
+            "attention_multiplier": 0.1,
+            "embedding_multiplier": 3.0,
+            "residual_multiplier": 0.6,
+            "logits_scaling": 1.5,
+        },
+    ),
+    # Its fourth layer is the first without rotation.
+    "smollm3": (LLAMA, {"model_type": "smollm3", "num_hidden_layers": 4, "pad_token_id": None}),
     "llama": (LLAMA, LLAMA_CONFIG),
     "llama-sharded": (LLAMA, LLAMA_CONFIG),
 }
@@ -204,13 +220,12 @@ def build_tiny(name: str, folder: Path) -> None:
         vocab_size=(len(tokenizer) // 64 + 1) * 64,
         hidden_size=128,
         intermediate_size=192,
-        num_hidden_layers=2,
         num_attention_heads=4,
         num_key_value_heads=2,
         max_position_embeddings=2048,
         bos_token_id=tokenizer.bos_token_id,
         eos_token_id=tokenizer.eos_token_id,
-        **settings,
+        **{"num_hidden_layers": 2} | settings,
     )
     loader: Any = AutoModelForCausalLM
     model = loader.from_config(config)
@@ -230,7 +245,11 @@ class Subject:
         # AutoTokenizer would replace the pre-tokenizer in SmolLM2's tokenizer.json, and lose the
         # digit splitting that the model was trained with.
         self.tokenizer: Any = PreTrainedTokenizerFast.from_pretrained(source)
-        self.model: Any = AutoModelForCausalLM.from_pretrained(source, dtype=torch.float32)
+        self.source = source
+
+    @cached_property
+    def model(self) -> Any:
+        return AutoModelForCausalLM.from_pretrained(self.source, dtype=torch.float32)
 
     def yoke(self, command: str, *flags: str, stdin: str) -> str:
         # Bytes, because text mode would rewrite line endings.
@@ -250,13 +269,13 @@ class Subject:
         return list(logits[0, -1].softmax(-1).tolist())
 
 
-@pytest.fixture(scope="module", params=["smollm2", *TINY])
+@pytest.fixture(scope="module", params=[SMOL, *LARGE, *TINY])
 def subject(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Subject:
     binary = os.environ.get("YOKE_BIN")
     if not binary:
         pytest.fail("Set YOKE_BIN to the yoke binary.", pytrace=False)
     if request.param not in TINY:
-        return Subject(binary, SMOL)
+        return Subject(binary, request.param)
     folder = tmp_path_factory.mktemp(request.param)
     build_tiny(request.param, folder)
     return Subject(binary, str(folder))
@@ -284,6 +303,24 @@ def test_same_prompt(subject: Subject, name: str) -> None:
     assert subject.yoke("template", stdin=transcript) == expected
 
 
+@pytest.mark.parametrize("subject", LARGE, indirect=True)
+def test_same_prompt_with_tools(subject: Subject, tmp_path: Path) -> None:
+    parameters = {"type": "object", "properties": {"city": {"type": "string"}}}
+    function = {"name": "weather", "description": "A city's °C.", "parameters": parameters}
+    tools = [{"type": "function", "function": function}]
+    (tmp_path / "tools.json").write_text(json.dumps(tools))
+    question = {"role": "CHAT_ROLE_USER", "content": [{"text": {"text": "Is Oslo warm?"}}]}
+    expected = subject.tokenizer.apply_chat_template(
+        [{"role": "user", "content": "Is Oslo warm?"}],
+        tools=tools,
+        tokenize=False,
+        add_generation_prompt=True,
+    )
+    flags = ["--tools", str(tmp_path / "tools.json")]
+    assert subject.yoke("template", *flags, stdin=json.dumps(question) + "\n") == expected
+
+
+@pytest.mark.parametrize("subject", [SMOL, *TINY], indirect=True)
 def test_same_top_five(subject: Subject) -> None:
     differences: list[float] = []
     misplaced: list[str] = []

@@ -5,6 +5,7 @@ mod asking;
 mod chat;
 mod commands;
 mod conversations;
+mod crash;
 mod first_device;
 mod input;
 mod logging;
@@ -24,6 +25,7 @@ use std::process::ExitCode;
 use yoke_agent::transcript::{ErrorKind, Stop};
 
 fn main() -> ExitCode {
+    crash::explain_crashes();
     logging::start();
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
     let called_as = arguments.first().and_then(|program| Path::new(program).file_name());

@@ -59,6 +59,7 @@ impl Device for Local {
         };
         let mut meta = Meta::default();
         meta.device = Some(self.name.clone());
+        meta.fault = turn.fault;
         meta.usage = Some(turn.usage);
         meta.read_ms = Some(turn.read_ms);
         meta.stop_reason = Some(if end == End::Length { "length" } else { "stop" }.into());

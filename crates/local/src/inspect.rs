@@ -1,15 +1,16 @@
 //! Looking inside a model: its tokens, its prompt, and its guesses at the next token.
 
-use crate::engine::generate::{End, Job};
+use crate::engine::generate::{End, Job, Rules};
 use crate::engine::sample::{Sampler, likeliest, softmax};
 use crate::engine::{backend, vocab::Vocab};
+use crate::format::Reader;
 use crate::prompt::Prompter;
 use crate::store::{self, Need};
 use crate::{Local, guide};
 use serde::Serialize;
 use std::time::Instant;
-use yoke_model::{LocalOptions, Request, Sampling};
-use yoke_transcript::{Error, Interrupt, Result};
+use yoke_model::{Device, LocalOptions, Model, Request, Sampling, Sink};
+use yoke_transcript::{Error, Interrupt, Message, Meta, Result, StreamEvent};
 
 /// One token.
 #[derive(Debug, Clone, Serialize)]
@@ -104,6 +105,47 @@ impl Tokenizer {
         };
         Ok((Vocab::as_read(&prompt), self.tokens(&prompt)))
     }
+
+    /// The message that yoke makes of `reply`, if the model writes that in answer to the request.
+    pub fn parse(&self, reply: &str, request: &Request, options: &LocalOptions) -> Result<Message> {
+        let prompter = Prompter::new(self.0.clone(), options.profile.as_deref())?;
+        Model::from(Replay { prompter, reply: reply.into() }).ask(request)
+    }
+}
+
+/// A device that has written its reply already.
+struct Replay {
+    prompter: Prompter,
+    reply: String,
+}
+
+impl Device for Replay {
+    fn reply(&mut self, request: &Request, sink: Sink<'_>) -> Result<Option<Meta>> {
+        let Some(format) = self.prompter.format(request)? else {
+            let reply = self.prompter.without_closing(&self.reply);
+            let (thought, text) = self.split_thought(reply, request)?;
+            sink(StreamEvent::thinking(thought));
+            sink(StreamEvent::text(text));
+            return Ok(None);
+        };
+        let fault = Reader::after(&format, "").finish(&self.reply, request.turns_taken + 1, sink);
+        Ok(fault.map(|fault| {
+            let mut meta = Meta::default();
+            meta.fault = Some(fault);
+            meta
+        }))
+    }
+}
+
+impl Replay {
+    /// The thinking, by the profile's tags, and the rest.
+    fn split_thought<'a>(&self, reply: &'a str, request: &Request) -> Result<(&'a str, &'a str)> {
+        let Some((open, close)) = &self.prompter.profile.thinking else { return Ok(("", reply)) };
+        let is_open = self.prompter.render(request)?.trim_end().ends_with(open);
+        let thinking = reply.trim_start().strip_prefix(open).or(is_open.then_some(reply));
+        let parts = thinking.and_then(|thinking| thinking.split_once(close));
+        Ok(parts.map_or(("", reply), |(thought, rest)| (thought, rest.trim_start())))
+    }
 }
 
 impl Local {
@@ -151,7 +193,7 @@ impl Local {
         let read_seconds = start.elapsed().as_secs_f64();
         let limit = sampling.max_output_tokens.unwrap_or(256) as usize;
         let job = Job {
-            grammar: None,
+            rules: Rules::None,
             stops: &sampling.stop,
             limit,
             sampler: &mut Sampler::new(sampling),

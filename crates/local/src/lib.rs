@@ -10,17 +10,22 @@ mod convert;
 mod cpu;
 mod device;
 mod engine;
+mod format;
 mod grammar;
 mod guidance;
 mod guide;
 mod hub;
 mod inspect;
+mod memory;
+mod probe;
 mod profile;
 mod prompt;
+mod python;
 mod store;
 mod template;
 mod turn;
 
+pub use cpu::cpu_use;
 pub use device::Local;
 pub use engine::backend::system_info;
 pub use inspect::{Candidate, Completion, Piece, Tokenizer};
@@ -56,4 +61,3 @@ fn ensure_room(folder: &std::path::Path, bytes: u64) -> yoke_transcript::Result<
     ))
     .hint("free some space, or point HF_HOME and XDG_CACHE_HOME at a larger disk"))
 }
-pub use cpu::cpu_use;

@@ -1,6 +1,7 @@
 //! What differs between model families, as data. `profiles.toml` explains each key.
 
 use crate::guidance::Guidance;
+use crate::probe::Abilities;
 use serde::Deserialize;
 use serde_json::Value;
 use yoke_model::LocalOptions;
@@ -14,6 +15,7 @@ pub struct Profile {
     template_has: Vec<String>,
     pub calls: Option<CallSyntax>,
     pub tools_prompt: Option<String>,
+    pub tools_note: Option<String>,
     pub result: Option<String>,
     pub thinking: Option<(String, String)>,
     #[serde(default)]
@@ -64,6 +66,35 @@ impl CallSyntax {
 }
 
 impl Profile {
+    /// The profile for a template. One that describes calls which the template writes in another
+    /// way only looked right, so the template is left to say how.
+    pub fn for_template(
+        template: &str,
+        abilities: &Abilities,
+        named: Option<&str>,
+    ) -> Result<Self> {
+        let profile = Self::choose(template, named)?;
+        let is_self_described = abilities.lists_tools && abilities.writes_calls();
+        if named.is_some() {
+            return Ok(profile);
+        }
+        if is_self_described {
+            let is_right = profile.tools_prompt.is_none()
+                && profile.calls.as_ref().is_some_and(|syntax| abilities.writes_as(syntax));
+            let calls = profile.calls.filter(|_| is_right);
+            return Ok(Self {
+                calls,
+                tools_prompt: None,
+                result: None,
+                guidance: Default::default(),
+                ..profile
+            });
+        }
+        let fills_the_gaps =
+            profile.calls.is_some() && (profile.tools_prompt.is_some() || abilities.lists_tools);
+        if fills_the_gaps { Ok(profile) } else { Self::choose(template, Some("generic")) }
+    }
+
     /// The profile that the user named, else the first whose marks are all in the template.
     pub fn choose(template: &str, named: Option<&str>) -> Result<Self> {
         #[derive(Deserialize)]

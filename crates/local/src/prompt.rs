@@ -1,9 +1,12 @@
 //! From a request to the text that the model reads.
 
 use crate::engine::vocab::Vocab;
+use crate::format::Format;
+use crate::probe::{self, Abilities, Probe};
 use crate::profile::{Profile, fill};
 use crate::template::Template;
 use serde_json::{Value, json};
+use std::collections::VecDeque;
 use std::sync::Arc;
 use yoke_model::Request;
 use yoke_text::spaced_json;
@@ -14,13 +17,45 @@ pub struct Prompter {
     pub profile: Profile,
     /// A base model has none.
     template: Option<Template>,
+    abilities: Abilities,
 }
 
 impl Prompter {
     pub fn new(vocab: Vocab, profile: Option<&str>) -> Result<Self> {
         let source = vocab.template();
-        let profile = Profile::choose(source.as_deref().unwrap_or_default(), profile)?;
-        Ok(Self { vocab, profile, template: source.as_deref().map(Template::new).transpose()? })
+        let template = source.as_deref().map(Template::new).transpose()?;
+        let (bos, eos) = vocab.bos_and_eos();
+        let probe = |template| Probe { template, bos: &bos, eos: &eos }.abilities();
+        let abilities = template.as_ref().map(probe).unwrap_or_default();
+        let profile =
+            Profile::for_template(source.as_deref().unwrap_or_default(), &abilities, profile)?;
+        Ok(Self { vocab, profile, template, abilities })
+    }
+
+    /// The format of the reply to this request, if it is the template that decides it.
+    pub fn format(&self, request: &Request) -> Result<Option<Format>> {
+        if self.profile.calls.is_some() || !self.abilities.writes_calls() {
+            return Ok(None);
+        }
+        let (bos, eos) = self.vocab.bos_and_eos();
+        let ends_in_result =
+            request.messages.last().is_some_and(|last| last.results().next().is_some());
+        let derivation = json!({
+            // llama.cpp's Jinja cannot sort keys, and their order does not change a format.
+            "template": self.vocab.template().map(|text| text.replace("sort_keys=true", "sort_keys=false")),
+            "bos": bos,
+            "eos": eos,
+            "messages": probe::stand_in(ends_in_result && !request.tools.is_empty()),
+            "tools": request.tools.iter().map(describe).collect::<Vec<_>>(),
+            "parallel_calls": self.abilities.has_parallel_calls,
+            "thinks": thinks(request).unwrap_or(true),
+        });
+        Format::derive(derivation, &self.abilities).map(Some)
+    }
+
+    /// A reply without the text that ends its turn.
+    pub fn without_closing<'a>(&self, reply: &'a str) -> &'a str {
+        probe::without_closing(reply, &self.abilities.closings)
     }
 
     pub fn is_base_model(&self) -> bool {
@@ -29,8 +64,7 @@ impl Prompter {
 
     /// The prompt for a request, with special-token text in its data defused.
     pub fn render(&self, request: &Request) -> Result<String> {
-        let thinks = request.sampling.reasoning_effort.as_deref().map(|effort| effort != "none");
-        self.render_messages(&request.messages, &request.tools, thinks)
+        self.render_messages(&request.messages, &request.tools, thinks(request))
     }
 
     pub fn render_messages(
@@ -42,7 +76,6 @@ impl Prompter {
         let Some(template) = &self.template else {
             return Ok(self.vocab.defuse(&Request::new(messages.iter().cloned()).as_document()));
         };
-        let describe = |tool: &ToolSpec| json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": tool.input_schema}});
         let tools = self.defused(tools.iter().map(describe).collect());
         let mut system: Vec<String> = messages
             .iter()
@@ -53,13 +86,16 @@ impl Prompter {
         if has_tools && let Some(offer) = &self.profile.tools_prompt {
             system.insert(0, fill(offer, &[("tools", &spaced_json(&tools))]));
         }
+        if has_tools && !system.is_empty() {
+            system.extend(self.profile.tools_note.clone());
+        }
         let mut turns: Vec<Value> = Vec::new();
         if !system.is_empty() {
             turns.push(json!({"role": "system", "content": system.join("\n\n")}));
         }
-        let mut calls_so_far = 0;
+        let mut past_calls = PastCalls::default();
         for message in messages.iter().filter(|message| message.role != Role::System) {
-            self.push_turns(message, &mut calls_so_far, &mut turns);
+            self.push_turns(message, &mut past_calls, &mut turns);
         }
 
         if self.profile.system_in_user
@@ -85,7 +121,7 @@ impl Prompter {
         template.render(&variables)
     }
 
-    fn push_turns(&self, message: &Message, calls_so_far: &mut usize, turns: &mut Vec<Value>) {
+    fn push_turns(&self, message: &Message, past_calls: &mut PastCalls, turns: &mut Vec<Value>) {
         let mut text = self.vocab.defuse(&message.text());
         let id = |number: usize| format!("call{number:05}");
         if message.role == Role::Assistant {
@@ -94,16 +130,24 @@ impl Prompter {
                 .map(|call| (self.vocab.defuse(&call.name), self.defused(call.arguments().into())))
                 .collect();
             let mut turn = json!({"role": "assistant"});
-            match (&self.profile.calls, &self.profile.tools_prompt) {
+            past_calls.unanswered = calls.iter().map(|(name, _)| name.clone()).collect();
+            let is_left_to_us =
+                self.profile.tools_prompt.is_some() || !self.abilities.writes_calls();
+            match &self.profile.calls {
                 _ if calls.is_empty() => {}
-                (Some(syntax), Some(_)) => {
+                Some(syntax) if is_left_to_us => {
                     text += &syntax.all(&Vec::from_iter(
                         calls.iter().map(|(name, arguments)| syntax.one(name, arguments)),
                     ))
                 }
                 _ => {
-                    let call = |(n, (name, arguments))| json!({"type": "function", "id": id(n), "function": {"name": name, "arguments": arguments}});
-                    turn["tool_calls"] = (*calls_so_far..).zip(calls).map(call).collect();
+                    let call = |(n, (name, mut arguments)): (_, (_, Value))| {
+                        if self.abilities.wants_text_arguments {
+                            arguments = spaced_json(&arguments).into();
+                        }
+                        json!({"type": "function", "id": id(n), "function": {"name": name, "arguments": arguments}})
+                    };
+                    turn["tool_calls"] = (past_calls.answered..).zip(calls).map(call).collect();
                 }
             }
             if !message.thought().is_empty() {
@@ -118,13 +162,14 @@ impl Prompter {
             } else {
                 result.text()
             });
+            let name = past_calls.unanswered.pop_front();
             match &self.profile.result {
                 Some(shown) => push_user(turns, fill(shown, &[("result", &content)])),
                 None => turns.push(
-                    json!({"role": "tool", "tool_call_id": id(*calls_so_far), "content": content}),
+                    json!({"role": "tool", "name": name, "tool_call_id": id(past_calls.answered), "content": content}),
                 ),
             }
-            *calls_so_far += 1;
+            past_calls.answered += 1;
         }
         if message.content.iter().any(|part| part.image.is_some()) {
             text += "\n[An image was attached, which this model cannot see.]";
@@ -135,7 +180,7 @@ impl Prompter {
             }
             push_user(turns, text);
         }
-        if self.profile.calls.as_ref().is_some_and(|syntax| syntax.between.is_none()) {
+        if !self.abilities.has_parallel_calls {
             split_last_calls(turns);
         }
     }
@@ -151,6 +196,21 @@ impl Prompter {
             other => other,
         }
     }
+}
+
+#[derive(Default)]
+struct PastCalls {
+    answered: usize,
+    /// The tools' names, in the order in which their results come.
+    unanswered: VecDeque<String>,
+}
+
+fn thinks(request: &Request) -> Option<bool> {
+    request.sampling.reasoning_effort.as_deref().map(|effort| effort != "none")
+}
+
+fn describe(tool: &ToolSpec) -> Value {
+    json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": tool.input_schema}})
 }
 
 /// Many templates insist that roles alternate, so neighbours are joined.

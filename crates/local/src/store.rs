@@ -1,7 +1,8 @@
 //! From a model's name to a GGUF file on this disk.
 
 use crate::convert::{self, Quantisation};
-use crate::hub::Repository;
+use crate::hub::{Name, ReadyMade, Repository, is_split};
+use crate::memory;
 use std::fs;
 use std::path::{Path, PathBuf};
 use yoke_sys::{Folder, write_atomically};
@@ -23,7 +24,7 @@ fn models() -> PathBuf {
     Folder::Cache.path().join("models")
 }
 
-/// Downloads and converts `default`, `OWNER/REPO[:QUANT]` or `PATH[:QUANT]` if that is still to
+/// Downloads and converts `default`, `OWNER/REPO[@REVISION][:QUANT]` or `PATH[:QUANT]` if that is still to
 /// do, and returns its GGUF file. For `default` it tries the first choice again.
 pub fn pull(name: &str, interrupt: &Interrupt) -> Result<PathBuf> {
     match name {
@@ -46,7 +47,7 @@ pub fn find(name: &str, need: Need, interrupt: &Interrupt) -> Result<PathBuf> {
     let (source, quantisation) = name.rsplit_once(':').unwrap_or((name, DEFAULT_QUANTISATION));
     let folder = Path::new(source);
     let is_folder = folder.join("config.json").exists() || folder.join("tokenizer.json").exists();
-    let stem = if is_folder { folder_stem(folder)? } else { hub_stem(source)? };
+    let stem = if is_folder { folder_stem(folder)? } else { Name::parse(source)?.stem() };
     let quantisation = quantisation.to_uppercase();
     if !quantisation.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)) {
         return Err(Error::usage(format!("`{quantisation}` is not a quantisation"))
@@ -59,7 +60,7 @@ pub fn find(name: &str, need: Need, interrupt: &Interrupt) -> Result<PathBuf> {
         models().join(format!("{stem}.vocab.gguf"))
     };
     if target.exists() {
-        return Ok(target);
+        return Ok(loadable(target));
     }
     let _lock = lock_store()?;
     match (target.exists(), is_folder) {
@@ -67,7 +68,12 @@ pub fn find(name: &str, need: Need, interrupt: &Interrupt) -> Result<PathBuf> {
         (false, true) => build(folder, source, need, &quantisation, &target, interrupt)?,
         (false, false) => from_hub(source, need, &quantisation, &target, interrupt)?,
     }
-    Ok(target)
+    Ok(loadable(target))
+}
+
+/// llama.cpp finds the other parts of a split model by the name of the first, so a link will not do.
+fn loadable(file: PathBuf) -> PathBuf {
+    fs::read_link(&file).ok().filter(|first| is_split(&first.to_string_lossy())).unwrap_or(file)
 }
 
 fn choose_default(need: Need, interrupt: &Interrupt) -> Result<PathBuf> {
@@ -87,21 +93,9 @@ fn choose_default(need: Need, interrupt: &Interrupt) -> Result<PathBuf> {
 }
 
 fn is_here(name: &str) -> bool {
-    hub_stem(name)
-        .is_ok_and(|stem| models().join(format!("{stem}.{DEFAULT_QUANTISATION}.gguf")).exists())
-}
-
-fn hub_stem(name: &str) -> Result<String> {
-    let is_word = |word: &str| {
-        !word.starts_with('.')
-            && !word.is_empty()
-            && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-    };
-    match name.split_once('/') {
-        Some((owner, model)) if is_word(owner) && is_word(model) && !name.ends_with(".gguf") => Ok(format!("{owner}--{model}")),
-        _ => Err(Error::usage(format!("there is no model at `{name}`"))
-            .hint("use local/default, local/OWNER/REPO[:QUANT], local/file.gguf or local//absolute/file.gguf")),
-    }
+    let file =
+        |name: Name<'_>| models().join(format!("{}.{DEFAULT_QUANTISATION}.gguf", name.stem()));
+    Name::parse(name).is_ok_and(|name| file(name).exists())
 }
 
 /// A name that changes when any file in the folder does.
@@ -149,29 +143,24 @@ fn from_hub(
     target: &Path,
     interrupt: &Interrupt,
 ) -> Result<()> {
-    let repository = Repository::open(name, interrupt)?;
-    let ready_made: Vec<&str> = repository
-        .files()
-        .filter(|file| file.ends_with(".gguf") && !file.contains("mmproj"))
-        .collect();
-    let has_weights = repository.files().any(|file| file.ends_with(".safetensors"));
-    let names_it = |file: &&&str| {
-        let stem = file.to_uppercase();
-        let before = stem.trim_end_matches(".GGUF").strip_suffix(quantisation);
-        before.is_some_and(|before| before.is_empty() || before.ends_with(['-', '.', '_']))
-    };
-    // A repository with a single GGUF file needs no quantisation to be named.
-    let is_only_choice =
-        ready_made.len() == 1 && quantisation == DEFAULT_QUANTISATION && !has_weights;
-    let only_one = if is_only_choice { ready_made.first() } else { None };
-    if let Some(file) = ready_made.iter().find(names_it).or(only_one) {
-        repository.fetch(|candidate| candidate == *file)?;
+    let repository = Repository::open(Name::parse(name)?, interrupt)?;
+    let models = ReadyMade::among(repository.files());
+    let has_weights =
+        repository.files().any(|file| file.ends_with(".safetensors") && !file.contains('/'));
+    // A repository with a single model needs no quantisation to be named.
+    let only_one =
+        models.only_one().filter(|_| quantisation == DEFAULT_QUANTISATION && !has_weights);
+    if let Some(parts) = models.named(quantisation).or(only_one) {
+        let is_part = |file: &str| parts.contains(&file);
+        if let Some(size) = repository.size_if_missing(is_part) {
+            memory::announce(name, size);
+        }
+        repository.fetch(is_part)?;
         let _ = fs::remove_file(target);
-        return Ok(std::os::unix::fs::symlink(
-            std::path::absolute(repository.folder().join(file))?,
-            target,
-        )?);
+        let first = std::path::absolute(repository.folder().join(parts[0]))?;
+        return Ok(std::os::unix::fs::symlink(first, target)?);
     }
+    let ready_made = models.first_parts();
     if !has_weights && (need == Need::Weights || !ready_made.is_empty()) {
         let found = if ready_made.is_empty() {
             "no safetensors and no GGUF".into()
@@ -179,7 +168,7 @@ fn from_hub(
             ready_made.join(", ")
         };
         return Err(Error::usage(format!(
-            "{name} has no single {quantisation} file; it has {found}"
+            "{name} has no {quantisation} file; it has {found}"
         ))
         .hint(format!(
             "name another quantisation, as in local/{name}:Q8_0, or a downloaded file by its path"
@@ -188,9 +177,13 @@ fn from_hub(
     repository.fetch(|file| convert::is_source(file, false))?;
     if need == Need::Weights {
         // Refuse before gigabytes are downloaded.
-        Quantisation::named(quantisation)?;
+        let precision = Quantisation::named(quantisation)?;
         convert::check_supported(&repository.folder())?;
-        repository.fetch(|file| convert::is_source(file, true))?;
+        let is_wanted = |file: &str| convert::is_source(file, true);
+        if let Some(size) = repository.size_if_missing(is_wanted) {
+            memory::announce(name, convert::size_of_result(&repository.folder(), size, precision));
+        }
+        repository.fetch(is_wanted)?;
     }
     build(&repository.folder(), name, need, quantisation, target, interrupt)
 }

@@ -29,6 +29,8 @@ impl Template {
         environment
             .set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
         environment.add_filter("tojson", to_json);
+        environment.add_filter("string", |value: minijinja::Value| printed(&value));
+        environment.set_formatter(|out, _, value| Ok(out.write_str(&printed(value))?));
         environment.add_function("strftime_now", |format: String| strftime(&format, now_ms()));
         environment.add_function("raise_exception", |message: String| -> Result<String, _> {
             Err(minijinja::Error::new(ErrorKind::InvalidOperation, message))
@@ -58,6 +60,15 @@ impl Template {
 fn failed(cause: minijinja::Error) -> Error {
     Error::failed(format!("the model's chat template failed: {cause}"))
         .hint("try --protocol react, which needs less of it")
+}
+
+/// What Python's `str` gives.
+fn printed(value: &minijinja::Value) -> String {
+    if value.is_undefined() || value.as_str().is_some() || value.is_number() {
+        return value.to_string();
+    }
+    serde_json::to_value(value)
+        .map_or_else(|_| value.to_string(), |value| crate::python::repr(&value))
 }
 
 fn to_json(value: minijinja::Value, options: Kwargs) -> Result<String, minijinja::Error> {

@@ -1,12 +1,13 @@
 //! Writing one reply: reading the prompt, thinking, and generating under a grammar.
 
 use crate::engine::Engine;
-use crate::engine::generate::{End, Job, Written};
+use crate::engine::generate::{End, Job, Rules, Written};
 use crate::engine::sample::Sampler;
+use crate::format::{Format, LazyGrammar, Reader};
 use crate::grammar::{self, Compiler};
 use crate::prompt::Prompter;
 use std::time::Instant;
-use yoke_model::{Request, Sink};
+use yoke_model::{Request, Sampling, Sink};
 use yoke_transcript::{Result, StreamEvent, Usage};
 
 /// A prompt that leaves less room than this counts as too long.
@@ -24,6 +25,8 @@ pub struct Turn<'a> {
     /// The first prompt, and all tokens written.
     pub usage: Usage,
     pub read_ms: u64,
+    /// Why the reply could not be read, in words for the model.
+    pub fault: Option<String>,
 }
 
 impl<'a> Turn<'a> {
@@ -51,6 +54,7 @@ impl<'a> Turn<'a> {
             sampler: Sampler::new(&sampling),
             usage: Usage::default(),
             read_ms: 0,
+            fault: None,
         }
     }
 
@@ -77,7 +81,6 @@ impl<'a> Turn<'a> {
         limit: usize,
         show: &mut dyn FnMut(&str),
     ) -> Result<Written> {
-        let tokens = self.engine.vocab.encode(prompt);
         let grammar = match lark {
             Some(lark) if self.constrain => Some(match &mut *self.compiler {
                 Some(compiler) => compiler.compile(lark)?,
@@ -87,6 +90,19 @@ impl<'a> Turn<'a> {
             }),
             _ => None,
         };
+        let rules = grammar.map_or(Rules::None, |matcher| Rules::Grammar(matcher.into()));
+        self.write_under(rules, prompt, stops, limit, show)
+    }
+
+    fn write_under(
+        &mut self,
+        rules: Rules,
+        prompt: &str,
+        stops: &[String],
+        limit: usize,
+        show: &mut dyn FnMut(&str),
+    ) -> Result<Written> {
+        let tokens = self.engine.vocab.encode(prompt);
         let left = self
             .request
             .sampling
@@ -94,13 +110,8 @@ impl<'a> Turn<'a> {
             .unwrap_or(DEFAULT_REPLY)
             .saturating_sub(self.usage.output_tokens);
 
-        let job = Job {
-            grammar,
-            stops,
-            limit: limit.min(left as usize),
-            sampler: &mut self.sampler,
-            show,
-        };
+        let job =
+            Job { rules, stops, limit: limit.min(left as usize), sampler: &mut self.sampler, show };
         let written = self.engine.generate(tokens, job)?;
         self.usage.output_tokens += written.tokens as u64;
         Ok(written)
@@ -128,10 +139,15 @@ impl<'a> Turn<'a> {
         let profile = &self.prompter.profile;
         let mut prompt = self.prompter.render(request)?;
         self.read_prompt(&prompt)?;
-        if self.think(&mut prompt, sink)? == Some(End::Length) {
-            return Ok(End::Length);
-        }
         let schema = request.schema.as_ref();
+        let has_own_grammar =
+            request.text_protocol.is_some() || (schema.is_some() && request.tools.is_empty());
+        if !has_own_grammar && let Some(format) = self.prompter.format(request)? {
+            return self.reply_in(&format, prompt, sink);
+        }
+        if let Some(tags) = &profile.thinking {
+            self.think(&mut prompt, tags, &mut |thought| sink(StreamEvent::thinking(thought)))?;
+        }
         let constrains_calls = self.constrain && !request.tools.is_empty();
         let syntax = if constrains_calls { profile.calls.as_ref() } else { None };
         let reply_grammar = match (&request.text_protocol, syntax, schema) {
@@ -167,27 +183,61 @@ impl<'a> Turn<'a> {
         self.say(&mut prompt, None, &[], sink)
     }
 
-    /// Lets the model think freely, if the template or the model itself opens its thinking.
-    fn think(&mut self, prompt: &mut String, sink: Sink<'_>) -> Result<Option<End>> {
-        let Some((open, close)) = &self.prompter.profile.thinking else { return Ok(None) };
+    /// The reply of a model whose template decides its format.
+    fn reply_in(&mut self, format: &Format, mut prompt: String, sink: Sink<'_>) -> Result<End> {
+        let start = prompt.len();
+        // A call that the model only thinks about must not start the grammar.
+        if let Some(tags) = format.marks.thinking() {
+            self.think(&mut prompt, &tags, &mut |thought| sink(StreamEvent::thinking(thought)))?;
+        }
+        let mut reader = Reader::after(format, &prompt[start..]);
+        let grammar =
+            if self.constrain { LazyGrammar::new(format, &self.engine.vocab) } else { None };
+        let rules = grammar.map_or(Rules::None, |grammar| Rules::Constraint(Box::new(grammar)));
+        let stops = [&format.marks.stops[..], &self.request.sampling.stop].concat();
+        let written = self
+            .write_under(rules, &prompt, &stops, usize::MAX, &mut |text| reader.push(text, sink))?;
+        self.fault = reader.finish("", self.request.turns_taken + 1, sink);
+        Ok(written.end)
+    }
+
+    /// Lets the model think, if the template or the model itself opens its thinking. At the end of
+    /// its budget the thinking is closed for it, so that it gets to act.
+    fn think(
+        &mut self,
+        prompt: &mut String,
+        (open, close): &(String, String),
+        show: &mut dyn FnMut(&str),
+    ) -> Result<()> {
         if !prompt.trim_end().ends_with(open) {
             let tokens = self.engine.vocab.encode(prompt);
             let first =
                 Sampler::new(&Default::default()).pick(self.engine.logits(&tokens, Vec::new)?);
             if self.engine.vocab.bytes(first) != open.as_bytes() {
-                return Ok(None);
+                return Ok(());
             }
             *prompt += open;
         }
-        let written =
-            self.write(prompt, None, std::slice::from_ref(close), usize::MAX, &mut |text| {
-                sink(StreamEvent::thinking(text))
-            })?;
-        *prompt += &format!(
-            "{}{close}{}",
-            written.text,
-            if written.text.ends_with('\n') { "\n\n" } else { "" }
-        );
-        Ok(Some(written.end))
+        let budget = thinking_budget(&self.request.sampling);
+        let written = self.write(prompt, None, std::slice::from_ref(close), budget, show)?;
+        *prompt += &written.text;
+        if written.end == End::Length && !prompt.ends_with('\n') {
+            prompt.push('\n');
+        }
+        let gap = if prompt.ends_with('\n') { "\n\n" } else { "" };
+        *prompt += &format!("{close}{gap}");
+        Ok(())
     }
+}
+
+/// The most tokens to think for. A quarter of the turn's limit is always left for the reply.
+fn thinking_budget(sampling: &Sampling) -> usize {
+    let wanted = match sampling.reasoning_effort.as_deref() {
+        Some("minimal") => 128,
+        Some("low") => 256,
+        None | Some("medium") => 1024,
+        Some(_) => u64::MAX,
+    };
+    let limit = sampling.max_output_tokens.unwrap_or(DEFAULT_REPLY);
+    wanted.min(limit - limit / 4) as usize
 }

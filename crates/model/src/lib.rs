@@ -43,4 +43,5 @@ pub use preset::{Cloud, Driver, Preset, Timeouts};
 pub use price::Price;
 pub use protocol::kind::Protocol;
 pub use protocol::scan::held_back;
+pub use wire::names::mint_id as call_id;
 pub use yoke_net::http;

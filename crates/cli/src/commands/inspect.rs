@@ -1,12 +1,15 @@
-//! Getting a local model, and looking inside it: `pull`, `tokens`, `next`, `complete`, `template`.
+//! Getting a local model, and looking inside it: `pull`, `tokens`, `next`, `complete`, `template`, `parse`.
 
-use super::llm::{Format, PromptArgs};
+use super::llm::{Format, PromptArgs, read_tools};
 use crate::options::ModelFlags;
 use crate::terminal::{display, eprint_faint, print, print_json, print_line};
 use crate::{input, signals, wiring};
 use serde_json::json;
 use std::io::{self, IsTerminal};
-use yoke_agent::{Error, Result, Settings};
+use std::path::{Path, PathBuf};
+use yoke_agent::model::Request;
+use yoke_agent::transcript::Record;
+use yoke_agent::{Error, Message, Result, Settings};
 use yoke_local::{Candidate, Local, Tokenizer};
 
 #[derive(clap::Subcommand)]
@@ -46,6 +49,14 @@ pub enum Command {
         json: bool,
         #[command(flatten)]
         prompt_args: Box<PromptArgs>,
+    },
+    /// Filter: read a model's raw reply on stdin, and print the message that yoke makes of it
+    Parse {
+        /// The tools that it was offered, as a JSON file
+        #[arg(long, value_name = "FILE")]
+        tools: Option<PathBuf>,
+        #[command(flatten)]
+        flags: ModelFlags,
     },
 }
 
@@ -93,6 +104,7 @@ impl Command {
             Self::Next { count, interactive, text } => next(&text, count as usize, interactive),
             Self::Complete { max_tokens, text } => complete(&text, max_tokens),
             Self::Template { json, prompt_args } => template(&prompt_args, json),
+            Self::Parse { tools, flags } => parse(tools.as_deref(), &flags.load()?),
         }
         .map(|()| 0)
     }
@@ -215,4 +227,17 @@ fn template(prompt_args: &PromptArgs, json: bool) -> Result<()> {
         &settings.local,
     )?;
     if json { print_json(&json!({"text": text, "tokens": tokens})) } else { print(text) }
+}
+
+fn parse(tools: Option<&Path>, settings: &Settings) -> Result<()> {
+    if io::stdin().is_terminal() {
+        return Err(Error::usage("there is no reply").hint("give the model's text on stdin"));
+    }
+    let mut request = Request::new([Message::user("Go on.")]);
+    request.tools = tools.map(read_tools).transpose()?.unwrap_or_default();
+    request.sampling = settings.sampling.clone();
+    let reply = input::as_text(&input::read_stdin()?);
+    let message =
+        Tokenizer::open(&model_name(settings)?)?.parse(&reply, &request, &settings.local)?;
+    print(Record::from(message).to_line())
 }

@@ -4,7 +4,7 @@ use crate::options::Options;
 use crate::terminal::{self, print, print_json, print_line};
 use crate::{input, progress, signals, wiring};
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use yoke_agent::model::{Request, Sink};
 use yoke_agent::transcript::{
     Error, ErrorKind, Fold, Message, Record, Result, Stop, StreamEvent, ToolSpec,
@@ -95,8 +95,7 @@ impl PromptArgs {
     pub fn bare_request(&self, agent: &Agent, state: &State) -> Result<Request> {
         let recorded = state.context().cloned().unwrap_or_default();
         let tools = match self.tools.clone().or(env("YOKE_TOOLS").map(PathBuf::from)) {
-            Some(file) => ToolSpec::parse_list(&read_user_file(&file)?)
-                .map_err(|error| error.about(file.display()))?,
+            Some(file) => read_tools(&file)?,
             None => recorded.tools,
         };
         let system = self.options.system.clone().unwrap_or(recorded.system);
@@ -106,6 +105,10 @@ impl PromptArgs {
             .filter(|instruction| !system.contains(instruction));
         Ok(agent.request(state, &input::join(system, &instruction.unwrap_or_default()), tools))
     }
+}
+
+pub fn read_tools(file: &Path) -> Result<Vec<ToolSpec>> {
+    ToolSpec::parse_list(&read_user_file(file)?).map_err(|error| error.about(file.display()))
 }
 
 pub fn run(args: &Args) -> Result<u8> {

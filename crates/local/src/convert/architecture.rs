@@ -1,4 +1,4 @@
-//! What llama.cpp needs to know about a Llama, Qwen2 or Qwen3 network.
+//! What llama.cpp needs to know about a network of the Llama kind.
 
 use super::gguf::{Field, Metadata};
 use super::source::USE_GGUF;
@@ -21,6 +21,8 @@ impl Architecture {
             "llama" => "llama",
             "qwen2" => "qwen2",
             "qwen3" => "qwen3",
+            "granite" => "granite",
+            "smollm3" if skips_every_fourth_rotation(config) => "smollm3",
             other => return Err(unsupported(format!("the architecture `{other}`"))),
         };
         if !config["quantization_config"].is_null() {
@@ -61,6 +63,9 @@ impl Architecture {
             ("rope.dimension_count", Field::Number(head_size)),
             ("rope.freq_base", Field::Float(theta as f32)),
         ];
+        if name == "granite" {
+            fields.extend(granite_scales(config));
+        }
         let mut rope_factors = None;
         match rope["rope_type"].as_str().or(rope["type"].as_str()).unwrap_or("default") {
             "default" => {}
@@ -86,8 +91,31 @@ impl Architecture {
     /// The head size, if this tensor's rows must be reordered for llama.cpp's rotary layout.
     pub fn rotary_head(&self, tensor: &str) -> Option<usize> {
         let is_rotated = tensor.contains(".attn_q.") || tensor.contains(".attn_k.");
-        if self.name == "llama" && is_rotated { Some(self.head_size as usize) } else { None }
+        if !self.name.starts_with("qwen") && is_rotated {
+            Some(self.head_size as usize)
+        } else {
+            None
+        }
     }
+}
+
+/// llama.cpp has this pattern of SmolLM3's built in.
+fn skips_every_fourth_rotation(config: &Value) -> bool {
+    let layers = config["no_rope_layers"].as_array().into_iter().flatten();
+    config["no_rope_layer_interval"].as_u64().is_none_or(|interval| interval == 4)
+        && layers.zip(1..).all(|(rotates, layer)| (*rotates == 0) == (layer % 4 == 0))
+}
+
+fn granite_scales(config: &Value) -> [(&'static str, Field); 4] {
+    let names = [
+        ("attention.scale", "attention_multiplier"),
+        ("embedding_scale", "embedding_multiplier"),
+        ("residual_scale", "residual_multiplier"),
+        ("logit_scale", "logits_scaling"),
+    ];
+    names.map(|(key, in_config)| {
+        (key, Field::Float(config[in_config].as_f64().unwrap_or(1.0) as f32))
+    })
 }
 
 fn llama3_factors(rope: &Value, theta: f64, head_size: u32) -> Vec<f32> {

@@ -46,11 +46,27 @@ impl Quantisation {
 
 /// Whether conversion reads a file of this name.
 pub fn is_source(file: &str, with_weights: bool) -> bool {
-    let is_weights = file.starts_with("model") && file.ends_with(".safetensors");
+    let is_weights =
+        file.starts_with("model") && file.ends_with(".safetensors") && !file.contains('/');
     matches!(
         file,
         "config.json" | "tokenizer.json" | "tokenizer_config.json" | "chat_template.jinja"
     ) || (with_weights && is_weights)
+}
+
+/// About how large the GGUF file will be, for safetensors of `source_bytes`.
+pub fn size_of_result(folder: &Path, source_bytes: u64, quantisation: Quantisation) -> u64 {
+    let config = read_json(&folder.join("config.json")).unwrap_or_default();
+    let is_wide = config["dtype"] == "float32" || config["torch_dtype"] == "float32";
+    let source_bits = if is_wide { 32 } else { 16 };
+    let bits = match quantisation {
+        Quantisation::Plain(storage) => storage.width() as u64 * 8,
+        Quantisation::Quantised(sys::LLAMA_FTYPE_MOSTLY_Q8_0) => 9,
+        Quantisation::Quantised(sys::LLAMA_FTYPE_MOSTLY_Q6_K) => 7,
+        Quantisation::Quantised(sys::LLAMA_FTYPE_MOSTLY_Q5_K_M) => 6,
+        Quantisation::Quantised(_) => 5,
+    };
+    (source_bytes / source_bits).saturating_mul(bits)
 }
 
 pub fn check_supported(folder: &Path) -> Result<()> {

@@ -7,7 +7,7 @@ use yoke_sys::read_user_file;
 use yoke_transcript::{Error, Result};
 
 /// The hint for a model that cannot be converted.
-pub const USE_GGUF: &str = "yoke converts the Llama, Qwen2 and Qwen3 families; for others, name a repository that has GGUF files";
+pub const USE_GGUF: &str = "yoke converts the Llama, Qwen2, Qwen3, SmolLM3 and Granite 3 families; for others, name a repository that has GGUF files";
 
 pub fn read_json(path: &Path) -> Result<Value> {
     let text = if path.ends_with("tokenizer.json") {

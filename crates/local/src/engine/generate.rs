@@ -30,8 +30,31 @@ pub struct Written {
     pub min_token_probability: f32,
 }
 
+/// A grammar that is asked token by token, and forces none.
+pub trait Constraint {
+    /// Sets the logit of each token that may not come next to minus infinity. The first is `first`'s.
+    fn mask(&mut self, first: Token, logits: &mut [f32]);
+
+    fn accept(&mut self, token: Token);
+}
+
+pub enum Rules {
+    None,
+    Grammar(Box<Matcher>),
+    Constraint(Box<dyn Constraint>),
+}
+
+impl Rules {
+    fn matcher(&mut self) -> Option<&mut Matcher> {
+        match self {
+            Self::Grammar(matcher) => Some(matcher),
+            _ => None,
+        }
+    }
+}
+
 pub struct Job<'a> {
-    pub grammar: Option<Matcher>,
+    pub rules: Rules,
     pub stops: &'a [String],
     pub limit: usize,
     pub sampler: &'a mut Sampler,
@@ -48,12 +71,12 @@ impl Engine {
         let mut min_token_probability = 1.0_f32;
         let end = 'writing: loop {
             self.interrupt.check()?;
-            if job.grammar.as_ref().is_some_and(Matcher::is_stopped) {
+            if job.rules.matcher().is_some_and(|matcher| matcher.is_stopped()) {
                 break End::Finished;
             } else if tokens.len() >= limit {
                 break End::Length;
             }
-            let mut next = job.grammar.as_mut().map(Matcher::compute_ff_tokens).unwrap_or_default();
+            let mut next = job.rules.matcher().map(Matcher::compute_ff_tokens).unwrap_or_default();
             if next.is_empty() {
                 next.push(self.choose(&tokens, &mut job, &mut min_token_probability)?);
             }
@@ -61,8 +84,12 @@ impl Engine {
                 if self.vocab.ends_turn(token) {
                     break 'writing End::Finished;
                 }
-                if let Some(grammar) = &mut job.grammar {
-                    grammar.consume_token(token).map_err(grammar_failed)?;
+                match &mut job.rules {
+                    Rules::None => {}
+                    Rules::Grammar(grammar) => {
+                        grammar.consume_token(token).map_err(grammar_failed)?
+                    }
+                    Rules::Constraint(constraint) => constraint.accept(token),
                 }
                 tokens.push(token);
                 if let Some(stop) = text.push(&self.vocab.bytes(token), job.stops, job.show) {
@@ -84,8 +111,13 @@ impl Engine {
         job: &mut Job<'_>,
         min_token_probability: &mut f32,
     ) -> Result<Token> {
-        let Some(grammar) = &mut job.grammar else {
-            return Ok(job.sampler.pick(self.logits(tokens, || copied(tokens, 3))?));
+        let grammar = match &mut job.rules {
+            Rules::Grammar(grammar) => grammar,
+            Rules::None => return Ok(job.sampler.pick(self.logits(tokens, || copied(tokens, 3))?)),
+            Rules::Constraint(constraint) => {
+                let logits = self.logits(tokens, || copied(tokens, 3))?;
+                return Ok(pick_within(&mut **constraint, logits, job.sampler));
+            }
         };
         let allowed = grammar.compute_mask_or_eos().map_err(grammar_failed)?;
         let logits = self.logits(tokens, || draft_under(grammar, tokens))?;
@@ -130,6 +162,19 @@ impl Engine {
         }
         Ok(odds)
     }
+}
+
+/// Asking about every token is slow, and the model's own choice is nearly always allowed.
+fn pick_within(constraint: &mut dyn Constraint, logits: &[f32], sampler: &mut Sampler) -> Token {
+    let token = sampler.pick(logits);
+    let mut alone = [0.0];
+    constraint.mask(token, &mut alone);
+    if alone[0].is_finite() {
+        return token;
+    }
+    let mut masked = logits.to_vec();
+    constraint.mask(0, &mut masked);
+    sampler.pick(&masked)
 }
 
 fn grammar_failed(cause: impl std::fmt::Display) -> Error {

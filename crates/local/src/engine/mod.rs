@@ -124,9 +124,7 @@ impl Engine {
         }
         let Some(Context(context)) = &mut self.context else { return Ok(()) };
         let shared = common_prefix(&self.held, known);
-        if shared < self.held.len()
-            && !context.clear_kv_cache_seq(Some(0), Some(shared as u32), None).unwrap_or(false)
-        {
+        if shared < self.held.len() && !rewind(context, self.model, shared) {
             context.clear_kv_cache();
             self.held.clear();
         }
@@ -228,6 +226,20 @@ impl Drop for Engine {
     fn drop(&mut self) {
         self.store();
     }
+}
+
+/// Drops the tokens from the place `to` on, if what is left is enough to go on from there.
+fn rewind(context: &mut LlamaContext<'_>, model: &LlamaModel, to: usize) -> bool {
+    // A layer with a sliding window forgets the tokens that have left it.
+    let oldest = context.kv_cache_seq_pos_min(0).max(0) as usize;
+    let reaches_back = |window: usize| oldest + window <= to + 1;
+    let has_what_it_needs = oldest == 0 || sliding_window(model).is_some_and(reaches_back);
+    has_what_it_needs && context.clear_kv_cache_seq(Some(0), Some(to as u32), None).unwrap_or(false)
+}
+
+fn sliding_window(model: &LlamaModel) -> Option<usize> {
+    let architecture = model.meta_val_str("general.architecture").ok()?;
+    model.meta_val_str(&format!("{architecture}.attention.sliding_window")).ok()?.parse().ok()
 }
 
 /// A recurrent state cannot go back to an earlier token.

@@ -41,6 +41,11 @@ impl Vocab {
         }
     }
 
+    pub fn as_ptr(&self) -> *const llama_cpp_sys_2::llama_vocab {
+        // SAFETY: `LlamaVocab` is declared to be a transparent wrapper of this pointer.
+        unsafe { std::mem::transmute(self.model.vocab()) }
+    }
+
     pub fn size(&self) -> usize {
         self.model.n_vocab() as usize
     }

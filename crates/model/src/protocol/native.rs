@@ -6,8 +6,14 @@ use yoke_text::{leading_json, lenient_json};
 use yoke_transcript::ToolSpec;
 
 /// What starts a call anywhere in a reply.
-pub const OPENERS: &[&str] =
-    &["<tool_call>", "[TOOL_CALLS]", "[TOOL_REQUEST]", "<|python_tag|>", "<function="];
+pub const OPENERS: &[&str] = &[
+    "<tool_call>",
+    "[TOOL_CALLS]",
+    "[TOOL_REQUEST]",
+    "<|python_tag|>",
+    "<function=",
+    "<|tool_call|>",
+];
 /// What may start a call at the start of a reply.
 pub const BARE_OPENERS: &[&str] = &["{\"name\"", "{\"type\": \"function\""];
 const CLOSERS: &[&str] = &["</tool_call>", "[END_TOOL_REQUEST]", ";"];
