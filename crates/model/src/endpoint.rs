@@ -4,6 +4,7 @@ use crate::facts::{Maker, ModelFacts};
 use crate::preset::{Cloud, Driver, Preset, Timeouts};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use std::fmt::Display;
+use yoke_transcript::Message;
 
 const UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 /// Vertex writes a model's version after `@`.
@@ -24,6 +25,11 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
+    /// Whether the message is a reply of this device's.
+    pub fn wrote(&self, message: &Message) -> bool {
+        message.meta.as_ref().and_then(|meta| meta.device.as_ref()) == Some(&self.name)
+    }
+
     pub fn is_vertex(&self) -> bool {
         self.preset.cloud == Some(Cloud::Google)
     }

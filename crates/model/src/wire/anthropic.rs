@@ -1,6 +1,6 @@
 //! Anthropic's Messages API.
 
-use super::api::{Api, Decoder, Exchange, Headers, unfinished};
+use super::api::{Api, Decoder, Exchange, Headers, past_the_window, unfinished};
 use super::history::{HistoryFormat, Rendered};
 use super::json::{
     answer_schema, count, join_turn, list, mark_for_cache, non_empty, present, split_system,
@@ -17,8 +17,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use yoke_net::http::transient;
 use yoke_transcript::{
-    Call, Error, ErrorKind, Message, Meta, Part, Reasoning, Result, Role, StreamEvent, ToolSpec,
-    Usage,
+    Call, Error, Message, Meta, Part, Reasoning, Result, Role, StreamEvent, ToolSpec, Usage,
 };
 
 pub(crate) const FORMAT: &str = "anthropic";
@@ -310,12 +309,7 @@ impl Decoder for Blocks {
             "schema_enforcement_failed" => {
                 return Err(transient("the server could not hold the reply to its schema"));
             }
-            "model_context_window_exceeded" => {
-                return Err(Error::new(
-                    ErrorKind::Overflow { window: None },
-                    "the reply ran into the end of the window",
-                ));
-            }
+            "model_context_window_exceeded" => return Err(past_the_window()),
             other => other,
         };
         meta.fault = (reason == "pause_turn").then(|| "Go on.".into());

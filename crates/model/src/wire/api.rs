@@ -6,7 +6,7 @@ use crate::device::{Request, Sink};
 use crate::endpoint::Endpoint;
 use serde_json::Value;
 use yoke_net::http::transient;
-use yoke_transcript::{Error, Meta, Result};
+use yoke_transcript::{Error, ErrorKind, Meta, Result};
 
 pub type Headers = Vec<(&'static str, String)>;
 
@@ -55,6 +55,10 @@ pub trait Decoder {
 
 fn bearer(key: Option<&str>, _: &Request) -> Headers {
     Vec::from_iter(key.map(|key| ("authorization", format!("Bearer {key}"))))
+}
+
+pub fn past_the_window() -> Error {
+    Error::new(ErrorKind::Overflow { window: None }, "the reply ran into the end of the window")
 }
 
 pub fn unfinished() -> Error {

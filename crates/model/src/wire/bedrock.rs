@@ -1,6 +1,6 @@
 //! Amazon Bedrock's ConverseStream.
 
-use super::api::{Api, Decoder, Exchange, unfinished};
+use super::api::{Api, Decoder, Exchange, past_the_window, unfinished};
 use super::chat::result_text;
 use super::frames::Framing;
 use super::history::{HistoryFormat, Rendered};
@@ -15,8 +15,7 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
 use yoke_transcript::{
-    Call, Error, ErrorKind, Message, Meta, Part, Reasoning, Result, Role, StreamEvent, ToolSpec,
-    Usage,
+    Call, Error, Message, Meta, Part, Reasoning, Result, Role, StreamEvent, ToolSpec, Usage,
 };
 
 const FORMAT: &str = "bedrock";
@@ -112,8 +111,7 @@ fn output_config(endpoint: &Endpoint, request: &Request) -> Option<Value> {
 fn add_message(rendered: &mut Rendered, message: &Message, endpoint: &Endpoint) {
     rendered.ids.keeps_kimi_ids = endpoint.maker.is_none();
     // Another model refuses this one's reasoning.
-    let device = message.meta.as_ref().and_then(|meta| meta.device.as_ref());
-    let own_reasoning = message.reasoning.iter().filter(|_| device == Some(&endpoint.name));
+    let own_reasoning = message.reasoning.iter().filter(|_| endpoint.wrote(message));
     let mut blocks = Vec::new();
     for (place, part) in message.content.iter().enumerate() {
         let before_part = own_reasoning.clone().filter(|block| block.part == place);
@@ -239,10 +237,7 @@ impl Decoder for Blocks {
                 meta.fault = Some(format!("Your reply was not valid ({fault}). Send it again."));
                 fault
             }
-            "model_context_window_exceeded" => {
-                let overflow = ErrorKind::Overflow { window: None };
-                return Err(Error::new(overflow, "the reply ran into the end of the window"));
-            }
+            "model_context_window_exceeded" => return Err(past_the_window()),
             other => return Err(Error::failed(format!("the provider stopped the reply: {other}"))),
         };
         meta.stop_reason = Some(reason.into());

@@ -164,8 +164,8 @@ fn assistant(message: &Message, endpoint: &Endpoint, ids: &mut Ids) -> Value {
     match endpoint.preset.echo_reasoning.as_deref() {
         // Mistral's form, which a model that does not think refuses.
         Some("content") => {
-            let device = message.meta.as_ref().and_then(|meta| meta.device.as_ref());
-            if !thought.is_empty() && device == Some(&endpoint.name) {
+            let has_own_thought = !thought.is_empty() && endpoint.wrote(message);
+            if has_own_thought {
                 let thinking =
                     json!({"type": "thinking", "thinking": [{"type": "text", "text": thought}]});
                 let said =

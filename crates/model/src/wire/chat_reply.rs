@@ -1,11 +1,11 @@
 //! One tolerant decoder for Chat Completions, as each server that copies it gets it wrong.
 
-use super::api::{Decoder, unfinished};
+use super::api::{Decoder, past_the_window, unfinished};
 use super::json::{count, list, present};
 use crate::device::Sink;
 use serde_json::Value;
 use yoke_net::http::transient;
-use yoke_transcript::{Call, Error, ErrorKind, Meta, Reasoning, Result, StreamEvent, Usage};
+use yoke_transcript::{Call, Error, Meta, Reasoning, Result, StreamEvent, Usage};
 
 /// The `format` of reasoning blocks that hold fields to send back on the message.
 pub const MESSAGE_FIELDS: &str = "openai";
@@ -145,10 +145,7 @@ impl Decoder for ChatDecoder {
     fn finish(mut self: Box<Self>, sink: Sink<'_>) -> Result<Meta> {
         match self.meta.stop_reason.as_deref() {
             None if self.has_final_usage => self.meta.stop_reason = Some("stop".into()),
-            Some("model_context_window_exceeded") => {
-                let overflow = ErrorKind::Overflow { window: None };
-                return Err(Error::new(overflow, "the reply ran into the end of the window"));
-            }
+            Some("model_context_window_exceeded") => return Err(past_the_window()),
             None => return Err(unfinished()),
             Some("content_filter") => {
                 return Err(Error::failed("the provider's content filter stopped the reply"));
