@@ -240,8 +240,8 @@ def test_the_example_suite_passes(yoke):
     assert len(rows(yoke.work / "out")) == 3
 
 
-@pytest.mark.parametrize("half", ["tune", "unseen"])
-def test_no_benchmark_task_is_passed_by_doing_nothing(yoke, half):
-    flags = ["--variant", "guided", "-d", device(yoke, "No idea.")]
+@pytest.mark.parametrize(("half", "tasks"), [("tune", 38), ("held-out", 36)])
+def test_no_benchmark_task_is_passed_by_doing_nothing(yoke, half, tasks):
+    flags = ["--variant", "guided", "-d", device(yoke, "No idea.", "No idea.")]
     yoke("eval", ROOT / "bench/tasks" / half, "-o", "out", *flags)
-    assert [row["cause"][:6] for row in rows(yoke.work / "out")] == ["wrong_"] * 20
+    assert [row["cause"][:6] for row in rows(yoke.work / "out")] == ["wrong_"] * tasks

@@ -93,7 +93,7 @@ def test_what_cannot_be_had_is_explained(yoke, hub):
     hub("", "", 0, 0)
     fails(yoke, 2, "HF_TOKEN", "pull", "owner/gated")
     fails(yoke, 2, "it has m-Q4_K_M.gguf", "pull", "owner/model:Q8_0")
-    fails(yoke, 2, "using HuggingFaceTB/SmolLM2-1.7B-Instruct instead", "pull")
+    fails(yoke, 2, "using HuggingFaceTB/SmolLM3-3B instead", "pull")
     fails(yoke, 2, "there is no model at", "pull", "missing.gguf")
     (yoke.work / "m").mkdir()
     (yoke.work / "m/config.json").write_text('{"model_type": "mamba"}')

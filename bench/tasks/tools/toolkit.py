@@ -1,9 +1,8 @@
-"""What the tool sets share: forgiving look-ups, and the calling convention."""
+"""What the tool sets share: look-ups that fail as real services do, and the calling convention."""
 
 import json
 import re
 import sys
-import zlib
 from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
@@ -15,22 +14,25 @@ def words(text: str) -> set[str]:
     return {word.removesuffix("s") for word in re.findall(r"[a-z]+|\d+", text.lower())}
 
 
-def pick(query: str, names: Iterable[str], hint: str) -> str:
-    """The one name that the query contains or is part of; otherwise exits with the hint."""
+def matching(query: str, names: Iterable[str]) -> list[str]:
+    """The names that the query contains or is part of."""
     asked = words(query)
-    found = [name for name in names if words(name) <= asked or asked <= words(name)]
-    if not asked or len(found) != 1:
-        sys.exit(f"No match for {query!r}. {hint}")
-    return found[0]
+    return [name for name in names if asked and (words(name) <= asked or asked <= words(name))]
 
 
-def look_up(query: str, table: Mapping[str, T], hint: str) -> T:
-    return table[pick(query, table, hint)]
+def by_name(query: str, table: Mapping[str, T], kind: str) -> T:
+    """The one entry that the query names; otherwise the call fails."""
+    found = matching(query, table)
+    if len(found) != 1:
+        sys.exit(f"No {kind} matches {query!r}.")
+    return table[found[0]]
 
 
-def confirmation(*details: str) -> str:
-    """A code that only the right details give, so that tools need no state."""
-    return str(10000 + zlib.crc32("|".join(details).encode()) % 90000)
+def by_id(key: str, table: Mapping[str, T], kind: str) -> T:
+    """The entry with exactly this id; otherwise the call fails."""
+    if key not in table:
+        sys.exit(f"There is no {kind} with the id {key!r}.")
+    return table[key]
 
 
 def serve(*tools: Callable[..., object]) -> None:

@@ -319,7 +319,7 @@ impl Agent {
 
     /// Adds what a guided model's device needs to know about the tools.
     pub fn add_hints(&self, request: &mut Request, state: &State) {
-        llm::add_hints(&self.0, request, state);
+        crate::hints::add(&self.0, request, state);
     }
 
     /// Streams one reply to any request. An answer that breaks the settings' `schema` ends with a fault.

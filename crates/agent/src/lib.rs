@@ -32,6 +32,7 @@ mod delegate;
 mod describe;
 pub mod grants;
 mod habits;
+mod hints;
 mod history;
 mod hooks;
 mod listener;

@@ -9,12 +9,10 @@ pub fn cpu_use() -> Result<(Vec<String>, Option<String>)> {
         .split('|')
         .filter_map(|entry| entry.trim().strip_suffix(" = 1")?.rsplit(' ').next())
         .collect();
+    // AVX-512 is left out: a build without it is too little slower to warn of.
     #[cfg(target_arch = "x86_64")]
-    let offered = [
-        ("AVX2", is_x86_feature_detected!("avx2")),
-        ("FMA", is_x86_feature_detected!("fma")),
-        ("AVX512", is_x86_feature_detected!("avx512f")),
-    ];
+    let offered =
+        [("AVX2", is_x86_feature_detected!("avx2")), ("FMA", is_x86_feature_detected!("fma"))];
     #[cfg(not(target_arch = "x86_64"))]
     let offered = [("NEON", cfg!(target_arch = "aarch64"))];
     let unused: Vec<&str> = offered
@@ -25,7 +23,7 @@ pub fn cpu_use() -> Result<(Vec<String>, Option<String>)> {
     let mut advice = None;
     if !unused.is_empty() {
         advice = Some(format!(
-            "this build leaves {} unused, so local models run several times slower; rebuild with RUSTFLAGS='-C target-cpu=native'",
+            "this build leaves {} unused, so local models run slower than they could; rebuild with RUSTFLAGS='-C target-cpu=native'",
             unused.join(", ")
         ));
     }

@@ -144,17 +144,40 @@ pub fn native(syntax: &CallSyntax, tools: &[ToolSpec], answer: Option<&Value>) -
     )
 }
 
-/// One call from its name on, with the first character of whatever follows it, since a token may
-/// span both.
-pub fn rest_of_call(syntax: &CallSyntax, tools: &[ToolSpec]) -> String {
-    let [_, middle, after] = syntax.pieces();
-    let next = syntax.between.iter().chain([&syntax.close]).filter_map(|text| text.chars().next());
-    let next: Vec<String> = next.map(|c| literal(&c.to_string())).collect();
-    format!(
-        "start: call ({})\n{}",
-        next.join(" | "),
-        call_rules(tools, |tool| json_call(["", middle, after], tool))
-    )
+/// A call as `name(key=value)` after a space, with the `;` or the line feed that ends it. A token
+/// may span the closing bracket and that.
+pub fn keyword_call(tool: &ToolSpec) -> String {
+    let root = &tool.input_schema;
+    let parameters: Vec<_> = tool.parameters().collect();
+    let is_plain = parameters.iter().all(|(name, _)| !name.contains(['=', '{', ')']));
+    let has_other_keys = ["anyOf", "oneOf", "allOf", "patternProperties"]
+        .iter()
+        .any(|keyword| root.get(keyword).is_some())
+        || root["additionalProperties"].is_object()
+        || root["additionalProperties"] == true;
+    let start = |arguments: &str| {
+        format!(
+            "start: {} {arguments} \")\" (\";\" | \"\\n\")\n",
+            literal(&format!(" {}(", tool.name))
+        )
+    };
+    if !is_plain || has_other_keys {
+        return start(&arguments_rule(tool));
+    }
+    // `firstN` is the arguments from the Nth on if none came before, and `restN` if some did.
+    let mut rules = start("first0");
+    for (n, (name, declared)) in parameters.iter().enumerate() {
+        let value = json_rule(schema::inline_references(declared, root));
+        let (key, next) = (literal(&format!("{name}=")), n + 1);
+        let skip = |rule: &str| {
+            if tool.requires(name) { String::new() } else { format!("| {rule}{next}") }
+        };
+        rules += &format!("given{n}: {key} {value} rest{next}\n");
+        rules += &format!("first{n}: given{n} {}\n", skip("first"));
+        rules += &format!("rest{n}: \", \" given{n} {}\n", skip("rest"));
+    }
+    let end = parameters.len();
+    rules + &format!("first{end}: \"\"\nrest{end}: \"\"\n")
 }
 
 /// One JSON value.
@@ -286,6 +309,27 @@ mod tests {
                 assert!(text.starts_with(&syntax.trigger), "{text}");
                 assert_eq!(accepts(&native(&syntax, &tools(), None), &text), is_valid, "{text}");
             }
+        }
+    }
+
+    #[test]
+    fn a_keyword_call_has_its_required_arguments_in_their_types() {
+        let [sky, clock] = &tools()[..] else { panic!() };
+        let open = ToolSpec::new("set", "", json!({"additionalProperties": true}));
+        let optional = ToolSpec::new("ls", "", json!({"properties": {"a": {}, "b": {}}}));
+        let cases = [
+            (sky, r#"sky.now(city="Łódź", days=2, unit="c");"#, true),
+            (sky, "sky.now(city=\"Oslo\", days=2)\n", true),
+            (sky, r#"sky.now(city="Oslo");"#, false),
+            (sky, r#"sky.now(city="Oslo", days=8);"#, false),
+            (clock, "clock();", true),
+            (clock, "clock(zone=1);", false),
+            (&open, r#"set({"any": 1});"#, true),
+            (&optional, "ls(b=1);", true),
+            (&optional, "ls(, b=1);", false),
+        ];
+        for (tool, text, is_valid) in cases {
+            assert_eq!(accepts(&keyword_call(tool), &format!(" {text}")), is_valid, "{text}");
         }
     }
 

@@ -99,7 +99,7 @@ impl Tokenizer {
         let prompter = Prompter::new(self.0.clone(), options.profile.as_deref())?;
         let prompt = match prompter.profile.guidance(options)? {
             Some(guidance) if !request.tools.is_empty() => {
-                guide::call_prompt(&guidance, &prompter, request)?
+                guide::prompt(&guidance, &prompter, request)?
             }
             _ => prompter.render(request)?,
         };

@@ -25,7 +25,8 @@ pub struct Profile {
     /// The temperature and top-p that its makers advise.
     pub sampling: Option<(f64, f64)>,
     #[serde(default)]
-    guidance: serde_json::Map<String, Value>,
+    guided: bool,
+    pub bare_system: Option<String>,
 }
 
 /// How a family writes calls: `open`, each call with `between` in between, then `close`.
@@ -82,17 +83,16 @@ impl Profile {
             let is_right = profile.tools_prompt.is_none()
                 && profile.calls.as_ref().is_some_and(|syntax| abilities.writes_as(syntax));
             let calls = profile.calls.filter(|_| is_right);
-            return Ok(Self {
-                calls,
-                tools_prompt: None,
-                result: None,
-                guidance: Default::default(),
-                ..profile
-            });
+            return Ok(Self { calls, tools_prompt: None, result: None, ..profile });
         }
         let fills_the_gaps =
             profile.calls.is_some() && (profile.tools_prompt.is_some() || abilities.lists_tools);
-        if fills_the_gaps { Ok(profile) } else { Self::choose(template, Some("generic")) }
+        if fills_the_gaps {
+            return Ok(profile);
+        }
+        // Guidance has its own form of calls, and needs nothing of the template.
+        let Self { guided, bare_system, .. } = profile;
+        Ok(Self { guided, bare_system, ..Self::choose(template, Some("generic"))? })
     }
 
     /// The profile that the user named, else the first whose marks are all in the template.
@@ -115,21 +115,10 @@ impl Profile {
         })
     }
 
-    /// The profile's guidance with the user's changes; nothing if it has none or it is off.
+    /// The guidance for this model; nothing if it needs none, or it is off.
     pub fn guidance(&self, options: &LocalOptions) -> Result<Option<Guidance>> {
-        let mut keys = self.guidance.clone();
-        match &options.guidance {
-            Value::Bool(false) => return Ok(None),
-            Value::Bool(true) => {}
-            Value::Object(changes) => keys.extend(changes.clone()),
-            _ => return Err(Error::usage("`local.guidance` must be true, false or a table")),
-        }
-        if self.guidance.is_empty() || !options.constrain {
-            return Ok(None);
-        }
-        serde_json::from_value(keys.into())
-            .map(Some)
-            .map_err(|cause| Error::usage(format!("`local.guidance`: {cause}")))
+        let guidance = Guidance::from_setting(&options.guidance)?;
+        Ok(guidance.filter(|guidance| options.constrain && (self.guided || guidance.any_model)))
     }
 }
 

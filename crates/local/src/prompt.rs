@@ -12,6 +12,8 @@ use yoke_model::Request;
 use yoke_text::spaced_json;
 use yoke_transcript::{Message, Result, Role, ToolSpec};
 
+pub const UNSEEN_IMAGE: &str = "\n[An image was attached, which this model cannot see.]";
+
 pub struct Prompter {
     pub vocab: Vocab,
     pub profile: Profile,
@@ -172,7 +174,7 @@ impl Prompter {
             past_calls.answered += 1;
         }
         if message.content.iter().any(|part| part.image.is_some()) {
-            text += "\n[An image was attached, which this model cannot see.]";
+            text += UNSEEN_IMAGE;
         }
         if !text.is_empty() {
             if self.profile.alternates && turns.last().is_some_and(|last| last["role"] == "tool") {

@@ -9,8 +9,8 @@ use yoke_sys::{Folder, write_atomically};
 use yoke_text::digest;
 use yoke_transcript::{Error, ErrorKind, Interrupt, Result};
 
-/// What `default` means, best first.
-const DEFAULTS: [&str; 2] = ["ggml-org/Qwen3-1.7B-GGUF", "HuggingFaceTB/SmolLM2-1.7B-Instruct"];
+/// Where the default model comes from: ready-made, or as weights three times the size to convert.
+const DEFAULTS: [&str; 2] = ["ggml-org/SmolLM3-3B-GGUF", "HuggingFaceTB/SmolLM3-3B"];
 const DEFAULT_QUANTISATION: &str = "Q4_K_M";
 
 /// How much of a model is wanted.

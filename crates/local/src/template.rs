@@ -45,7 +45,7 @@ impl Template {
                 );
             }
         }
-        environment.add_template_owned("chat", source).map_err(failed)?;
+        environment.add_template_owned("chat", source).map_err(broken)?;
         Ok(Self { environment })
     }
 
@@ -55,6 +55,11 @@ impl Template {
             .and_then(|template| template.render(Serde(variables)))
             .map_err(failed)
     }
+}
+
+fn broken(cause: minijinja::Error) -> Error {
+    Error::usage(format!("the model's chat template is not valid Jinja: {cause}"))
+        .hint("get the model from another repository, or mend `chat_template.jinja` in its folder")
 }
 
 fn failed(cause: minijinja::Error) -> Error {

@@ -58,6 +58,11 @@ impl<'a> Turn<'a> {
         }
     }
 
+    /// Leaves out the profile's sampling, which is meant for long thinking.
+    pub fn sample_as_asked(&mut self) {
+        self.sampler = Sampler::new(&self.request.sampling);
+    }
+
     /// Reads the turn's prompt, or refuses one that does not fit.
     pub fn read_prompt(&mut self, prompt: &str) -> Result<()> {
         let tokens = self.engine.vocab.encode(prompt);

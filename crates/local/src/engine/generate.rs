@@ -1,15 +1,19 @@
 //! Writing tokens, freely or under a grammar.
 //!
-//! On a CPU a token in a batch costs about a third of one that is alone. So tokens that the
+//! On a CPU a token in a batch costs a third to a half of one that is alone. So tokens that the
 //! grammar forces are never evaluated alone, and each batch also carries a guess copied from
 //! earlier text. A guess is only ever used where sampling arrives at the same token.
 
-use super::Engine;
 use super::sample::{Sampler, softmax};
 use super::vocab::{Token, common_prefix};
+use super::{Engine, draft};
 use llguidance::Matcher;
+use std::collections::BTreeMap;
 use yoke_model::held_back;
 use yoke_transcript::{Error, Result};
+
+/// Endings that are less likely than this are not told apart, which saves a batch for each fork.
+const NEGLIGIBLE: f32 = 1e-3;
 
 /// Why writing ended.
 #[derive(Debug, Clone, PartialEq)]
@@ -26,8 +30,6 @@ pub struct Written {
     pub text: String,
     pub end: End,
     pub tokens: usize,
-    /// The probability of the least likely token that the model chose under the grammar.
-    pub min_token_probability: f32,
 }
 
 /// A grammar that is asked token by token, and forces none.
@@ -68,7 +70,6 @@ impl Engine {
         let start = tokens.len();
         let limit = start.saturating_add(job.limit).min(self.window);
         let mut text = TextStream::default();
-        let mut min_token_probability = 1.0_f32;
         let end = 'writing: loop {
             self.interrupt.check()?;
             if job.rules.matcher().is_some_and(|matcher| matcher.is_stopped()) {
@@ -78,7 +79,7 @@ impl Engine {
             }
             let mut next = job.rules.matcher().map(Matcher::compute_ff_tokens).unwrap_or_default();
             if next.is_empty() {
-                next.push(self.choose(&tokens, &mut job, &mut min_token_probability)?);
+                next.push(self.choose(&tokens, &mut job)?);
             }
             for token in next.into_iter().take(limit - tokens.len()) {
                 if self.vocab.ends_turn(token) {
@@ -97,25 +98,17 @@ impl Engine {
                 }
             }
         };
-        Ok(Written {
-            text: text.finish(job.show),
-            end,
-            tokens: tokens.len() - start,
-            min_token_probability,
-        })
+        Ok(Written { text: text.finish(job.show), end, tokens: tokens.len() - start })
     }
 
-    fn choose(
-        &mut self,
-        tokens: &[Token],
-        job: &mut Job<'_>,
-        min_token_probability: &mut f32,
-    ) -> Result<Token> {
+    fn choose(&mut self, tokens: &[Token], job: &mut Job<'_>) -> Result<Token> {
         let grammar = match &mut job.rules {
             Rules::Grammar(grammar) => grammar,
-            Rules::None => return Ok(job.sampler.pick(self.logits(tokens, || copied(tokens, 3))?)),
+            Rules::None => {
+                return Ok(job.sampler.pick(self.logits(tokens, || draft::for_text(tokens))?));
+            }
             Rules::Constraint(constraint) => {
-                let logits = self.logits(tokens, || copied(tokens, 3))?;
+                let logits = self.logits(tokens, || draft::for_text(tokens))?;
                 return Ok(pick_within(&mut **constraint, logits, job.sampler));
             }
         };
@@ -125,40 +118,30 @@ impl Engine {
             if allowed.is_allowed(token) { logit } else { f32::NEG_INFINITY }
         };
         let masked: Vec<f32> = (0..).zip(logits).map(mask).collect();
-        let token = job.sampler.pick(&masked);
-        *min_token_probability = min_token_probability.min(softmax(&masked, 1.0)[token as usize]);
-        Ok(token)
+        Ok(job.sampler.pick(&masked))
     }
 
-    /// For each ending, the probability that `prefix` goes on with it, judged as far as the token
-    /// that sets it apart from the others.
+    /// How likely each ending is to follow `prefix`, given that one of them does.
     pub fn odds(&mut self, prefix: &str, endings: &[String]) -> Result<Vec<f32>> {
         let texts: Vec<Vec<Token>> =
             endings.iter().map(|ending| self.vocab.encode(&format!("{prefix}{ending}"))).collect();
-        let shared = |place: usize| {
-            texts
-                .iter()
-                .enumerate()
-                .filter(move |(other, _)| *other != place)
-                .map(move |(_, other)| other)
-        };
-        let alone = self.vocab.encode(prefix);
-        let start = (0..texts.len())
-            .flat_map(|place| shared(place).map(move |other| (place, other)))
-            .map(|(place, other)| common_prefix(&texts[place], other))
-            .min();
-        let mut odds = Vec::new();
-        for (place, text) in texts.iter().enumerate() {
-            let start = start.unwrap_or_else(|| common_prefix(&alone, text));
-            let fork = shared(place).map(|other| common_prefix(text, other)).max().unwrap_or(start);
-            let mut probability = 1.0;
-            for at in start..text.len().min(fork + 1) {
-                probability *= softmax(
-                    self.logits(&text[..at], || text[at..fork.min(text.len())].to_vec())?,
-                    1.0,
-                )[text[at] as usize];
+        let mut odds = vec![1.0; texts.len()];
+        // Each group holds endings that no token has told apart yet.
+        let mut groups = vec![Vec::from_iter(0..texts.len())];
+        while let Some(group) = groups.pop() {
+            let Some(first) = group.first().map(|&first| &texts[first]) else { continue };
+            let fork = group.iter().map(|&n| common_prefix(first, &texts[n])).min().unwrap_or(0);
+            if odds[group[0]] < NEGLIGIBLE || group.iter().any(|&n| texts[n].len() == fork) {
+                continue;
             }
-            odds.push(probability);
+            let mut branches = BTreeMap::<Token, Vec<usize>>::new();
+            group.iter().for_each(|&n| branches.entry(texts[n][fork]).or_default().push(n));
+            let logits = self.logits(&first[..fork], Vec::new)?;
+            let logits = Vec::from_iter(branches.keys().map(|&token| logits[token as usize]));
+            for (branch, share) in branches.into_values().zip(softmax(&logits, 1.0)) {
+                branch.iter().for_each(|&n| odds[n] *= share);
+                groups.push(branch);
+            }
         }
         Ok(odds)
     }
@@ -183,31 +166,9 @@ fn grammar_failed(cause: impl std::fmt::Display) -> Error {
         .hint("simplify the schema, or pass -c local.constrain=false")
 }
 
-/// What followed the longest earlier matches of the last tokens, as far as they all agree. A wrong
-/// guess is not free, so a short match is trusted for few tokens.
-fn copied(tokens: &[Token], shortest: usize) -> Vec<Token> {
-    let matched = |end: usize| {
-        tokens[..end]
-            .iter()
-            .rev()
-            .zip(tokens.iter().rev())
-            .take(4)
-            .take_while(|(a, b)| a == b)
-            .count()
-    };
-    let Some(longest) = (1..tokens.len()).map(matched).max().filter(|&length| length >= shortest)
-    else {
-        return Vec::new();
-    };
-    let sequels =
-        (1..tokens.len()).filter(|&end| matched(end) == longest).map(|end| &tokens[end..]);
-    let agreed = sequels.reduce(|a, b| &a[..common_prefix(a, b)]).unwrap_or_default();
-    agreed.iter().take(longest.min(3)).copied().collect()
-}
-
 /// A copied guess as far as the grammar allows it.
 fn draft_under(grammar: &mut Matcher, tokens: &[Token]) -> Vec<Token> {
-    let mut draft = copied(tokens, 1);
+    let mut draft = draft::for_value(tokens);
     draft.truncate(grammar.validate_tokens(&draft).unwrap_or(0));
     draft
 }

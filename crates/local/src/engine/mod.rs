@@ -2,6 +2,7 @@
 
 pub mod backend;
 mod disk;
+mod draft;
 pub mod generate;
 pub mod sample;
 pub mod vocab;
@@ -14,6 +15,7 @@ use llama_cpp_2::model::LlamaModel;
 use llama_cpp_2::token::LlamaToken;
 
 use std::num::NonZeroU32;
+use std::ops::Range;
 use std::path::Path;
 use vocab::{Token, Vocab, common_prefix};
 use yoke_model::LocalOptions;
@@ -38,9 +40,19 @@ pub struct Engine {
     context: Option<Context>,
     /// The tokens in the KV cache.
     held: Vec<Token>,
-    /// The place in `held` where the last batch starts, and the first place in it with logits.
-    batch: (usize, usize),
+    batch: LastBatch,
     disk: Option<DiskCache>,
+    /// With no disk cache, the last tokens that were dropped, with their state. Guidance goes back
+    /// and forth between two long prompts.
+    parked: Option<(Vec<Token>, Vec<u8>)>,
+}
+
+/// Where the last batch lies in the tokens that are held.
+#[derive(Default)]
+struct LastBatch {
+    start: usize,
+    /// The places that have logits.
+    outputs: Range<usize>,
 }
 
 struct Context(LlamaContext<'static>);
@@ -63,8 +75,9 @@ impl Engine {
             drafts: options.draft && can_rewind(model),
             context: None,
             held: Vec::new(),
-            batch: (0, usize::MAX),
+            batch: LastBatch::default(),
             disk: DiskCache::new(path, options.cache_mb),
+            parked: None,
         })
     }
 
@@ -93,32 +106,37 @@ impl Engine {
             .len()
             .checked_sub(1)
             .ok_or_else(|| Error::usage("the prompt is empty").hint("give some text"))?;
-        if last < self.batch.1 || !self.held.starts_with(tokens) {
+        if !self.batch.outputs.contains(&last) || !self.held.starts_with(tokens) {
             self.check_fits(tokens.len(), 0)?;
             let mut sequence = tokens.to_vec();
-            sequence.extend(if self.drafts { draft() } else { Vec::new() });
+            let mut padding = 0;
+            if self.drafts {
+                let pending = tokens.len() - common_prefix(&self.held, &tokens[..last]);
+                let guess = draft();
+                let fit = draft::fit(pending, guess.len());
+                sequence.extend(&guess[..fit.guessed]);
+                padding = fit.padding;
+            }
+            let outputs = last..sequence.len().min(self.window);
+            sequence.extend(std::iter::repeat_n(tokens[last], padding));
             sequence.truncate(self.window);
-            self.evaluate(&sequence, last).inspect_err(|_| self.batch = (0, usize::MAX))?;
+            self.evaluate(&sequence, outputs).inspect_err(|_| self.batch.outputs = 0..0)?;
         }
         let context =
             self.context.as_ref().ok_or_else(|| Error::failed("the model has no context"))?;
-        Ok(context.0.get_logits_ith((last - self.batch.0) as i32))
+        Ok(context.0.get_logits_ith((last - self.batch.start) as i32))
     }
 
-    /// Evaluates `sequence`, with logits from the place `first_output` on.
-    fn evaluate(&mut self, sequence: &[Token], first_output: usize) -> Result<()> {
-        let known = &sequence[..first_output];
+    /// Evaluates `sequence`, with logits at the places `outputs`.
+    fn evaluate(&mut self, sequence: &[Token], outputs: Range<usize>) -> Result<()> {
+        let known = &sequence[..outputs.start];
         let shared = common_prefix(&self.held, known);
+        let stored = self.fetch(known, shared + WORTH_A_FILE);
         if self.held.len() - shared > 4 * WORTH_A_FILE {
             self.store();
         }
         self.reserve(sequence.len())?;
-        if known.len() - shared > WORTH_A_FILE
-            && let Some((tokens, state)) = self
-                .disk
-                .as_ref()
-                .and_then(|disk| disk.load(known, shared + WORTH_A_FILE, !can_rewind(self.model)))
-        {
+        if let Some((tokens, state)) = stored {
             self.reserve(tokens.len())?;
             self.restore(tokens, &state);
         }
@@ -137,12 +155,12 @@ impl Engine {
             let end = if sequence.len() - start <= BATCH {
                 sequence.len()
             } else {
-                first_output.min(start + BATCH)
+                outputs.start.min(start + BATCH)
             };
             let mut batch = LlamaBatch::new(end - start, 1);
             for (place, &token) in (start..end).zip(&sequence[start..end]) {
                 batch
-                    .add(LlamaToken(token as i32), place as i32, &[0], place >= first_output)
+                    .add(LlamaToken(token as i32), place as i32, &[0], outputs.contains(&place))
                     .map_err(Error::failed)?;
             }
             context.decode(&mut batch).map_err(|cause| {
@@ -157,7 +175,7 @@ impl Engine {
             }
             self.held.extend(&sequence[start..end]);
             self.evaluated += end - start;
-            self.batch = (start, first_output);
+            self.batch = LastBatch { start, outputs: outputs.clone() };
         }
         Ok(())
     }
@@ -211,20 +229,36 @@ impl Engine {
         }
     }
 
-    fn store(&self) {
-        if let Some(disk) = self
-            .disk
-            .as_ref()
-            .filter(|disk| self.held.len() > WORTH_A_FILE && !disk.covers(&self.held, WORTH_A_FILE))
-        {
-            let _ = disk.save(&self.held, &self.state());
+    /// A stored state that shares more than `at_least` tokens with `tokens`.
+    fn fetch(&mut self, tokens: &[Token], at_least: usize) -> Option<(Vec<Token>, Vec<u8>)> {
+        let can_rewind = can_rewind(self.model);
+        match &self.disk {
+            _ if tokens.len() <= at_least => None,
+            Some(disk) => disk.load(tokens, at_least, !can_rewind),
+            None => self
+                .parked
+                .take_if(|(parked, _)| can_rewind && common_prefix(parked, tokens) > at_least),
+        }
+    }
+
+    fn store(&mut self) {
+        match &self.disk {
+            Some(disk)
+                if self.held.len() > WORTH_A_FILE && !disk.covers(&self.held, WORTH_A_FILE) =>
+            {
+                let _ = disk.save(&self.held, &self.state());
+            }
+            Some(_) => {}
+            None => self.parked = Some((self.held.clone(), self.state())),
         }
     }
 }
 
 impl Drop for Engine {
     fn drop(&mut self) {
-        self.store();
+        if self.disk.is_some() {
+            self.store();
+        }
     }
 }
 

@@ -1,334 +1,330 @@
-//! Choosing the next calls, or none, from what the model is sure of and what it can back up.
+//! Choosing the next calls, or none.
 
-use super::grounding::Known;
-use super::progress::TurnProgress;
-use super::situation::Situation;
-use crate::engine::backend::logs;
-use crate::grammar;
+use super::check::Objection;
+use super::leads;
+use super::notation::{Action, result_line};
+use super::scratchpad::{self, ANSWER, CALL};
+use super::situation::{BECAUSE, SKIPPED, Situation};
+use super::vet::{Verdict, Vetter};
+use super::writer::{Draft, Writer};
 use crate::guidance::Guidance;
-use crate::profile::CallSyntax;
-use crate::turn::Turn;
-use serde_json::{Value, json};
-use yoke_text::leading_json;
 use yoke_transcript::{Result, ToolSpec};
 
-/// Left alone, the model can list calls without end.
+/// Left alone, a model can list calls without end.
 const MAX_CALLS_IN_STEP: usize = 8;
-const MAX_CALL_TOKENS: usize = 1024;
+/// How many changes may be skipped in one step.
+const MAX_SKIPS: usize = 3;
+/// After this many calls in a turn that failed or found nothing, the model is no longer pressed.
+const MAX_FRUITLESS: usize = 4;
+/// A call less likely than this is not the model's wish, and is tried only as a look that is needed.
+const PLAUSIBLE: f32 = 0.1;
+/// A look this likely is made even if the results seem complete.
+const SURE: f32 = 0.85;
+const SURE_OF_FIRST_CALL: f32 = 0.95;
+const TOOLS_MAY_FIT: f32 = 0.15;
+/// Unless it is a look with copied arguments, a further call must be this likely.
+const WANTS_SEQUEL: f32 = 0.5;
+/// The least share of each argument that a further call must have copied.
+const COPIED_SEQUEL: f32 = 0.6;
+const COMPLETE: f32 = 0.65;
+const FIX_TOKENS: usize = 32;
 
-/// With more tools than this, ranking them all costs more than it gains.
-const MAX_RANKED: usize = 12;
-/// A candidate this sure ends the search for a better one.
-const CERTAIN: f32 = 0.8;
-/// The lead in score by which one candidate is clearly better than another.
-const CLEAR_MARGIN: f32 = 0.2;
-
-struct Candidate {
-    name: String,
-    arguments: Value,
-    /// The probability of its least likely token.
-    min_token_probability: f32,
-    /// How much of its least grounded argument was copied, from 0 to 1.
-    grounded: f32,
-    /// The same for all its arguments together.
-    copied: f32,
-    /// It uses something that only a result has said.
-    uses_result: bool,
-}
-
-impl Candidate {
-    fn score(&self) -> f32 {
-        self.min_token_probability * self.grounded
-    }
-
-    fn is(&self, name: &str, arguments: &Value) -> bool {
-        self.name == name && self.arguments == *arguments
-    }
-}
-
-pub struct Chooser<'a, 't> {
+pub struct Chooser<'a> {
     guidance: &'a Guidance,
-    turn: &'a mut Turn<'t>,
-    syntax: &'a CallSyntax,
-    situation: &'a Situation,
-    /// What was said, without and with the results.
-    asked: Known,
-    known: Known,
+    situation: &'a Situation<'a>,
+    vetter: Vetter<'a>,
+    pub writer: &'a mut dyn Writer,
+    /// The steps so far, with the skips of this one.
+    pub draft: Draft,
+    /// The changes that were held back, each with its reason.
+    pub skips: Vec<(Action, String)>,
+    /// What is missing for a call to be made.
+    pub lack: Option<Lack>,
+    is_satisfied: Option<bool>,
 }
 
-fn trace(entry: Value) {
-    if logs("guidance") {
-        crate::say(entry);
-    }
+pub enum Lack {
+    /// The value of this parameter.
+    Value(String),
+    /// Whether this condition holds.
+    Evidence(String),
 }
 
-impl<'a, 't> Chooser<'a, 't> {
+enum Outcome {
+    Calls(Vec<Action>),
+    /// A change was skipped, so the model chooses again.
+    Skipped,
+    Nothing,
+}
+
+impl<'a> Chooser<'a> {
     pub fn new(
         guidance: &'a Guidance,
-        turn: &'a mut Turn<'t>,
-        syntax: &'a CallSyntax,
-        situation: &'a Situation,
+        situation: &'a Situation<'a>,
+        writer: &'a mut dyn Writer,
+        draft: Draft,
     ) -> Self {
-        let results: String = situation
-            .facts
-            .iter()
-            .filter(|fact| !fact.failed)
-            .map(|fact| format!("\n{}", fact.result))
-            .collect();
-        let asked = Known::of(&situation.said());
-        let known = Known::of(&(situation.said() + &results));
-        Self { guidance, turn, syntax, situation, asked, known }
+        let vetter = Vetter::new(guidance, situation);
+        Self {
+            guidance,
+            situation,
+            vetter,
+            writer,
+            draft,
+            skips: Vec::new(),
+            lack: None,
+            is_satisfied: None,
+        }
     }
 
-    /// The calls of this step, as the model writes them. None means that it is time to answer.
-    pub fn calls(&mut self, prompt: &str) -> Result<Vec<String>> {
-        let calls = if self.situation.facts.is_empty() {
-            self.first_calls(prompt)?
-        } else {
-            Vec::from_iter(self.next_call(prompt)?)
-        };
-        Ok(calls.iter().map(|call| self.syntax.one(&call.name, &call.arguments)).collect())
+    /// The calls of this step. None means that it is time to answer.
+    pub fn calls(&mut self) -> Result<Vec<Action>> {
+        if let Some(page) = self.next_page()? {
+            return Ok(vec![page]);
+        }
+        let is_stuck = self.situation.is_stuck();
+        let is_first = self.situation.facts().is_empty();
+        let threshold = if is_first { self.guidance.call_above } else { self.guidance.again_above };
+        while self.skips.len() <= MAX_SKIPS {
+            let p_call = self.writer.prefers(&self.draft, CALL, ANSWER)?;
+            if (p_call < threshold && !is_stuck) || (is_first && !self.is_a_tool_needed(p_call)?) {
+                break;
+            }
+            match self.best_calls(p_call, is_stuck)? {
+                Outcome::Calls(calls) => return Ok(calls),
+                Outcome::Skipped => {}
+                Outcome::Nothing => break,
+            }
+        }
+        Ok(Vec::new())
     }
 
-    fn first_calls(&mut self, prompt: &str) -> Result<Vec<Candidate>> {
-        let p_call = self.turn.engine.odds(prompt, std::slice::from_ref(&self.syntax.open))?[0];
-        trace(json!({"call": p_call}));
-        let mut prefix = format!("{prompt}{}", self.syntax.open);
-        let first =
-            if p_call < self.guidance.call_above { None } else { self.best_first(&prefix)? };
-        let mut calls = Vec::from_iter(first.filter(|first| self.is_supported(first)));
-        // Further calls of the same tool are made in this step. A call of another tool waits for
-        // the next step, because it may need this one's result.
-        while calls.len() < MAX_CALLS_IN_STEP
-            && let Some(last) = calls.last()
-        {
-            prefix += &self.written(&last.name, &last.arguments);
-            if self.probability_of_another_call(&prefix)? <= self.guidance.more_above {
+    /// The calls of a model whose answer has shown that it means to make one.
+    pub fn announced_calls(&mut self) -> Result<Vec<Action>> {
+        match self.best_calls(1.0, self.situation.facts().is_empty())? {
+            Outcome::Calls(calls) => Ok(calls),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    /// After the examples, a model leans to a call even for what it knows, so a doubtful one is asked.
+    fn is_a_tool_needed(&mut self, p_call: f32) -> Result<bool> {
+        let is_forced = self.guidance.call_above == 0.0;
+        Ok(p_call > SURE_OF_FIRST_CALL || is_forced || self.tools_fit()? > TOOLS_MAY_FIT)
+    }
+
+    /// How well the tools fit the request, from 0 to 1. The model seldom says outright that they do.
+    fn tools_fit(&mut self) -> Result<f32> {
+        let question = self.draft.and("Is any of the tools meant for this request?");
+        Ok((3.0 * self.writer.prefers(&question, " Yes", " No")?).min(1.0))
+    }
+
+    /// Whether the results seem to settle the request, so that only a sure call is worth making.
+    fn is_satisfied(&mut self) -> Result<bool> {
+        if self.is_satisfied.is_none() {
+            let has_results = self.situation.facts().iter().any(|fact| !fact.is_fruitless());
+            let question = format!(
+                "{}Do the results above complete this request?",
+                scratchpad::reminder(self.situation)
+            );
+            self.is_satisfied = Some(
+                has_results
+                    && self.writer.prefers(&self.draft.and(&question), " Yes", " No")? > COMPLETE
+                    && !(self.skips.is_empty() && self.vetter.awaits_change(self.writer)?),
+            );
+        }
+        Ok(self.is_satisfied == Some(true))
+    }
+
+    /// Tries the tools from the likeliest on. If `must_look`, any harmless one is worth a try.
+    fn best_calls(&mut self, p_call: f32, mut must_look: bool) -> Result<Outcome> {
+        let start = self.draft.and(CALL);
+        let mut tries = 0;
+        for (place, (p_tool, tool)) in self.ranked(&start)?.into_iter().enumerate() {
+            let p = p_call * p_tool;
+            let is_harmless = self.situation.is_harmless(tool);
+            let is_wished = p >= PLAUSIBLE || (place == 0 && is_harmless);
+            let is_needed = is_harmless && must_look && self.may_explore();
+            if tries >= self.guidance.tries
+                || !(is_wished || is_needed)
+                || (is_harmless && p < SURE && self.is_satisfied()?)
+            {
+                continue;
+            }
+            tries += 1;
+            let Some(mut call) = self.write(&start, tool)? else { return Ok(Outcome::Nothing) };
+            if !is_wished && self.vetter.grounded(tool, &call) == 0.0 {
+                continue;
+            }
+            let mut verdict = self.verdict(tool, &call)?;
+            if matches!(verdict, Verdict::Futile | Verdict::Invented(_))
+                && (is_needed || p > 0.5)
+                && let Some(other) = self.rewrite(tool, &call)?
+            {
+                verdict = self.verdict(tool, &other)?;
+                call = other;
+            }
+            match verdict {
+                Verdict::Look | Verdict::Change => {
+                    return Ok(Outcome::Calls(self.with_sequels(tool, call, &verdict)?));
+                }
+                Verdict::Futile => {}
+                Verdict::Invented(name) => {
+                    self.note_lack(tool, name)?;
+                    must_look = true;
+                }
+                Verdict::Missing(name) if !is_harmless => self.lack = Some(Lack::Value(name)),
+                Verdict::Missing(name) => self.note_lack(tool, name)?,
+                Verdict::Objection(Objection::NotAsked) => {
+                    must_look |= self.situation.facts().is_empty()
+                }
+                Verdict::Objection(Objection::Unchecked(claim)) => {
+                    self.lack = Some(Lack::Evidence(claim));
+                    self.is_satisfied = Some(false);
+                    must_look = true;
+                }
+                Verdict::Objection(Objection::Unmet(evidence)) => {
+                    self.skip(call, evidence);
+                    return Ok(Outcome::Skipped);
+                }
+            }
+        }
+        Ok(Outcome::Nothing)
+    }
+
+    /// Another call of the tool, in place of one that was made already or has a made-up id.
+    fn rewrite(&mut self, tool: &ToolSpec, action: &Action) -> Result<Option<Action>> {
+        let facts = self.situation.facts();
+        if let Some(failure) = facts.last().filter(|last| last.failed && last.action == *action) {
+            let mut draft = self.draft.and(&format!(
+                "The error says: {}\nSo the corrected value is",
+                result_line(&failure.result)
+            ));
+            draft.reply += &(self.writer.line(&draft, FIX_TOKENS)? + "\n");
+            return self.write(&draft.and(CALL), tool);
+        }
+        let may_look = self.situation.is_harmless(tool) && self.may_explore();
+        match leads::with_unused_values(self.situation, tool) {
+            Some(held) if may_look && !self.is_satisfied()? => {
+                self.write(&self.draft.and(CALL), &held)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn verdict(&mut self, tool: &ToolSpec, action: &Action) -> Result<Verdict> {
+        let is_skipped = self.skips.iter().any(|(skipped, _)| skipped == action);
+        if is_skipped || self.is_guessing(tool, action) || !self.is_supported(tool, action)? {
+            return Ok(Verdict::Futile);
+        }
+        self.vetter.verdict(self.writer, tool, action)
+    }
+
+    /// Whether the call is one more wild try of a tool that keeps failing.
+    fn is_guessing(&self, tool: &ToolSpec, action: &Action) -> bool {
+        let latest = self.situation.facts().into_iter().rev();
+        let failures =
+            latest.take_while(|fact| fact.is_fruitless() && fact.action.name == tool.name).count();
+        let is_wild =
+            self.situation.is_harmless(tool) && self.vetter.grounded(tool, action) < COPIED_SEQUEL;
+        failures >= MAX_FRUITLESS || (failures >= 2 && is_wild)
+    }
+
+    /// Where no tool is known to be harmless, a first call has to earn its place.
+    fn is_supported(&mut self, tool: &ToolSpec, action: &Action) -> Result<bool> {
+        if !self.situation.facts().is_empty() || !self.situation.request.harmless_tools.is_empty() {
+            return Ok(true);
+        }
+        let lacking = self.guidance.support_above - self.vetter.support(tool, action);
+        Ok(lacking <= 0.0 || self.tools_fit()? >= lacking)
+    }
+
+    /// Adds the further calls of the same tool that the model would list. A call of another tool
+    /// waits for the next step, because it may need this one's result.
+    fn with_sequels(
+        &mut self,
+        tool: &ToolSpec,
+        first: Action,
+        kind: &Verdict,
+    ) -> Result<Vec<Action>> {
+        let least_grounded = self.vetter.grounded(tool, &first).min(COPIED_SEQUEL);
+        let is_safe_to_try = *kind == Verdict::Look && least_grounded > 0.0;
+        let least = if is_safe_to_try { self.guidance.more_above } else { WANTS_SEQUEL };
+        let mut draft = self.draft.and(CALL);
+        let mut listed = vec![first.clone()];
+        let mut calls = vec![first];
+        while let Some(last) = listed.last().filter(|_| listed.len() < MAX_CALLS_IN_STEP) {
+            if self.writer.prefers(&draft, &format!(" {last};"), &format!(" {last}\n"))? < least {
                 break;
             }
-            prefix += self.syntax.between.as_deref().unwrap_or_default();
-            let Some((_, tool)) =
-                self.ranked(&prefix)?.into_iter().next().filter(|(_, tool)| tool.name == last.name)
-            else {
+            draft.reply += &format!(" {last};");
+            if self.ranked(&draft)?.first().is_none_or(|(_, next)| next.name != tool.name) {
                 break;
-            };
-            // When it is shown a list of files, the model tends to open all of them. So a further
-            // call of such a tool must name one that the user has named.
-            let floor = if self.guidance.has_choices(self.turn.request, &tool) {
-                1.0
-            } else {
-                calls[0].grounded.min(f32::EPSILON)
-            };
-            let is_asked_for = |call: &Candidate| call.grounded >= floor;
-            let is_new =
-                |call: &Candidate| !calls.iter().any(|made| made.is(&call.name, &call.arguments));
-            match self.write(&prefix, &[tool])?.filter(|call| is_new(call) && is_asked_for(call)) {
-                Some(call) => calls.push(call),
-                None => break,
             }
+            let Some(next) = self.write(&draft, tool)? else { break };
+            if listed.contains(&next) || self.vetter.grounded(tool, &next) < least_grounded {
+                break;
+            }
+            match self.vetter.verdict(self.writer, tool, &next)? {
+                verdict if verdict == *kind => calls.push(next.clone()),
+                Verdict::Objection(Objection::Unmet(_)) => {}
+                _ => break,
+            }
+            listed.push(next);
         }
         Ok(calls)
     }
 
-    /// The model seldom admits that no tool fits. Where none is known to be harmless, a call must
-    /// therefore earn its place: by the model's confidence, by copied arguments, and by a question
-    /// that shares words with some tool's description.
-    fn is_supported(&self, call: &Candidate) -> bool {
-        let request = self.turn.request;
-        let topic =
-            request.tools.iter().map(|tool| self.asked.share_of_topic(tool)).fold(0.0, f32::max);
-        let support = call.min_token_probability + call.copied / 2.0 + (2.0 * topic).min(1.0);
-        trace(json!({"support": support}));
-        !request.harmless_tools.is_empty() || support >= self.guidance.support_above
-    }
-
-    /// The model's own first call, unless it is unsure or made up and another tool does better.
-    fn best_first(&mut self, prefix: &str) -> Result<Option<Candidate>> {
-        let request = self.turn.request;
-        let Some(mut best) = self.write(prefix, &request.tools)? else { return Ok(None) };
-        let is_good = |call: &Candidate| {
-            call.grounded > 0.0 && (call.score() >= CERTAIN || request.harmless_tools.is_empty())
+    fn next_page(&mut self) -> Result<Option<Action>> {
+        let Some(tool) = leads::next_page(self.situation).filter(|_| self.may_explore()) else {
+            return Ok(None);
         };
-        if is_good(&best) || request.tools.len() == 1 || self.guidance.tries < 2 {
-            return Ok(Some(best));
-        }
-        let own = best.name.clone();
-        let others = self.ranked(prefix)?.into_iter().filter(|(p, tool)| {
-            tool.name != own
-                && (*p > self.guidance.again_above || request.harmless_tools.contains(&tool.name))
-        });
-        for (_, tool) in others.take(self.guidance.tries - 1).collect::<Vec<_>>() {
-            // The model's own choice gives way only to one that is clearly better.
-            let margin = if best.name != own {
-                0.0
-            } else if request.harmless_tools.contains(&own) {
-                CLEAR_MARGIN
-            } else {
-                2.0 * CLEAR_MARGIN
-            };
-            let Some(other) =
-                self.write(prefix, &[tool])?.filter(|other| other.score() > best.score() + margin)
-            else {
-                continue;
-            };
-            best = other;
-            if is_good(&best) {
-                break;
-            }
-        }
-        Ok(Some(best))
+        let call = self.writer.call(&self.draft.and(CALL), &tool)?;
+        Ok(call.filter(|action| !self.situation.is_repeat(action)))
     }
 
-    /// The model continues the list of the calls that it has made.
-    fn next_call(&mut self, prompt: &str) -> Result<Option<Candidate>> {
-        let facts = &self.situation.facts;
-        let request = self.turn.request;
-        let Some(progress) = TurnProgress::of(facts, request, &self.asked) else { return Ok(None) };
-        let between = self.syntax.between.as_deref().unwrap_or_default();
-        let made: Vec<String> =
-            facts.iter().map(|fact| self.written(&fact.name, &fact.arguments)).collect();
-        let prefix = format!("{prompt}{}{}", self.syntax.open, made.join(between));
-        let p_continue = self.probability_of_another_call(&prefix)?;
-        let prefix = prefix + between;
-        let mut best: Option<Candidate> = None;
-        for lead in progress.leads(self.ranked(&prefix)?, p_continue, self.guidance) {
-            let Some(mut call) = self.write(&prefix, &[lead.tool])? else { continue };
-            if call.grounded < 0.5 || facts.iter().any(|fact| call.is(&fact.name, &fact.arguments))
-            {
-                continue;
-            } else if lead.is_wanted && best.is_none() && !progress.last_look_failed() {
-                return Ok(Some(call));
-            }
-            let has_reason = call.uses_result || lead.needs_no_result;
-            let is_sound = lead.is_wanted
-                || (call.min_token_probability > self.guidance.sure_above && has_reason);
-            call.min_token_probability += if lead.is_named { CLEAR_MARGIN } else { 0.0 };
-            if is_sound && best.as_ref().is_none_or(|best| call.score() > best.score()) {
-                best = Some(call);
-            }
-            if best.as_ref().is_some_and(|best| best.score() >= CERTAIN) {
-                break;
-            }
+    /// A value that an idle look lacks is no reason to ask the user for it.
+    fn note_lack(&mut self, tool: &ToolSpec, parameter: String) -> Result<()> {
+        if self.lack.is_none() && !(self.situation.is_harmless(tool) && self.is_satisfied()?) {
+            self.lack = Some(Lack::Value(parameter));
         }
-        Ok(best)
+        Ok(())
     }
 
-    fn written(&self, name: &str, arguments: &Value) -> String {
-        self.turn.engine.vocab.defuse(&self.syntax.one(name, arguments))
+    fn may_explore(&self) -> bool {
+        let fruitless = self.situation.facts().into_iter().filter(|fact| fact.is_fruitless());
+        self.guidance.explore && fruitless.count() < MAX_FRUITLESS
     }
 
-    /// The probability that the list of calls goes on.
-    fn probability_of_another_call(&mut self, prefix: &str) -> Result<f32> {
-        let another = format!(
-            "{}{}",
-            self.syntax.between.as_deref().unwrap_or_default(),
-            self.syntax.pieces()[0]
-        );
-        let odds = self.turn.engine.odds(prefix, &[another, self.syntax.close.clone()])?;
-        let p_continue = odds[0] / (odds[0] + odds[1]).max(f32::MIN_POSITIVE);
-        trace(json!({"more": p_continue}));
-        Ok(p_continue)
+    fn skip(&mut self, action: Action, evidence: String) {
+        let note = format!("{SKIPPED}{action}{BECAUSE}{evidence}\n");
+        self.draft.reply += &note;
+        self.skips.push((action, note));
     }
 
     /// The tools by the probability that the next call names them.
-    fn ranked(&mut self, prefix: &str) -> Result<Vec<(f32, ToolSpec)>> {
-        let tools = &self.turn.request.tools;
-        let [before, middle, _] = self.syntax.pieces();
-        let odds = match tools.len() {
-            1 => vec![1.0],
-            ..=MAX_RANKED => self.turn.engine.odds(
-                prefix,
-                &Vec::from_iter(tools.iter().map(|tool| format!("{before}{}{middle}", tool.name))),
-            )?,
-            _ => {
-                let own = self.write(prefix, tools)?.map(|call| call.name);
-                tools
-                    .iter()
-                    .map(|tool| f32::from(u8::from(Some(&tool.name) == own.as_ref())))
-                    .collect()
-            }
+    fn ranked(&mut self, draft: &Draft) -> Result<Vec<(f32, &'a ToolSpec)>> {
+        let tools = &self.situation.request.tools;
+        // A bracket often shares a token with what follows it.
+        let opening = |tool: &ToolSpec| {
+            format!(" {}({}", tool.name, tool.parameters().next().map_or(")", |(name, _)| name))
         };
-        let total = odds.iter().sum::<f32>().max(f32::MIN_POSITIVE);
-        let mut ranked: Vec<_> =
-            odds.into_iter().map(|p| p / total).zip(tools.iter().cloned()).collect();
+        let odds = self.writer.odds(draft, &Vec::from_iter(tools.iter().map(opening)))?;
+        let mut ranked: Vec<_> = odds.into_iter().zip(tools).collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-        trace(
-            json!({"ranked": Vec::from_iter(ranked.iter().map(|(p, tool)| format!("{} {p:.3}", tool.name)))}),
-        );
         Ok(ranked)
     }
 
-    /// The tool with its argument held to the values that exist, less those that it has looked at.
-    fn narrowed(&self, tool: &ToolSpec) -> ToolSpec {
-        let mut tool = tool.clone();
-        for choices in self
-            .turn
-            .request
-            .choices
-            .iter()
-            .filter(|choices| self.guidance.choices && choices.tool == tool.name)
-        {
-            let is_seen = |value: &&String| {
-                self.situation.facts.iter().any(|fact| {
-                    fact.is_harmless
-                        && fact.name == tool.name
-                        && fact.arguments[&choices.argument] == **value
-                })
-            };
-            let values: Vec<&String> =
-                choices.values.iter().filter(|value| !is_seen(value)).collect();
-            if !values.is_empty() {
-                tool.input_schema["properties"][&choices.argument]["enum"] = json!(values);
-            }
+    fn write(&mut self, draft: &Draft, tool: &ToolSpec) -> Result<Option<Action>> {
+        let held = if self.guidance.choices {
+            leads::with_choices(self.situation, tool)
+        } else {
+            tool.clone()
+        };
+        let mut call = self.writer.call(draft, &held)?;
+        if let Some(call) = &mut call {
+            self.vetter.prune(tool, call);
         }
-        tool
-    }
-
-    /// Has the model write one call of one of these tools.
-    fn write(&mut self, prefix: &str, tools: &[ToolSpec]) -> Result<Option<Candidate>> {
-        let [before, middle, _] = self.syntax.pieces();
-        let grammar = grammar::rest_of_call(
-            self.syntax,
-            &Vec::from_iter(tools.iter().map(|tool| self.narrowed(tool))),
-        );
-        let written = self.turn.write(
-            &format!("{prefix}{before}"),
-            Some(&grammar),
-            &[],
-            MAX_CALL_TOKENS,
-            &mut |_| {},
-        )?;
-        let call = written.text.split_once(middle).and_then(|(name, rest)| {
-            Some((tools.iter().find(|tool| tool.name == name)?, leading_json(rest)?.0))
-        });
-        let Some((tool, mut arguments)) = call else { return Ok(None) };
-        if self.guidance.grounding {
-            self.known.prune(tool, &mut arguments);
-        }
-        let shares = self.known.shares(tool, &arguments);
-        trace(
-            json!({"name": tool.name, "arguments": arguments, "sureness": written.min_token_probability, "grounded": shares}),
-        );
-        Ok(Some(Candidate {
-            uses_result: self
-                .asked
-                .shares(tool, &arguments)
-                .iter()
-                .zip(&shares)
-                .any(|(without, with)| with > without),
-            copied: if shares.is_empty() {
-                1.0
-            } else {
-                shares.iter().sum::<f32>() / shares.len() as f32
-            },
-            grounded: if self.guidance.grounding {
-                shares.into_iter().fold(1.0, f32::min)
-            } else {
-                1.0
-            },
-            min_token_probability: written.min_token_probability,
-            name: tool.name.clone(),
-            arguments,
-        }))
+        Ok(call)
     }
 }

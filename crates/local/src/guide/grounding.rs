@@ -1,6 +1,7 @@
 //! Telling an argument that was copied from the conversation from one that was made up.
 
-use serde_json::Value;
+use super::pattern::{Pattern, pattern};
+use serde_json::{Map, Value};
 use std::collections::HashSet;
 use yoke_transcript::ToolSpec;
 
@@ -8,6 +9,8 @@ use yoke_transcript::ToolSpec;
 const STEM: usize = 5;
 /// Stems that say nothing about what a tool is for.
 const FILLERS: &str = "about and are based can find for from get give given how look retur speci tell that the what which with you";
+const COMPOSED: &str = "body code command comment content description message new note query reason subject summary text title";
+static ADDRESS: Pattern = pattern!(r"\A\s*[\w.+-]+@[\w-]+(\.[\w-]+)+\s*\z");
 const NUMBER_WORDS: [&str; 13] = [
     "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten",
     "eleven", "twelve",
@@ -16,25 +19,45 @@ const NUMBER_WORDS: [&str; 13] = [
 /// The words and numbers of some text.
 #[derive(Default)]
 pub struct Known {
+    runs: Vec<String>,
     stems: HashSet<String>,
     numbers: Vec<f64>,
 }
 
-/// Runs of letters and runs of digits, in lower case and cut to their stems.
-fn stems(text: &str) -> Vec<String> {
+/// Runs of letters and runs of digits, in lower case.
+fn runs(text: &str) -> Vec<String> {
     let characters: Vec<char> = text.to_lowercase().chars().collect();
     let runs = characters.chunk_by(|a, b| {
         (a.is_alphabetic(), a.is_numeric()) == (b.is_alphabetic(), b.is_numeric())
     });
-    let stem = |run: &[char]| -> String {
-        if run[0].is_numeric() {
-            return run.iter().collect::<String>().trim_start_matches('0').to_string();
+    runs.filter(|run| run[0].is_alphanumeric()).map(String::from_iter).collect()
+}
+
+fn stems(text: &str) -> Vec<String> {
+    let stem = |run: &String| -> String {
+        if run.starts_with(char::is_numeric) {
+            return run.trim_start_matches('0').into();
         }
-        let is_plural = run.len() > 3 && run.ends_with(&['s']);
-        let singular = if is_plural { &run[..run.len() - 1] } else { run };
-        singular.iter().take(STEM).collect()
+        let singular = run.strip_suffix('s').filter(|_| run.len() > 3).unwrap_or(run);
+        singular.chars().take(STEM).collect()
     };
-    runs.filter(|run| run[0].is_alphanumeric()).map(stem).collect()
+    runs(text).iter().map(stem).collect()
+}
+
+/// Whether an argument names one particular thing, so that it can only be copied.
+pub fn is_identifier(parameter: &str, value: &str) -> bool {
+    let words = runs(parameter);
+    let is_named_so = match &words[..] {
+        [_, .., last] if last == "number" => !words.iter().any(|word| word == "page"),
+        [.., last] => ["id", "ids", "uuid"].contains(&last.as_str()),
+        [] => false,
+    };
+    is_named_so || parameter.ends_with("Id") || ADDRESS.is_match(value)
+}
+
+/// Whether a parameter takes text that the model is meant to write itself.
+pub fn is_composed(parameter: &str) -> bool {
+    runs(parameter).last().is_some_and(|word| COMPOSED.split(' ').any(|name| name == word))
 }
 
 fn topic(tool: &ToolSpec) -> HashSet<String> {
@@ -59,7 +82,7 @@ impl Known {
                 .filter(|(_, word)| stems.contains(&word[..word.len().min(STEM)]))
                 .map(|(number, _)| f64::from(number)),
         );
-        Self { stems, numbers }
+        Self { runs: runs(text), stems, numbers }
     }
 
     /// How much of a value is in the text, from 0 to 1; nothing for a value that says nothing, such
@@ -95,19 +118,32 @@ impl Known {
     }
 
     /// The share of each required argument that the model had to make up or copy.
-    pub fn shares(&self, tool: &ToolSpec, arguments: &Value) -> Vec<f32> {
+    pub fn shares<'a>(
+        &self,
+        tool: &'a ToolSpec,
+        arguments: &Map<String, Value>,
+    ) -> impl Iterator<Item = (&'a str, f32)> {
         let free = tool
             .parameters()
             .filter(|(name, schema)| tool.requires(name) && schema["enum"].is_null());
-        free.filter_map(|(name, _)| self.share(&arguments[name], name)).collect()
+        free.filter_map(|(name, _)| Some((&name[..], self.share(arguments.get(name)?, name)?)))
     }
 
-    /// Whether the text has a word that sets this tool apart from most of the others.
-    pub fn touches(&self, tool: &ToolSpec, all: &[ToolSpec]) -> bool {
-        let is_telling = |word: &String| {
-            2 * all.iter().filter(|other| topic(other).contains(word)).count() <= all.len().max(2)
+    /// Whether the text has this id, in any case and with any punctuation. A number with a new
+    /// prefix counts too, since a user who says "order 4711" may mean "ORD-4711".
+    pub fn has_identifier(&self, id: &str) -> bool {
+        let parts = runs(id);
+        let is_number = |part: &&String| part.starts_with(char::is_numeric);
+        let numbers: Vec<&String> = parts.iter().filter(is_number).collect();
+        let is_known_number = |number: &str| {
+            number.len() >= 3
+                && !id.contains('@')
+                && (self.runs.iter().any(|run| run == number)
+                    || (number.len() >= 7 && self.runs.concat().contains(number)))
         };
-        topic(tool).iter().any(|word| self.stems.contains(word) && is_telling(word))
+        !parts.is_empty()
+            && (self.runs.windows(parts.len()).any(|window| window == parts)
+                || is_known_number(&numbers.into_iter().cloned().collect::<String>()))
     }
 
     /// How much of a tool's name and description is in the text, from 0 to 1.
@@ -117,14 +153,12 @@ impl Known {
     }
 
     /// Drops the optional arguments that nobody asked for.
-    pub fn prune(&self, tool: &ToolSpec, arguments: &mut Value) {
+    pub fn prune(&self, tool: &ToolSpec, arguments: &mut Map<String, Value>) {
         let is_asked_for = |name: &str, value: &Value| match value {
             Value::Bool(_) => stems(name).last().is_some_and(|word| self.stems.contains(word)),
             _ => self.share(value, name).is_some_and(|share| share > 0.0),
         };
-        if let Some(fields) = arguments.as_object_mut() {
-            fields.retain(|name, value| tool.requires(name) || is_asked_for(name, value));
-        }
+        arguments.retain(|name, value| tool.requires(name) || is_asked_for(name, value));
     }
 }
 
@@ -149,7 +183,7 @@ mod tests {
         }
         let tool = ToolSpec::new("book", "", json!({"required": ["id"]}));
         let mut arguments = json!({"id": "x", "city": "Oslo", "view": "sea", "with_pets": true});
-        known.prune(&tool, &mut arguments);
+        known.prune(&tool, arguments.as_object_mut().unwrap());
         assert_eq!(arguments, json!({"id": "x", "city": "Oslo"}));
     }
 }

@@ -105,7 +105,7 @@ impl Tool for Bash {
 
     fn plain_description(&self) -> Option<&str> {
         Some(
-            "Runs a Linux shell command such as mv, cp, rm, mkdir, wc, grep, sort or sh: to rename, move, copy, delete, count or search files, or to run a script.",
+            "Runs a Linux shell command, such as mv, grep or python3. Use it for whatever the other tools cannot do.",
         )
     }
 

@@ -1,0 +1,68 @@
+//! The prompt from which the model's next step is drawn: examples, the tools, and the steps so far.
+
+use super::notation::{on_one_line, signature};
+use super::situation::{Entry, Fact, SKIPPED, Situation};
+use super::writer::Draft;
+use crate::guidance::Guidance;
+use crate::profile::fill;
+use yoke_transcript::Message;
+
+pub const CALL: &str = "Call:";
+pub const ANSWER: &str = "Answer:";
+
+/// The examples come first, so that one cached state serves every set of tools.
+pub fn draft(guidance: &Guidance, situation: &Situation<'_>, today: &str) -> Draft {
+    let tools: Vec<String> = situation.request.tools.iter().map(signature).collect();
+    let mut system =
+        vec![guidance.examples.trim_end().to_string(), format!("Tools:\n{}", tools.join("\n"))];
+    system.push(format!("Today is {today}."));
+    system.extend(situation.system.iter().cloned());
+    let mut draft =
+        Draft { messages: vec![Message::system(system.join("\n\n")).into()], reply: String::new() };
+    for (place, entry) in situation.entries.iter().enumerate() {
+        match entry {
+            Entry::User(text) => {
+                if !draft.reply.is_empty() {
+                    let steps = std::mem::take(&mut draft.reply);
+                    draft.messages.push(Message::assistant(steps.trim_end()).into());
+                }
+                let listed = if place == situation.turn_start {
+                    with_files(guidance, situation, text)
+                } else {
+                    None
+                };
+                draft.messages.push(Message::user(listed.as_ref().unwrap_or(text)).into());
+            }
+            Entry::Answer(text) => draft.reply += &format!("{ANSWER} {text}\n"),
+            Entry::Skipped(why) => draft.reply += &format!("{SKIPPED}{why}\n"),
+            Entry::Calls(facts) => draft.reply += &step(facts),
+        }
+    }
+    draft
+}
+
+/// A line that brings the request back to mind, after results have come between.
+pub fn reminder(situation: &Situation<'_>) -> String {
+    format!("Request: {}\n", on_one_line(&yoke_text::clip(&situation.question(), 400)))
+}
+
+fn with_files(guidance: &Guidance, situation: &Situation<'_>, question: &str) -> Option<String> {
+    let files = &situation.request.choices.first()?.values;
+    let values = [("question", question), ("choices", &files.join(", "))];
+    (guidance.choices && !files.is_empty()).then(|| fill(&guidance.listing, &values))
+}
+
+fn step(facts: &[Fact]) -> String {
+    let calls: Vec<String> = facts.iter().map(|fact| fact.action.to_string()).collect();
+    let mut text = format!("{CALL} {}\n", calls.join("; "));
+    for fact in facts {
+        // A result is labelled with the first argument that sets its call apart.
+        let differs = |(key, value): &(&String, &serde_json::Value)| {
+            facts.iter().any(|other| other.action.arguments.get(*key) != Some(value))
+        };
+        let label =
+            fact.action.arguments.iter().find(differs).map(|(_, value)| format!(" for {value}"));
+        text += &format!("Result{}: {}\n", label.unwrap_or_default(), fact.stated_result());
+    }
+    text
+}

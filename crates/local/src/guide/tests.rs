@@ -1,0 +1,231 @@
+//! The guide's choices, with a scripted model that makes the mistakes of real ones.
+
+use super::*;
+use serde_json::json;
+use yoke_transcript::{CallResult, Message, Role, ToolSpec};
+
+/// A model that takes the first ending that it is offered, except where a habit says otherwise.
+#[derive(Default)]
+struct Scripted {
+    /// After a reply that ends so, it favours endings that start so, each far more than the next.
+    habits: Vec<(&'static str, Vec<&'static str>)>,
+    lines: Vec<(&'static str, &'static str)>,
+    /// Each is written once, except the last of its tool.
+    calls: Vec<&'static str>,
+    /// The tools as they were when each call was written.
+    held_to: Vec<ToolSpec>,
+}
+
+impl Scripted {
+    /// It ranks tools in the order of these calls.
+    fn writing(calls: &[&'static str]) -> Self {
+        let names = calls.iter().map(|call| &call[..call.find('(').unwrap()]).collect();
+        let habits = vec![("Call:", names), ("Effect:", vec!["changes"]), ("request?", vec!["No"])];
+        Self { habits, calls: calls.into(), ..Self::default() }
+    }
+
+    fn picking(mut self, after: &'static str, ending: &'static str) -> Self {
+        self.habits.insert(0, (after, vec![ending]));
+        self
+    }
+
+    fn saying(mut self, after: &'static str, line: &'static str) -> Self {
+        self.lines.push((after, line));
+        self
+    }
+}
+
+impl Writer for Scripted {
+    fn odds(&mut self, draft: &Draft, endings: &[String]) -> Result<Vec<f32>> {
+        let habit = self.habits.iter().find(|(after, _)| draft.reply.ends_with(after));
+        let rank = |(place, ending): (usize, &String)| match habit {
+            Some((_, liked)) => liked.iter().position(|start| ending.trim().starts_with(start)),
+            None => Some(place),
+        };
+        let weights = endings.iter().enumerate().map(rank);
+        Ok(weights.map(|rank| rank.map_or(0.0, |rank| 0.01_f32.powi(rank as i32))).collect())
+    }
+
+    fn line(&mut self, draft: &Draft, _: usize) -> Result<String> {
+        let line = self.lines.iter().find(|(after, _)| draft.reply.ends_with(after));
+        Ok(line.map_or(" So it is.", |(_, line)| line).into())
+    }
+
+    fn call(&mut self, _: &Draft, tool: &ToolSpec) -> Result<Option<Action>> {
+        self.held_to.push(tool.clone());
+        let is_own = |call: &&str| call.starts_with(&format!("{}(", tool.name));
+        let Some(place) = self.calls.iter().position(is_own) else { return Ok(None) };
+        let is_last = self.calls.iter().copied().filter(is_own).count() == 1;
+        let text = if is_last { self.calls[place] } else { self.calls.remove(place) };
+        Ok(Some(Action::parse(tool, &text[tool.name.len() + 1..]).unwrap().0))
+    }
+}
+
+/// A request to a cinema, after these calls. A result that starts with `!` is an error.
+fn cinema(prompt: &str, calls: &[(&str, &str)]) -> Request {
+    let tool = |name: &str, properties: serde_json::Value, required: &[&str]| {
+        ToolSpec::new(name, "", json!({"properties": properties, "required": required}))
+    };
+    let text = json!({"type": "string"});
+    let tools = vec![
+        tool("search", json!({"query": text}), &["query"]),
+        tool("films", json!({"page": {"type": "integer"}}), &[]),
+        tool("details", json!({"film_id": text}), &["film_id"]),
+        tool("buy", json!({"film_id": text, "seats": {"type": "integer"}}), &["film_id", "seats"]),
+        tool("review", json!({"film_id": text}), &["film_id"]),
+    ];
+    let mut messages = vec![Message::user(prompt)];
+    for (number, (call, result)) in calls.iter().enumerate() {
+        let (name, arguments) = call.split_once('(').unwrap();
+        let action = Action::parse(&tools[0], arguments).unwrap().0;
+        let call = Call::new(number.to_string(), name, json!(action.arguments).to_string());
+        let text = vec![yoke_transcript::Part::text(result.trim_start_matches('!'))];
+        let result = CallResult::new(number.to_string(), text, result.starts_with('!'));
+        messages.push(Message::new(Role::Assistant, vec![call.into()]));
+        messages.push(Message::new(Role::User, vec![result.into()]));
+    }
+    let mut request = Request::new(messages);
+    request.harmless_tools = ["search", "films", "details"].map(String::from).into();
+    request.tools = tools;
+    request
+}
+
+/// The step's calls, or the start of its answer, after any skips.
+fn step(request: &Request, model: &mut Scripted) -> String {
+    let (guidance, situation) = (Guidance::default(), Situation::of(request));
+    let draft = first_draft(&guidance, &situation);
+    let (skips, step) = next_step(&guidance, &situation, model, draft).unwrap();
+    skips
+        + &match step {
+            Step::Calls(calls) => Vec::from_iter(calls.iter().map(Action::to_string)).join("; "),
+            Step::Answer(answer) => answer.start.trim().into(),
+        }
+}
+
+const BUY: &str = r#"buy(film_id="f7", seats=2)"#;
+const DETAILS: &str = r#"details(film_id="f7")"#;
+const SEARCH: &str = r#"search(query="Alien")"#;
+
+#[test]
+fn a_change_that_was_asked_for_is_made_once() {
+    let prompt = "Buy two seats for f7.";
+    assert_eq!(step(&cinema(prompt, &[]), &mut Scripted::writing(&[BUY])), BUY);
+    let again = cinema(prompt, &[(BUY, "Bought. To buy more, try again."), (DETAILS, "{}")]);
+    assert_eq!(step(&again, &mut Scripted::writing(&[BUY])), "So it is.");
+}
+
+#[test]
+fn a_question_gets_a_look_in_place_of_a_change() {
+    let mut model = Scripted::writing(&[BUY, DETAILS]).picking("Wants: to", "know");
+    assert_eq!(step(&cinema("Have I got two seats for f7?", &[]), &mut model), DETAILS);
+}
+
+#[test]
+fn a_change_of_another_kind_than_was_asked_for_is_not_made() {
+    let model = Scripted::writing(&[r#"review(film_id="f7")"#]).picking("Asked for:", "buy");
+    let mut model = model.picking("Asked for: buy", "nothing more");
+    assert_eq!(
+        step(&cinema("Buy two seats for f7.", &[(DETAILS, "On.")]), &mut model),
+        "So it is."
+    );
+}
+
+#[test]
+fn a_made_up_id_is_looked_up_or_asked_for() {
+    for made_up in [BUY, r#"buy(film_id="Alien", seats=2)"#] {
+        let request = cinema("Buy two seats for Alien.", &[]);
+        assert_eq!(step(&request, &mut Scripted::writing(&[made_up, SEARCH])), SEARCH);
+    }
+    let request = cinema("Buy two seats.", &[]);
+    let answer = step(&request, &mut Scripted::writing(&[BUY, SEARCH]));
+    assert_eq!(answer, "I need to know the film id.");
+}
+
+#[test]
+fn a_made_up_value_is_asked_for_and_one_in_other_words_is_not() {
+    let model = || Scripted::writing(&[BUY]);
+    let asked = step(&cinema("Buy seats for f7.", &[]), &mut model().picking("should be?", "No"));
+    assert_eq!(asked, "I need to know the seats.");
+    assert_eq!(step(&cinema("Buy a pair of seats for f7.", &[]), &mut model()), BUY);
+}
+
+#[test]
+fn a_condition_is_looked_into_and_then_obeyed() {
+    let prompt = "Buy two seats for f7 if it is short.";
+    let model = || Scripted::writing(&[BUY, DETAILS]).saying("The tools say:", " it is long");
+    assert_eq!(step(&cinema(prompt, &[]), &mut model()), DETAILS);
+    let looked = cinema(prompt, &[(DETAILS, "Three hours")]);
+    assert_eq!(step(&looked, &mut model().picking("claim is:", "true")), BUY);
+    assert_eq!(
+        step(&looked, &mut model().picking("claim is:", "false")),
+        format!("Skipped: {BUY}, because: it is long\nI did not do it, because")
+    );
+    let otherwise =
+        cinema("Review f7 if it is short, or else buy two seats.", &[(DETAILS, "Long")]);
+    let mut model = model().picking("claim is:", "false").picking("when that is:", "false");
+    assert_eq!(step(&otherwise, &mut model), BUY);
+}
+
+#[test]
+fn an_item_that_the_model_picks_must_be_one_that_was_meant() {
+    let request = cinema("Buy two seats for the shortest film.", &[("films()", r#"["f7", "f8"]"#)]);
+    let model = || Scripted::writing(&[BUY, DETAILS]).saying("Only:", " the shortest film");
+    assert_eq!(step(&request, &mut model().picking("claim is:", "true")), BUY);
+    assert_eq!(step(&request, &mut model().picking("claim is:", "unknown")), DETAILS);
+}
+
+#[test]
+fn only_calls_of_one_tool_go_out_together() {
+    let request = cinema("Compare f7 and f8, and buy two seats.", &[]);
+    let calls = [DETAILS, r#"details(film_id="f8")"#, BUY];
+    let together = step(&request, &mut Scripted::writing(&calls).picking(";", "details"));
+    assert_eq!(together, r#"details(film_id="f7"); details(film_id="f8")"#);
+    assert_eq!(step(&request, &mut Scripted::writing(&calls).picking(";", "buy")), DETAILS);
+}
+
+#[test]
+fn a_failed_call_is_corrected_or_retried_and_a_failed_change_is_admitted() {
+    let mended = r#"search(query="alien")"#;
+    let after = |error| cinema("Find Alien.", &[(SEARCH, error)]);
+    assert_eq!(step(&after("!Use lower case."), &mut Scripted::writing(&[SEARCH, mended])), mended);
+    assert_eq!(step(&after("!Busy. Try again."), &mut Scripted::writing(&[SEARCH])), SEARCH);
+    let refused = cinema("Buy two seats for f7.", &[(BUY, "!Sold out.")]);
+    assert_eq!(step(&refused, &mut Scripted::writing(&[BUY])), "That did not work:");
+}
+
+#[test]
+fn an_announced_call_is_made_and_a_tool_is_tried_before_a_refusal() {
+    for opening in [" I will look it up.", " As an AI, I cannot browse.", " Use search(query)."] {
+        let mut model = Scripted::writing(&[SEARCH]).saying("Answer:", opening);
+        model.habits.push(("", vec!["Answer"]));
+        assert_eq!(step(&cinema("Is Alien on?", &[]), &mut model), SEARCH, "{opening}");
+    }
+}
+
+#[test]
+fn a_list_is_read_to_its_end() {
+    let pages = [
+        (r#"{"films": ["f1"], "has_more": true}"#, true),
+        (r#"{"films": ["f1"], "nextCursor": "x"}"#, true),
+        ("f1 (page 1 of 2)", true),
+        (r#"{"films": ["f1"], "page": 1, "total_pages": 1}"#, false),
+        (r#"{"films": ["f1"], "has_more": false}"#, false),
+        (r#"{"films": [], "total": 3}"#, false),
+        (r#"{"films": ["f1"], "total": 3}"#, true),
+        (r#"{"films": ["f1"], "total": 1}"#, false),
+        (r#"["f1"]"#, false),
+    ];
+    for (page, goes_on) in pages {
+        let mut model = Scripted::writing(&["films(page=2)"]).picking("\n", "Answer");
+        let taken = step(&cinema("What is on?", &[("films()", page)]), &mut model);
+        assert_eq!(taken == "films(page=2)", goes_on, "{page}");
+    }
+}
+
+#[test]
+fn a_repeated_look_turns_to_what_has_not_been_looked_at() {
+    let request = cinema("Which is longest?", &[("films()", r#"["f7", "f8"]"#), (DETAILS, "2 h")]);
+    let mut model = Scripted::writing(&[DETAILS, r#"details(film_id="f8")"#]);
+    assert_eq!(step(&request, &mut model), r#"details(film_id="f8")"#);
+    assert_eq!(model.held_to[1].input_schema["properties"]["film_id"]["enum"], json!(["f8"]));
+}

@@ -1,0 +1,87 @@
+//! All that the guide asks of a model.
+
+use super::notation::Action;
+use crate::engine::backend::logs;
+use crate::engine::generate::End;
+use crate::grammar;
+use crate::prompt::Prompter;
+use crate::turn::Turn;
+use std::sync::Arc;
+use yoke_transcript::{Message, Result, ToolSpec};
+
+const CUT_SHORT: &str = "Your call was cut short by the output limit. Do it in smaller parts.";
+
+/// A conversation, and the start of the model's reply to it.
+#[derive(Clone)]
+pub struct Draft {
+    pub messages: Vec<Arc<Message>>,
+    pub reply: String,
+}
+
+impl Draft {
+    pub fn and(&self, more: &str) -> Self {
+        Self { messages: self.messages.clone(), reply: format!("{}{more}", self.reply) }
+    }
+
+    pub fn render(&self, prompter: &Prompter) -> Result<String> {
+        let mut messages = self.messages.clone();
+        if let Some(mark) = &prompter.profile.bare_system {
+            messages.push(Message::system(mark).into());
+        }
+        let frame = prompter.render_messages(&messages, &[], Some(false))?;
+        Ok(frame + &prompter.vocab.defuse(&self.reply))
+    }
+}
+
+pub trait Writer {
+    /// How likely each ending is to come next, given that one of them does.
+    fn odds(&mut self, draft: &Draft, endings: &[String]) -> Result<Vec<f32>>;
+
+    /// The rest of the line, in at most `limit` tokens.
+    fn line(&mut self, draft: &Draft, limit: usize) -> Result<String>;
+
+    /// A call of this tool; nothing if the output limit cuts it short.
+    fn call(&mut self, draft: &Draft, tool: &ToolSpec) -> Result<Option<Action>>;
+
+    /// How likely `this` is to come next, and not `that`.
+    fn prefers(&mut self, draft: &Draft, this: &str, that: &str) -> Result<f32> {
+        Ok(self.odds(draft, &[this.into(), that.into()])?[0])
+    }
+}
+
+impl Writer for Turn<'_> {
+    fn odds(&mut self, draft: &Draft, endings: &[String]) -> Result<Vec<f32>> {
+        let defused = Vec::from_iter(endings.iter().map(|ending| self.engine.vocab.defuse(ending)));
+        let odds = self.engine.odds(&draft.render(self.prompter)?, &defused)?;
+        let likely = endings.iter().zip(&odds).filter(|(_, p)| **p >= 0.005);
+        trace(draft, &likely.map(|(ending, p)| format!("{ending:?} {p:.2} ")).collect::<String>());
+        Ok(odds)
+    }
+
+    fn line(&mut self, draft: &Draft, limit: usize) -> Result<String> {
+        let prompt = draft.render(self.prompter)?;
+        let written = self.write(&prompt, None, &["\n".into()], limit, &mut |_| {})?;
+        trace(draft, &written.text);
+        Ok(written.text)
+    }
+
+    fn call(&mut self, draft: &Draft, tool: &ToolSpec) -> Result<Option<Action>> {
+        let prompt = draft.render(self.prompter)?;
+        let grammar = grammar::keyword_call(tool);
+        let written = self.write(&prompt, Some(&grammar), &[], usize::MAX, &mut |_| {})?;
+        trace(draft, written.text.trim_end());
+        let arguments = written.text.strip_prefix(&format!(" {}(", tool.name));
+        let call = arguments.and_then(|arguments| Action::parse(tool, arguments));
+        if call.is_none() && written.end == End::Length {
+            self.fault = Some(CUT_SHORT.into());
+        }
+        Ok(call.map(|(action, _)| action))
+    }
+}
+
+fn trace(draft: &Draft, outcome: &str) {
+    if logs("guidance") {
+        let asked = draft.reply.lines().last().unwrap_or_default();
+        crate::say(format_args!("{} => {outcome}", yoke_text::clip(asked, 200)));
+    }
+}
