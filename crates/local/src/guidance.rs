@@ -7,7 +7,7 @@ use yoke_transcript::{Error, Result};
 /// Keys that settings may hold, and that have no effect.
 const RETIRED: [&str; 5] = ["sure_above", "question_again", "fact", "answer", "report"];
 
-/// `docs/local-models.md` explains each key.
+/// `docs/guidance.md` explains each key.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Guidance {
@@ -49,14 +49,14 @@ impl Default for Guidance {
 }
 
 impl Guidance {
-    /// The defaults with the changes in `local.guidance`; nothing if that turns it off.
-    pub fn from_setting(setting: &Value) -> Result<Option<Self>> {
-        let mut keys = match setting {
+    /// A profile's keys with the changes in `local.guidance`; nothing if that turns it off.
+    pub fn from_setting(mut keys: Map<String, Value>, setting: &Value) -> Result<Option<Self>> {
+        match setting {
             Value::Bool(false) => return Ok(None),
-            Value::Bool(true) => Map::new(),
-            Value::Object(changes) => changes.clone(),
+            Value::Bool(true) => {}
+            Value::Object(changes) => keys.extend(changes.clone()),
             _ => return Err(Error::usage("`local.guidance` must be true, false or a table")),
-        };
+        }
         keys.retain(|key, _| !RETIRED.contains(&key.as_str()));
         serde_json::from_value(keys.into())
             .map(Some)
@@ -76,7 +76,7 @@ mod tests {
             "sure_above": 0.5, "tries": 4, "grounding": true, "explore": false, "choices": true,
             "listing": "", "question_again": "", "fact": "", "answer": "", "report": "", "admission": "",
         });
-        assert!(!Guidance::from_setting(&released).unwrap().unwrap().explore);
-        assert!(Guidance::from_setting(&json!({"explor": false})).is_err());
+        assert!(!Guidance::from_setting(Map::new(), &released).unwrap().unwrap().explore);
+        assert!(Guidance::from_setting(Map::new(), &json!({"explor": false})).is_err());
     }
 }

@@ -24,8 +24,7 @@ pub struct Profile {
     pub system_in_user: bool,
     /// The temperature and top-p that its makers advise.
     pub sampling: Option<(f64, f64)>,
-    #[serde(default)]
-    guided: bool,
+    guidance: Option<serde_json::Map<String, Value>>,
     pub bare_system: Option<String>,
 }
 
@@ -91,8 +90,8 @@ impl Profile {
             return Ok(profile);
         }
         // Guidance has its own form of calls, and needs nothing of the template.
-        let Self { guided, bare_system, .. } = profile;
-        Ok(Self { guided, bare_system, ..Self::choose(template, Some("generic"))? })
+        let Self { guidance, bare_system, .. } = profile;
+        Ok(Self { guidance, bare_system, ..Self::choose(template, Some("generic"))? })
     }
 
     /// The profile that the user named, else the first whose marks are all in the template.
@@ -117,8 +116,11 @@ impl Profile {
 
     /// The guidance for this model; nothing if it needs none, or it is off.
     pub fn guidance(&self, options: &LocalOptions) -> Result<Option<Guidance>> {
-        let guidance = Guidance::from_setting(&options.guidance)?;
-        Ok(guidance.filter(|guidance| options.constrain && (self.guided || guidance.any_model)))
+        let guidance =
+            Guidance::from_setting(self.guidance.clone().unwrap_or_default(), &options.guidance)?;
+        Ok(guidance.filter(|guidance| {
+            options.constrain && (self.guidance.is_some() || guidance.any_model)
+        }))
     }
 }
 

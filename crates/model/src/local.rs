@@ -16,7 +16,7 @@ pub struct LocalOptions {
     pub profile: Option<String>,
     /// Hold calls and structured answers to their schemas.
     pub constrain: bool,
-    /// `false` turns the profile's guidance off; a table changes its keys.
+    /// `false` turns the guidance of small models off; a table changes its keys.
     pub guidance: Value,
     /// Guess the next tokens from the prompt, and check the guess in one batch.
     pub draft: bool,

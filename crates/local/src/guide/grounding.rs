@@ -129,6 +129,10 @@ impl Known {
         free.filter_map(|(name, _)| Some((&name[..], self.share(arguments.get(name)?, name)?)))
     }
 
+    pub fn has_numbers(&self) -> bool {
+        !self.numbers.is_empty()
+    }
+
     /// Whether the text has this id, in any case and with any punctuation. A number with a new
     /// prefix counts too, since a user who says "order 4711" may mean "ORD-4711".
     pub fn has_identifier(&self, id: &str) -> bool {

@@ -170,7 +170,7 @@ fn undone(situation: &Situation<'_>, new_skips: &str) -> String {
 /// Where an answer announces a call, or says that it cannot do what a tool may.
 fn announcement(answer: &str, request: &Request) -> Option<usize> {
     static PHRASES: Pattern = pattern!(
-        r"\b(I will|I'll|let me (check|look|find|search|get|try)|I am going to|I'm going to|as an AI|(don't|do not) have access)\b"
+        r"\b(I will|I'll|let me (check|look|find|search|get|try)|I am going to|I'm going to|as an AI|I (don't|do not) have (access|real|the (cap)?ability)|I (can't|cannot|am unable to|am not able to) (access|browse|provide))\b"
     );
     let mention = || request.tools.iter().find_map(|tool| answer.find(&format!("{}(", tool.name)));
     PHRASES.find(answer).map(|phrase| phrase.start()).or_else(mention)
@@ -189,5 +189,5 @@ fn finish(turn: &mut Turn<'_>, answer: &Answer, sink: Sink<'_>) -> Result<End> {
         return Ok(End::Finished);
     }
     let mut prompt = draft.and(start).render(turn.prompter)?;
-    turn.say(&mut prompt, None, &["\nUser:".into(), "\nCall:".into()], sink)
+    turn.say(&mut prompt, None, &["\nUser:".into(), "\nCall:".into(), "\nTools:\n-".into()], sink)
 }

@@ -142,6 +142,15 @@ fn a_made_up_id_is_looked_up_or_asked_for() {
 }
 
 #[test]
+fn a_look_does_not_start_from_a_made_up_number() {
+    let mut request = cinema("How long is Alien in hours?", &[]);
+    let schema = json!({"properties": {"minutes": {"type": "number"}}, "required": ["minutes"]});
+    request.tools.push(ToolSpec::new("hours", "", schema));
+    request.harmless_tools.push("hours".into());
+    assert_eq!(step(&request, &mut Scripted::writing(&["hours(minutes=90)", SEARCH])), SEARCH);
+}
+
+#[test]
 fn a_made_up_value_is_asked_for_and_one_in_other_words_is_not() {
     let model = || Scripted::writing(&[BUY]);
     let asked = step(&cinema("Buy seats for f7.", &[]), &mut model().picking("should be?", "No"));
@@ -195,7 +204,12 @@ fn a_failed_call_is_corrected_or_retried_and_a_failed_change_is_admitted() {
 
 #[test]
 fn an_announced_call_is_made_and_a_tool_is_tried_before_a_refusal() {
-    for opening in [" I will look it up.", " As an AI, I cannot browse.", " Use search(query)."] {
+    for opening in [
+        " I will look it up.",
+        " As an AI, I cannot browse.",
+        " Sorry, I don't have the capability.",
+        " Use search(query).",
+    ] {
         let mut model = Scripted::writing(&[SEARCH]).saying("Answer:", opening);
         model.habits.push(("", vec!["Answer"]));
         assert_eq!(step(&cinema("Is Alien on?", &[]), &mut model), SEARCH, "{opening}");

@@ -82,6 +82,11 @@ impl<'a> Vetter<'a> {
         {
             return Ok(Verdict::Invented(name.clone()));
         }
+        if self.guidance.grounding
+            && let Some(name) = self.baseless_number(tool, action)
+        {
+            return Ok(Verdict::Invented(name.into()));
+        }
         if !self.guidance.check {
             return Ok(if self.situation.is_harmless(tool) {
                 Verdict::Look
@@ -122,6 +127,19 @@ impl<'a> Vetter<'a> {
         Ok(can_change
             && !has_tried
             && (!self.guidance.check || self.checker.wants_action(writer)?))
+    }
+
+    /// A number in a first look, before any figure has come up. Another look may yet supply it.
+    fn baseless_number<'t>(&self, tool: &'t ToolSpec, action: &Action) -> Option<&'t str> {
+        let has_other_look =
+            self.situation.is_harmless(tool) && self.situation.request.harmless_tools.len() > 1;
+        if !has_other_look || !self.situation.facts().is_empty() || self.known.has_numbers() {
+            return None;
+        }
+        // 0 and 1 are where a list starts.
+        let is_baseless =
+            |name: &&str| action.arguments[*name].as_f64().is_some_and(|number| number.abs() > 1.0);
+        self.known.shares(tool, &action.arguments).map(|(name, _)| name).find(is_baseless)
     }
 
     fn is_invented(&self, name: &str, value: &Value) -> bool {
