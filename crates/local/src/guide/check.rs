@@ -16,7 +16,6 @@ const SHOWN_TALK: usize = 5;
 const SHOWN_FACTS: usize = 16;
 const SHOWN_CHARACTERS: usize = 2000;
 const LINE_TOKENS: usize = 48;
-const ONLY_LOOKS: f32 = 0.55;
 /// A tool this likely to be named counts as asked for, since there may be several ways to do a thing.
 const ASKED_FOR: f32 = 0.1;
 
@@ -55,17 +54,17 @@ pub struct Checker<'a> {
 }
 
 impl Checker<'_> {
-    /// Whether a call of a tool with no declared effect only looks.
+    /// How sure the model is that a call only looks.
     pub fn only_looks(
         &self,
         writer: &mut dyn Writer,
         tool: &ToolSpec,
         action: &Action,
-    ) -> Result<bool> {
+    ) -> Result<f32> {
         let call = clip(&action.to_string(), 300).into_owned();
         let about = on_one_line(&clip(&tool.description, 300));
         let draft = self.draft(format!("Action: {call}. {about}"), "Effect:");
-        Ok(writer.prefers(&draft, " looks", " changes")? > ONLY_LOOKS)
+        writer.prefers(&draft, " looks", " changes")
     }
 
     /// How sure the model is that the conversation settles a parameter, if in other words.

@@ -11,6 +11,7 @@ use yoke_transcript::{Result, ToolSpec};
 
 /// A value with less of it in the conversation than this may have been made up.
 const COPIED: f32 = 0.5;
+const LIKELY_LOOKS: f32 = 0.55;
 
 #[derive(Debug, PartialEq)]
 pub enum Verdict {
@@ -94,8 +95,11 @@ impl<'a> Vetter<'a> {
                 Verdict::Change
             });
         }
-        let only_looks =
-            self.situation.is_harmless(tool) || self.checker.only_looks(writer, tool, action)?;
+        // Where no effect is declared at all, every look has to pass this way.
+        let has_declared = !self.situation.request.harmless_tools.is_empty();
+        let least_for_look = if has_declared { self.guidance.looks_above } else { LIKELY_LOOKS };
+        let only_looks = self.situation.is_harmless(tool)
+            || self.checker.only_looks(writer, tool, action)? > least_for_look;
         if !only_looks && let Some(objection) = self.checker.objection(writer, action)? {
             return Ok(Verdict::Objection(objection));
         }
