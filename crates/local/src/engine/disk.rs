@@ -22,13 +22,14 @@ pub struct DiskCache {
 }
 
 impl DiskCache {
-    pub fn new(model: &Path, megabytes: u64) -> Option<Self> {
+    /// `layout` stands for whatever else decides the form of a state.
+    pub fn new(model: &Path, layout: i32, megabytes: u64) -> Option<Self> {
         if megabytes == 0 {
             return None;
         }
         let file = fs::metadata(model).ok()?;
         let identity = format!(
-            "{} {:?} {} {:?}",
+            "{} {:?} {} {:?} {layout}",
             env!("CARGO_PKG_VERSION"),
             model.canonicalize().ok()?,
             file.len(),

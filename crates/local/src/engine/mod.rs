@@ -13,7 +13,9 @@ use llama_cpp_2::context::{LlamaContext, params::LlamaContextParams};
 use llama_cpp_2::llama_batch::LlamaBatch;
 use llama_cpp_2::model::LlamaModel;
 use llama_cpp_2::token::LlamaToken;
-
+use llama_cpp_sys_2::{
+    LLAMA_FLASH_ATTN_TYPE_AUTO, LLAMA_FLASH_ATTN_TYPE_DISABLED, llama_flash_attn_type,
+};
 use std::num::NonZeroU32;
 use std::ops::Range;
 use std::path::Path;
@@ -22,6 +24,8 @@ use yoke_model::LocalOptions;
 use yoke_transcript::{Error, ErrorKind, Interrupt, Result};
 
 const BATCH: usize = 512;
+/// Without flash attention, each head takes memory for the window times the tokens in one pass.
+const MAX_ATTENTION_CELLS: usize = 1 << 22;
 /// The window, unless the user sets one: a model's full window may need more memory than there is.
 const DEFAULT_WINDOW: usize = 32_768;
 /// Fewer tokens than this are quicker to evaluate than to fetch from disk or store there.
@@ -35,6 +39,7 @@ pub struct Engine {
     pub evaluated: usize,
     model: &'static LlamaModel,
     threads: i32,
+    flash_attention: llama_flash_attn_type,
     drafts: bool,
     /// Made small and grown on demand, since clearing a large one takes seconds.
     context: Option<Context>,
@@ -65,6 +70,11 @@ impl Engine {
         let model = backend::load(path, false, options.gpu_layers)?;
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let trained = model.n_ctx_train() as usize;
+        // On a CPU, flash attention takes half as long again for the short batches of a call.
+        let is_on_cpu =
+            options.gpu_layers == Some(0) || !backend::backend()?.supports_gpu_offload();
+        let flash_attention =
+            if is_on_cpu { LLAMA_FLASH_ATTN_TYPE_DISABLED } else { LLAMA_FLASH_ATTN_TYPE_AUTO };
         Ok(Self {
             vocab: Vocab::new(model),
             window: window.map_or(DEFAULT_WINDOW, |window| window as usize).min(trained),
@@ -72,11 +82,12 @@ impl Engine {
             evaluated: 0,
             model,
             threads: options.threads.unwrap_or(cores as u32).clamp(1, 512) as i32,
+            flash_attention,
             drafts: options.draft && can_rewind(model),
             context: None,
             held: Vec::new(),
             batch: LastBatch::default(),
-            disk: DiskCache::new(path, options.cache_mb),
+            disk: DiskCache::new(path, flash_attention, options.cache_mb),
             parked: None,
         })
     }
@@ -188,9 +199,15 @@ impl Engine {
         let state = self.state();
         self.context = None;
         let size = (tokens + 256).next_power_of_two().min(self.window.max(tokens));
+        let pass = match self.flash_attention {
+            LLAMA_FLASH_ATTN_TYPE_DISABLED => (MAX_ATTENTION_CELLS / size).clamp(32, BATCH),
+            _ => BATCH,
+        };
         let parameters = LlamaContextParams::default()
             .with_n_ctx(NonZeroU32::new(size as u32))
             .with_n_batch(BATCH as u32)
+            .with_n_ubatch(pass as u32)
+            .with_flash_attention_policy(self.flash_attention)
             .with_n_threads(self.threads)
             .with_n_threads_batch(self.threads);
         let context = self.model.new_context(backend::backend()?, parameters).map_err(|_| {
