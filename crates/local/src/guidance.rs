@@ -26,6 +26,7 @@ pub struct Guidance {
     pub admission: String,
     pub examples: String,
     pub check_examples: String,
+    pub reason_examples: String,
 }
 
 impl Default for Guidance {
@@ -46,6 +47,7 @@ impl Default for Guidance {
             admission: "That did not work:".into(),
             examples: include_str!("guide/steps.txt").into(),
             check_examples: include_str!("guide/checks.txt").into(),
+            reason_examples: include_str!("guide/reasons.txt").into(),
         }
     }
 }

@@ -3,22 +3,23 @@
 //! A small model that is choosing steps overlooks a condition, or takes a question for an order.
 //! Asked about one such thing alone, it is mostly right.
 
-use super::grounding::Known;
+use super::grounding::{Known, is_composed};
+use super::leads;
 use super::notation::{Action, on_one_line};
 use super::pattern::{Pattern, pattern};
-use super::situation::{Entry, Situation, facts_in};
+use super::picks;
+use super::reason::Reasoner;
+use super::situation::Situation;
+use super::verbs;
 use super::writer::{Draft, Writer};
 use yoke_text::clip;
-use yoke_transcript::{Message, Result, ToolSpec};
+use yoke_transcript::{Result, ToolSpec};
 
-/// How many of the last things said, and of the last results, a check is shown.
-const SHOWN_TALK: usize = 5;
-const SHOWN_FACTS: usize = 16;
-const SHOWN_CHARACTERS: usize = 2000;
 const LINE_TOKENS: usize = 48;
 /// A tool this likely to be named counts as asked for, since there may be several ways to do a thing.
 const ASKED_FOR: f32 = 0.1;
 
+const EVIDENT: f32 = 0.95;
 const WANTS_ACTION: f32 = 0.25;
 /// With the evidence before it, the model is surer than this of a claim.
 const SETTLED: f32 = 0.88;
@@ -41,7 +42,10 @@ static NO_EVIDENCE: Pattern =
 /// Why a change must not be made now.
 #[derive(Debug, PartialEq)]
 pub enum Objection {
+    /// The user only wants to know something.
     NotAsked,
+    /// The user wants a change, but not this one.
+    OtherChange,
     /// This condition has not been looked into.
     Unchecked(String),
     /// The condition is false, by this evidence.
@@ -51,6 +55,7 @@ pub enum Objection {
 pub struct Checker<'a> {
     pub examples: &'a str,
     pub situation: &'a Situation<'a>,
+    pub reasoner: Reasoner<'a>,
 }
 
 impl Checker<'_> {
@@ -61,41 +66,56 @@ impl Checker<'_> {
         tool: &ToolSpec,
         action: &Action,
     ) -> Result<f32> {
+        if let Some(is_reading) = verbs::is_reading(&tool.name) {
+            return Ok(if is_reading { 1.0 } else { 0.0 });
+        }
         let call = clip(&action.to_string(), 300).into_owned();
         let about = on_one_line(&clip(&tool.description, 300));
         let draft = self.draft(format!("Action: {call}. {about}"), "Effect:");
         writer.prefers(&draft, " looks", " changes")
     }
 
-    /// How sure the model is that the conversation settles a parameter, if in other words.
-    pub fn is_given(&self, writer: &mut dyn Writer, parameter: &str) -> Result<f32> {
-        let question = format!("{}Did the user say what the {parameter} should be?", self.facts());
-        writer.prefers(&self.draft(self.talk(), &question), " Yes", " No")
-    }
-
     /// Whether the user wants something done, and not only to be told something. No tool is
     /// named, since a tool's name would sway the model.
     pub fn wants_action(&self, writer: &mut dyn Writer) -> Result<bool> {
-        Ok(writer.prefers(&self.draft(self.talk(), "Wants: to"), " act", " know")? > WANTS_ACTION)
+        Ok(writer.prefers(
+            &self.draft(self.situation.shown_talk(), "Wants: to"),
+            " act",
+            " know",
+        )? > WANTS_ACTION)
+    }
+
+    /// Whether the user's words leave no doubt that they mean several items, or a best one.
+    pub fn selects(&self) -> bool {
+        let question = self.situation.question();
+        QUANTIFIER.is_match(&question) || SUPERLATIVE.is_match(&question)
     }
 
     pub fn objection(&self, writer: &mut dyn Writer, action: &Action) -> Result<Option<Objection>> {
         if !self.wants_action(writer)? {
             return Ok(Some(Objection::NotAsked));
         }
-        let mut draft = self.draft(self.talk(), "Wants: to act,");
+        let mut draft = self.draft(self.situation.shown_talk(), "Wants: to act,");
         let kind = self.kind_of_order(writer, &draft)?;
         draft.reply += &format!("{kind}\n");
-        if !self.is_asked_for(writer, &mut draft, &action.name)? {
-            return Ok(Some(Objection::NotAsked));
+        let asked_for = self.odds_of_tool(writer, &mut draft, &action.name)?;
+        if !self.is_covered(writer, action, kind, asked_for)? {
+            return Ok(Some(Objection::OtherChange));
         } else if kind == PLAIN {
             return Ok(None);
         } else if kind == SELECTIVE {
             let wanted = writer.line(&draft.and("\nOnly:"), LINE_TOKENS)?;
             let relation = if SUPERLATIVE.is_match(&wanted) { "is" } else { "is one of" };
-            return match self.item(action) {
-                Some(item) => {
-                    self.judge(writer, &format!("{item} {relation} {}", wanted.trim()), true)
+            return match picks::item(self.situation, action) {
+                Some((_, item)) => {
+                    let claim = format!("{item} {relation} {}", wanted.trim());
+                    // The model takes an id's place in a list for proof of whatever is claimed.
+                    if picks::is_bare(self.situation, &item)
+                        && leads::closer_look(self.situation, action).is_some()
+                    {
+                        return Ok(Some(Objection::Unchecked(claim)));
+                    }
+                    self.judge(writer, &claim, true)
                 }
                 None => Ok(None),
             };
@@ -108,16 +128,82 @@ impl Checker<'_> {
         self.judge(writer, claim.trim(), must_hold)
     }
 
-    /// The first argument that the model has picked from a list, and not had from the user.
-    fn item(&self, action: &Action) -> Option<String> {
-        let results = facts_in(&self.situation.entries).map(|fact| fact.result.trim());
-        let lists: Vec<&str> = results.filter(|result| result.contains(['[', '\n'])).collect();
-        let (said, found) = (Known::of(&self.situation.said()), Known::of(&lists.join("\n")));
-        let mut texts = action
-            .arguments
-            .values()
-            .map(|value| value.as_str().map_or_else(|| value.to_string(), String::from));
-        texts.find(|text| found.has_identifier(text) && !said.has_identifier(text))
+    /// Whether the order covers a call, apart from any condition. Its tool has these `odds` of
+    /// being meant.
+    fn is_covered(
+        &self,
+        writer: &mut dyn Writer,
+        action: &Action,
+        kind: &str,
+        odds: f32,
+    ) -> Result<bool> {
+        let is_further_kind =
+            self.situation.has_changed() && !self.situation.has_called(&action.name);
+        let is_picked = picks::item(self.situation, action).is_some() && !self.selects();
+        let is_evident = match kind {
+            PLAIN => odds > EVIDENT && !is_further_kind && !is_picked,
+            SELECTIVE => odds > 0.5 && !is_further_kind,
+            _ => odds >= ASKED_FOR && !is_further_kind,
+        };
+        if is_evident {
+            return Ok(true);
+        }
+        let (sure, reason) = self.reasoner.is_wanted(writer, action)?;
+        // The model holds it against a call that it has a condition, or a text that the user did
+        // not spell out.
+        let has_text = action.arguments.keys().any(|name| is_composed(name));
+        if kind == CONDITIONAL || (has_text && odds > 0.5) {
+            return Ok(sure > 0.5);
+        }
+        Ok(sure > EVIDENT && (!is_further_kind || self.speaks_of(&reason, &action.name)))
+    }
+
+    /// Whether a reason has a word that sets this tool apart from those that have been used. One
+    /// that does not is about the change that was already made.
+    fn speaks_of(&self, reason: &str, tool: &str) -> bool {
+        let used = Vec::from_iter(
+            self.situation
+                .facts()
+                .into_iter()
+                .filter(|fact| !fact.is_harmless)
+                .map(|fact| &fact.action.name[..]),
+        )
+        .join(" ");
+        Known::of(&format!("{used} {reason}")).shared_words(tool)
+            > Known::of(&used).shared_words(tool)
+    }
+
+    /// The tools that an order without conditions calls for.
+    pub fn asked_for(&self, writer: &mut dyn Writer) -> Result<Vec<String>> {
+        let mut listed = Vec::new();
+        let mut unlisted = self.changing_tools();
+        let mut draft = self.draft(self.situation.shown_talk(), "Wants: to act,");
+        if !self.wants_action(writer)? {
+            return Ok(listed);
+        }
+        let kind = self.kind_of_order(writer, &draft)?;
+        if kind == CONDITIONAL {
+            return Ok(listed);
+        }
+        draft.reply += &format!("{kind}\nTools:{}\nAsked for:", unlisted.join(","));
+        while !unlisted.is_empty() {
+            let odds = writer.odds(&draft, &each_ending_a_line(&unlisted))?;
+            let tool = unlisted.remove(likeliest(&odds));
+            draft.reply += &tool;
+            listed.push(tool.trim().into());
+            if writer.prefers(&draft, ",", "\n")? < 0.5 {
+                break;
+            }
+            draft.reply += ",";
+        }
+        Ok(listed)
+    }
+
+    /// The name of each tool that may change something, after a space.
+    fn changing_tools(&self) -> Vec<String> {
+        let tools =
+            self.situation.request.tools.iter().filter(|tool| !self.situation.is_harmless(tool));
+        tools.map(|tool| format!(" {}", tool.name)).collect()
     }
 
     /// The model overlooks some conditions and imagines others, so the user's words weigh in.
@@ -145,7 +231,7 @@ impl Checker<'_> {
         must_hold: bool,
     ) -> Result<Option<Objection>> {
         let unchecked = Ok(Some(Objection::Unchecked(claim.into())));
-        let facts = self.facts();
+        let facts = self.situation.shown_facts();
         if facts.is_empty() {
             return unchecked;
         }
@@ -161,55 +247,39 @@ impl Checker<'_> {
         Ok((holds != must_hold).then(|| Objection::Unmet(evidence.trim().into())))
     }
 
-    /// Has the model list the tools that the request calls for, and adds that list to `draft`.
-    fn is_asked_for(&self, writer: &mut dyn Writer, draft: &mut Draft, name: &str) -> Result<bool> {
-        let tools =
-            self.situation.request.tools.iter().filter(|tool| !self.situation.is_harmless(tool));
-        let mut unlisted: Vec<String> = tools.map(|tool| format!(" {}", tool.name)).collect();
+    /// How likely the model is to list a tool among those that the request calls for. That list is
+    /// added to `draft`.
+    fn odds_of_tool(&self, writer: &mut dyn Writer, draft: &mut Draft, name: &str) -> Result<f32> {
+        let mut unlisted = self.changing_tools();
         draft.reply += &format!("Tools:{}\nAsked for:", unlisted.join(","));
+        let mut reached = 1.0;
         loop {
-            let endings = Vec::from_iter(unlisted.iter().map(|name| format!("{name}\n")));
-            let odds = writer.odds(draft, &endings)?;
+            let odds = writer.odds(draft, &each_ending_a_line(&unlisted))?;
             let Some(own) = unlisted.iter().position(|listed| listed[1..] == *name) else {
-                return Ok(false);
+                return Ok(0.0);
             };
             if odds[own] >= ASKED_FOR {
                 draft.reply += &unlisted[own];
-                return Ok(true);
+                return Ok(odds[own].min(reached));
             }
-            let likeliest =
-                (0..odds.len()).max_by(|&a, &b| odds[a].total_cmp(&odds[b])).unwrap_or(own);
-            draft.reply += &unlisted.remove(likeliest);
-            if writer.prefers(draft, ",", "\n")? < ASKED_FOR {
-                return Ok(false);
+            draft.reply += &unlisted.remove(likeliest(&odds));
+            reached = writer.prefers(draft, ",", "\n")?.min(reached);
+            if reached < ASKED_FOR {
+                return Ok(0.0);
             }
             draft.reply += ",";
         }
     }
 
     fn draft(&self, shown: String, reply: &str) -> Draft {
-        let messages = [Message::system(self.examples.trim_end()), Message::user(shown)];
-        Draft { messages: messages.map(Into::into).into(), reply: reply.into() }
-    }
-
-    fn talk(&self) -> String {
-        let lines = self.situation.entries.iter().filter_map(|entry| match entry {
-            Entry::User(text) => Some(format!("User: {}", clip(text, SHOWN_CHARACTERS))),
-            Entry::Answer(text) => Some(format!("Assistant: {}", clip(text, SHOWN_CHARACTERS))),
-            _ => None,
-        });
-        last(lines.collect(), SHOWN_TALK).join("\n")
-    }
-
-    fn facts(&self) -> String {
-        let lines = facts_in(&self.situation.entries).map(|fact| {
-            let line = format!("{} gave {}", fact.action, fact.stated_result());
-            format!("{}\n", clip(&line, SHOWN_CHARACTERS))
-        });
-        last(lines.collect(), SHOWN_FACTS).concat()
+        Draft::asking(self.examples, shown, reply)
     }
 }
 
-fn last(mut lines: Vec<String>, count: usize) -> Vec<String> {
-    lines.split_off(lines.len().saturating_sub(count))
+fn each_ending_a_line(names: &[String]) -> Vec<String> {
+    names.iter().map(|name| format!("{name}\n")).collect()
+}
+
+fn likeliest(odds: &[f32]) -> usize {
+    (0..odds.len()).max_by(|&a, &b| odds[a].total_cmp(&odds[b])).unwrap_or(0)
 }

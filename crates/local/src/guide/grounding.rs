@@ -33,15 +33,16 @@ fn runs(text: &str) -> Vec<String> {
     runs.filter(|run| run[0].is_alphanumeric()).map(String::from_iter).collect()
 }
 
+fn stem(run: &str) -> String {
+    if run.starts_with(char::is_numeric) {
+        return run.trim_start_matches('0').into();
+    }
+    let singular = run.strip_suffix('s').filter(|_| run.len() > 3).unwrap_or(run);
+    singular.chars().take(STEM).collect()
+}
+
 fn stems(text: &str) -> Vec<String> {
-    let stem = |run: &String| -> String {
-        if run.starts_with(char::is_numeric) {
-            return run.trim_start_matches('0').into();
-        }
-        let singular = run.strip_suffix('s').filter(|_| run.len() > 3).unwrap_or(run);
-        singular.chars().take(STEM).collect()
-    };
-    runs(text).iter().map(stem).collect()
+    runs(text).iter().map(|run| stem(run)).collect()
 }
 
 /// Whether an argument names one particular thing, so that it can only be copied.
@@ -75,14 +76,15 @@ impl Known {
         });
         let mut numbers: Vec<f64> =
             readings.filter_map(|figure| figure.trim_end_matches('.').parse().ok()).collect();
-        let stems: HashSet<String> = stems(text).into_iter().collect();
+        let runs = runs(text);
+        let stems: HashSet<String> = runs.iter().map(|run| stem(run)).collect();
         numbers.extend(
             (0..)
                 .zip(NUMBER_WORDS)
                 .filter(|(_, word)| stems.contains(&word[..word.len().min(STEM)]))
                 .map(|(number, _)| f64::from(number)),
         );
-        Self { runs: runs(text), stems, numbers }
+        Self { runs, stems, numbers }
     }
 
     /// How much of a value is in the text, from 0 to 1; nothing for a value that says nothing, such
@@ -127,6 +129,15 @@ impl Known {
             .parameters()
             .filter(|(name, schema)| tool.requires(name) && schema["enum"].is_null());
         free.filter_map(|(name, _)| Some((&name[..], self.share(arguments.get(name)?, name)?)))
+    }
+
+    pub fn has_number(&self, number: f64) -> bool {
+        self.numbers.contains(&number.abs())
+    }
+
+    /// How many different words of `text` are known.
+    pub fn shared_words(&self, text: &str) -> usize {
+        HashSet::from_iter(stems(text)).intersection(&self.stems).count()
     }
 
     pub fn has_numbers(&self) -> bool {

@@ -1,9 +1,10 @@
 //! Where the results so far point: to a next page, or to values that nothing has been asked about.
 
 use super::grounding::is_composed;
+use super::notation::Action;
 use super::pattern::{Pattern, pattern};
-use super::situation::{Fact, Situation};
-use serde_json::{Value, json};
+use super::situation::{Fact, Situation, facts_in};
+use serde_json::{Map, Value, json};
 use yoke_transcript::ToolSpec;
 
 /// How much of one list is read without the model asking for it.
@@ -77,6 +78,21 @@ fn has_more(result: &str) -> bool {
         Some(numbers) => numbers[1] != numbers[2],
         None => MORE.is_match(result) && !END.is_match(result),
     }
+}
+
+/// A look at the thing that a change is about, if a tool takes just its id and has not had it.
+pub fn closer_look<'a>(
+    situation: &Situation<'a>,
+    change: &Action,
+) -> Option<(&'a ToolSpec, Action)> {
+    situation.request.tools.iter().filter(|tool| situation.is_harmless(tool)).find_map(|tool| {
+        let mut required = tool.parameters().filter(|(name, _)| tool.requires(name));
+        let (name, _) = required.next().filter(|_| required.next().is_none())?;
+        let arguments = Map::from_iter([(name.clone(), change.arguments.get(name)?.clone())]);
+        let look = Action { name: tool.name.clone(), arguments };
+        let is_new = facts_in(&situation.entries).all(|fact| fact.action != look);
+        (is_new && !is_composed(name)).then_some((tool, look))
+    })
 }
 
 /// The tool with its first required text held to values from results, less those that it has had.

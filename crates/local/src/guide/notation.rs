@@ -27,6 +27,14 @@ impl std::fmt::Display for Action {
 }
 
 impl Action {
+    /// Whether an argument other than a flag has a value that it has in none of `others`.
+    pub fn has_value_beyond(&self, others: &[Self]) -> bool {
+        self.arguments.iter().any(|(name, value)| {
+            !value.is_boolean()
+                && others.iter().all(|other| other.arguments.get(name) != Some(value))
+        })
+    }
+
     /// The call of `tool` whose arguments start `text`, and what follows its closing bracket.
     pub fn parse<'a>(tool: &ToolSpec, text: &'a str) -> Option<(Self, &'a str)> {
         let mut arguments = Map::new();
@@ -109,6 +117,12 @@ pub fn result_line(text: &str) -> String {
         return text.into();
     }
     spaced_json(&serde_json::from_str(text).unwrap_or_else(|_| text.into()))
+}
+
+/// A result with a line for each record of a list, so that the model does not take one record's id
+/// for the next one's. Each such line starts with a bracket, and so is no step either.
+pub fn shown_result(text: &str) -> String {
+    result_line(text).replace("}, {\"", "},\n{\"")
 }
 
 #[cfg(test)]

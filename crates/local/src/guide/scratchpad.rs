@@ -9,13 +9,17 @@ use yoke_transcript::Message;
 
 pub const CALL: &str = "Call:";
 pub const ANSWER: &str = "Answer:";
+const DAY_MS: u64 = 86_400_000;
+/// 1970 began on a Thursday.
+const WEEKDAYS: [&str; 7] =
+    ["Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "Wednesday"];
 
 /// The examples come first, so that one cached state serves every set of tools.
-pub fn draft(guidance: &Guidance, situation: &Situation<'_>, today: &str) -> Draft {
+pub fn draft(guidance: &Guidance, situation: &Situation<'_>) -> Draft {
     let tools: Vec<String> = situation.request.tools.iter().map(signature).collect();
     let mut system =
         vec![guidance.examples.trim_end().to_string(), format!("Tools:\n{}", tools.join("\n"))];
-    system.push(format!("Today is {today}."));
+    system.push(today());
     system.extend(situation.system.iter().cloned());
     let mut draft =
         Draft { messages: vec![Message::system(system.join("\n\n")).into()], reply: String::new() };
@@ -39,6 +43,14 @@ pub fn draft(guidance: &Guidance, situation: &Situation<'_>, today: &str) -> Dra
         }
     }
     draft
+}
+
+/// A sentence with the date in UTC. The model cannot work out the weekday.
+pub fn today() -> String {
+    let now = yoke_sys::now_ms();
+    let (year, month, day) = yoke_sys::date(now);
+    let weekday = WEEKDAYS[(now / DAY_MS % 7) as usize];
+    format!("Today is {weekday}, {year}-{month:02}-{day:02}.")
 }
 
 /// A line that brings the request back to mind, after results have come between.

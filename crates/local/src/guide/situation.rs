@@ -1,8 +1,9 @@
 //! A conversation as the guide sees it: what was said, called and found.
 
-use super::notation::{Action, result_line};
+use super::notation::{Action, shown_result};
 use super::pattern::{Pattern, pattern};
 use yoke_model::Request;
+use yoke_text::clip;
 use yoke_transcript::{Role, ToolSpec};
 
 /// Starts a line of a message's thinking that tells of a change that was held back.
@@ -11,12 +12,18 @@ pub const SKIPPED: &str = "Skipped: ";
 pub const BECAUSE: &str = ", because: ";
 /// How often one call may be made while its result asks for patience.
 const MAX_SAME_CALLS: usize = 3;
+/// How many of the last things said, and of the last results, a question of its own is shown.
+const SHOWN_TALK: usize = 5;
+const SHOWN_FACTS: usize = 16;
+const SHOWN_CHARACTERS: usize = 2000;
 
 static NOTHING: Pattern = pattern!(
     r#"\A(\[\]|\{\}|null|\{\s*"\w+":\s*\[\]\s*\}|\{\s*"error":.*|error:.*|no \w+.{0,40})\z"#
 );
 static LATER: Pattern =
     pattern!(r"try again|retry|temporar|unavailable|rate.limit|busy|in.progress|still running");
+static SEVERAL: Pattern =
+    pattern!(r"[,;&\n]|[.?!] \w|\b(and|or|than|each|both|also|through|versus|vs|instead)\b");
 static EXIT_STATUS: Pattern = pattern!(r"\n\[exit status \d+\]\z");
 
 /// A call with its result.
@@ -29,12 +36,23 @@ pub struct Fact {
 
 impl Fact {
     pub fn stated_result(&self) -> String {
-        format!("{}{}", if self.failed { "Error: " } else { "" }, result_line(&self.result))
+        format!("{}{}", if self.failed { "Error: " } else { "" }, shown_result(&self.result))
     }
 
     /// Whether it failed or found nothing.
     pub fn is_fruitless(&self) -> bool {
         self.failed || NOTHING.is_match(self.result.trim())
+    }
+
+    /// The result, less any argument that it only echoes, as in "no order A-7". A made-up value
+    /// would pass for a known one after that.
+    fn news(&self) -> String {
+        let mut news = self.result.clone();
+        let texts = self.action.arguments.values().filter_map(|value| value.as_str());
+        for text in texts.filter(|text| self.is_fruitless() && text.len() > 1) {
+            news = news.replace(text, "");
+        }
+        news
     }
 
     /// Whether the result says that the same call may do better later.
@@ -126,7 +144,46 @@ impl<'a> Situation<'a> {
 
     /// All that tools have said.
     pub fn found(&self) -> String {
-        facts_in(&self.entries).map(|fact| format!("{}\n", fact.result)).collect()
+        facts_in(&self.entries).map(|fact| fact.news() + "\n").collect()
+    }
+
+    /// The last things that the user and the model have said.
+    pub fn shown_talk(&self) -> String {
+        let lines = self.entries.iter().filter_map(|entry| match entry {
+            Entry::User(text) => Some(format!("User: {}", clip(text, SHOWN_CHARACTERS))),
+            Entry::Answer(text) => Some(format!("Assistant: {}", clip(text, SHOWN_CHARACTERS))),
+            _ => None,
+        });
+        last(lines.collect(), SHOWN_TALK).join("\n")
+    }
+
+    /// The last calls with their results.
+    pub fn shown_facts(&self) -> String {
+        let lines = facts_in(&self.entries).map(|fact| {
+            let line = format!("{} gave {}", fact.action, fact.stated_result());
+            format!("{}\n", clip(&line, SHOWN_CHARACTERS))
+        });
+        last(lines.collect(), SHOWN_FACTS).concat()
+    }
+
+    /// Whether the request or a result may name more than one thing to look at.
+    pub fn mentions_several(&self) -> bool {
+        SEVERAL.is_match(&self.question())
+            || self.found().contains(['[', ','])
+            || self.facts().iter().any(|fact| fact.result.trim().contains('\n'))
+    }
+
+    pub fn has_called(&self, tool: &str) -> bool {
+        self.facts().iter().any(|fact| fact.action.name == tool)
+    }
+
+    /// Whether a change has been made or tried in this turn.
+    pub fn has_changed(&self) -> bool {
+        self.facts().iter().any(|fact| !fact.is_harmless)
+    }
+
+    pub fn has_untried_look(&self) -> bool {
+        self.request.tools.iter().any(|tool| self.is_harmless(tool) && !self.has_called(&tool.name))
     }
 
     pub fn is_harmless(&self, tool: &ToolSpec) -> bool {
@@ -156,6 +213,10 @@ impl<'a> Situation<'a> {
             || (earlier.asks_for_patience() && times < MAX_SAME_CALLS);
         !may_differ
     }
+}
+
+fn last(mut lines: Vec<String>, count: usize) -> Vec<String> {
+    lines.split_off(lines.len().saturating_sub(count))
 }
 
 pub fn facts_in(entries: &[Entry]) -> impl Iterator<Item = &Fact> {

@@ -1,5 +1,6 @@
 //! The guide's choices, with a scripted model that makes the mistakes of real ones.
 
+use super::notation::Action;
 use super::*;
 use serde_json::json;
 use yoke_transcript::{CallResult, Message, Role, ToolSpec};
@@ -10,6 +11,8 @@ struct Scripted {
     /// After a reply that ends so, it favours endings that start so, each far more than the next.
     habits: Vec<(&'static str, Vec<&'static str>)>,
     lines: Vec<(&'static str, &'static str)>,
+    /// After a reply that ends so, it favours the first of two endings only a little.
+    doubt: Option<&'static str>,
     /// Each is written once, except the last of its tool.
     calls: Vec<&'static str>,
     /// The tools as they were when each call was written.
@@ -42,11 +45,14 @@ impl Writer for Scripted {
             Some((_, liked)) => liked.iter().position(|start| ending.trim().starts_with(start)),
             None => Some(place),
         };
+        if self.doubt.is_some_and(|after| draft.reply.ends_with(after)) {
+            return Ok(vec![0.6, 0.4]);
+        }
         let weights = endings.iter().enumerate().map(rank);
         Ok(weights.map(|rank| rank.map_or(0.0, |rank| 0.01_f32.powi(rank as i32))).collect())
     }
 
-    fn line(&mut self, draft: &Draft, _: usize) -> Result<String> {
+    fn until(&mut self, draft: &Draft, _: &[&str], _: usize) -> Result<String> {
         let line = self.lines.iter().find(|(after, _)| draft.reply.ends_with(after));
         Ok(line.map_or(" So it is.", |(_, line)| line).into())
     }
@@ -93,7 +99,7 @@ fn cinema(prompt: &str, calls: &[(&str, &str)]) -> Request {
 /// The step's calls, or the start of its answer, after any skips.
 fn step(request: &Request, model: &mut Scripted) -> String {
     let (guidance, situation) = (Guidance::default(), Situation::of(request));
-    let draft = first_draft(&guidance, &situation);
+    let draft = scratchpad::draft(&guidance, &situation);
     let (skips, step) = next_step(&guidance, &situation, model, draft).unwrap();
     skips
         + &match step {
@@ -123,7 +129,7 @@ fn a_question_gets_a_look_in_place_of_a_change() {
 #[test]
 fn a_change_of_another_kind_than_was_asked_for_is_not_made() {
     let model = Scripted::writing(&[r#"review(film_id="f7")"#]).picking("Asked for:", "buy");
-    let mut model = model.picking("Asked for: buy", "nothing more");
+    let mut model = model.picking("Asked for: buy", "nothing more").picking(" So", "no");
     assert_eq!(
         step(&cinema("Buy two seats for f7.", &[(DETAILS, "On.")]), &mut model),
         "So it is."
@@ -153,9 +159,78 @@ fn a_look_does_not_start_from_a_made_up_number() {
 #[test]
 fn a_made_up_value_is_asked_for_and_one_in_other_words_is_not() {
     let model = || Scripted::writing(&[BUY]);
-    let asked = step(&cinema("Buy seats for f7.", &[]), &mut model().picking("should be?", "No"));
-    assert_eq!(asked, "I need to know the seats.");
-    assert_eq!(step(&cinema("Buy a pair of seats for f7.", &[]), &mut model()), BUY);
+    let doubters = [
+        model().picking(" So", "ask"),
+        model().saying("Answer:", " The user did not say.").saying("seats =", " 2"),
+        model().saying("seats =", " ?"),
+    ];
+    for mut model in doubters {
+        assert_eq!(
+            step(&cinema("Buy seats for f7.", &[]), &mut model),
+            "I need to know the seats."
+        );
+    }
+    let request = cinema("Buy a pair of seats for f7.", &[]);
+    assert_eq!(step(&request, &mut model().saying("seats =", " 2")), BUY);
+}
+
+#[test]
+fn a_number_in_a_change_is_worked_out_and_its_sum_is_done_in_code() {
+    let request = cinema("Buy seats for f7, for three couples.", &[]);
+    let model = || Scripted::writing(&[BUY, DETAILS]);
+    let mut sloppy = model().saying("seats =", " 3 * 2 = 5").saying("= 6", "");
+    assert_eq!(step(&request, &mut sloppy), r#"buy(film_id="f7", seats=6)"#);
+    let request = cinema("Buy all but two of the seats for f7.", &[]);
+    let mut guessing = model().saying("Answer:", " Assuming that there are 4 seats.");
+    assert_eq!(step(&request, &mut guessing), DETAILS);
+}
+
+#[test]
+fn the_user_is_asked_which_of_several_fitting_items_they_mean() {
+    let found = r#"[{"id": "f7", "title": "Alien"}, {"id": "f8", "title": "Alien Nation"}]"#;
+    let review = r#"review(film_id="f8")"#;
+    let after = |prompt| {
+        let mut model = Scripted::writing(&[review]).picking("Asked for:", "review");
+        model.habits.push((" So", vec!["yes", "ask"]));
+        step(&cinema(prompt, &[(SEARCH, found)]), &mut model)
+    };
+    assert_eq!(after("Review Alien."), "More than one fits. Which do you mean:");
+    assert_eq!(after("Review Alien Nation."), review);
+}
+
+#[test]
+fn the_rest_of_an_order_is_done_only_if_the_model_gives_a_reason_for_it() {
+    let review = r#"review(film_id="f7")"#;
+    let request = cinema("Get two seats for f7, and rate it.", &[(BUY, "Bought.")]);
+    let after = |reason| {
+        let model = Scripted::writing(&[review]).picking("Bought.\n", "Answer");
+        step(&request, &mut model.saying("Answer:", reason))
+    };
+    assert_eq!(after(" To rate it is to review it."), review);
+    assert_eq!(after(" The seats are bought."), "The seats are bought.");
+}
+
+#[test]
+fn a_change_is_checked_even_if_the_model_takes_it_for_a_look() {
+    for change in [BUY, r#"review(film_id="f7")"#] {
+        let mut model = Scripted::writing(&[change, DETAILS]).picking("Wants: to", "know");
+        model.doubt = Some("Effect:");
+        assert_eq!(step(&cinema("Are two seats left for f7?", &[]), &mut model), DETAILS);
+    }
+}
+
+#[test]
+fn an_id_that_an_error_only_echoes_stays_made_up() {
+    let request = cinema("Buy two seats.", &[(DETAILS, "!There is no film f7.")]);
+    assert_eq!(step(&request, &mut Scripted::writing(&[BUY])), "I need to know the film id.");
+}
+
+#[test]
+fn a_total_in_an_answer_is_added_up_in_code() {
+    let request = cinema("How long are both?", &[("films()", "[95, 117]")]);
+    let model = Scripted::default().picking("\n", "Answer").saying("212\nAnswer:", " 212 minutes.");
+    let model = model.saying("above:", " 95 + 117 = 202").saying("= 212", "");
+    assert_eq!(step(&request, &mut model.saying("Answer:", " 202 minutes.")), "212 minutes.");
 }
 
 #[test]
@@ -177,8 +252,11 @@ fn a_condition_is_looked_into_and_then_obeyed() {
 
 #[test]
 fn an_item_that_the_model_picks_must_be_one_that_was_meant() {
-    let request = cinema("Buy two seats for the shortest film.", &[("films()", r#"["f7", "f8"]"#)]);
+    let after = |list| cinema("Buy two seats for the shortest film.", &[("films()", list)]);
     let model = || Scripted::writing(&[BUY, DETAILS]).saying("Only:", " the shortest film");
+    let only_ids = after(r#"["f7", "f8"]"#);
+    assert_eq!(step(&only_ids, &mut model().picking("claim is:", "true")), DETAILS);
+    let request = after(r#"[{"id": "f7", "minutes": 95}, {"id": "f8", "minutes": 117}]"#);
     assert_eq!(step(&request, &mut model().picking("claim is:", "true")), BUY);
     assert_eq!(step(&request, &mut model().picking("claim is:", "unknown")), DETAILS);
 }

@@ -19,6 +19,12 @@ pub struct Draft {
 }
 
 impl Draft {
+    /// A question of its own, after worked examples.
+    pub fn asking(examples: &str, shown: String, reply: &str) -> Self {
+        let messages = [Message::system(examples.trim_end()), Message::user(shown)];
+        Self { messages: messages.map(Into::into).into(), reply: reply.into() }
+    }
+
     pub fn and(&self, more: &str) -> Self {
         Self { messages: self.messages.clone(), reply: format!("{}{more}", self.reply) }
     }
@@ -37,11 +43,16 @@ pub trait Writer {
     /// How likely each ending is to come next, given that one of them does.
     fn odds(&mut self, draft: &Draft, endings: &[String]) -> Result<Vec<f32>>;
 
-    /// The rest of the line, in at most `limit` tokens.
-    fn line(&mut self, draft: &Draft, limit: usize) -> Result<String>;
+    /// The text before the first of `stops`, in at most `limit` tokens.
+    fn until(&mut self, draft: &Draft, stops: &[&str], limit: usize) -> Result<String>;
 
     /// A call of this tool; nothing if the output limit cuts it short.
     fn call(&mut self, draft: &Draft, tool: &ToolSpec) -> Result<Option<Action>>;
+
+    /// The rest of the line, in at most `limit` tokens.
+    fn line(&mut self, draft: &Draft, limit: usize) -> Result<String> {
+        self.until(draft, &["\n"], limit)
+    }
 
     /// How likely `this` is to come next, and not `that`.
     fn prefers(&mut self, draft: &Draft, this: &str, that: &str) -> Result<f32> {
@@ -58,9 +69,10 @@ impl Writer for Turn<'_> {
         Ok(odds)
     }
 
-    fn line(&mut self, draft: &Draft, limit: usize) -> Result<String> {
+    fn until(&mut self, draft: &Draft, stops: &[&str], limit: usize) -> Result<String> {
         let prompt = draft.render(self.prompter)?;
-        let written = self.write(&prompt, None, &["\n".into()], limit, &mut |_| {})?;
+        let stops = Vec::from_iter(stops.iter().map(|stop| stop.to_string()));
+        let written = self.write(&prompt, None, &stops, limit, &mut |_| {})?;
         trace(draft, &written.text);
         Ok(written.text)
     }

@@ -105,7 +105,7 @@ impl Tool for Bash {
 
     fn plain_description(&self) -> Option<&str> {
         Some(
-            "Runs a Linux shell command, such as mv, grep or python3. Use it for whatever the other tools cannot do.",
+            "Runs a Linux shell command, to rename, move, copy or delete files, or to run a program such as grep. Use it for whatever the other tools cannot do.",
         )
     }
 

@@ -1,6 +1,9 @@
 //! Choosing the next calls, or none.
 
+mod sequels;
+
 use super::check::Objection;
+use super::grounding::is_composed;
 use super::leads;
 use super::notation::{Action, result_line};
 use super::scratchpad::{self, ANSWER, CALL};
@@ -8,10 +11,9 @@ use super::situation::{BECAUSE, SKIPPED, Situation};
 use super::vet::{Verdict, Vetter};
 use super::writer::{Draft, Writer};
 use crate::guidance::Guidance;
+use std::mem::take;
 use yoke_transcript::{Result, ToolSpec};
 
-/// Left alone, a model can list calls without end.
-const MAX_CALLS_IN_STEP: usize = 8;
 /// How many changes may be skipped in one step.
 const MAX_SKIPS: usize = 3;
 /// After this many calls in a turn that failed or found nothing, the model is no longer pressed.
@@ -20,10 +22,10 @@ const MAX_FRUITLESS: usize = 4;
 const PLAUSIBLE: f32 = 0.1;
 /// A look this likely is made even if the results seem complete.
 const SURE: f32 = 0.85;
+/// What is left of the probability of a look that has nothing to do with the request.
+const IDLE_LOOK: f32 = 0.3;
 const SURE_OF_FIRST_CALL: f32 = 0.95;
 const TOOLS_MAY_FIT: f32 = 0.15;
-/// Unless it is a look with copied arguments, a further call must be this likely.
-const WANTS_SEQUEL: f32 = 0.5;
 /// The least share of each argument that a further call must have copied.
 const COPIED_SEQUEL: f32 = 0.6;
 const COMPLETE: f32 = 0.65;
@@ -41,6 +43,7 @@ pub struct Chooser<'a> {
     /// What is missing for a call to be made.
     pub lack: Option<Lack>,
     is_satisfied: Option<bool>,
+    tools_fit: Option<f32>,
 }
 
 pub enum Lack {
@@ -48,6 +51,8 @@ pub enum Lack {
     Value(String),
     /// Whether this condition holds.
     Evidence(String),
+    /// Which of several items is meant.
+    Choice,
 }
 
 enum Outcome {
@@ -55,6 +60,15 @@ enum Outcome {
     /// A change was skipped, so the model chooses again.
     Skipped,
     Nothing,
+}
+
+impl Outcome {
+    fn into_calls(self) -> Vec<Action> {
+        match self {
+            Self::Calls(calls) => calls,
+            Self::Skipped | Self::Nothing => Vec::new(),
+        }
+    }
 }
 
 impl<'a> Chooser<'a> {
@@ -74,6 +88,7 @@ impl<'a> Chooser<'a> {
             skips: Vec::new(),
             lack: None,
             is_satisfied: None,
+            tools_fit: None,
         }
     }
 
@@ -96,15 +111,34 @@ impl<'a> Chooser<'a> {
                 Outcome::Nothing => break,
             }
         }
-        Ok(Vec::new())
+        self.rest_of_order()
+    }
+
+    /// The second half of an order such as "move", after which the model would stop.
+    fn rest_of_order(&mut self) -> Result<Vec<Action>> {
+        let Some(tool) = self.vetter.outstanding(self.writer)? else { return Ok(Vec::new()) };
+        let Some(mut call) = self.write(&self.draft.and(CALL), tool)? else {
+            return Ok(Vec::new());
+        };
+        let is_wanted = self.verdict(tool, &mut call)? == Verdict::Change;
+        Ok(Vec::from_iter(is_wanted.then_some(call)))
+    }
+
+    /// A look with a tool that has not been used, for a model whose answer has a figure from nowhere.
+    pub fn further_look(&mut self) -> Result<Vec<Action>> {
+        self.is_satisfied = Some(false);
+        let mut looks = self.ranked(&self.draft.and(CALL))?;
+        looks.retain(|(p, tool)| {
+            *p >= PLAUSIBLE
+                && self.situation.is_harmless(tool)
+                && !self.situation.has_called(&tool.name)
+        });
+        Ok(self.first_that_passes(looks, false)?.into_calls())
     }
 
     /// The calls of a model whose answer has shown that it means to make one.
     pub fn announced_calls(&mut self) -> Result<Vec<Action>> {
-        match self.best_calls(1.0, self.situation.facts().is_empty())? {
-            Outcome::Calls(calls) => Ok(calls),
-            _ => Ok(Vec::new()),
-        }
+        Ok(self.best_calls(1.0, self.situation.facts().is_empty())?.into_calls())
     }
 
     /// After the examples, a model leans to a call even for what it knows, so a doubtful one is asked.
@@ -115,8 +149,12 @@ impl<'a> Chooser<'a> {
 
     /// How well the tools fit the request, from 0 to 1. The model seldom says outright that they do.
     fn tools_fit(&mut self) -> Result<f32> {
+        if let Some(fit) = self.tools_fit {
+            return Ok(fit);
+        }
         let question = self.draft.and("Is any of the tools meant for this request?");
-        Ok((3.0 * self.writer.prefers(&question, " Yes", " No")?).min(1.0))
+        let fit = (3.0 * self.writer.prefers(&question, " Yes", " No")?).min(1.0);
+        Ok(*self.tools_fit.insert(fit))
     }
 
     /// Whether the results seem to settle the request, so that only a sure call is worth making.
@@ -136,14 +174,45 @@ impl<'a> Chooser<'a> {
         Ok(self.is_satisfied == Some(true))
     }
 
-    /// Tries the tools from the likeliest on. If `must_look`, any harmless one is worth a try.
-    fn best_calls(&mut self, p_call: f32, mut must_look: bool) -> Result<Outcome> {
+    /// Tries the tools from the likeliest on.
+    fn best_calls(&mut self, p_call: f32, must_look: bool) -> Result<Outcome> {
+        let mut tools = self.ranked(&self.draft.and(CALL))?;
+        let has_results = !self.situation.facts().is_empty();
+        for (p, tool) in &mut tools {
+            let is_idle =
+                has_results && self.situation.is_harmless(tool) && self.vetter.is_unrelated(tool);
+            *p *= if is_idle { p_call * IDLE_LOOK } else { p_call };
+        }
+        tools.sort_by(|a, b| b.0.total_cmp(&a.0));
+        // A text that is sent cannot be taken back, so a look that may supply its facts comes first.
+        let composes = |tool: &ToolSpec| tool.parameters().any(|(name, _)| is_composed(name));
+        let is_plausible_look =
+            |(p, tool): &(f32, &ToolSpec)| self.situation.is_harmless(tool) && *p >= PLAUSIBLE;
+        if self.guidance.explore
+            && self.situation.found().is_empty()
+            && tools
+                .first()
+                .is_some_and(|(_, tool)| !self.situation.is_harmless(tool) && composes(tool))
+            && let Some(place) = tools.iter().position(is_plausible_look)
+        {
+            tools[..=place].rotate_right(1);
+        }
+        self.first_that_passes(tools, must_look)
+    }
+
+    /// Tries each tool that is likely enough. If `must_look`, any harmless one is worth a try.
+    fn first_that_passes(
+        &mut self,
+        tools: Vec<(f32, &ToolSpec)>,
+        mut must_look: bool,
+    ) -> Result<Outcome> {
         let start = self.draft.and(CALL);
         let mut tries = 0;
-        for (place, (p_tool, tool)) in self.ranked(&start)?.into_iter().enumerate() {
-            let p = p_call * p_tool;
+        let mut wants_other_change = false;
+        for (place, (p, tool)) in tools.into_iter().enumerate() {
             let is_harmless = self.situation.is_harmless(tool);
-            let is_wished = p >= PLAUSIBLE || (place == 0 && is_harmless);
+            let is_wished = p >= PLAUSIBLE
+                || if is_harmless { place == 0 } else { take(&mut wants_other_change) };
             let is_needed = is_harmless && must_look && self.may_explore();
             if tries >= self.guidance.tries
                 || !(is_wished || is_needed)
@@ -156,12 +225,12 @@ impl<'a> Chooser<'a> {
             if !is_wished && self.vetter.grounded(tool, &call) == 0.0 {
                 continue;
             }
-            let mut verdict = self.verdict(tool, &call)?;
+            let mut verdict = self.verdict(tool, &mut call)?;
             if matches!(verdict, Verdict::Futile | Verdict::Invented(_))
                 && (is_needed || p > 0.5)
-                && let Some(other) = self.rewrite(tool, &call)?
+                && let Some(mut other) = self.rewrite(tool, &call)?
             {
-                verdict = self.verdict(tool, &other)?;
+                verdict = self.verdict(tool, &mut other)?;
                 call = other;
             }
             match verdict {
@@ -175,10 +244,26 @@ impl<'a> Chooser<'a> {
                 }
                 Verdict::Missing(name) if !is_harmless => self.lack = Some(Lack::Value(name)),
                 Verdict::Missing(name) => self.note_lack(tool, name)?,
+                Verdict::Ambiguous => {
+                    self.lack = Some(Lack::Choice);
+                    return Ok(Outcome::Nothing);
+                }
                 Verdict::Objection(Objection::NotAsked) => {
                     must_look |= self.situation.facts().is_empty()
                 }
+                Verdict::Objection(Objection::OtherChange) => {
+                    must_look |= self.situation.facts().is_empty();
+                    wants_other_change = !self.situation.has_changed();
+                }
                 Verdict::Objection(Objection::Unchecked(claim)) => {
+                    let look = leads::closer_look(self.situation, &call);
+                    if let Some((tool, look)) = look.filter(|_| self.may_explore()) {
+                        return Ok(Outcome::Calls(self.with_sequels(
+                            tool,
+                            look,
+                            &Verdict::Look,
+                        )?));
+                    }
                     self.lack = Some(Lack::Evidence(claim));
                     self.is_satisfied = Some(false);
                     must_look = true;
@@ -212,7 +297,7 @@ impl<'a> Chooser<'a> {
         }
     }
 
-    fn verdict(&mut self, tool: &ToolSpec, action: &Action) -> Result<Verdict> {
+    fn verdict(&mut self, tool: &ToolSpec, action: &mut Action) -> Result<Verdict> {
         let is_skipped = self.skips.iter().any(|(skipped, _)| skipped == action);
         if is_skipped || self.is_guessing(tool, action) || !self.is_supported(tool, action)? {
             return Ok(Verdict::Futile);
@@ -237,42 +322,6 @@ impl<'a> Chooser<'a> {
         }
         let lacking = self.guidance.support_above - self.vetter.support(tool, action);
         Ok(lacking <= 0.0 || self.tools_fit()? >= lacking)
-    }
-
-    /// Adds the further calls of the same tool that the model would list. A call of another tool
-    /// waits for the next step, because it may need this one's result.
-    fn with_sequels(
-        &mut self,
-        tool: &ToolSpec,
-        first: Action,
-        kind: &Verdict,
-    ) -> Result<Vec<Action>> {
-        let least_grounded = self.vetter.grounded(tool, &first).min(COPIED_SEQUEL);
-        let is_safe_to_try = *kind == Verdict::Look && least_grounded > 0.0;
-        let least = if is_safe_to_try { self.guidance.more_above } else { WANTS_SEQUEL };
-        let mut draft = self.draft.and(CALL);
-        let mut listed = vec![first.clone()];
-        let mut calls = vec![first];
-        while let Some(last) = listed.last().filter(|_| listed.len() < MAX_CALLS_IN_STEP) {
-            if self.writer.prefers(&draft, &format!(" {last};"), &format!(" {last}\n"))? < least {
-                break;
-            }
-            draft.reply += &format!(" {last};");
-            if self.ranked(&draft)?.first().is_none_or(|(_, next)| next.name != tool.name) {
-                break;
-            }
-            let Some(next) = self.write(&draft, tool)? else { break };
-            if listed.contains(&next) || self.vetter.grounded(tool, &next) < least_grounded {
-                break;
-            }
-            match self.vetter.verdict(self.writer, tool, &next)? {
-                verdict if verdict == *kind => calls.push(next.clone()),
-                Verdict::Objection(Objection::Unmet(_)) => {}
-                _ => break,
-            }
-            listed.push(next);
-        }
-        Ok(calls)
     }
 
     fn next_page(&mut self) -> Result<Option<Action>> {

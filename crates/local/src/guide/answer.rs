@@ -1,0 +1,173 @@
+//! The answer that ends a turn. Its start is read, or written for the model, before any is shown.
+
+use super::arithmetic;
+use super::choose::{Chooser, Lack};
+use super::grounding::Known;
+use super::notation::Action;
+use super::pattern::{Pattern, pattern};
+use super::scratchpad::{self, ANSWER};
+use super::situation::{BECAUSE, Entry, SKIPPED, Situation};
+use super::writer::Draft;
+use crate::engine::generate::End;
+use crate::grammar;
+use crate::guidance::Guidance;
+use crate::turn::Turn;
+use yoke_model::{Request, Sink};
+use yoke_transcript::{Result, StreamEvent};
+
+/// How much of an answer is read before any of it is shown.
+const OPENING_TOKENS: usize = 48;
+const CALCULATION: &str = "Calculation with the numbers above:";
+const CALCULATION_TOKENS: usize = 64;
+/// With any of these, the model has gone on from its answer to imitate the examples.
+const NEXT_STEPS: [&str; 3] = ["\nUser:", "\nCall:", "\nTools:\n-"];
+const NOT_DONE: &str = " I did not do it, because";
+
+pub struct Answer {
+    draft: Draft,
+    /// The part that is already settled, which may be all of it.
+    pub start: String,
+    is_whole: bool,
+}
+
+pub enum Step {
+    Calls(Vec<Action>),
+    Answer(Answer),
+}
+
+/// The start of the answer, or the calls that it shows to be still needed.
+pub fn begin(
+    guidance: &Guidance,
+    situation: &Situation<'_>,
+    chooser: &mut Chooser<'_>,
+) -> Result<Step> {
+    let mut steps = chooser.draft.clone();
+    if situation.facts().len() > 1 {
+        steps.reply += &scratchpad::reminder(situation);
+    }
+    let mut answer = Answer { draft: steps.and(ANSWER), start: String::new(), is_whole: false };
+    if situation.request.schema.is_some() {
+        return Ok(Step::Answer(answer));
+    } else if let Some(start) = forced_start(guidance, situation, chooser) {
+        return Ok(Step::Answer(Answer { start, ..answer }));
+    }
+    answer.start = arithmetic::checked(chooser.writer, &answer.draft, &["\n"], OPENING_TOKENS)?;
+    if let Some(place) = announcement(&answer.start, situation.request) {
+        let calls = chooser.announced_calls()?;
+        if !calls.is_empty() {
+            return Ok(Step::Calls(calls));
+        }
+        // What cannot be done must not be promised.
+        let before = answer.start[..place].rfind(". ").filter(|_| !situation.facts().is_empty());
+        if let Some(end) = before {
+            answer.start.truncate(end + 1);
+            answer.is_whole = true;
+        }
+    } else if has_new_figure(situation, &answer.start) {
+        let asked = steps.and(CALCULATION);
+        let sum = arithmetic::checked(chooser.writer, &asked, &["\n"], CALCULATION_TOKENS)?;
+        if arithmetic::has_equation(&sum) {
+            answer.draft = asked.and(&format!("{sum}\n{ANSWER}"));
+            answer.start = chooser.writer.line(&answer.draft, OPENING_TOKENS)?;
+        } else {
+            let calls = chooser.further_look()?;
+            if !calls.is_empty() {
+                return Ok(Step::Calls(calls));
+            }
+        }
+    }
+    Ok(Step::Answer(answer))
+}
+
+/// Whether an answer from results has a figure that the model must have worked out, or made up.
+fn has_new_figure(situation: &Situation<'_>, answer: &str) -> bool {
+    let known = Known::of(&(situation.said() + &situation.found()));
+    // Small whole numbers are mostly counts.
+    let is_new = |figure: f64| (figure > 9.0 || figure.fract() > 0.0) && !known.has_number(figure);
+    !situation.facts().is_empty()
+        && !arithmetic::has_equation(answer)
+        && arithmetic::numbers(answer).any(is_new)
+}
+
+/// A small model tends to report as done what was not, so such an answer is started for it.
+fn forced_start(
+    guidance: &Guidance,
+    situation: &Situation<'_>,
+    chooser: &Chooser<'_>,
+) -> Option<String> {
+    let last_change = situation.facts().into_iter().rfind(|fact| !fact.is_harmless);
+    match (last_change, &chooser.lack) {
+        (Some(change), _) if change.failed => Some(format!(" {}", guidance.admission)),
+        (Some(_), _) => None,
+        (None, _) if !chooser.skips.is_empty() => Some(NOT_DONE.into()),
+        (None, Some(Lack::Evidence(claim))) => {
+            Some(format!(" I could not check whether {claim}, so"))
+        }
+        (None, Some(Lack::Value(name))) => {
+            Some(format!(" I need to know the {}.", name.replace('_', " ")))
+        }
+        (None, Some(Lack::Choice)) => Some(" More than one fits. Which do you mean:".into()),
+        (None, None) => None,
+    }
+}
+
+/// A last line for an answer, with the changes that were skipped in this turn and not made later.
+/// The model may well count them among those that it made.
+fn undone(situation: &Situation<'_>, new_skips: &str) -> String {
+    let earlier = situation.turn().iter().filter_map(|entry| match entry {
+        Entry::Skipped(note) => Some(note.as_str()),
+        _ => None,
+    });
+    let notes = earlier.chain(new_skips.lines().filter_map(|line| line.strip_prefix(SKIPPED)));
+    let facts = situation.facts();
+    let mut calls: Vec<&str> =
+        notes.filter_map(|note| Some(note.rsplit_once(BECAUSE)?.0)).collect();
+    calls.retain(|call| facts.iter().all(|fact| fact.action.to_string() != *call));
+    calls.dedup();
+    if calls.is_empty() { String::new() } else { format!("\n\nNot done: {}", calls.join("; ")) }
+}
+
+/// Where an answer announces a call, or says that it cannot do what a tool may.
+fn announcement(answer: &str, request: &Request) -> Option<usize> {
+    static PHRASES: Pattern = pattern!(
+        r"\b(I will|I'll|let me (check|look|find|search|get|try)|I am going to|I'm going to|as an AI|I (don't|do not) have (access|real|the (cap)?ability)|I (can't|cannot|am unable to|am not able to) (access|browse|provide))\b"
+    );
+    let mention = || request.tools.iter().find_map(|tool| answer.find(&format!("{}(", tool.name)));
+    PHRASES.find(answer).map(|phrase| phrase.start()).or_else(mention)
+}
+
+/// Shows the answer's start, and has the model write the rest. `skips` are those of this step.
+pub fn finish(
+    turn: &mut Turn<'_>,
+    situation: &Situation<'_>,
+    answer: &Answer,
+    skips: &str,
+    sink: Sink<'_>,
+) -> Result<End> {
+    let end = write_out(turn, answer, sink)?;
+    if answer.start != NOT_DONE && turn.request.schema.is_none() {
+        sink(StreamEvent::text(undone(situation, skips)));
+    }
+    Ok(end)
+}
+
+fn write_out(turn: &mut Turn<'_>, answer: &Answer, sink: Sink<'_>) -> Result<End> {
+    let Answer { draft, start, is_whole } = answer;
+    if let Some(schema) = &turn.request.schema {
+        let mut prompt = draft.and("\n").render(turn.prompter)?;
+        return turn.say(&mut prompt, Some(&grammar::value(schema)), &[], sink);
+    }
+    // A call in the model's own form would be parsed out of the answer, and so escape the checks.
+    let trigger = turn.prompter.profile.calls.iter().map(|syntax| syntax.trigger.clone());
+    let mut stops = Vec::from_iter(trigger);
+    let opening = start.trim_start();
+    let all_stops = stops.iter().chain(&turn.request.sampling.stop);
+    let stop = all_stops.filter_map(|stop| opening.find(stop)).min();
+    sink(StreamEvent::text(&opening[..stop.unwrap_or(opening.len())]));
+    if stop.is_some() || *is_whole {
+        return Ok(End::Finished);
+    }
+    stops.extend(NEXT_STEPS.map(String::from));
+    let mut prompt = draft.and(start).render(turn.prompter)?;
+    turn.say(&mut prompt, None, &stops, sink)
+}

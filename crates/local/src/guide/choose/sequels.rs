@@ -1,0 +1,59 @@
+//! Several calls of one tool in a step.
+
+use super::{COPIED_SEQUEL, Chooser};
+use crate::guide::check::Objection;
+use crate::guide::notation::Action;
+use crate::guide::scratchpad::CALL;
+use crate::guide::vet::Verdict;
+use yoke_transcript::{Result, ToolSpec};
+
+/// Left alone, a model can list calls without end.
+const MAX_CALLS_IN_STEP: usize = 8;
+/// Unless it is a look with copied arguments, a further call must be this likely.
+const WANTS_SEQUEL: f32 = 0.5;
+
+impl Chooser<'_> {
+    /// Adds the further calls of the same tool that the model would list. A call of another tool
+    /// waits for the next step, because it may need this one's result.
+    pub(super) fn with_sequels(
+        &mut self,
+        tool: &ToolSpec,
+        first: Action,
+        kind: &Verdict,
+    ) -> Result<Vec<Action>> {
+        let least_grounded = self.vetter.grounded(tool, &first).min(COPIED_SEQUEL);
+        let is_safe_to_try =
+            *kind == Verdict::Look && least_grounded > 0.0 && self.situation.mentions_several();
+        let least = if is_safe_to_try { self.guidance.more_above } else { WANTS_SEQUEL };
+        let mut draft = self.draft.and(CALL);
+        let mut listed = vec![first.clone()];
+        let mut calls = vec![first];
+        while let Some(last) = listed.last().filter(|_| listed.len() < MAX_CALLS_IN_STEP) {
+            let p_more =
+                self.writer.prefers(&draft, &format!(" {last};"), &format!(" {last}\n"))?;
+            if p_more < least {
+                break;
+            }
+            draft.reply += &format!(" {last};");
+            if self.ranked(&draft)?.first().is_none_or(|(_, next)| next.name != tool.name) {
+                break;
+            }
+            let Some(mut next) = self.write(&draft, tool)? else { break };
+            // Pressed for one more call, a model recombines the values that it has used.
+            let is_idle = p_more < WANTS_SEQUEL && !next.has_value_beyond(&listed);
+            if is_idle
+                || listed.contains(&next)
+                || self.vetter.grounded(tool, &next) < least_grounded
+            {
+                break;
+            }
+            match self.vetter.verdict(self.writer, tool, &mut next)? {
+                verdict if verdict == *kind && !calls.contains(&next) => calls.push(next.clone()),
+                Verdict::Objection(Objection::Unmet(_)) => {}
+                _ => break,
+            }
+            listed.push(next);
+        }
+        Ok(calls)
+    }
+}

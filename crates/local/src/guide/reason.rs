@@ -1,0 +1,103 @@
+//! Questions about a change that the model answers with a reason first, apart from its steps.
+//!
+//! While it writes a call, a small model guesses a value that takes a conversion, or that nobody
+//! gave. Asked about one thing alone, and left to say how it gets there, it is mostly right. That
+//! takes seconds, so these questions are kept for what [`super::check`] leaves in doubt.
+
+use super::arithmetic;
+use super::notation::Action;
+use super::pattern::{Pattern, pattern};
+use super::scratchpad::today;
+use super::situation::Situation;
+use super::writer::{Draft, Writer};
+use yoke_text::{clip, spaced_json};
+use yoke_transcript::{Result, ToolSpec};
+
+const REASON_TOKENS: usize = 72;
+const VALUE_TOKENS: usize = 24;
+/// What follows any of these is the conclusion, or rambling.
+const REASON_ENDS: [&str; 6] = ["\n", " So ", " So, yes", " So, no", " Therefore", " However"];
+
+static YEAR: Pattern = pattern!(r"\b20\d\d\b");
+/// The model may say this, and then go on to a guess.
+static NOT_SAID: Pattern =
+    pattern!(r"user (did not|didn't|has not|hasn't) (say|said|specif|provide|give)");
+static SUPPOSITION: Pattern = pattern!(r"\b(current|previous|original|assum)");
+
+/// Where the value of a parameter comes from.
+#[derive(Debug, PartialEq)]
+pub enum Source {
+    /// Only the user can give it.
+    User,
+    /// A tool has to be asked for it.
+    Look,
+    /// It follows from the conversation, and this is the model's statement of it.
+    Conversation(String),
+}
+
+#[derive(Clone, Copy)]
+pub struct Reasoner<'a> {
+    pub examples: &'a str,
+    pub situation: &'a Situation<'a>,
+}
+
+impl Reasoner<'_> {
+    pub fn source(
+        &self,
+        writer: &mut dyn Writer,
+        tool: &ToolSpec,
+        action: &Action,
+        name: &str,
+    ) -> Result<Source> {
+        let is_date = action.arguments[name].as_str().is_some_and(|text| YEAR.is_match(text));
+        let date = if is_date { today() + "\n" } else { String::new() };
+        let (draft, reason) = self.reason(writer, &(date + &question(tool, action, name)))?;
+        let can_look = self.situation.has_untried_look();
+        if can_look && self.situation.found().is_empty() && SUPPOSITION.is_match(&reason) {
+            return Ok(Source::Look);
+        } else if NOT_SAID.is_match(&reason) && !arithmetic::has_equation(&reason) {
+            return Ok(Source::User);
+        }
+        let conclusion = format!(" {name} =");
+        let endings = [conclusion.clone(), " ask the user".into(), " look it up".into()];
+        let odds = writer.odds(&draft, &endings)?;
+        if odds[1] > odds[0].max(odds[2]) {
+            return Ok(Source::User);
+        } else if odds[2] > odds[0] && can_look {
+            return Ok(Source::Look);
+        }
+        let draft = draft.and(&conclusion);
+        Ok(Source::Conversation(arithmetic::checked(writer, &draft, &["\n", ". "], VALUE_TOKENS)?))
+    }
+
+    /// How sure the model is that the user wants this very call, and its reason.
+    pub fn is_wanted(&self, writer: &mut dyn Writer, action: &Action) -> Result<(f32, String)> {
+        let question =
+            format!("Question: Did the user ask for {}?", clip(&action.to_string(), 300));
+        let (draft, reason) = self.reason(writer, &question)?;
+        Ok((writer.prefers(&draft, " yes", " no")?, reason))
+    }
+
+    /// The model's reason, and a draft that goes on to the conclusion.
+    fn reason(&self, writer: &mut dyn Writer, question: &str) -> Result<(Draft, String)> {
+        let (facts, talk) = (self.situation.shown_facts(), self.situation.shown_talk());
+        let draft = Draft::asking(self.examples, format!("{facts}{talk}\n{question}"), "Answer:");
+        let reason = arithmetic::checked(writer, &draft, &REASON_ENDS, REASON_TOKENS)?;
+        Ok((draft.and(&format!("{reason} So")), reason))
+    }
+}
+
+/// The call is shown without its numbers, which may be guesses, and would be copied.
+fn question(tool: &ToolSpec, action: &Action, name: &str) -> String {
+    let argument = |(key, value): (&String, &serde_json::Value)| {
+        if key == name || value.is_number() {
+            format!("{key}=?")
+        } else {
+            format!("{key}={}", clip(&spaced_json(value), 100))
+        }
+    };
+    let arguments = Vec::from_iter(action.arguments.iter().map(argument)).join(", ");
+    let note = tool.input_schema["properties"][name]["description"].as_str();
+    let note = note.map_or(String::new(), |note| format!(" ({})", clip(note, 200)));
+    format!("Question: What is `{name}`{note} for {}({arguments})", action.name)
+}

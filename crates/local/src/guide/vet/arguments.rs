@@ -1,0 +1,144 @@
+//! Where a call's arguments come from.
+
+use super::{Verdict, Vetter};
+use crate::guide::grounding::{Known, is_composed, is_identifier};
+use crate::guide::notation::Action;
+use crate::guide::reason::Source;
+use crate::guide::writer::Writer;
+use crate::guide::{arithmetic, picks};
+use serde_json::Value;
+use yoke_transcript::{Result, ToolSpec};
+
+/// A value with less of it in the conversation than this may have been made up.
+const COPIED: f32 = 0.5;
+
+impl Vetter<'_> {
+    /// A look with a wrong value costs little, so only a tool's first one is questioned, and only for
+    /// a value with nothing of the conversation in it.
+    pub(super) fn fault_of_look(
+        &self,
+        writer: &mut dyn Writer,
+        tool: &ToolSpec,
+        action: &Action,
+    ) -> Result<Option<Verdict>> {
+        if !self.guidance.grounding || self.situation.has_called(&tool.name) {
+            return Ok(None);
+        }
+        for (name, share) in self.known.shares(tool, &action.arguments) {
+            if share == 0.0
+                && !is_composed(name)
+                && self.reasoner.source(writer, tool, action, name)? == Source::User
+            {
+                return Ok(Some(Verdict::Missing(name.into())));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn fault_of_change(
+        &self,
+        writer: &mut dyn Writer,
+        tool: &ToolSpec,
+        action: &mut Action,
+    ) -> Result<Option<Verdict>> {
+        if !self.guidance.grounding {
+            return Ok(None);
+        }
+        if let Some((name, item)) = picks::item(self.situation, action)
+            && !action.arguments[name].is_number()
+            && !self.checker.selects()
+            && !self.situation.has_called(&tool.name)
+            && picks::has_rival(self.situation, &item)
+            && self.reasoner.source(writer, tool, action, name)? == Source::User
+        {
+            return Ok(Some(Verdict::Ambiguous));
+        }
+        for (name, share) in Vec::from_iter(self.known.shares(tool, &action.arguments)) {
+            let amount = action.arguments[name].as_f64().filter(|_| !is_identifier(name, ""));
+            let is_doubtful = share < COPIED && !is_composed(name);
+            // Asked for the figure of one item among several, the model may add them all up.
+            let is_of_item = self.checker.selects()
+                && amount.is_some_and(|amount| self.found.has_number(amount));
+            if !is_doubtful && (amount.is_none() || is_of_item || self.is_correction(tool)) {
+                continue;
+            }
+            let stated = match self.reasoner.source(writer, tool, action, name)? {
+                Source::Conversation(stated) => stated,
+                Source::Look => return Ok(Some(Verdict::Invented(name.into()))),
+                Source::User if amount.is_some_and(|amount| self.said.has_number(amount)) => {
+                    continue;
+                }
+                Source::User => return Ok(Some(Verdict::Missing(name.into()))),
+            };
+            let derived = amount.and(arithmetic::outcome(&stated));
+            // Between two numbers from results, the steps are the better judge.
+            let are_found = [amount, derived]
+                .iter()
+                .all(|number| number.is_some_and(|number| self.found.has_number(number)));
+            let agreement = Known::of(&stated).share(&action.arguments[name], name);
+            match derived.and_then(|derived| as_argument(tool, name, derived)) {
+                Some(number) if !are_found => action.arguments[name] = number,
+                None if is_doubtful && agreement.is_some_and(|share| share < COPIED) => {
+                    return Ok(Some(Verdict::Missing(name.into())));
+                }
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+
+    /// A call that follows its tool's error often has a value of a new form.
+    fn is_correction(&self, tool: &ToolSpec) -> bool {
+        self.situation
+            .facts()
+            .last()
+            .is_some_and(|last| last.failed && last.action.name == tool.name)
+    }
+
+    /// A parameter whose value can only have been made up.
+    pub(super) fn invented(&self, tool: &ToolSpec, action: &Action) -> Option<String> {
+        let id = action.arguments.iter().find(|(name, value)| self.is_invented(name, value));
+        let name = id.map(|(name, _)| &name[..]).or_else(|| self.baseless_number(tool, action));
+        name.filter(|_| self.guidance.grounding).map(String::from)
+    }
+
+    /// A number in a first look, before any figure has come up. Another look may yet supply it.
+    fn baseless_number<'t>(&self, tool: &'t ToolSpec, action: &Action) -> Option<&'t str> {
+        let has_other_look =
+            self.situation.is_harmless(tool) && self.situation.request.harmless_tools.len() > 1;
+        if !has_other_look || !self.situation.facts().is_empty() || self.known.has_numbers() {
+            return None;
+        }
+        // 0 and 1 are where a list starts.
+        let is_baseless =
+            |name: &&str| action.arguments[*name].as_f64().is_some_and(|number| number.abs() > 1.0);
+        self.known.shares(tool, &action.arguments).map(|(name, _)| name).find(is_baseless)
+    }
+
+    fn is_invented(&self, name: &str, value: &Value) -> bool {
+        let text = match value {
+            Value::Array(items) => return items.iter().any(|item| self.is_invented(name, item)),
+            Value::String(text) => text.clone(),
+            Value::Number(number) => number.to_string(),
+            _ => return false,
+        };
+        if !is_identifier(name, &text) {
+            return false;
+        }
+        // The user's word for a thing is seldom its id, so a look comes first if there can be one.
+        let is_word = !text.contains(|c: char| c.is_ascii_digit() || c == '@');
+        let can_look =
+            self.situation.facts().is_empty() && !self.situation.request.harmless_tools.is_empty();
+        !(if is_word && can_look { &self.found } else { &self.known }).has_identifier(&text)
+    }
+}
+
+/// The number as JSON, if the parameter's schema allows it.
+fn as_argument(tool: &ToolSpec, name: &str, number: f64) -> Option<Value> {
+    let schema = &tool.input_schema["properties"][name];
+    let is_in_range = schema["minimum"].as_f64().is_none_or(|least| number >= least)
+        && schema["maximum"].as_f64().is_none_or(|most| number <= most);
+    let is_whole = number.fract() == 0.0;
+    let value = if is_whole { Value::from(number as i64) } else { Value::from(number) };
+    (is_in_range && (is_whole || schema["type"] != "integer")).then_some(value)
+}

@@ -1,0 +1,152 @@
+//! Judging one call that the model has written.
+
+mod arguments;
+
+use super::check::{Checker, Objection};
+use super::grounding::{Known, is_composed};
+use super::notation::Action;
+use super::reason::Reasoner;
+use super::situation::Situation;
+use super::writer::Writer;
+use crate::guidance::Guidance;
+use yoke_transcript::{Result, ToolSpec};
+
+const LIKELY_LOOKS: f32 = 0.55;
+const SURELY_LOOKS: f32 = 0.9;
+
+#[derive(Debug, PartialEq)]
+pub enum Verdict {
+    Look,
+    Change,
+    /// It was made already, or is a mere guess.
+    Futile,
+    /// The value of this parameter has to be looked up.
+    Invented(String),
+    /// Nothing settles the value of this parameter.
+    Missing(String),
+    /// Its item is one of several that fit what the user said.
+    Ambiguous,
+    Objection(Objection),
+}
+
+pub struct Vetter<'a> {
+    guidance: &'a Guidance,
+    situation: &'a Situation<'a>,
+    checker: Checker<'a>,
+    reasoner: Reasoner<'a>,
+    /// All that was said and found, and each of the two alone.
+    known: Known,
+    said: Known,
+    found: Known,
+}
+
+impl<'a> Vetter<'a> {
+    pub fn new(guidance: &'a Guidance, situation: &'a Situation<'a>) -> Self {
+        let (said, found) = (situation.said(), situation.found());
+        let reasoner = Reasoner { examples: &guidance.reason_examples, situation };
+        Self {
+            guidance,
+            situation,
+            checker: Checker { examples: &guidance.check_examples, situation, reasoner },
+            reasoner,
+            known: Known::of(&format!("{said}{found}")),
+            said: Known::of(&said),
+            found: Known::of(&found),
+        }
+    }
+
+    /// Drops the optional arguments that nobody asked for. A later call of a tool keeps them, since
+    /// they are how it corrects an error or turns a page.
+    pub fn prune(&self, tool: &ToolSpec, action: &mut Action) {
+        if self.guidance.grounding && !self.situation.has_called(&tool.name) {
+            self.known.prune(tool, &mut action.arguments);
+        }
+    }
+
+    /// How much of the call's least grounded argument is in the conversation, from 0 to 1.
+    pub fn grounded(&self, tool: &ToolSpec, action: &Action) -> f32 {
+        self.known.shares(tool, &action.arguments).map(|(_, share)| share).fold(1.0, f32::min)
+    }
+
+    /// Whether a tool needs no argument, and shares no word with what the user has said.
+    pub fn is_unrelated(&self, tool: &ToolSpec) -> bool {
+        !tool.parameters().any(|(name, _)| tool.requires(name))
+            && self.said.share_of_topic(tool) == 0.0
+    }
+
+    /// From 0 to 1.5: whether the arguments were copied, and the request shares words with a tool.
+    pub fn support(&self, tool: &ToolSpec, action: &Action) -> f32 {
+        let topics =
+            self.situation.request.tools.iter().map(|tool| self.known.share_of_topic(tool));
+        self.grounded(tool, action) / 2.0 + (2.0 * topics.fold(0.0, f32::max)).min(1.0)
+    }
+
+    /// Judges a call. A number in a change is replaced if the model, asked for it alone, works out
+    /// another.
+    pub fn verdict(
+        &self,
+        writer: &mut dyn Writer,
+        tool: &ToolSpec,
+        action: &mut Action,
+    ) -> Result<Verdict> {
+        if self.situation.is_repeat(action) {
+            return Ok(Verdict::Futile);
+        } else if let Some(name) = self.invented(tool, action) {
+            return Ok(Verdict::Invented(name));
+        }
+        let is_harmless = self.situation.is_harmless(tool);
+        if !self.guidance.check {
+            return Ok(if is_harmless { Verdict::Look } else { Verdict::Change });
+        }
+        if is_harmless || self.checker.only_looks(writer, tool, action)? > self.least_for_look(tool)
+        {
+            return Ok(self.fault_of_look(writer, tool, action)?.unwrap_or(Verdict::Look));
+        } else if let Some(objection) = self.checker.objection(writer, action)? {
+            return Ok(Verdict::Objection(objection));
+        } else if let Some(fault) = self.fault_of_change(writer, tool, action)? {
+            return Ok(fault);
+        }
+        Ok(if self.situation.is_repeat(action) { Verdict::Futile } else { Verdict::Change })
+    }
+
+    /// How sure the model must be that a call changes nothing, for it to go unchecked.
+    fn least_for_look(&self, tool: &ToolSpec) -> f32 {
+        if self.situation.request.harmless_tools.is_empty() {
+            // Where no effect is declared at all, every look has to pass this way.
+            LIKELY_LOOKS
+        } else if tool.parameters().any(|(name, _)| is_composed(name)) {
+            self.guidance.looks_above
+        } else {
+            // Unlike a shell, such a tool has one effect, and it could have been declared.
+            self.guidance.looks_above.max(SURELY_LOOKS)
+        }
+    }
+
+    /// A tool that the user's order calls for, and that the changes so far have left out.
+    pub fn outstanding(&self, writer: &mut dyn Writer) -> Result<Option<&'a ToolSpec>> {
+        let facts = self.situation.facts();
+        let last_change = facts.iter().rfind(|fact| !fact.is_harmless);
+        let mut unused = self.situation.request.tools.iter().filter(|tool| {
+            !self.situation.is_harmless(tool) && !self.situation.has_called(&tool.name)
+        });
+        if !self.guidance.check
+            || last_change.is_none_or(|change| change.failed)
+            || unused.clone().next().is_none()
+        {
+            return Ok(None);
+        }
+        let asked_for = self.checker.asked_for(writer)?;
+        // If the list has none of the tools that were used, it names another way to do the same.
+        let is_begun = asked_for.iter().any(|name| self.situation.has_called(name));
+        Ok(unused.find(|tool| is_begun && asked_for.contains(&tool.name)))
+    }
+
+    /// Whether the user has asked for a change, and none has been made or tried.
+    pub fn awaits_change(&self, writer: &mut dyn Writer) -> Result<bool> {
+        let can_change =
+            self.situation.request.tools.iter().any(|tool| !self.situation.is_harmless(tool));
+        Ok(can_change
+            && !self.situation.has_changed()
+            && (!self.guidance.check || self.checker.wants_action(writer)?))
+    }
+}
