@@ -13,17 +13,18 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/interop"))
 
 from harness import QUESTION, ROOT, WEATHER, Yoke, parts_of, read_records, scratch
-from llama_cpp import Llama
+from llama_cpp import Llama, llama_model_get_vocab, llama_vocab_is_eog
 
 # A list that a greedy model goes on with, so that it does not stop early.
 PROMPT = "".join(f"{n} times two is {2 * n}.\n" for n in range(1, 17))
 WRITTEN = 24
+LONGEST_CALL = 200
 CALL_QUESTIONS = [
     "Convert 71.5 degrees fahrenheit to celsius.",
     "Search the web for the opening hours of the Museum of Modern Art in Ljubljana.",
@@ -63,28 +64,46 @@ def raw_speed(yoke: Yoke, peer: Llama, flags: list[str], repeats: int) -> tuple[
     return reading, writing
 
 
-def call_speed(yoke: Yoke, peer: Llama, flags: list[str]) -> Pairs:
-    """The time from the end of the prompt to a whole call. Tokens that yoke writes and throws away
-    cost it time, and are not counted."""
-    asking = ["--agent", "--config", WEATHER, *flags]
-    pairs = []
-    for question in CALL_QUESTIONS:
-        events = yoke("llm", *asking, "--output-format", "typed", question)
-        records = read_records(yoke.file("turn.jsonl", yoke("codec", "fold", stdin=events)))
-        calls = [
-            {"name": call["name"], "arguments": json.loads(call["argumentsJson"])}
-            for call in parts_of(records, "functionCall")
-        ]
-        if not calls:
-            sys.exit(f"the model made no call for {question!r}")
-        # SmolLM2's form. Other families' differ by a token or two.
-        text = f"<tool_call>{json.dumps(calls)}</tool_call>"
-        count = len(json.loads(yoke("tokens", "--json", *flags, text))["tokens"])
-        meta = records[-1]["meta"]
-        pieces = json.loads(yoke("template", "--json", *asking, question))["tokens"]
-        written = peer_seconds(peer, [piece["id"] for piece in pieces], count)[1]
-        pairs.append((1000 * count / (meta["latency_ms"] - meta["read_ms"]), count / written))
-    return pairs
+def peer_call(peer: Llama, prompt: Sequence[int]) -> tuple[float, str]:
+    """The time from the end of the prompt to the end of the reply, and the reply."""
+    tokens = peer.generate(prompt, temp=0.0, repeat_penalty=1.0)
+    written = [next(tokens)]
+    start = time.perf_counter()
+    vocab = llama_model_get_vocab(peer.model)
+    ongoing = takewhile(lambda token: not llama_vocab_is_eog(vocab, token), tokens)
+    written += islice(ongoing, LONGEST_CALL)
+    return time.perf_counter() - start, peer.detokenize(written, special=True).decode()
+
+
+def own_call(yoke: Yoke, flags: list[str], question: str) -> float:
+    """The time from the end of the prompt to a whole call, with any checks of it."""
+    events = yoke("llm", *flags, "--output-format", "typed", question)
+    records = read_records(yoke.file("turn.jsonl", yoke("codec", "fold", stdin=events)))
+    if len(parts_of(records, "functionCall")) != 1:
+        sys.exit(f"yoke did not make one call for {question!r}")
+    meta = records[-1]["meta"]
+    return float(meta["latency_ms"] - meta["read_ms"]) / 1000
+
+
+def call_speed(yoke: Yoke, peer: Llama, flags: list[str], repeats: int) -> tuple[Pairs, Pairs]:
+    """Calls a minute, with guidance and without. Nobody thinks first, and the peer gets the
+    prompt of the model's own template."""
+    guided = ["--agent", "--config", str(WEATHER), "-c", "sampling.reasoning_effort=none", *flags]
+    unguided = [*guided, "-c", "local.guidance=false"]
+    with_guidance, without = [], []
+    for _ in range(repeats):
+        seconds = []
+        for question in CALL_QUESTIONS:
+            pieces = json.loads(yoke("template", "--json", *unguided, question))["tokens"]
+            taken, reply = peer_call(peer, [piece["id"] for piece in pieces])
+            if '"arguments"' not in reply:
+                sys.exit(f"the peer made no call in JSON for {question!r}: {reply}")
+            own = (own_call(yoke, variant, question) for variant in (guided, unguided))
+            seconds.append((*own, taken))
+        rates = [60 / statistics.mean(column) for column in zip(*seconds, strict=True)]
+        with_guidance.append((rates[0], rates[2]))
+        without.append((rates[1], rates[2]))
+    return with_guidance, without
 
 
 def loop_seconds(yoke: Yoke, device: str, threads: int, repeats: int) -> Pairs:
@@ -127,8 +146,11 @@ def loop_seconds(yoke: Yoke, device: str, threads: int, repeats: int) -> Pairs:
 
 
 def report(name: str, pairs: Pairs) -> None:
+    """The medians of both sides, and the median and the range of the pairs' ratios."""
     first, second = (statistics.median(column) for column in zip(*pairs, strict=True))
-    print(f"{name:26}{first:12.1f}{second:18.1f}{first / second:8.2f}", flush=True)
+    ratios = [ours / theirs for ours, theirs in pairs]
+    spread = f"{statistics.median(ratios):8.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+    print(f"{name:26}{first:12.1f}{second:18.1f}{spread}", flush=True)
 
 
 def main() -> None:
@@ -136,7 +158,7 @@ def main() -> None:
     parser.add_argument("binary", type=Path)
     parser.add_argument("model", type=Path, help="a GGUF file")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--loop-repeats", type=int, default=1)
     args = parser.parse_args()
     device = f"local/{args.model.resolve(strict=True)}"
@@ -148,7 +170,9 @@ def main() -> None:
         reading, writing = raw_speed(yoke, peer, flags, args.repeats)
         report("reading, tokens/s", reading)
         report("writing, tokens/s", writing)
-        report("writing calls, tokens/s", call_speed(yoke, peer, flags))
+        guided, unguided = call_speed(yoke, peer, flags, args.repeats)
+        report("guided calls a minute", guided)
+        report("unguided calls a minute", unguided)
         peer.close()
         print(f"\n{'':26}{'shell loop':>12}{'yoke run':>18}{'ratio':>8}")
         if pairs := loop_seconds(yoke, device, args.threads, args.loop_repeats):

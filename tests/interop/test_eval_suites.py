@@ -240,7 +240,7 @@ def test_the_example_suite_passes(yoke):
     assert len(rows(yoke.work / "out")) == 3
 
 
-@pytest.mark.parametrize(("half", "tasks"), [("tune", 38), ("held-out", 36)])
+@pytest.mark.parametrize(("half", "tasks"), [("tune", 74), ("held-out", 24)])
 def test_no_benchmark_task_is_passed_by_doing_nothing(yoke, half, tasks):
     flags = ["--variant", "guided", "-d", device(yoke, "No idea.", "No idea.")]
     yoke("eval", ROOT / "bench/tasks" / half, "-o", "out", *flags)
