@@ -21,6 +21,10 @@ def test_the_command_reference_is_current(yoke):
     assert (ROOT / "docs/commands.md").read_text() == yoke("reference"), "run `make docs`"
 
 
+def test_the_published_protocol_is_current(yoke):
+    assert (ROOT / "sdk/protocol.json").read_text() == yoke("serve", "--schema"), "run `make docs`"
+
+
 def test_every_key_of_the_settings_is_in_the_manual(yoke):
     hint = yoke.attempt("run", "-c", "qqqqqq=1", "Go.").stderr.split("use one of: ")[1]
     keys = hint.strip().split(", ")

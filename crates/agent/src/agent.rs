@@ -138,6 +138,16 @@ impl Agent {
         self.0.set_autonomy(autonomy);
     }
 
+    /// Sets values that tools and rules can read in this conversation, over the settings' `vars`.
+    pub fn set_vars(&mut self, vars: impl IntoIterator<Item = (String, String)>) -> Result<()> {
+        self.0.set_vars(vars)
+    }
+
+    /// Attaches a value that tools and hooks find as [`Workspace::tag`]. It is not recorded.
+    pub fn set_tag(&mut self, tag: Value) {
+        self.0.workspace.tag = tag;
+    }
+
     /// Watches another flag from now on.
     pub fn set_interrupt(&mut self, interrupt: Interrupt) {
         self.0.interrupt = interrupt;

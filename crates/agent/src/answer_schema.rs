@@ -16,14 +16,16 @@ pub struct AnswerSchema {
 }
 
 impl AnswerSchema {
+    /// Compiles a schema.
+    pub fn new(schema: Value) -> Result<Self> {
+        Ok(Self { check: Box::new(Toolbox::schema_check(&schema)?), schema })
+    }
+
     /// Reads the schema from a file.
     pub fn read(path: &Path) -> Result<Self> {
         let schema = serde_json::from_str(&read_user_file(path)?)
             .map_err(|cause| Error::usage(cause).hint("write a JSON Schema"));
-        let compiled = schema.and_then(|schema| {
-            Ok(Self { check: Box::new(Toolbox::schema_check(&schema)?), schema })
-        });
-        compiled.map_err(|error| error.about(path.display()))
+        schema.and_then(Self::new).map_err(|error| error.about(path.display()))
     }
 
     /// The value in an answer, which may be fenced or follow a sentence; else what is wrong, in

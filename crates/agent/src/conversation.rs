@@ -14,6 +14,7 @@ use crate::reviewer::Reviewer;
 use crate::runtime::{Parts, Runtime};
 use crate::script::rebuilds::Rebuilds;
 use crate::script::replay::Variables;
+use crate::settings::file::check_variable_name;
 use crate::settings::remembered;
 use crate::settings::tables::{Autonomy, Budget};
 use crate::settings::{ContextChange, Settings};
@@ -267,6 +268,17 @@ impl Conversation {
         if let Some(run) = &mut settings.origin.remembered {
             run.keys.insert("autonomy".into(), word(&autonomy).into());
         }
+    }
+
+    pub fn set_vars(&mut self, vars: impl IntoIterator<Item = (String, String)>) -> Result<()> {
+        let mut all = self.settings.vars.clone();
+        all.extend(vars);
+        if all != self.settings.vars {
+            all.keys().try_for_each(|name| check_variable_name(name))?;
+            Arc::make_mut(&mut self.settings).vars = all;
+            self.context_change = ContextChange::Now;
+        }
+        Ok(())
     }
 
     /// Whether the host program is running this call now.

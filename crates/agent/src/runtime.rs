@@ -87,6 +87,13 @@ impl Runtime {
         self
     }
 
+    /// Holds final answers to this schema, in place of the one that the settings name.
+    #[must_use]
+    pub fn with_answer_schema(mut self, schema: AnswerSchema) -> Self {
+        Arc::make_mut(&mut self.0).schema = Some(Arc::new(schema));
+        self
+    }
+
     /// Says how to open the device `PREFIX/NAME`, given `NAME`. It takes the place of a built-in
     /// driver or a preset with that prefix.
     #[must_use]

@@ -26,11 +26,15 @@ fn create_private_folder(folder: &Path) -> Result<()> {
     })
 }
 
+/// Where the transcripts go that nobody has named.
+pub fn transcripts_folder() -> Result<PathBuf> {
+    let folder = Folder::State.path().join("transcripts");
+    create_private_folder(&folder).map(|()| folder)
+}
+
 /// A name for a new transcript in the state folder.
 pub fn new_path() -> Result<PathBuf> {
-    let folder = Folder::State.path().join("transcripts");
-    create_private_folder(&folder)
-        .map(|()| folder.join(format!("{}-{}.jsonl", now_ms(), std::process::id())))
+    Ok(transcripts_folder()?.join(format!("{}-{}.jsonl", now_ms(), std::process::id())))
 }
 
 /// Adds `transcript` to the index of `workspace`. Errors are ignored, because later commands can

@@ -11,6 +11,7 @@ mod input;
 mod logging;
 mod options;
 mod progress;
+mod serve;
 mod signals;
 mod terminal;
 mod transcript_args;

@@ -4,8 +4,9 @@
 use crate::asking::{Prompter, Terminal, Unattended};
 use crate::{progress, signals, terminal};
 use std::sync::Arc;
-use yoke_agent::transcript::Result;
-use yoke_agent::{Agent, Settings, State};
+use yoke_agent::tools::BUILTIN_TOOLS;
+use yoke_agent::transcript::{Result, Ruling};
+use yoke_agent::{Agent, OWN_TOOLS, Settings, State};
 
 /// An agent that never uses the terminal.
 pub fn unattended_agent(settings: Settings) -> Result<Agent> {
@@ -38,6 +39,24 @@ pub fn open_local(name: &str, settings: &Settings) -> Result<yoke_local::Local> 
         }
     }
     Ok(model)
+}
+
+/// A tool that an open call needs, and that only the program which began the conversation has.
+/// Going on without it would turn the call, even an approved one, into an error.
+pub fn tool_of_a_program<'a>(agent: &Agent, state: &'a State) -> Option<&'a str> {
+    // A conversation that a command began remembers how it runs.
+    if state.context()?.run.is_some() {
+        return None;
+    }
+    let open = state.open_step()?.every_call().filter(|(_, call)| call.outcome.is_none());
+    let decisions = open.filter_map(|(_, call)| call.decision.as_deref());
+    let mut tools = decisions
+        .filter(|decision| matches!(decision.decision, Ruling::Allow | Ruling::Ask))
+        .map(|decision| decision.tool.as_str());
+    tools.find(|tool| {
+        let is_loaded_later = tool.starts_with("mcp__") || OWN_TOOLS.contains(tool);
+        !is_loaded_later && !BUILTIN_TOOLS.contains(tool) && agent.tools().get(tool).is_none()
+    })
 }
 
 pub fn warn_of_settings(settings: &Settings) {

@@ -125,6 +125,8 @@ pub struct Assessment {
     pub effect: Effect,
     /// It is reversible only with a checkpoint behind it.
     pub needs_checkpoint: bool,
+    /// Its effect lies outside the workspace, so no checkpoint is taken and undo does not follow it.
+    pub spares_files: bool,
     /// The files that it names, with links resolved.
     pub paths: Vec<PathBuf>,
     /// The file that it replaces.

@@ -33,6 +33,9 @@ pub struct Workspace {
     pub fetch: crate::FetchSettings,
     /// Checkpoints may come from another machine, so none restores a path outside the workspace.
     pub is_remote: bool,
+    /// What the embedding program has attached, so that its tools and hooks can tell conversations
+    /// apart. Subagents have their parent's.
+    pub tag: serde_json::Value,
 }
 
 // A caller may use it inside `catch_unwind`: all that changes in it is behind a lock.
@@ -57,6 +60,7 @@ impl Workspace {
             conversation: String::new(),
             fetch: crate::FetchSettings::default(),
             is_remote: false,
+            tag: serde_json::Value::Null,
             jobs: crate::shell::jobs::Jobs::default(),
         })
     }

@@ -27,11 +27,9 @@ impl Transcript {
     /// Opens or creates a file, as its only writer.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let file = LogFile::open(path).map_err(|cause| {
-            locked_or(cause, |cause| Error::file("open", path, cause).with_kind(ErrorKind::Usage))
-        })?;
+        let file = lock(path)?;
         let reader = file.reader()?;
-        let mut transcript = Self::writing_to(file);
+        let mut transcript = Self::writing_to(file, State::default());
         if let Some(reader) = reader {
             transcript.load(BufReader::new(reader)).map_err(|error| error.about(path.display()))?;
         }
@@ -42,7 +40,7 @@ impl Transcript {
     /// Call [`load`](Self::load) afterwards, so that no other writer gets in between.
     pub fn on_stdout() -> Result<Self> {
         let file = LogFile::on_stdout().map_err(|cause| locked_or(cause, Error::from))?;
-        Ok(Self::writing_to(file))
+        Ok(Self::writing_to(file, State::default()))
     }
 
     /// Goes on from a state that was read elsewhere, such as from the file `path`. New records are
@@ -51,8 +49,12 @@ impl Transcript {
         Self { state, path, ..Self::default() }
     }
 
-    fn writing_to(file: LogFile) -> Self {
-        Self { path: file.path().map(PathBuf::from), file: Some(file), ..Self::default() }
+    pub(crate) fn writing_to(file: LogFile, state: State) -> Self {
+        Self { path: file.path().map(PathBuf::from), file: Some(file), state, ..Self::default() }
+    }
+
+    pub(crate) fn into_state(self) -> State {
+        self.state
     }
 
     /// Takes in records that are already stored.
@@ -114,6 +116,13 @@ impl Transcript {
             None => Ok(()),
         }
     }
+}
+
+/// Opens or creates a file, as its only writer.
+pub(crate) fn lock(path: &Path) -> Result<LogFile> {
+    LogFile::open(path).map_err(|cause| {
+        locked_or(cause, |cause| Error::file("open", path, cause).with_kind(ErrorKind::Usage))
+    })
 }
 
 fn locked_or(cause: io::Error, otherwise: impl FnOnce(io::Error) -> Error) -> Error {

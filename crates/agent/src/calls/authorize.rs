@@ -345,6 +345,9 @@ fn save_for(
 ) -> Result<()> {
     let workspace = &conversation.workspace;
     let assessment = &call.assessment;
+    if assessment.spares_files {
+        return Ok(());
+    }
     let is_subagent = conversation.parent.is_some();
     let overwritten = assessment.overwrites.iter().chain(&assessment.also_overwrites);
     let files: Vec<&Path> =

@@ -237,6 +237,7 @@ fn new_subagent(
     subagent.listener = parent.listener.for_notices_only();
     subagent.interrupt = parent.interrupt.clone();
     subagent.workspace.recorder = parent.workspace.recorder.clone();
+    subagent.workspace.tag = parent.workspace.tag.clone();
     subagent.workspace.protect_like(&parent.workspace);
     Ok(subagent)
 }

@@ -197,13 +197,8 @@ pub fn check(settings: &Settings) -> Result<(), (String, Error)> {
     if let Some((key, _)) = counts.into_iter().find(|(_, count)| *count == Some(0)) {
         return Err((key.into(), Error::usage(format!("`{key}` must be at least 1"))));
     }
-    if let Some(name) = settings.vars.keys().find(|name| {
-        name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-    }) {
-        return Err((
-            name.clone(),
-            Error::usage(format!("the variable `{name}` needs a name of letters, digits and _")),
-        ));
+    for name in settings.vars.keys() {
+        check_variable_name(name).map_err(|error| (name.clone(), error))?;
     }
     settings.sandbox.check().map_err(|error| ("ports".to_string(), error))?;
     let mut toolbox = yoke_tools::Toolbox::default();
@@ -233,6 +228,14 @@ pub fn check(settings: &Settings) -> Result<(), (String, Error)> {
     }
     for hook in &settings.hooks {
         hook.check().map_err(|error| (hook.command.clone(), error))?;
+    }
+    Ok(())
+}
+
+pub fn check_variable_name(name: &str) -> Result<()> {
+    if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        let message = format!("the variable `{name}` needs a name of letters, digits and _");
+        return Err(Error::usage(message));
     }
     Ok(())
 }

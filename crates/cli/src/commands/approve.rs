@@ -113,6 +113,10 @@ fn run(args: &Args, answer: &Answer) -> Result<u8> {
             progress::call_line(call)
         ));
     }
+    if let Some(tool) = wiring::tool_of_a_program(&agent, transcript.state()) {
+        say(format_args!("to go on: run the conversation in the program that has `{tool}`"));
+        return Ok(0);
+    }
     let step = transcript.state().open_step();
     let is_direct = step
         .is_some_and(|step| step.message.calls().all(|call| call.id == yoke_agent::DIRECT_CALL_ID));

@@ -29,7 +29,7 @@ mod run;
 mod score;
 mod show;
 pub mod stage;
-mod status;
+pub mod status;
 mod tools;
 mod trust;
 pub mod undo;
@@ -101,6 +101,8 @@ pub enum Command {
     Mcp(mcp::Command),
     /// Let an editor drive the agent, by the Agent Client Protocol on stdin and stdout
     Acp(Options),
+    /// Let a program drive the agent, by JSON-RPC on stdin and stdout; the SDKs start this
+    Serve(crate::serve::Args),
     /// Run each task of a suite several times, and score the trials
     Eval(eval::Args),
     /// Work out pass^k, pass@k and costs from results
@@ -139,6 +141,7 @@ impl Command {
             Self::Exec(args) => tools::exec(&args),
             Self::Mcp(command) => command.run(),
             Self::Acp(options) => crate::acp::server::run(&options),
+            Self::Serve(args) => crate::serve::run(&args),
             Self::Eval(args) => eval::run(&args),
             Self::Score(args) => score::run(&args),
             Self::Plan(args) => plan::run(&args),

@@ -59,6 +59,14 @@ pub fn run(args: &Args) -> Result<u8> {
         agent = agent.with_listener(progress::live_reply(true));
     }
     let prompt = task.map(|task| task.into_message(can_open_files(&agent, context))).transpose()?;
+    if let (None, Some(transcript)) = (&prompt, &existing)
+        && let Some(tool) = wiring::tool_of_a_program(&agent, transcript.state())
+    {
+        return Err(Error::usage(format!(
+            "a call of `{tool}` is open, and there is no such tool here"
+        ))
+        .hint("go on in the program that has it, or send a new message to drop the call"));
+    }
     // The model is opened first, so that a wrong device name fails before a transcript is created.
     if prompt.is_some()
         || existing.as_ref().is_some_and(|transcript| transcript.state().answer().is_none())

@@ -1,0 +1,69 @@
+//! From the host's description of an agent to the runtime that its conversations share.
+
+use super::callbacks::{HostHook, HostTool};
+use super::host::Host;
+use super::protocol::{Initialize, Turn};
+use crate::asking::Unattended;
+use crate::wiring;
+use serde_json::json;
+use std::collections::BTreeMap;
+use yoke_agent::model::Fixture;
+use yoke_agent::transcript::{Call, Part, Role};
+use yoke_agent::{Agent, AnswerSchema, Error, Message, Result, Runtime, Settings};
+
+#[derive(Clone)]
+pub struct Setup {
+    pub host: Host,
+    pub runtime: Runtime,
+    pub has_approver: bool,
+}
+
+impl Setup {
+    pub fn new(host: &Host, mut agent: Initialize) -> Result<Self> {
+        agent.settings.entry("builtin_tools").or_insert(json!([]));
+        let mut settings = Settings::from_json(&agent.settings.into())?;
+        wiring::warn_of_settings(&settings);
+        if let Some(folder) = &agent.workspace {
+            settings.workspace = folder.clone();
+        }
+        let mut runtime = Runtime::new(settings)?.with_mcp_host(Unattended);
+        for tool in agent.tools {
+            runtime = runtime.with_tool(HostTool::new(host, tool, agent.workspace.is_some())?)?;
+        }
+        for (place, hook) in agent.hooks.into_iter().enumerate() {
+            runtime = runtime.with_hook(hook.on, HostHook::new(host, place, hook)?);
+        }
+        if let Some(schema) = agent.answer_schema {
+            runtime = runtime.with_answer_schema(AnswerSchema::new(schema)?);
+        }
+        runtime = with_scripts(runtime, agent.scripts);
+        #[cfg(feature = "local")]
+        let runtime = super::local::with_shared_models(runtime);
+        // A workspace that cannot be used is better reported now than at the first prompt.
+        Agent::from_runtime(runtime.clone())?;
+        Ok(Self { host: host.clone(), runtime, has_approver: agent.approver })
+    }
+}
+
+fn with_scripts(runtime: Runtime, scripts: BTreeMap<String, Vec<Turn>>) -> Runtime {
+    let mut fixtures = BTreeMap::new();
+    for (name, turns) in scripts {
+        fixtures.insert(name, Fixture::new(turns.into_iter().enumerate().map(message_of)));
+    }
+    runtime.with_driver("scripted", move |name, _| match fixtures.get(name) {
+        Some(fixture) => Ok(Box::new(fixture.clone())),
+        None => Err(Error::usage(format!("there is no script `{name}`"))),
+    })
+}
+
+fn message_of((place, turn): (usize, Turn)) -> Message {
+    let mut parts = Vec::new();
+    if !turn.text.is_empty() {
+        parts.push(Part::text(turn.text));
+    }
+    for (index, call) in turn.calls.into_iter().enumerate() {
+        let id = format!("call_{}_{index}", place + 1);
+        parts.push(Call::new(id, call.tool, json!(call.arguments).to_string()).into());
+    }
+    Message::new(Role::Assistant, parts)
+}
