@@ -9,6 +9,11 @@ TARGET ?= $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
 YOKE = $(TARGET)/release/yoke
 VENV = $(TARGET)/venv
 NODE_MODULES = tests/interop/node_modules
+SDK_MODULES = sdk/typescript/node_modules
+PACKAGING = $(TARGET)/packaging
+# What the packages hold: the build for any CPU, or with FROM=build the quicker one for this machine.
+FROM ?= dist
+PACKAGED = $(if $(filter build,$(FROM)),$(YOKE),$(TARGET)/dist/yoke-*.tar.gz)
 # The commit whose public API must keep working.
 RELEASE = a13aa40
 WEATHER = What is the weather in Banja Luka today? I need the temperature in celsius.
@@ -17,8 +22,8 @@ WEATHER = What is the weather in Banja Luka today? I need the temperature in cel
 unexport TASK
 export YOKE_TASK := $(value TASK)
 
-.PHONY: run build fleet install dist docs models test lint
-.PHONY: test-rust test-interop test-workday test-fleet test-reference test-release
+.PHONY: run build fleet install dist wheel npm docs models test lint
+.PHONY: test-rust test-interop test-sdk test-workday test-fleet test-reference test-release
 .PHONY: test-llama-server test-api test-platforms fuzz
 
 run: build
@@ -45,8 +50,20 @@ dist:
 	@scripts/install-packages.sh build
 	scripts/dist.sh $(TARGET)/dist
 
+wheel: $(FROM) $(PACKAGING)/.ready
+	$(PACKAGING)/bin/python scripts/package.py wheel $(PACKAGED) $(TARGET)/dist
+
+npm: $(FROM) $(SDK_MODULES)/.ready
+	python3 scripts/package.py npm $(PACKAGED) $(TARGET)/dist
+
+$(PACKAGING)/.ready:
+	python3 -m venv $(PACKAGING)
+	$(PACKAGING)/bin/pip install --quiet --disable-pip-version-check 'hatchling>=1.27' wheel
+	touch $@
+
 docs: build
 	$(YOKE) reference > docs/commands.md
+	$(YOKE) serve --schema > sdk/protocol.json
 
 # Refreshes the model catalogue from the latest LiteLLM and genai-prices.
 models:
@@ -57,7 +74,7 @@ models:
 	$(TARGET)/models/bin/python scripts/refresh_models.py $(TARGET)/models/litellm-*.whl > $(TARGET)/models/listed.jsonl
 	mv $(TARGET)/models/listed.jsonl crates/model/src/facts/listed.jsonl
 
-test: lint test-rust test-interop test-workday
+test: lint test-rust test-interop test-sdk test-workday
 
 $(VENV)/.ready: tests/interop/requirements.txt
 	@scripts/install-packages.sh build test
@@ -65,18 +82,20 @@ $(VENV)/.ready: tests/interop/requirements.txt
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	touch $@
 
-$(NODE_MODULES)/.ready: tests/interop/package.json
-	@scripts/install-packages.sh test
-	cd tests/interop && npm install --no-audit --no-fund --no-package-lock --loglevel=error
+%/node_modules/.ready: %/package.json
+	@scripts/install-packages.sh npm
+	cd $* && npm install --no-audit --no-fund --no-package-lock --loglevel=error
 	touch $@
 
-lint: $(VENV)/.ready
+lint: $(VENV)/.ready $(SDK_MODULES)/.ready
 	cargo fmt --all --check
 	git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
 	git ls-files -z '*.cpp' | xargs -0 cppcheck --quiet --error-exitcode=1 --enable=warning,performance,portability
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	scripts/type-check.sh $(VENV)/bin/mypy
+	$(SDK_MODULES)/.bin/biome ci --error-on-warnings
+	$(SDK_MODULES)/.bin/tsc --noEmit -p sdk/typescript
 	cargo clippy --locked --workspace --all-targets --features yoke-fuzz/targets -- -D warnings
 	cargo clippy $(TEST_FLAGS) --all-targets -- -D warnings
 
@@ -86,6 +105,10 @@ test-rust:
 
 test-interop: build $(VENV)/.ready $(NODE_MODULES)/.ready
 	YOKE_BIN=$(YOKE) $(VENV)/bin/pytest -q tests/interop
+
+# The clients, and their packages in fresh projects. The last tests run the default model.
+test-sdk: build $(VENV)/.ready $(PACKAGING)/.ready $(SDK_MODULES)/.ready
+	YOKE_BIN=$(YOKE) PACKAGING_PYTHON=$(PACKAGING)/bin/python $(VENV)/bin/pytest -q tests/sdk
 
 # Everyday commands inside and outside the sandbox, less those that need a registry or a rarer toolchain.
 test-workday: build $(VENV)/.ready

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the system packages that are missing for `build`, `test` or both, and says so.
+# Installs the system packages that are missing for `build`, `test` or `npm`, and says so.
 set -eu
 
 has() { command -v "$1" > /dev/null 2>&1; }
@@ -29,6 +29,9 @@ for purpose in "$@"; do
         has c++ || need g++ gcc-c++ gcc gcc
         has cmake || need cmake cmake cmake cmake
         has_libclang || need libclang-dev clang-devel clang llvm
+        ;;
+    npm)
+        has npm || need npm npm npm node
         ;;
     test)
         for program in cppcheck curl git jq openssl tmux chromium; do

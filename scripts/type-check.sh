@@ -3,6 +3,6 @@
 set -eu
 
 git ls-files '*.py' ':!tests' | sed 's,/[^/]*$,,' | sort -u | while read -r folder; do
-    MYPYPATH=tests/interop:tests/fleet "$1" --strict --ignore-missing-imports \
+    MYPYPATH=tests/interop:tests/fleet:sdk/python/src:bench/overhead "$1" --strict --ignore-missing-imports \
         --follow-imports=silent "$folder"/*.py
 done
