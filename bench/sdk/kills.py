@@ -51,12 +51,18 @@ def host(transcript: Path, parent: Connection) -> None:
     parent.recv()
 
 
-def run_until_killed(transcript: Path, victim: str, delay: float) -> bool:
+def run_until_killed(transcript: Path, victim: str, waits_for_payment: bool, delay: float) -> bool:
     """Says whether the kill came before the end of the conversation."""
     ours, theirs = get_context("fork").Pipe()
     process = get_context("fork").Process(target=host, args=(transcript, theirs))
+    ledger = transcript.with_suffix(".ledger")
+    size = ledger.stat().st_size
     process.start()
+    theirs.close()
     binary = ours.recv()
+    # However slow the machine is, half of the kills come once payments are under way.
+    while waits_for_payment and ledger.stat().st_size == size and not ours.poll(0.0005):
+        pass
     if not ours.poll(delay):
         if victim == "host":
             process.kill()
@@ -102,7 +108,8 @@ def main() -> None:
             chat.transcript.with_suffix(".ledger").touch()
             while kills.total() < args.kills:
                 victim = chance.choice(["host", "binary"])
-                if not run_until_killed(chat.transcript, victim, chance.uniform(0, 0.03)):
+                moment = (chance.random() < 0.5, chance.uniform(0, 0.02))
+                if not run_until_killed(chat.transcript, victim, *moment):
                     break
                 kills[victim] += 1
             chat.run()

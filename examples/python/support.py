@@ -14,12 +14,12 @@ import os
 import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import closing
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import yoke
 from fastapi import Body, FastAPI, Request
+from fastapi.encoders import jsonable_encoder
 from fastapi.responses import JSONResponse, StreamingResponse
 from pydantic import Field
 
@@ -74,19 +74,18 @@ async def streamed(conversation: yoke.AsyncConversation, text: str | None) -> St
 
 
 def line_of(event: yoke.Event | yoke.Result) -> str:
-    fields = asdict(event)
-    fields.pop("transcript", None)
-    return f"data: {json.dumps(fields)}\n\n"
+    return f"data: {json.dumps(for_client(event))}\n\n"
+
+
+def for_client(value: object) -> object:
+    """Plain JSON, without the server's folders."""
+    return jsonable_encoder(value, custom_encoder={Path: lambda path: path.name})
 
 
 @app.get("/chats/{number}")
-async def show(number: int) -> dict[str, object]:
-    state = await chat(number).state()
-    return {
-        "status": state.status,
-        "pending": state.pending,
-        "events": await chat(number).history(),
-    }
+async def show(number: int) -> object:
+    conversation = chat(number)
+    return for_client({"state": await conversation.state(), "events": await conversation.history()})
 
 
 @app.post("/chats/{number}/messages")

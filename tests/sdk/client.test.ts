@@ -63,7 +63,7 @@ test("another agent approves, denies and goes on", async () => {
   assert.deepEqual([status, refunds], ["waiting", []]);
   const chat = open();
   await assert.rejects(chat.approve(), /several calls/);
-  await assert.rejects(chat.approve({ all: false } as never), /not waiting/);
+  await assert.rejects(chat.approve(undefined as never), /neither/);
   await chat.deny(pending[0], { reason: "too old" });
   await chat.approve(pending[1]);
   assert.deepEqual([(await chat.run()).answer, refunds.splice(0)], ["Done.", [300]]);
@@ -86,6 +86,8 @@ test("what the model reads of a result or an error", async () => {
     [() => undefined, /^\(no output\)$/, 0],
     [() => ({ a: [1] }), /^{"a":\[1\]}$/, 0],
     [() => "😀".slice(0, 1), /^\ufffd$/, 0],
+    [() => new Map([["a", new Set([1])]]), /^{"a":\[1\]}$/, 0],
+    [() => ({ later: Promise.resolve() }), /^It ran, but/, 1],
     [() => 1n, /^It ran, but/, 1],
     [thrower(new ToolError("No such order.")), /^No such order\.$/, 0],
     [thrower(new RangeError("far")), /^RangeError: far$/, 1],
@@ -165,6 +167,15 @@ test("a wrong binary or setting gives a typed error", async () => {
   await assert.rejects(new Agent({ settings: { limit: {} } }).ready(), UsageError);
   const dated = { name: "t", description: "", input: z.object({ day: z.date() }), run() {} };
   assert.throws(() => new Agent({ tools: [dated] }), /no form in JSON/);
+  for (const habit of [{ needsApproval: true }, { inputSchema: z.object({}) }, { run: null }]) {
+    assert.throws(() => new Agent({ tools: [{ ...refund, ...habit } as never] }), UsageError);
+  }
+});
+
+test("an answer that only a refinement refuses goes back to the model", async () => {
+  const answerType = z.number().refine((count) => count % 2 === 0, "it is odd");
+  const { answer, used } = await new Agent({ device: new Script("3", "4"), answerType }).run("Go.");
+  assert.deepEqual([answer, used.steps], [4, 2]);
 });
 
 test("scripts and subagents call the tools, and files can be undone and forked", async () => {

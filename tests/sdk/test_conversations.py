@@ -8,7 +8,7 @@ from pathlib import Path
 import pydantic
 import pytest
 import yoke
-from harness import read_records
+from harness import jsonl, message, read_records, text
 from shop import PATIENCE, Shop, refund, results
 
 
@@ -55,9 +55,9 @@ def test_the_commands_read_and_answer_the_transcript(shop, command):
 def test_each_of_several_questions_must_be_named(shop):
     chat = shop.agent([refund(200), refund(300, "B2")], "Done.").conversation()
     first, second = chat.run("Go.").pending
-    for call, complaint in [(None, "several calls"), ("9.9", "not waiting")]:
+    for call, complaint in [([], "several calls"), (["9.9"], "not waiting"), ([None], "neither")]:
         with pytest.raises(yoke.UsageError, match=complaint):
-            chat.approve(call)
+            chat.approve(*call)
     chat.deny(first, reason="too old")
     chat.approve(second.id)
     assert (chat.run().status, shop.refunds) == ("done", [("B2", 300)])
@@ -89,13 +89,33 @@ def test_only_true_approves(shop, answer, status, refunds):
     assert (result.status, len(shop.refunds)) == (status, refunds)
 
 
-def test_a_conversation_keeps_its_vars_for_the_rules(shop):
+def test_rules_hooks_and_the_approver_see_the_vars(shop):
+    seen = []
+
+    def note(told):
+        seen.append((told.vars, told.transcript.name))
+
     rule = {"tool": "refund", "when": "args.order != vars.order", "then": "deny"}
-    settings = {"autonomy": "alone", "rules": [rule]}
-    replies = ("Hello.", [refund(1), refund(2, "B2")], "Done.")
-    shop.agent(*replies, settings=settings).conversation("t", vars={"order": "B2"}).run("Hello.")
-    shop.agent(*replies, settings=settings).conversation("t").run("Go.")
-    assert shop.refunds == [("B2", 2)]
+    hooks = [yoke.Hook("UserPromptSubmit", note)]
+    replies = [refund(1), refund(2, "B2")]
+    agent = shop.agent(replies, settings={"rules": [rule]}, hooks=hooks, approver=note)
+    [pending] = agent.conversation("t", vars={"order": "B2"}).run("Go.").pending
+    note(pending)
+    assert pending.arguments["order"] == "B2"
+    assert seen == [({"order": "B2"}, "t")] * 3
+
+
+def test_vars_come_from_the_host_and_an_approval_keeps_to_its_own(shop):
+    agent = shop.agent(refund(250), "Done.")
+    chat = agent.conversation("t", vars={"customer": "1"})
+    chat.run("Go.")
+    chat.approve()
+    for given, complaint in [({}, "not given"), ({"customer": "2"}, "has changed")]:
+        with pytest.raises(yoke.UsageError, match=complaint):
+            agent.conversation("t", vars=given).run()
+    assert (chat.run().status, shop.refunds) == ("done", [("A1", 250)])
+    chat.transcript.unlink()
+    assert agent.conversation("t").run("Go.").pending[0].vars == {}
 
 
 def test_nothing_is_read_or_offered_unasked(shop, work, monkeypatch):
@@ -159,6 +179,18 @@ def test_steering_outlasts_a_wait(shop):
     assert (shop.refunds, chat.history()[-2]) == ([("A1", 250)], yoke.Prompt("Be brief."))
 
 
+def test_unread_steering_goes_before_a_prompt_and_is_not_lost_at_the_close(shop):
+    chat = shop.agent("One.", refund(250)).conversation()
+    chat.steer("Older.")
+    chat.run("Newer.")
+    chat.steer("More.")
+    assert chat.close() == []
+    assert [event.text for event in chat.history()] == ["Older.\nNewer.", "One.", "More."]
+    assert chat.run().status == "waiting"
+    chat.steer("Too late.")
+    assert (chat.close(), chat.state().unread) == (["Too late."], [])
+
+
 def test_a_fork_goes_its_own_way(shop):
     chat = shop.agent("One.", "Two.").conversation()
     chat.run("First.")
@@ -195,7 +227,7 @@ def test_an_answer_that_breaks_its_type_goes_back_to_the_model():
     assert (result.answer, result.used.steps) == (Count(3), 2)
 
 
-def test_an_answer_that_only_a_validator_refuses_is_an_error():
+def test_an_answer_that_only_a_validator_refuses_goes_back_too():
     class Even(pydantic.BaseModel):
         value: int
 
@@ -204,9 +236,14 @@ def test_an_answer_that_only_a_validator_refuses_is_an_error():
             assert self.value % 2 == 0, "it is odd"
             return self
 
-    with pytest.raises(yoke.YokeError, match="it is odd") as raised:
-        yoke.Agent(yoke.Script('{"value": 3}'), answer_type=Even).run("Count.")
-    assert raised.value.code == "answer"
+    result = yoke.Agent(yoke.Script('{"value": 3}', '{"value": 4}'), answer_type=Even).run("Count.")
+    assert (result.answer.value, "it is odd" in result.transcript.read_text()) == (4, True)
+
+
+def test_an_answer_that_was_cut_off_says_so():
+    reply = message("assistant", text("Hel")) | {"meta": {"stop_reason": "length"}}
+    Path("script").write_text(jsonl([reply]))
+    assert yoke.Agent("fixture/script").run("Go.").cut_short
 
 
 def test_hooks_rewrite_redact_and_block_when_they_fail(shop):
@@ -277,6 +314,18 @@ def test_more_conversations_at_once_than_are_kept_idle():
             assert (await chat.history())[2].text == str(n)
 
     asyncio.run(main())
+
+
+def test_leaving_an_async_stream_frees_the_conversation(shop):
+    async def main():
+        chat = shop.agent(yoke.call("stall"), "Done.").async_conversation()
+        async for event in chat.stream("Go."):
+            if event.kind == "call":
+                break
+        assert (await chat.state()).stop.reason == "interrupted"
+
+    asyncio.run(main())
+    shop.released.set()
 
 
 def test_cancelling_a_task_cancels_its_run_and_its_tool():

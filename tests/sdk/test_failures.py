@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -16,7 +17,8 @@ from shop import PATIENCE, Shop, refund, results
 from yoke import _connection
 
 HELLO = """echo '{"id":1,"result":{"protocol":%d,"transcripts":"."}}'"""
-PAYING_HOST = """
+JOB = f"sleep 600.{os.getpid()}"
+PAYING_HOST = f"""
 import os, time, yoke
 
 @yoke.tool
@@ -24,8 +26,8 @@ def pay():
     print(agent._client._connection._process.pid)
     time.sleep(60)
 
-script = yoke.Script(yoke.call("bash", command="sleep 86399", background=True), yoke.call(pay), "Done.")
-agent = yoke.Agent(script, tools=[pay], builtin_tools=["bash"], settings={"autonomy": "alone"})
+script = yoke.Script(yoke.call("bash", command="{JOB}", background=True), yoke.call(pay), "Done.")
+agent = yoke.Agent(script, tools=[pay], builtin_tools=["bash"], settings=dict(autonomy="alone"))
 """
 
 
@@ -39,7 +41,7 @@ def is_running(pid):
 
 
 def has_job():
-    return b"sleep 86399\n" in subprocess.check_output(["ps", "-eo", "args"])
+    return f"{JOB}\n" in subprocess.check_output(["ps", "-eo", "args"], text=True)
 
 
 @pytest.mark.parametrize(
@@ -166,4 +168,4 @@ def test_random_kills_repeat_no_effect():
     command = [sys.executable, ROOT / "bench/sdk/kills.py", "--kills", "30"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.startswith("30 kills")
+    assert re.search(r"^30 kills.*'in doubt': [1-9]", done.stdout)

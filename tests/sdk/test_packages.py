@@ -129,7 +129,7 @@ def test_the_support_agent_waits_for_staff_across_a_restart(python):
     assert [event["kind"] for event in events] == ["prompt", "call", "result", "call", "status"]
     assert (events[-1]["status"], Path("data/refunds.db").exists()) == ("waiting", False)
     with support_service(python) as chat:
-        [pending] = fetch(chat)[0]["pending"]
+        [pending] = fetch(chat)[0]["state"]["pending"]
         decision = (f"{chat}/calls/{pending['id']}", {"approve": True})
         assert fetch(*decision)[-1]["answer"] == "It is refunded."
         with pytest.raises(HTTPError, match="400"):

@@ -1,5 +1,6 @@
 import contextvars
 import enum
+import functools
 import sys
 import threading
 from dataclasses import dataclass
@@ -144,6 +145,15 @@ def test_a_schema_can_take_the_place_of_the_types():
     assert observe(tool, **{"a-b": 1}) == '{"a-b":1}'
 
 
+def test_what_a_partial_has_bound_is_not_the_models_to_change():
+    def query(sql: str, tenant: str, context: yoke.Context | None = None) -> str:
+        return tenant
+
+    tool = yoke.tool(functools.partial(query, tenant="mine"))
+    assert observe(tool, sql="") == "mine"
+    assert observe(tool, sql="", tenant="other").startswith("Invalid arguments for query")
+
+
 class Service:
     @yoke.tool
     def method(self) -> None: ...
@@ -167,8 +177,10 @@ def takes_anything(*values: int) -> None: ...
         ({"tools": [yoke.tool(ship, cost="args.")]}, "args"),
         ({"tools": [yoke.tool(ship, timeout=-1)]}, "not negative"),
         ({"hooks": [yoke.Hook("pre_tool", print)]}, "PreToolUse"),
+        ({"hooks": [yoke.Hook("PreToolUse", print, ["shop"])]}, "`shop`, which is no tool"),
         ({"settings": {"limit": {}}}, "did you mean `limits`"),
         ({"settings": {"window": sys}}, "cannot be sent"),
+        ({"answer_type": threading.Event}, "`answer_type` has no schema"),
         ({"workspace": "nowhere"}, "nowhere"),
     ],
 )

@@ -138,7 +138,7 @@ impl Agent {
         self.0.set_autonomy(autonomy);
     }
 
-    /// Sets values that tools and rules can read in this conversation, over the settings' `vars`.
+    /// Sets the values that tools and rules can read in this conversation: these, over the runtime's.
     pub fn set_vars(&mut self, vars: impl IntoIterator<Item = (String, String)>) -> Result<()> {
         self.0.set_vars(vars)
     }

@@ -271,7 +271,7 @@ impl Conversation {
     }
 
     pub fn set_vars(&mut self, vars: impl IntoIterator<Item = (String, String)>) -> Result<()> {
-        let mut all = self.settings.vars.clone();
+        let mut all = self.runtime.settings().vars.clone();
         all.extend(vars);
         if all != self.settings.vars {
             all.keys().try_for_each(|name| check_variable_name(name))?;

@@ -53,10 +53,13 @@ pub fn tool_of_a_program<'a>(agent: &Agent, state: &'a State) -> Option<&'a str>
     let mut tools = decisions
         .filter(|decision| matches!(decision.decision, Ruling::Allow | Ruling::Ask))
         .map(|decision| decision.tool.as_str());
-    tools.find(|tool| {
-        let is_loaded_later = tool.starts_with("mcp__") || OWN_TOOLS.contains(tool);
-        !is_loaded_later && !BUILTIN_TOOLS.contains(tool) && agent.tools().get(tool).is_none()
-    })
+    tools.find(|tool| !may_have_tool(agent, tool))
+}
+
+/// Whether the name is one of yoke's own, of the agent's, or of an MCP server's. No server starts.
+pub fn may_have_tool(agent: &Agent, tool: &str) -> bool {
+    let is_own = OWN_TOOLS.contains(&tool) || BUILTIN_TOOLS.contains(&tool);
+    is_own || tool.starts_with("mcp__") || agent.tools().get(tool).is_some()
 }
 
 pub fn warn_of_settings(settings: &Settings) {

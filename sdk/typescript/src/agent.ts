@@ -3,7 +3,9 @@ import { fileURLToPath } from "node:url";
 import type { Logger } from "./callbacks.js";
 import { Client } from "./client.js";
 import { Conversation, type RunOptions } from "./conversation.js";
+import { errorFor } from "./errors.js";
 import * as hooks from "./hooks.js";
+import { checkKeys } from "./options.js";
 import type { Result } from "./results.js";
 import { type JsonObject, jsonSchemaOf, type Schema } from "./schemas.js";
 import { Script } from "./script.js";
@@ -40,8 +42,26 @@ export interface AgentOptions<Answer = string> {
   logger?: Logger;
 }
 
+const OPTIONS: Array<keyof AgentOptions> = [
+  "device",
+  "tools",
+  "system",
+  "answerType",
+  "settings",
+  "builtinTools",
+  "mcp",
+  "subagents",
+  "codeMode",
+  "hooks",
+  "approver",
+  "workspace",
+  "env",
+  "binary",
+  "logger",
+];
+
 export interface ConversationOptions {
-  /** Values for tools and rules that the model cannot set, such as the customer's id. */
+  /** Values for tools and rules that the model cannot set, such as the customer's id. Give them each time. */
   vars?: Record<string, string>;
 }
 
@@ -55,7 +75,14 @@ export class Agent<Answer = string> {
   constructor(options: AgentOptions<Answer> = {}) {
     const { answerType, approver, logger = console } = options;
     const ownTools = options.tools ?? [];
+    checkKeys(options, OPTIONS, "the agent");
+    if (!Array.isArray(ownTools)) {
+      throw errorFor("usage", "`tools` is not an array");
+    }
     const ownHooks = [...(options.hooks ?? [])];
+    if (answerType) {
+      ownHooks.unshift(hooks.hookThatValidates(answerType));
+    }
     const agent = {
       ...settingsOf(options),
       workspace: options.workspace,
@@ -81,7 +108,16 @@ export class Agent<Answer = string> {
   }
 
   /** The conversation in this file, which need not exist; by default in a new one. */
-  conversation(transcript?: string, options: ConversationOptions = {}): Conversation<Answer> {
+  conversation(transcript?: string, options?: ConversationOptions): Conversation<Answer>;
+  conversation(options: ConversationOptions): Conversation<Answer>;
+  conversation(
+    transcript?: string | ConversationOptions,
+    options: ConversationOptions = {},
+  ): Conversation<Answer> {
+    if (typeof transcript === "object") {
+      return this.conversation(undefined, transcript);
+    }
+    checkKeys(options, ["vars"], "the conversation");
     return new Conversation(this.#client, transcript, { ...options.vars });
   }
 

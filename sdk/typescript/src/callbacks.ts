@@ -74,11 +74,11 @@ export class Callbacks {
       };
     }
     if (method === "hook" && hook) {
-      const input = told as unknown as HookInput;
+      const input = { ...told, transcript } as HookInput;
       return { label: `a ${hook.on} hook`, run: async () => hook.run(input) };
     }
     if (method === "approve" && approver) {
-      const pending = told as unknown as Pending;
+      const pending = { ...told, transcript } as Pending;
       return { label: "the approver", run: async () => approvalOf(await approver(pending)) };
     }
     throw new RangeError(`there is no callback ${method}`);

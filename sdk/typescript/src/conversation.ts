@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import type { Client } from "./client.js";
 import type { RequestOptions } from "./connection.js";
 import { errorFor } from "./errors.js";
+import { checkKeys } from "./options.js";
 import type { Event, Pending, Result, Stage, Undone } from "./results.js";
 import { type JsonObject, validate } from "./schemas.js";
 
@@ -20,6 +21,9 @@ export interface DecideOptions {
   /** Why. After a refusal, the model reads it. */
   reason?: string;
 }
+
+/** A call or its id, which can be left out if only one waits. */
+type Which<Options> = [] | [options: Options] | [call: Pending | string, options?: Options];
 
 /** One transcript. It is locked only during a request, so other processes can take turns. */
 export class Conversation<Answer = string> {
@@ -143,16 +147,13 @@ export class Conversation<Answer = string> {
   }
 
   /** Allows a call that waits, which `run` or `act` then runs. If several wait, name one. */
-  approve(
-    call?: Pending | string,
-    options: DecideOptions & { forConversation?: boolean } = {},
-  ): Promise<Result<Answer>> {
-    return this.#decide(options.forConversation ? "allowInConversation" : "allow", call, options);
+  approve(...which: Which<DecideOptions & { forConversation?: boolean }>): Promise<Result<Answer>> {
+    return this.#decide(true, which);
   }
 
   /** Refuses a call that waits. The model reads the reason. */
-  deny(call?: Pending | string, options: DecideOptions = {}): Promise<Result<Answer>> {
-    return this.#decide("deny", call, options);
+  deny(...which: Which<DecideOptions>): Promise<Result<Answer>> {
+    return this.#decide(false, which);
   }
 
   /** Gives the model these words before its next turn. */
@@ -182,13 +183,16 @@ export class Conversation<Answer = string> {
     return (await this.#request("undo", { to: options.to })) as Undone;
   }
 
-  /** Runs the `SessionEnd` hooks, and ends background jobs. It can be continued later. */
-  async close(): Promise<void> {
-    await this.#request("close");
+  /**
+   * Runs the `SessionEnd` hooks, and ends background jobs. It can be continued later. Returns the
+   * steering that open calls kept from being recorded.
+   */
+  async close(): Promise<string[]> {
+    return (await this.#request("close")) as string[];
   }
 
-  [Symbol.asyncDispose](): Promise<void> {
-    return this.close();
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.close();
   }
 
   async #run(
@@ -202,13 +206,22 @@ export class Conversation<Answer = string> {
   }
 
   async #decide(
-    verdict: string,
-    call: Pending | string | undefined,
-    { all, by, reason }: DecideOptions,
+    allows: boolean,
+    which: Which<DecideOptions & { forConversation?: boolean }>,
   ): Promise<Result<Answer>> {
-    // Without its id, an object that is no pending call would answer whichever call waits.
-    const id = typeof call === "object" ? String(call.id) : call;
-    return this.#result(await this.#request("decide", { verdict, call: id, all, by, reason }));
+    const [first, second] = which;
+    // A search of `pending` that found nothing must not answer whichever call waits.
+    if (which.length > 0 && !first) {
+      throw errorFor("usage", `${first} is neither a pending call nor its id`);
+    }
+    const named = typeof first === "object" && "id" in first ? first.id : first;
+    const call = typeof named === "string" ? named : undefined;
+    const options = (typeof named === "string" ? second : named) ?? {};
+    checkKeys(options, ["all", "by", "reason", "forConversation"], "the decision");
+    const { forConversation, ...rest } = options;
+    const allowance = forConversation ? "allowInConversation" : "allow";
+    const verdict = allows ? allowance : "deny";
+    return this.#result(await this.#request("decide", { verdict, call, ...rest }));
   }
 
   async #request(method: string, params?: JsonObject, options?: RequestOptions): Promise<unknown> {
@@ -219,10 +232,11 @@ export class Conversation<Answer = string> {
   async #result(status: unknown): Promise<Result<Answer>> {
     const transcript = await this.transcript();
     const result = { kind: "status", ...(status as JsonObject), transcript } as Result<Answer>;
+    result.pending = result.pending.map((call) => ({ ...call, transcript }));
     if (result.status === "done" && this.#client.answers) {
       result.answer = await validate(this.#client.answers, result.answer, (faults) => {
         const message = `the answer fits the schema, but not its type: ${faults}`;
-        return errorFor("answer", message, "tell the model in a new prompt");
+        return errorFor("answer", message, "open it with the agent that began it");
       });
     }
     return result;
@@ -232,6 +246,9 @@ export class Conversation<Answer = string> {
   #noteStop(result: Result<Answer>): Result<Answer> {
     if (result.stop && result.stop.reason !== "interrupted") {
       this.#client.logger.warn(`yoke: ${result.transcript} stopped: ${result.stop.message}`);
+    }
+    if (result.cutShort) {
+      this.#client.logger.warn(`yoke: ${result.transcript}: the answer was cut off`);
     }
     return result;
   }

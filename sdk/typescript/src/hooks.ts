@@ -1,5 +1,6 @@
+import { checkKeys } from "./options.js";
 import type { Pending } from "./results.js";
-import type { JsonObject } from "./schemas.js";
+import { describe, type JsonObject, type Schema } from "./schemas.js";
 
 export type HookEvent =
   | "SessionStart"
@@ -25,9 +26,13 @@ export interface HookInput {
   result: string | null;
   /** The user's message, the model's answer, the summary or the notification. */
   text: string;
+  /** At `Stop`, with an `answerType`: the answer as plain JSON. */
+  answer: unknown;
   /** What led to the event, such as `startup` or `resume`. */
   cause: string;
   fromSubagent: boolean;
+  vars: Record<string, string>;
+  transcript: string;
 }
 
 /** What a hook says. Return nothing to change nothing. */
@@ -66,8 +71,26 @@ type Answer = boolean | { deny: string } | undefined;
 /** Returns `true` to allow a call, `false` or a reason to refuse it, or nothing to leave it waiting. */
 export type Approver = (call: Pending) => Answer | Promise<Answer>;
 
-export function definitionOf({ name = "hook", on, tools, onFailure, timeout }: Hook): JsonObject {
+export function definitionOf(hook: Hook): JsonObject {
+  const { name = "hook", on, tools, onFailure, timeout } = hook;
+  checkKeys(hook, ["on", "name", "tools", "onFailure", "timeout", "run"], `the hook \`${name}\``);
   return { name, on, tools, onFailure, timeout };
+}
+
+/** The binary checks the JSON Schema, but a type can have rules that it does not state. */
+export function hookThatValidates(answers: Schema): Hook {
+  return {
+    on: "Stop",
+    name: "answerType",
+    async run({ answer }): Promise<HookOutput> {
+      const { issues } = await answers["~standard"].validate(answer);
+      if (!issues) {
+        return {};
+      }
+      const reason = `Your answer is invalid: ${describe(issues)}. Reply with the corrected JSON.`;
+      return { ruling: "deny", reason };
+    },
+  };
 }
 
 /** Only `true` itself allows, so that an answer such as "no" cannot. */

@@ -10,6 +10,8 @@ export interface Pending {
   reason: string;
   /** The rule that approving it for the conversation would add. */
   alwaysRule: string | null;
+  vars: Record<string, string>;
+  transcript: string;
 }
 
 /** Why the loop cannot go on. */
@@ -36,6 +38,8 @@ export interface Used {
 /** Where a conversation stands. `text` is the answer as the model wrote it. */
 export type Result<Answer = string> = {
   kind: "status";
+  /** The output limit cut the answer off. */
+  cutShort: boolean;
   pending: Pending[];
   /** The stage that is due. */
   next: Stage | null;

@@ -30,7 +30,8 @@ export function jsonSchemaOf(
 ): JsonObject {
   const converter = schema["~standard"]?.jsonSchema;
   if (!converter) {
-    const hint = "use Zod 4.2 or later, or another library that implements Standard JSON Schema";
+    const hint =
+      "use a Standard JSON Schema, as of full Zod 4.2 or later, or give a tool `inputSchema`";
     throw errorFor("usage", `the schema of ${subject} cannot be given as JSON Schema`, hint);
   }
   try {
@@ -49,12 +50,16 @@ export async function validate<Output>(
 ): Promise<Output> {
   const validated = await schema["~standard"].validate(value);
   if (validated.issues) {
-    throw toError(validated.issues.map(describe).join("; "));
+    throw toError(describe(validated.issues));
   }
   return validated.value;
 }
 
-function describe({ message, path = [] }: Issue): string {
+export function describe(issues: ReadonlyArray<Issue>): string {
+  return issues.map(describeOne).join("; ");
+}
+
+function describeOne({ message, path = [] }: Issue): string {
   const keys = path.map((part) => String(typeof part === "object" ? part.key : part));
   return keys.length > 0 ? `\`${keys.join(".")}\`: ${message}` : message;
 }

@@ -1,4 +1,5 @@
-import { ToolError } from "./errors.js";
+import { errorFor, ToolError } from "./errors.js";
+import { checkKeys } from "./options.js";
 import { type JsonObject, jsonSchemaOf, type Schema, validate } from "./schemas.js";
 
 export type Effect = "read" | "reversible" | "irreversible";
@@ -42,6 +43,14 @@ export function tool<Input = JsonObject>(definition: Tool<Input>): Tool<Input> {
 export function definitionOf(tool: Tool): JsonObject {
   const { name, description, input, output, effect, cost, timeout } = tool;
   const subject = `the tool \`${name}\``;
+  const keys = ["input", "inputSchema", "output", "effect", "cost", "timeout", "run"];
+  checkKeys(tool, ["name", "description", ...keys], subject);
+  if (typeof tool.run !== "function") {
+    throw errorFor("usage", `${subject} has no function \`run\``);
+  }
+  if (tool.inputSchema && Object.getPrototypeOf(tool.inputSchema) !== Object.prototype) {
+    throw errorFor("usage", `the inputSchema of ${subject} is not JSON`, "pass it as `input`");
+  }
   const inputSchema = tool.inputSchema ?? (input && jsonSchemaOf(input, "input", subject));
   const outputSchema = output && jsonSchemaOf(output, "output", subject);
   return { name, description, inputSchema, outputSchema, effect, cost, timeout };

@@ -7,11 +7,17 @@ use super::host::{Host, Patience, Unanswered};
 use super::protocol::{
     Approval, CallHook, CallTool, HookDefinition, HookReply, Pending, ToolDefinition, Verdict,
 };
+use super::status::vars_in;
+use super::worker::Current;
 use serde_json::{Value, json};
+use std::sync::Arc;
 use std::time::Duration;
 use yoke_agent::tools::{self, Assessment, CallContext, JsonTool, Output, Tool};
 use yoke_agent::transcript::{Interrupt, Outcome, ToolSpec};
-use yoke_agent::{Answer, Effect, Error, Hook, HookInput, HookOutput, OnFailure, Question, Result};
+use yoke_agent::{
+    Answer, AnswerSchema, Effect, Error, Hook, HookEvent, HookInput, HookOutput, OnFailure,
+    Question, Result,
+};
 
 /// A change that is nearly done when the run is cancelled is better recorded than left in doubt.
 const GRACE_FOR_CHANGES: Duration = Duration::from_secs(2);
@@ -114,18 +120,29 @@ pub struct HostHook {
     place: usize,
     declared: HookDefinition,
     timeout: Option<Duration>,
+    answer_schema: Option<Arc<AnswerSchema>>,
 }
 
 impl HostHook {
-    pub fn new(host: &Host, place: usize, declared: HookDefinition) -> Result<Self> {
+    pub fn new(
+        host: &Host,
+        place: usize,
+        declared: HookDefinition,
+        answer_schema: Option<Arc<AnswerSchema>>,
+    ) -> Result<Self> {
         let timeout = timeout_of(&declared.name, declared.timeout)?;
-        Ok(Self { host: host.clone(), place, declared, timeout })
+        Ok(Self { host: host.clone(), place, declared, timeout, answer_schema })
     }
 }
 
 impl Hook for HostHook {
     fn run(&self, input: &HookInput<'_>) -> Result<HookOutput> {
+        let answer = match (&self.answer_schema, input.event) {
+            (Some(schema), HookEvent::Stop) => schema.value_in(input.text).unwrap_or_default(),
+            _ => Value::Null,
+        };
         let told = CallHook {
+            answer,
             hook: self.place,
             event: input.event.to_string(),
             tool: input.call.as_ref().map(|call| call.tool.into()),
@@ -134,6 +151,7 @@ impl Hook for HostHook {
             text: input.text.into(),
             cause: input.cause.into(),
             from_subagent: input.subagent_id.is_some(),
+            vars: vars_in(input.state),
         };
         let patience = Patience {
             timeout: self.timeout.unwrap_or(input.workspace.timeout),
@@ -174,7 +192,7 @@ impl Hook for HostHook {
 
 /// Puts a question to the host. A person may be behind it, so it has no time limit. If the
 /// approver fails, the call waits.
-pub fn ask(host: &Host, request: &Value, question: &Question, interrupt: &Interrupt) -> Answer {
+pub fn ask(host: &Host, current: &Current, question: &Question, interrupt: &Interrupt) -> Answer {
     let pending = Pending {
         id: format!("{}.{}", question.step, question.index),
         tool: question.tool.clone(),
@@ -182,9 +200,10 @@ pub fn ask(host: &Host, request: &Value, question: &Question, interrupt: &Interr
         cost: question.cost,
         reason: question.reason.clone(),
         always_rule: question.always_rule.clone(),
+        vars: current.vars.clone(),
     };
     let patience = Patience { timeout: Duration::MAX, interrupt, grace: Duration::ZERO };
-    match host.call("approve", request, pending, &patience) {
+    match host.call("approve", &current.id, pending, &patience) {
         Ok(Approval { verdict, reason }) => answer_of(verdict, &reason),
         Err(_) => Answer::Defer,
     }

@@ -123,7 +123,7 @@ impl Host {
         if lock(&self.0.waiting).remove(&id).is_some() {
             self.notify("abandoned", Abandoned { id });
         }
-        serde_json::from_str(answered?.get()).map_err(|cause| {
+        read(answered?.get()).map_err(|cause| {
             Unanswered::Failed(format!("It ran, but its reply cannot be read: {cause}"))
         })
     }
@@ -134,6 +134,12 @@ impl Host {
             let _ = waiter.send(Heard::Answer(answered));
         }
     }
+}
+
+/// Parses a part of a frame. A fault is placed by its key, since the user has never seen the frame.
+pub fn read<T: DeserializeOwned>(json: &str) -> Result<T, String> {
+    let value: Value = serde_json::from_str(json).map_err(|cause| cause.to_string())?;
+    serde_path_to_error::deserialize(value).map_err(|fault| fault.to_string())
 }
 
 fn wait(answers: &Receiver<Heard>, patience: &Patience<'_>) -> Result<Box<RawValue>, Unanswered> {

@@ -120,7 +120,7 @@ pub struct Run {
     pub images: Vec<PathBuf>,
     /// Run only this stage, if it is due.
     pub stage: Option<Stage>,
-    /// Values for tools and rules, which the model cannot set. The conversation keeps them.
+    /// Values for tools and rules, which the model cannot set. Each `run` must give them.
     #[serde(default)]
     pub vars: Vars,
     /// Send every `event`. Otherwise only notices are sent.
@@ -217,6 +217,7 @@ pub struct Undone {
 
 /// Where a conversation stands.
 #[derive(Default, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Status {
     pub status: Standing,
     /// The stage that is due. There is none while a request is at work on the conversation.
@@ -225,6 +226,8 @@ pub struct Status {
     pub text: Option<String>,
     /// That text or, with an `answerSchema`, the value in it.
     pub answer: Value,
+    /// The output limit cut the answer off.
+    pub cut_short: bool,
     /// The calls that wait for a person.
     pub pending: Vec<Pending>,
     pub stop: Option<Stopped>,
@@ -256,6 +259,7 @@ pub struct Pending {
     pub reason: String,
     /// The rule that `allowInConversation` would add.
     pub always_rule: Option<String>,
+    pub vars: Vars,
 }
 
 /// Why the loop cannot go on.
@@ -336,9 +340,12 @@ pub struct CallHook {
     pub result: Option<String>,
     /// The user's message, the model's answer, the summary or the notification.
     pub text: String,
+    /// At `Stop`, with an `answerSchema`: the value in that answer.
+    pub answer: Value,
     /// What led to the event, such as `startup` or `resume`.
     pub cause: String,
     pub from_subagent: bool,
+    pub vars: Vars,
 }
 
 /// What a hook says. Null changes nothing.

@@ -27,7 +27,7 @@ pub fn of_protocol() -> Value {
             "history": method::<Target, Vec<Event>>(types),
             "fork": method::<Fork, ()>(types),
             "undo": method::<Undo, Undone>(types),
-            "close": method::<Target, ()>(types),
+            "close": method::<Target, Vec<String>>(types),
         },
         "callbacks": {
             "tool": method::<During<CallTool>, Value>(types),

@@ -1,7 +1,7 @@
 //! Reading the host's frames, and passing each to its conversation.
 
 use super::events;
-use super::host::{Host, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR};
+use super::host::{Host, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR, read};
 use super::protocol::{
     Cancel, Decide, Fork, Initialize, Initialized, Run, Steer, Target, Undo, VERSION,
 };
@@ -90,11 +90,7 @@ fn take_standard_streams() -> io::Result<(File, File)> {
 }
 
 fn parse<T: DeserializeOwned>(params: &str) -> Result<T> {
-    serde_json::from_str(params).map_err(|cause| {
-        // The position would be one in a frame that the user has never seen.
-        let position = format!(" at line {} column {}", cause.line(), cause.column());
-        Error::usage(format!("bad parameters: {}", cause.to_string().trim_end_matches(&position)))
-    })
+    read(params).map_err(|fault| Error::usage(format!("bad parameters: {fault}")))
 }
 
 impl Server {

@@ -1,9 +1,9 @@
 //! What a host can do with one conversation. Its transcript is locked only during a request, so
 //! other processes can approve its calls or continue it in between.
 
-use super::protocol::{Decide, During, Event, Run, Stage, Status, Undo, Undone};
+use super::protocol::{Decide, During, Event, Run, Stage, Status, Undo, Undone, Vars};
 use super::setup::Setup;
-use super::status::{GIVE_A_PROMPT, status_of, used_in};
+use super::status::{GIVE_A_PROMPT, status_of, used_in, vars_in};
 use super::worker::Progress;
 use super::{callbacks, events};
 use crate::{conversations, input, terminal, wiring};
@@ -36,10 +36,6 @@ impl EventSender {
             self.setup.host.notify("event", During { request: current.id, what: event });
         }
     }
-
-    fn request(&self) -> Value {
-        lock(&self.progress).current.as_ref().map_or(Value::Null, |current| current.id.clone())
-    }
 }
 
 impl Session {
@@ -62,7 +58,8 @@ impl Session {
             let events = events.clone();
             let interrupt = interrupt.clone();
             agent = agent.with_approver(move |question: &Question| {
-                callbacks::ask(&events.setup.host, &events.request(), question, &interrupt)
+                let current = lock(&events.progress).current.clone().unwrap_or_default();
+                callbacks::ask(&events.setup.host, &current, question, &interrupt)
             });
         }
         agent.start_session();
@@ -93,14 +90,17 @@ impl Session {
             self.agent.model()?;
         }
         let Self { agent, events, is_registered, .. } = self;
+        agent.set_vars(run.vars)?;
+        if let Some(current) = &mut lock(&events.progress).current {
+            current.vars = agent.settings().vars.clone();
+        }
         self.transcript.write(|transcript| {
             if let (false, Some(path)) = (*is_registered, transcript.path()) {
                 wiring::warn_of_damage(transcript.state());
                 conversations::register(path, agent.workspace().root());
                 *is_registered = true;
             }
-            let recorded = transcript.state().context().map(|context| context.vars.clone());
-            agent.set_vars(recorded.into_iter().flatten().chain(run.vars))?;
+            check_vars(&agent.settings().vars, transcript.state(), prompt.is_some())?;
             if run.stream {
                 let events = events.clone();
                 transcript.watch(move |record, state| {
@@ -108,7 +108,9 @@ impl Session {
                 });
             }
             let steps_before = transcript.state().steps().len();
-            if let Some(prompt) = prompt {
+            if let Some(mut prompt) = prompt {
+                let said_before = std::mem::take(&mut lock(&events.progress).steering);
+                prompt.content.splice(..0, said_before.into_iter().map(Part::text));
                 agent.prompt(transcript, prompt)?;
             }
             match run.stage {
@@ -148,14 +150,26 @@ impl Session {
         })
     }
 
-    /// Runs the `SessionEnd` hooks, if this session has worked on the conversation.
-    pub fn close(mut self) -> Result<()> {
-        if self.is_registered {
-            let path = self.transcript.path().into();
-            let transcript = Transcript::from_state(self.transcript.read()?.clone(), Some(path));
-            self.agent.end_session(&transcript, "other");
+    /// Runs the `SessionEnd` hooks. Returns the steering that open calls keep from being recorded.
+    pub fn close(mut self) -> Result<Vec<String>> {
+        let progress = &self.events.progress;
+        if !lock(progress).steering.is_empty() {
+            self.transcript.write(|transcript| match transcript.state().open_step() {
+                Some(_) => Ok(()),
+                None => append_steering(transcript, progress),
+            })?;
         }
-        Ok(())
+        let state = self.transcript.read()?.clone();
+        if !state.is_empty() {
+            let path = self.transcript.path().into();
+            self.agent.end_session(&Transcript::from_state(state, Some(path)), "other");
+        }
+        let unread = std::mem::take(&mut lock(progress).steering);
+        for text in &unread {
+            let text = format!("the conversation was closed before the model could read: {text}");
+            self.events.send(Event::Notice { text });
+        }
+        Ok(unread)
     }
 }
 
@@ -168,6 +182,23 @@ fn message_of(prompt: Option<String>, run: &Run) -> Result<Option<Message>> {
         true => Ok(None),
         false => Ok(Some(Message::new(Role::User, parts))),
     }
+}
+
+/// Rules trust these values, so they come from the host each time, and never from the file. The
+/// file only shows that the host has forgotten one, or changed one under a call that is open.
+fn check_vars(given: &Vars, state: &State, has_prompt: bool) -> Result<()> {
+    let has_open_calls = state.open_step().is_some() && !has_prompt;
+    for (name, recorded) in vars_in(state) {
+        let complaint = match given.get(&name) {
+            None => format!("this conversation has the var `{name}`, which is not given"),
+            Some(value) if has_open_calls && *value != recorded => {
+                format!("the var `{name}` has changed since the open calls were made")
+            }
+            Some(_) => continue,
+        };
+        return Err(Error::usage(complaint).hint("open the conversation with the same `vars`"));
+    }
+    Ok(())
 }
 
 /// The stock loop, with steering between its stages.
@@ -218,6 +249,10 @@ fn add_steering(
     {
         return Ok(());
     }
+    append_steering(transcript, progress)
+}
+
+fn append_steering(transcript: &mut Transcript, progress: &Mutex<Progress>) -> Result<()> {
     let said = std::mem::take(&mut lock(progress).steering);
     said.into_iter().try_for_each(|text| transcript.append(Message::user(text).into_steering()))
 }
@@ -248,7 +283,11 @@ fn chosen_calls(state: &State, decide: &Decide) -> Result<Vec<usize>> {
         _ if ids.is_empty() => {
             Err(Error::usage("no call is waiting").hint("the conversation's status lists them"))
         }
-        0 => Err(Error::usage("that call is not waiting").hint(format!("name one of: {list}"))),
+        0 => {
+            let wanted = decide.call.as_deref().unwrap_or_default();
+            let message = format!("a call with the id `{wanted}` is not waiting");
+            Err(Error::usage(message).hint(format!("name one of: {list}")))
+        }
         2.. if !decide.all => Err(Error::usage("several calls are waiting")
             .hint(format!("name one of {list}, or set `all`"))),
         _ => Ok(chosen),

@@ -2,11 +2,12 @@
 
 use super::callbacks::{HostHook, HostTool};
 use super::host::Host;
-use super::protocol::{Initialize, Turn};
+use super::protocol::{HookDefinition, Initialize, Turn};
 use crate::asking::Unattended;
 use crate::wiring;
 use serde_json::json;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use yoke_agent::model::Fixture;
 use yoke_agent::transcript::{Call, Part, Role};
 use yoke_agent::{Agent, AnswerSchema, Error, Message, Result, Runtime, Settings};
@@ -30,8 +31,14 @@ impl Setup {
         for tool in agent.tools {
             runtime = runtime.with_tool(HostTool::new(host, tool, agent.workspace.is_some())?)?;
         }
+        // A workspace that cannot be used is better reported now than at the first prompt.
+        let probe = Agent::from_runtime(runtime.clone())?;
+        let answer_schema =
+            agent.answer_schema.clone().map(AnswerSchema::new).transpose()?.map(Arc::new);
         for (place, hook) in agent.hooks.into_iter().enumerate() {
-            runtime = runtime.with_hook(hook.on, HostHook::new(host, place, hook)?);
+            check_tool_names(&hook, &probe)?;
+            runtime = runtime
+                .with_hook(hook.on, HostHook::new(host, place, hook, answer_schema.clone())?);
         }
         if let Some(schema) = agent.answer_schema {
             runtime = runtime.with_answer_schema(AnswerSchema::new(schema)?);
@@ -39,9 +46,18 @@ impl Setup {
         runtime = with_scripts(runtime, agent.scripts);
         #[cfg(feature = "local")]
         let runtime = super::local::with_shared_models(runtime);
-        // A workspace that cannot be used is better reported now than at the first prompt.
-        Agent::from_runtime(runtime.clone())?;
         Ok(Self { host: host.clone(), runtime, has_approver: agent.approver })
+    }
+}
+
+/// A guard on a misspelt tool would never run.
+fn check_tool_names(hook: &HookDefinition, agent: &Agent) -> Result<()> {
+    match hook.tools.iter().flatten().find(|tool| !wiring::may_have_tool(agent, tool)) {
+        Some(tool) => {
+            let message = format!("the hook `{}` is for `{tool}`, which is no tool", hook.name);
+            Err(Error::usage(message).hint("give each tool's whole name"))
+        }
+        None => Ok(()),
     }
 }
 

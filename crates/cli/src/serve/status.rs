@@ -1,6 +1,6 @@
 //! Where a conversation stands, in the protocol's terms.
 
-use super::protocol::{Pending, Stage, Standing, Status, Stopped, Used};
+use super::protocol::{Pending, Stage, Standing, Status, Stopped, Used, Vars};
 use crate::commands::status::inner_arguments;
 use yoke_agent::{Agent, Error, Next, Result, State};
 use yoke_text::word;
@@ -25,6 +25,8 @@ pub fn status_of(agent: &Agent, state: &State) -> Result<Status> {
                 None => text.clone().into(),
             };
             status.text = Some(text);
+            status.cut_short =
+                state.steps().last().is_some_and(|step| step.message.was_cut_short());
         }
         Next::Stopped(stop) => {
             status.status = Standing::Stopped;
@@ -66,6 +68,11 @@ fn pending_in(state: &State) -> Vec<Pending> {
         cost: decision.cost,
         reason: decision.reason.clone(),
         always_rule: decision.offer.clone(),
+        vars: vars_in(state),
     });
     pending.collect()
+}
+
+pub fn vars_in(state: &State) -> Vars {
+    state.context().map(|context| context.vars.clone()).unwrap_or_default()
 }

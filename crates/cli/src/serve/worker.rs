@@ -1,6 +1,6 @@
 //! The thread of one conversation, and what the main thread may know of it meanwhile.
 
-use super::protocol::{Decide, Run, Status, Undo, Used};
+use super::protocol::{Decide, Run, Status, Undo, Used, Vars};
 use super::session::Session;
 use super::setup::Setup;
 use serde_json::{Value, json};
@@ -30,10 +30,11 @@ impl Job {
 }
 
 /// The request that has the conversation to itself.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Current {
     pub id: Value,
     pub streams: bool,
+    pub vars: Vars,
 }
 
 /// What both threads see.
@@ -93,7 +94,7 @@ impl Worker {
         }
         if job.is_exclusive() {
             let streams = matches!(&job, Job::Run(run) if run.stream);
-            progress.current = Some(Current { id: id.clone(), streams });
+            progress.current = Some(Current { id: id.clone(), streams, vars: Vars::new() });
             self.interrupt.lower();
         }
         self.jobs.send((id.clone(), job)).map_err(|_| Error::failed("the conversation has ended"))
@@ -163,7 +164,7 @@ impl Thread {
             Job::Run(run) => session.run(run).map(|status| json!(status)),
             Job::Decide(decide) => session.decide(&decide).map(|status| json!(status)),
             Job::Undo(undo) => session.undo(&undo).map(|undone| json!(undone)),
-            Job::Close => return session.close().map(|()| Value::Null),
+            Job::Close => return session.close().map(|unread| json!(unread)),
         };
         *kept = Some(session);
         result

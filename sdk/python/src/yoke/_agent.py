@@ -3,22 +3,26 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Generic, Self
+from typing import TYPE_CHECKING, Any, Generic, Self
 
 import yoke_bin
-from pydantic import TypeAdapter
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from ._async_conversation import AsyncConversation
 from ._callbacks import Functions
 from ._client import Client, FilePath
 from ._connection import Launch
 from ._conversation import Conversation
+from ._errors import error_for
 from ._frames import Json
-from ._hooks import Approver, Hook
+from ._hooks import Approver, Deny, Hook, HookInput
 from ._results import AnswerT, Result
-from ._schemas import schema_of
+from ._schemas import describe, schema_of, validate
 from ._script import Script
 from ._tools import Tool
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeForm
 
 
 class Agent(Generic[AnswerT]):
@@ -49,7 +53,7 @@ class Agent(Generic[AnswerT]):
         *,
         tools: Sequence[Callable[..., object]] = (),
         system: str | None = None,
-        answer_type: type[AnswerT] | None = None,
+        answer_type: "TypeForm[AnswerT] | None" = None,
         settings: Mapping[str, Any] | None = None,
         builtin_tools: Sequence[str] = (),
         mcp: Mapping[str, Mapping[str, Any]] | None = None,
@@ -88,17 +92,26 @@ class Agent(Generic[AnswerT]):
             }
 
         own_tools = [tool if isinstance(tool, Tool) else Tool(tool) for tool in tools]
-        answers = None if answer_type in (None, str) else TypeAdapter[AnswerT](answer_type)
+        own_hooks = list(hooks)
+        answers = None
+        answer_schema = None
+        if answer_type not in (None, str):
+            try:
+                answers = TypeAdapter[AnswerT](answer_type)
+                answer_schema = schema_of(answers)
+            except PydanticUserError as cause:
+                raise error_for("usage", f"`answer_type` has no schema: {cause.message}") from cause
+            own_hooks.insert(0, _hook_that_validates(answers))
         agent = {
             "settings": keys,
             "workspace": None if workspace is None else Path(workspace),
             "tools": [tool._definition() for tool in own_tools],
-            "hooks": [hook._definition() for hook in hooks],
+            "hooks": [hook._definition() for hook in own_hooks],
             "approver": approver is not None,
-            "answerSchema": answers and schema_of(answers),
+            "answerSchema": answer_schema,
             "scripts": scripts,
         }
-        functions = Functions({tool.name: tool for tool in own_tools}, list(hooks), approver)
+        functions = Functions({tool.name: tool for tool in own_tools}, own_hooks, approver)
         environment = {**os.environ, **(env or {})}
         launch = Launch(_find_binary(binary), os.getcwd(), environment, agent, functions)
         self._client = Client(launch, answers)
@@ -109,6 +122,7 @@ class Agent(Generic[AnswerT]):
         """The conversation in this file, which need not exist; by default in a new one.
 
         `vars` are values for tools and rules that the model cannot set, such as the customer's id.
+        Give them each time that you run the conversation.
         """
         return Conversation(self._client, transcript, vars)
 
@@ -132,6 +146,21 @@ class Agent(Generic[AnswerT]):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _hook_that_validates(answers: TypeAdapter[Any]) -> Hook:
+    """The binary checks the schema, but a type can have rules that no schema states."""
+
+    def answer_type(stop: HookInput) -> Deny | None:
+        try:
+            validate(answers, stop.answer)
+        except ValidationError as error:
+            return Deny(
+                f"Your answer is invalid: {describe(error)}. Reply with the corrected JSON."
+            )
+        return None
+
+    return Hook("Stop", answer_type)
 
 
 def _find_binary(named: FilePath | None) -> str:

@@ -1,18 +1,25 @@
 """A conversation for asyncio."""
 
+import weakref
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from ._callbacks import Caller
-from ._client import BaseConversation, FilePath
+from ._client import UNNAMED, BaseConversation, FilePath
 from ._events import Event, events_of
 from ._frames import Json, build, result_of
 from ._results import AnswerT, Pending, Result, Stage, Undone
 
+if TYPE_CHECKING:
+    from asyncio import Future
+
 
 class AsyncConversation(BaseConversation[AnswerT]):
     """What `Conversation` is, with every request awaited. Cancelling the task cancels the run."""
+
+    _stream: "weakref.ref[Any] | None" = None
+    _stream_ended: "Future[None] | None" = None
 
     async def run(
         self, prompt: str | None = None, *, images: Sequence[FilePath] = ()
@@ -20,7 +27,7 @@ class AsyncConversation(BaseConversation[AnswerT]):
         """Adds the prompt, if there is one, and goes on until the run is done, waits or stops."""
         return self._result_of_run(await self._request("run", self._run_params(prompt, images)))
 
-    async def stream(
+    def stream(
         self,
         prompt: str | None = None,
         *,
@@ -29,16 +36,29 @@ class AsyncConversation(BaseConversation[AnswerT]):
     ) -> AsyncGenerator[Event | Result[AnswerT], None]:
         """Does what `run` or one stage does, and yields each event and then the result.
 
-        Closing the generator early cancels the run.
+        Leaving the loop early cancels the run. If you keep the generator in a variable, close it.
         """
         params = self._run_params(prompt, images, stage) | {"stream": True}
-        async with aclosing(self._frames("run", params)) as frames:
-            async for frame in frames:
-                if "method" in frame:
-                    for event in events_of([frame["params"]]):
-                        yield event
-                else:
-                    yield self._result_of_run(result_of(frame))
+
+        async def events() -> AsyncGenerator[Event | Result[AnswerT], None]:
+            import asyncio
+
+            ended = asyncio.get_running_loop().create_future()
+            try:
+                async with aclosing(self._frames("run", params)) as frames:
+                    async for frame in frames:
+                        self._stream, self._stream_ended = reference, ended
+                        if "method" in frame:
+                            for event in events_of([frame["params"]]):
+                                yield event
+                        else:
+                            yield self._result_of_run(result_of(frame))
+            finally:
+                ended.set_result(None)
+
+        generator = events()
+        reference = weakref.ref(generator)
+        return generator
 
     async def prompt(self, text: str, *, images: Sequence[FilePath] = ()) -> Result[AnswerT]:
         """Adds a message and runs nothing, for a loop of your own."""
@@ -74,7 +94,7 @@ class AsyncConversation(BaseConversation[AnswerT]):
 
     async def approve(
         self,
-        call: Pending | str | None = None,
+        call: Pending | str = UNNAMED,
         *,
         all: bool = False,
         for_conversation: bool = False,
@@ -88,7 +108,7 @@ class AsyncConversation(BaseConversation[AnswerT]):
 
     async def deny(
         self,
-        call: Pending | str | None = None,
+        call: Pending | str = UNNAMED,
         *,
         all: bool = False,
         by: str | None = None,
@@ -120,9 +140,12 @@ class AsyncConversation(BaseConversation[AnswerT]):
         """Takes back the changes to files of the latest turn, or of all steps from `to` on."""
         return build(Undone, await self._request("undo", {"to": to}))
 
-    async def close(self) -> None:
-        """Runs the `SessionEnd` hooks, and ends background jobs. It can be continued later."""
-        await self._request("close", {})
+    async def close(self) -> list[str]:
+        """Runs the `SessionEnd` hooks, and ends background jobs. It can be continued later.
+
+        Returns the steering that open calls kept from being recorded.
+        """
+        return list(await self._request("close", {}))
 
     async def __aenter__(self) -> Self:
         return self
@@ -142,6 +165,9 @@ class AsyncConversation(BaseConversation[AnswerT]):
         # Importing asyncio would slow the start of every program that has no use for it.
         import asyncio
 
+        # After a `break`, asyncio closes the stream in a task of its own, which may not have run yet.
+        if self._stream and self._stream() is None and self._stream_ended:
+            await asyncio.shield(self._stream_ended)
         loop = asyncio.get_running_loop()
         frames: asyncio.Queue[Json] = asyncio.Queue()
 

@@ -99,7 +99,7 @@ class Callbacks:
             loop.call_soon_threadsafe(loop.call_later, 1, loop.stop)
 
     def _job_for(self, frame: Json, caller: Caller) -> _Job:
-        params = frame["params"]
+        params = frame["params"] | {"transcript": caller.transcript}
         cancelled = threading.Event()
 
         def job(
@@ -114,7 +114,7 @@ class Callbacks:
         match frame["method"]:
             case "tool":
                 tool = self._functions.tools[params["tool"]]
-                context = Context(params["callId"], params["vars"], caller.transcript, cancelled)
+                context = build(Context, params | {"cancelled": cancelled})
                 return job(
                     f"the tool `{tool.name}`",
                     tool.function,

@@ -17,6 +17,8 @@ from ._schemas import describe, validate
 
 FilePath = str | os.PathLike[str]
 
+UNNAMED = "the call that waits"
+
 
 class Client(Generic[AnswerT]):
     """Keeps one binary running. The transcripts are the whole state, so a new one can take over."""
@@ -72,9 +74,13 @@ class BaseConversation(Generic[AnswerT]):
 
     @staticmethod
     def _decide_params(
-        verdict: str, call: Pending | str | None, all: bool, by: str | None, reason: str
+        verdict: str, call: Pending | str, all: bool, by: str | None, reason: str
     ) -> Json:
-        call_id = call.id if isinstance(call, Pending) else call
+        # A search of `pending` that found nothing must not answer whichever call waits.
+        if not isinstance(call, Pending | str):
+            raise error_for("usage", f"{call!r} is neither a pending call nor its id")
+        named = call.id if isinstance(call, Pending) else call
+        call_id = None if named is UNNAMED else named
         return {"verdict": verdict, "call": call_id, "all": all, "by": by, "reason": reason}
 
     def _result(self, status: Json) -> Result[AnswerT]:
@@ -84,19 +90,23 @@ class BaseConversation(Generic[AnswerT]):
                 answer = validate(self._client.answers, answer)
             except ValidationError as error:
                 message = f"the answer fits the schema, but not its type: {describe(error)}"
-                raise error_for("answer", message, "tell the model in a new prompt") from error
+                raise error_for(
+                    "answer", message, "open it with the agent that began it"
+                ) from error
+        place = {"transcript": self.transcript}
         parts = {
             "answer": answer,
-            "pending": [build(Pending, call) for call in status["pending"]],
+            "pending": [build(Pending, call | place) for call in status["pending"]],
             "stop": status["stop"] and build(Stop, status["stop"]),
             "used": build(Used, status["used"]),
-            "transcript": self.transcript,
         }
-        return build(Result, status | parts)
+        return build(Result, status | parts | place)
 
     def _result_of_run(self, status: Json) -> Result[AnswerT]:
         """A program that only prints the answer would otherwise not say why there is none."""
         result = self._result(status)
         if result.stop and result.stop.reason != "interrupted":
             log.warning("%s stopped: %s", self.transcript.name, result.stop.message)
+        if result.cut_short:
+            log.warning("%s: the answer was cut off at the output limit", self.transcript.name)
         return result

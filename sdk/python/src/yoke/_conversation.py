@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import Any, Self
 
 from ._callbacks import Caller
-from ._client import BaseConversation, FilePath
+from ._client import UNNAMED, BaseConversation, FilePath
 from ._events import Event, events_of
 from ._frames import Json, build, result_of
 from ._results import AnswerT, Pending, Result, Stage, Undone
@@ -28,7 +28,7 @@ class Conversation(BaseConversation[AnswerT]):
     ) -> Generator[Event | Result[AnswerT], None, None]:
         """Does what `run` or one stage does, and yields each event and then the result.
 
-        Leaving the loop early cancels the run.
+        Leaving the loop early cancels the run. If you keep the generator in a variable, close it.
         """
         params = self._run_params(prompt, images, stage) | {"stream": True}
         with closing(self._frames("run", params)) as frames:
@@ -87,7 +87,7 @@ class Conversation(BaseConversation[AnswerT]):
 
     def approve(
         self,
-        call: Pending | str | None = None,
+        call: Pending | str = UNNAMED,
         *,
         all: bool = False,
         for_conversation: bool = False,
@@ -101,7 +101,7 @@ class Conversation(BaseConversation[AnswerT]):
 
     def deny(
         self,
-        call: Pending | str | None = None,
+        call: Pending | str = UNNAMED,
         *,
         all: bool = False,
         by: str | None = None,
@@ -133,9 +133,12 @@ class Conversation(BaseConversation[AnswerT]):
         """Takes back the changes to files of the latest turn, or of all steps from `to` on."""
         return build(Undone, self._request("undo", {"to": to}))
 
-    def close(self) -> None:
-        """Runs the `SessionEnd` hooks, and ends background jobs. It can be continued later."""
-        self._request("close", {})
+    def close(self) -> list[str]:
+        """Runs the `SessionEnd` hooks, and ends background jobs. It can be continued later.
+
+        Returns the steering that open calls kept from being recorded.
+        """
+        return list(self._request("close", {}))
 
     def __enter__(self) -> Self:
         return self

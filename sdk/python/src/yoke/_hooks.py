@@ -2,10 +2,12 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 from ._frames import Json
 from ._results import Pending
+from ._tools import name_of
 
 HookEvent = Literal[
     "SessionStart",
@@ -24,7 +26,7 @@ HookEvent = Literal[
 ]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class HookInput:
     """What a hook is told."""
 
@@ -35,12 +37,16 @@ class HookInput:
     """The call's result, which is not stored yet."""
     text: str
     """The user's message, the model's answer, the summary or the notification."""
+    answer: Any
+    """At `Stop`, with an `answer_type`: the answer as plain JSON."""
     cause: str
     """What led to the event, such as `startup` or `resume`."""
     from_subagent: bool
+    vars: dict[str, str]
+    transcript: Path
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class HookOutput:
     """What a hook says. Return `None` to change nothing."""
 
@@ -74,7 +80,7 @@ class Hook:
 
     on: HookEvent
     function: HookFunction
-    tools: Sequence[str] | None = None
+    tools: Sequence[str | Callable[..., object]] | None = None
     on_failure: Literal["block", "continue"] = "block"
     timeout: float | None = None
 
@@ -83,14 +89,16 @@ class Hook:
         return str(getattr(self.function, "__name__", "hook"))
 
     def _definition(self) -> Json:
-        options = {"tools": self.tools, "onFailure": self.on_failure, "timeout": self.timeout}
+        given = [self.tools] if isinstance(self.tools, str) else self.tools
+        tools = None if given is None else [name_of(tool) for tool in given]
+        options = {"tools": tools, "onFailure": self.on_failure, "timeout": self.timeout}
         return {"name": self.name, "on": self.on, **options}
 
 
 def hook(
     on: HookEvent,
     *,
-    tools: Sequence[str] | None = None,
+    tools: Sequence[str | Callable[..., object]] | None = None,
     on_failure: Literal["block", "continue"] = "block",
     timeout: float | None = None,
 ) -> Callable[[HookFunction], Hook]:

@@ -11,7 +11,7 @@ AnswerT = TypeVar("AnswerT", default=str)
 Stage = Literal["llm", "gate", "act", "review", "compact"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Pending:
     """A call that needs a person's word."""
 
@@ -23,9 +23,11 @@ class Pending:
     """Why it asks."""
     always_rule: str | None
     """The rule that approving it for the conversation would add."""
+    vars: dict[str, str]
+    transcript: Path
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Stop:
     """Why the loop cannot go on."""
 
@@ -37,7 +39,7 @@ class Stop:
     hint: str | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Used:
     """Steps and calls count from the last prompt, and the rest from the start."""
 
@@ -50,7 +52,7 @@ class Used:
     """What the tools spent."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Result(Generic[AnswerT]):
     """Where a conversation stands."""
 
@@ -60,6 +62,8 @@ class Result(Generic[AnswerT]):
     """The final answer, as the agent's `answer_type`."""
     text: str | None
     """The same as the model wrote it."""
+    cut_short: bool
+    """The output limit cut the answer off."""
     pending: list[Pending]
     stop: Stop | None
     next: Stage | None
@@ -70,7 +74,7 @@ class Result(Generic[AnswerT]):
     transcript: Path
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Undone:
     """What an undo has done."""
 

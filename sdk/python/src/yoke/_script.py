@@ -1,11 +1,11 @@
 """A scripted model, for tests of your own agent."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ._frames import Json
-from ._tools import Tool
+from ._tools import name_of
 
 
 @dataclass(frozen=True)
@@ -16,9 +16,9 @@ class ScriptedCall:
     arguments: dict[str, Any]
 
 
-def call(tool: str | Tool[..., Any], /, **arguments: object) -> ScriptedCall:
+def call(tool: str | Callable[..., object], /, **arguments: object) -> ScriptedCall:
     """A call for a `Script`."""
-    return ScriptedCall(tool if isinstance(tool, str) else tool.name, arguments)
+    return ScriptedCall(name_of(tool), arguments)
 
 
 class Script:

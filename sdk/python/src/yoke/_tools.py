@@ -21,7 +21,7 @@ R = TypeVar("R")
 Effect = Literal["read", "reversible", "irreversible"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Context:
     """What a tool can know of its call. Declare a parameter of this type; no model sees it."""
 
@@ -53,17 +53,24 @@ class Tool(Generic[P, R]):
     """A function that a model can call. It can still be called as before."""
 
     def __init__(self, function: Callable[P, R], **options: Unpack[ToolOptions]) -> None:
-        functools.update_wrapper(self, function, updated=())
+        self._described = function.func if isinstance(function, functools.partial) else function
+        functools.update_wrapper(self, self._described, updated=())
         if unknown := options.keys() - ToolOptions.__annotations__.keys():
             raise TypeError(f"a tool has no option {min(unknown)!r}")
+        if inspect.isasyncgenfunction(function):
+            raise TypeError("a tool returns its result, and cannot be an async generator")
         self.function = function
-        self.name = options.get("name") or str(getattr(function, "__name__", ""))
+        self.name = options.get("name") or str(getattr(self._described, "__name__", ""))
         if not self.name or self.name == "<lambda>":
             raise error_for("usage", "a tool has no name", "use `yoke.tool(function, name=…)`")
         self._options = options
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.function(*args, **kwargs)
+
+    def __reduce__(self) -> str:
+        """Pickles by name, as the function that it has replaced in its module would."""
+        return str(self._described.__qualname__)
 
     # The types are read when an agent is made, by when any that come later in a module exist.
     @functools.cached_property
@@ -73,13 +80,15 @@ class Tool(Generic[P, R]):
     @functools.cached_property
     def _context_names(self) -> list[str]:
         parameters = self._signature.parameters.values()
-        return [parameter.name for parameter in parameters if parameter.annotation is Context]
+        return [one.name for one in parameters if one.annotation in (Context, Context | None)]
 
     @functools.cached_property
     def _arguments(self) -> TypeAdapter[Json]:
         parameters = dict(self._signature.parameters)
-        for name in self._context_names:
-            del parameters[name]
+        # What a partial has bound, such as a tenant, is not the model's to change.
+        bound = self.function.keywords if isinstance(self.function, functools.partial) else {}
+        for name in [*self._context_names, *bound]:
+            parameters.pop(name, None)
         for name, parameter in parameters.items():
             if name == "self":
                 raise TypeError("it is a method; pass `yoke.tool(instance.method)`")
@@ -94,10 +103,11 @@ class Tool(Generic[P, R]):
             output_schema = self._output_schema()
         except (NameError, TypeError, PydanticUserError) as cause:
             message = f"the tool `{self.name}` has no schema: {str(cause).splitlines()[0]}"
-            raise error_for("usage", message) from cause
+            hint = "define the type in a module, outside any function"
+            raise error_for("usage", message, hint if type(cause) is NameError else None) from cause
         return {
             "name": self.name,
-            "description": options.get("description") or inspect.getdoc(self.function) or "",
+            "description": options.get("description") or inspect.getdoc(self._described) or "",
             "inputSchema": input_schema,
             "outputSchema": output_schema,
             "effect": options.get("effect", "irreversible"),
@@ -121,6 +131,12 @@ class Tool(Generic[P, R]):
                 raise ToolError(f"Invalid arguments for {self.name}: {describe(error)}") from None
         function: Callable[..., object] = self.function
         return function(**arguments, **dict.fromkeys(self._context_names, context))
+
+
+def name_of(tool: str | Callable[..., object]) -> str:
+    if isinstance(tool, str):
+        return tool
+    return (tool if isinstance(tool, Tool) else Tool(tool)).name
 
 
 @overload
