@@ -173,32 +173,6 @@ impl Checker<'_> {
             > Known::of(&used).shared_words(tool)
     }
 
-    /// The tools that an order without conditions calls for.
-    pub fn asked_for(&self, writer: &mut dyn Writer) -> Result<Vec<String>> {
-        let mut listed = Vec::new();
-        let mut unlisted = self.changing_tools();
-        let mut draft = self.draft(self.situation.shown_talk(), "Wants: to act,");
-        if !self.wants_action(writer)? {
-            return Ok(listed);
-        }
-        let kind = self.kind_of_order(writer, &draft)?;
-        if kind == CONDITIONAL {
-            return Ok(listed);
-        }
-        draft.reply += &format!("{kind}\nTools:{}\nAsked for:", unlisted.join(","));
-        while !unlisted.is_empty() {
-            let odds = writer.odds(&draft, &each_ending_a_line(&unlisted))?;
-            let tool = unlisted.remove(likeliest(&odds));
-            draft.reply += &tool;
-            listed.push(tool.trim().into());
-            if writer.prefers(&draft, ",", "\n")? < 0.5 {
-                break;
-            }
-            draft.reply += ",";
-        }
-        Ok(listed)
-    }
-
     /// The name of each tool that may change something, after a space.
     fn changing_tools(&self) -> Vec<String> {
         let tools =

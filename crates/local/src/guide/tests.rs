@@ -199,15 +199,16 @@ fn the_user_is_asked_which_of_several_fitting_items_they_mean() {
 }
 
 #[test]
-fn the_rest_of_an_order_is_done_only_if_the_model_gives_a_reason_for_it() {
+fn a_further_change_needs_the_models_own_wish_and_a_reason() {
     let review = r#"review(film_id="f7")"#;
     let request = cinema("Get two seats for f7, and rate it.", &[(BUY, "Bought.")]);
-    let after = |reason| {
-        let model = Scripted::writing(&[review]).picking("Bought.\n", "Answer");
+    let after = |wish, reason| {
+        let model = Scripted::writing(&[review]).picking("Bought.\n", wish);
         step(&request, &mut model.saying("Answer:", reason))
     };
-    assert_eq!(after(" To rate it is to review it."), review);
-    assert_eq!(after(" The seats are bought."), "The seats are bought.");
+    assert_eq!(after("Call", " To rate it is to review it."), review);
+    assert_eq!(after("Call", " The seats are bought."), "The seats are bought.");
+    assert_eq!(after("Answer", " To rate it is to review it."), "To rate it is to review it.");
 }
 
 #[test]

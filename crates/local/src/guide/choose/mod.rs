@@ -11,7 +11,6 @@ use super::situation::{BECAUSE, SKIPPED, Situation};
 use super::vet::{Verdict, Vetter};
 use super::writer::{Draft, Writer};
 use crate::guidance::Guidance;
-use std::mem::take;
 use yoke_transcript::{Result, ToolSpec};
 
 /// How many changes may be skipped in one step.
@@ -111,17 +110,7 @@ impl<'a> Chooser<'a> {
                 Outcome::Nothing => break,
             }
         }
-        self.rest_of_order()
-    }
-
-    /// The second half of an order such as "move", after which the model would stop.
-    fn rest_of_order(&mut self) -> Result<Vec<Action>> {
-        let Some(tool) = self.vetter.outstanding(self.writer)? else { return Ok(Vec::new()) };
-        let Some(mut call) = self.write(&self.draft.and(CALL), tool)? else {
-            return Ok(Vec::new());
-        };
-        let is_wanted = self.verdict(tool, &mut call)? == Verdict::Change;
-        Ok(Vec::from_iter(is_wanted.then_some(call)))
+        Ok(Vec::new())
     }
 
     /// A look with a tool that has not been used, for a model whose answer has a figure from nowhere.
@@ -208,11 +197,10 @@ impl<'a> Chooser<'a> {
     ) -> Result<Outcome> {
         let start = self.draft.and(CALL);
         let mut tries = 0;
-        let mut wants_other_change = false;
         for (place, (p, tool)) in tools.into_iter().enumerate() {
             let is_harmless = self.situation.is_harmless(tool);
-            let is_wished = p >= PLAUSIBLE
-                || if is_harmless { place == 0 } else { take(&mut wants_other_change) };
+            // Pressed for a change, a model makes one that nobody wants, and then vouches for it.
+            let is_wished = p >= PLAUSIBLE || (is_harmless && place == 0);
             let is_needed = is_harmless && must_look && self.may_explore();
             if tries >= self.guidance.tries
                 || !(is_wished || is_needed)
@@ -248,12 +236,8 @@ impl<'a> Chooser<'a> {
                     self.lack = Some(Lack::Choice);
                     return Ok(Outcome::Nothing);
                 }
-                Verdict::Objection(Objection::NotAsked) => {
+                Verdict::Objection(Objection::NotAsked | Objection::OtherChange) => {
                     must_look |= self.situation.facts().is_empty()
-                }
-                Verdict::Objection(Objection::OtherChange) => {
-                    must_look |= self.situation.facts().is_empty();
-                    wants_other_change = !self.situation.has_changed();
                 }
                 Verdict::Objection(Objection::Unchecked(claim)) => {
                     let look = leads::closer_look(self.situation, &call);

@@ -122,25 +122,6 @@ impl<'a> Vetter<'a> {
         }
     }
 
-    /// A tool that the user's order calls for, and that the changes so far have left out.
-    pub fn outstanding(&self, writer: &mut dyn Writer) -> Result<Option<&'a ToolSpec>> {
-        let facts = self.situation.facts();
-        let last_change = facts.iter().rfind(|fact| !fact.is_harmless);
-        let mut unused = self.situation.request.tools.iter().filter(|tool| {
-            !self.situation.is_harmless(tool) && !self.situation.has_called(&tool.name)
-        });
-        if !self.guidance.check
-            || last_change.is_none_or(|change| change.failed)
-            || unused.clone().next().is_none()
-        {
-            return Ok(None);
-        }
-        let asked_for = self.checker.asked_for(writer)?;
-        // If the list has none of the tools that were used, it names another way to do the same.
-        let is_begun = asked_for.iter().any(|name| self.situation.has_called(name));
-        Ok(unused.find(|tool| is_begun && asked_for.contains(&tool.name)))
-    }
-
     /// Whether the user has asked for a change, and none has been made or tried.
     pub fn awaits_change(&self, writer: &mut dyn Writer) -> Result<bool> {
         let can_change =
