@@ -13,6 +13,7 @@ const RETIRED: [&str; 5] = ["sure_above", "question_again", "fact", "answer", "r
 pub struct Guidance {
     pub any_model: bool,
     pub call_above: f32,
+    pub fit_above: f32,
     pub again_above: f32,
     pub more_above: f32,
     pub looks_above: f32,
@@ -34,6 +35,7 @@ impl Default for Guidance {
         Self {
             any_model: false,
             call_above: 0.3,
+            fit_above: 0.15,
             again_above: 0.3,
             more_above: 0.004,
             looks_above: 0.55,

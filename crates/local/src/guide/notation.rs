@@ -27,11 +27,14 @@ impl std::fmt::Display for Action {
 }
 
 impl Action {
-    /// Whether an argument other than a flag has a value that it has in none of `others`.
-    pub fn has_value_beyond(&self, others: &[Self]) -> bool {
+    /// Whether an argument other than a flag has a value that it has in none of `others`. One of
+    /// a fixed list of choices must be new in any place, since swapping two makes nothing new.
+    pub fn has_value_beyond(&self, tool: &ToolSpec, others: &[Self]) -> bool {
         self.arguments.iter().any(|(name, value)| {
+            let is_choice = tool.input_schema["properties"][name]["enum"].is_array();
+            let mut earlier = others.iter().flat_map(|other| &other.arguments);
             !value.is_boolean()
-                && others.iter().all(|other| other.arguments.get(name) != Some(value))
+                && !earlier.any(|(key, used)| used == value && (is_choice || key == name))
         })
     }
 
@@ -147,6 +150,18 @@ mod tests {
             "- fly(to: {city?: string}, class?: \"first\" | 2, bags?: list[number | null], note?: any): \
              Books a flight.\n  to.city: Its name\n  class: Of the seat"
         );
+    }
+
+    #[test]
+    fn a_way_back_is_a_new_call_unless_it_only_swaps_choices() {
+        let call = |from, to| {
+            let arguments = json!({"from": from, "to": to}).as_object().unwrap().clone();
+            Action { name: "f".into(), arguments }
+        };
+        for (field, is_new) in [(json!({}), true), (json!({"enum": ["a", "b"]}), false)] {
+            let tool = ToolSpec::new("f", "", json!({"properties": {"from": field, "to": field}}));
+            assert_eq!(call("b", "a").has_value_beyond(&tool, &[call("a", "b")]), is_new);
+        }
     }
 
     #[test]

@@ -24,7 +24,6 @@ const SURE: f32 = 0.85;
 /// What is left of the probability of a look that has nothing to do with the request.
 const IDLE_LOOK: f32 = 0.3;
 const SURE_OF_FIRST_CALL: f32 = 0.95;
-const TOOLS_MAY_FIT: f32 = 0.15;
 /// The least share of each argument that a further call must have copied.
 const COPIED_SEQUEL: f32 = 0.6;
 const COMPLETE: f32 = 0.65;
@@ -132,8 +131,9 @@ impl<'a> Chooser<'a> {
 
     /// After the examples, a model leans to a call even for what it knows, so a doubtful one is asked.
     fn is_a_tool_needed(&mut self, p_call: f32) -> Result<bool> {
-        let is_forced = self.guidance.call_above == 0.0;
-        Ok(p_call > SURE_OF_FIRST_CALL || is_forced || self.tools_fit()? > TOOLS_MAY_FIT)
+        let Guidance { call_above, fit_above, .. } = *self.guidance;
+        let is_unasked = p_call > SURE_OF_FIRST_CALL || call_above == 0.0 || fit_above == 0.0;
+        Ok(is_unasked || self.tools_fit()? > fit_above)
     }
 
     /// How well the tools fit the request, from 0 to 1. The model seldom says outright that they do.

@@ -40,7 +40,7 @@ impl Chooser<'_> {
             }
             let Some(mut next) = self.write(&draft, tool)? else { break };
             // Pressed for one more call, a model recombines the values that it has used.
-            let is_idle = p_more < WANTS_SEQUEL && !next.has_value_beyond(&listed);
+            let is_idle = p_more < WANTS_SEQUEL && !next.has_value_beyond(tool, &listed);
             if is_idle
                 || listed.contains(&next)
                 || self.vetter.grounded(tool, &next) < least_grounded
