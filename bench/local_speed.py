@@ -23,7 +23,7 @@ from llama_cpp import Llama, llama_model_get_vocab, llama_vocab_is_eog
 
 # A list that a greedy model goes on with, so that it does not stop early.
 PROMPT = "".join(f"{n} times two is {2 * n}.\n" for n in range(1, 17))
-WRITTEN = 24
+WRITTEN = 96
 LONGEST_CALL = 200
 CALL_QUESTIONS = [
     "Convert 71.5 degrees fahrenheit to celsius.",
