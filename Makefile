@@ -11,8 +11,8 @@ VENV = $(TARGET)/venv
 NODE_MODULES = tests/interop/node_modules
 SDK_MODULES = sdk/typescript/node_modules
 PACKAGING = $(TARGET)/packaging
-# What the packages hold: the build for any CPU, or with FROM=build the quicker one for this machine.
-FROM ?= dist
+# What the packages hold: the build for this machine, or with FROM=dist the one for any CPU.
+FROM ?= build
 PACKAGED = $(if $(filter build,$(FROM)),$(YOKE),$(TARGET)/dist/yoke-*.tar.gz)
 # The commit whose public API must keep working.
 RELEASE = a13aa40

@@ -25,7 +25,7 @@ jobs:
         with:
           node-version: "24"
       - run: rustup default 1.95.0
-      - run: make wheel npm
+      - run: make wheel npm FROM=dist
       - name: Check that both packages run, and have the tag's version
         run: |
           version=${GITHUB_REF_NAME#v}
