@@ -89,8 +89,8 @@ impl Runtime {
 
     /// Holds final answers to this schema, in place of the one that the settings name.
     #[must_use]
-    pub fn with_answer_schema(mut self, schema: AnswerSchema) -> Self {
-        Arc::make_mut(&mut self.0).schema = Some(Arc::new(schema));
+    pub fn with_answer_schema(mut self, schema: Arc<AnswerSchema>) -> Self {
+        Arc::make_mut(&mut self.0).schema = Some(schema);
         self
     }
 

@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use std::collections::HashMap;
+use std::fs::File;
 use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -28,7 +29,7 @@ const SERVER_ERROR: i32 = -32000;
 pub struct Host(Arc<Shared>);
 
 struct Shared {
-    output: Mutex<Box<dyn Write + Send>>,
+    output: Mutex<File>,
     next_id: AtomicU64,
     /// Where the answer to each open callback goes.
     waiting: Mutex<HashMap<u64, Sender<Heard>>>,
@@ -43,7 +44,6 @@ enum Heard {
 }
 
 /// Why a callback has no result.
-#[derive(Debug, PartialEq)]
 pub enum Unanswered {
     Failed(String),
     TimedOut,
@@ -59,9 +59,9 @@ pub struct Patience<'a> {
 }
 
 impl Host {
-    pub fn new(output: impl Write + Send + 'static) -> Self {
+    pub fn new(output: File) -> Self {
         Self(Arc::new(Shared {
-            output: Mutex::new(Box::new(output)),
+            output: Mutex::new(output),
             next_id: AtomicU64::new(1),
             waiting: Mutex::default(),
         }))

@@ -8,7 +8,7 @@ use crate::wiring;
 use serde_json::json;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use yoke_agent::model::Fixture;
+use yoke_agent::model::{Fixture, call_id};
 use yoke_agent::transcript::{Call, Part, Role};
 use yoke_agent::{Agent, AnswerSchema, Error, Message, Result, Runtime, Settings};
 
@@ -33,15 +33,14 @@ impl Setup {
         }
         // A workspace that cannot be used is better reported now than at the first prompt.
         let probe = Agent::from_runtime(runtime.clone())?;
-        let answer_schema =
-            agent.answer_schema.clone().map(AnswerSchema::new).transpose()?.map(Arc::new);
+        let answer_schema = agent.answer_schema.map(AnswerSchema::new).transpose()?.map(Arc::new);
         for (place, hook) in agent.hooks.into_iter().enumerate() {
             check_tool_names(&hook, &probe)?;
             runtime = runtime
                 .with_hook(hook.on, HostHook::new(host, place, hook, answer_schema.clone())?);
         }
-        if let Some(schema) = agent.answer_schema {
-            runtime = runtime.with_answer_schema(AnswerSchema::new(schema)?);
+        if let Some(schema) = answer_schema {
+            runtime = runtime.with_answer_schema(schema);
         }
         runtime = with_scripts(runtime, agent.scripts);
         #[cfg(feature = "local")]
@@ -78,7 +77,7 @@ fn message_of((place, turn): (usize, Turn)) -> Message {
         parts.push(Part::text(turn.text));
     }
     for (index, call) in turn.calls.into_iter().enumerate() {
-        let id = format!("call_{}_{index}", place + 1);
+        let id = call_id(place + 1, index);
         parts.push(Call::new(id, call.tool, json!(call.arguments).to_string()).into());
     }
     Message::new(Role::Assistant, parts)

@@ -42,10 +42,8 @@ static NO_EVIDENCE: Pattern =
 /// Why a change must not be made now.
 #[derive(Debug, PartialEq)]
 pub enum Objection {
-    /// The user only wants to know something.
+    /// The user wants no change, or not this one.
     NotAsked,
-    /// The user wants a change, but not this one.
-    OtherChange,
     /// This condition has not been looked into.
     Unchecked(String),
     /// The condition is false, by this evidence.
@@ -100,7 +98,7 @@ impl Checker<'_> {
         draft.reply += &format!("{kind}\n");
         let asked_for = self.odds_of_tool(writer, &mut draft, &action.name)?;
         if !self.is_covered(writer, action, kind, asked_for)? {
-            return Ok(Some(Objection::OtherChange));
+            return Ok(Some(Objection::NotAsked));
         } else if kind == PLAIN {
             return Ok(None);
         } else if kind == SELECTIVE {

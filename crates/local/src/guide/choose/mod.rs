@@ -236,7 +236,7 @@ impl<'a> Chooser<'a> {
                     self.lack = Some(Lack::Choice);
                     return Ok(Outcome::Nothing);
                 }
-                Verdict::Objection(Objection::NotAsked | Objection::OtherChange) => {
+                Verdict::Objection(Objection::NotAsked) => {
                     must_look |= self.situation.facts().is_empty()
                 }
                 Verdict::Objection(Objection::Unchecked(claim)) => {
