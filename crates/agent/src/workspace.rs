@@ -26,10 +26,10 @@ pub fn workspace_for(settings: &Settings, tools: &Toolbox, folders: &Folders) ->
     workspace.fetch = settings.fetch.clone();
     workspace.output_limit = settings.max_output_bytes;
     workspace.timeout = Duration::try_from_secs_f64(settings.tool_timeout).map_err(Error::usage)?;
-    let presets = settings.catalog().presets();
+    let catalog = settings.catalog();
+    let presets = catalog.borrow_presets();
     workspace.key_variables.extend(presets.values().filter_map(|preset| preset.key_env.clone()));
     workspace.key_variables.extend(OTHER_KEYS.iter().map(|key| key.to_string()));
-    let catalog = settings.catalog();
     for device in devices_of(settings) {
         let preset = catalog.resolve(device).split('/').next().and_then(|name| presets.get(name));
         let secrets =
@@ -48,7 +48,7 @@ pub fn workspace_for(settings: &Settings, tools: &Toolbox, folders: &Folders) ->
     for file in settings.origin.files_read.iter().chain(named_files.into_iter().flatten()) {
         workspace.protect(file);
     }
-    let key_commands = presets.into_values().flat_map(|preset| preset.key_command);
+    let key_commands = presets.into_values().flat_map(|preset| preset.key_command.clone());
     protect_helpers(&mut workspace, settings, key_commands.collect())?;
     protect_tools(&mut workspace, settings);
     protect_hooks(&mut workspace, settings);

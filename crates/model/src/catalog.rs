@@ -93,10 +93,20 @@ impl Catalog {
 
     /// Every preset, built in or the user's.
     pub fn presets(&self) -> BTreeMap<String, Preset> {
-        let mut presets = BUILT_IN.clone();
+        let presets = self.borrow_presets().into_iter();
+        presets.map(|(name, preset)| (name.into(), preset.clone())).collect()
+    }
+
+    /// The same with no copies, for what each new conversation does.
+    #[doc(hidden)]
+    pub fn borrow_presets(&self) -> BTreeMap<&str, &Preset> {
+        let mut presets = BTreeMap::new();
+        for (name, preset) in BUILT_IN.iter() {
+            presets.insert(name.as_str(), preset);
+        }
         for (name, entry) in &self.entries {
             if let DeviceEntry::Preset(preset) = entry {
-                presets.insert(name.clone(), (**preset).clone());
+                presets.insert(name, preset);
             }
         }
         presets
@@ -116,9 +126,8 @@ impl Catalog {
     pub fn open(&self, name: &str) -> Result<Box<dyn Device>> {
         let name = self.resolve(name);
         let (driver, model) = name.split_once('/').unwrap_or((name, ""));
-        let mut presets = self.presets();
-        let preset = presets.remove(driver);
-        match (driver, preset) {
+        let presets = self.borrow_presets();
+        match (driver, presets.get(driver).copied()) {
             ("fixture" | "program" | "local", _) | (_, Some(_)) if model.is_empty() => {
                 Err(Error::usage(format!("the device `{name}` names no model")).hint(format!(
                     "write {driver}/MODEL; `yoke models {driver}` lists any that are known"
@@ -131,12 +140,12 @@ impl Catalog {
             }
             ("local", _) => Err(Error::usage("this build has no local models")
                 .hint("build with the `local` feature, or name another device with -d")),
-            (_, Some(preset)) => Ok(Box::new(self.open_server(name, model, preset)?)),
+            (_, Some(preset)) => Ok(Box::new(self.open_server(name, model, preset.clone())?)),
             (_, None) => {
                 let known = ["local", "fixture", "program"].into_iter();
                 Err(unknown_device(
                     name,
-                    &Vec::from_iter(known.chain(presets.keys().map(String::as_str))),
+                    &Vec::from_iter(known.chain(presets.into_keys())),
                 ))
             }
         }

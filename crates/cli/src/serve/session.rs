@@ -39,12 +39,14 @@ impl EventSender {
 }
 
 impl Session {
+    /// Boxed and never inlined, since each waiting conversation holds its thread's stack in memory.
+    #[inline(never)]
     pub fn open(
         setup: &Setup,
         path: &Path,
         progress: &Arc<Mutex<Progress>>,
         interrupt: &Interrupt,
-    ) -> Result<Self> {
+    ) -> Result<Box<Self>> {
         let events = EventSender { setup: setup.clone(), progress: progress.clone() };
         let listener = events.clone();
         let mut agent = Agent::from_runtime(setup.runtime.clone())?
@@ -63,7 +65,8 @@ impl Session {
             });
         }
         agent.start_session();
-        Ok(Self { agent, transcript: SharedTranscript::new(path), events, is_registered: false })
+        let transcript = SharedTranscript::new(path);
+        Ok(Box::new(Self { agent, transcript, events, is_registered: false }))
     }
 
     /// Makes callbacks name this request from now on.
@@ -151,7 +154,7 @@ impl Session {
     }
 
     /// Runs the `SessionEnd` hooks. Returns the steering that open calls keep from being recorded.
-    pub fn close(mut self) -> Result<Vec<String>> {
+    pub fn close(&mut self) -> Result<Vec<String>> {
         let progress = &self.events.progress;
         if !lock(progress).steering.is_empty() {
             self.transcript.write(|transcript| match transcript.state().open_step() {

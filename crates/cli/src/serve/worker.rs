@@ -47,7 +47,7 @@ pub struct Progress {
 }
 
 pub struct Worker {
-    jobs: Sender<(Value, Job)>,
+    jobs: Sender<Box<(Value, Job)>>,
     progress: Arc<Mutex<Progress>>,
     interrupt: Interrupt,
     thread: JoinHandle<()>,
@@ -97,7 +97,9 @@ impl Worker {
             progress.current = Some(Current { id: id.clone(), streams, vars: Vars::new() });
             self.interrupt.lower();
         }
-        self.jobs.send((id.clone(), job)).map_err(|_| Error::failed("the conversation has ended"))
+        // A channel sets aside room for 31 messages at once, so they are boxed.
+        let sent = self.jobs.send(Box::new((id.clone(), job)));
+        sent.map_err(|_| Error::failed("the conversation has ended"))
     }
 
     pub fn steer(&self, text: String) {
@@ -138,9 +140,10 @@ struct Thread {
 }
 
 impl Thread {
-    fn work(&self, queue: &Receiver<(Value, Job)>) {
+    fn work(&self, queue: &Receiver<Box<(Value, Job)>>) {
         let mut session = None;
-        for (id, job) in queue {
+        for message in queue {
+            let (id, job) = *message;
             let is_exclusive = job.is_exclusive();
             let done = catch_unwind(AssertUnwindSafe(|| self.do_job(&mut session, &id, job)));
             // This comes before the answer, so that the host's next request finds the way clear.
@@ -153,7 +156,7 @@ impl Thread {
     }
 
     /// A session that panics, or is closed, is not put back, so the next job opens it anew.
-    fn do_job(&self, kept: &mut Option<Session>, id: &Value, job: Job) -> Result<Value> {
+    fn do_job(&self, kept: &mut Option<Box<Session>>, id: &Value, job: Job) -> Result<Value> {
         let mut session = match kept.take() {
             Some(session) => session,
             None => Session::open(&self.setup, &self.transcript, &self.progress, &self.interrupt)?,
