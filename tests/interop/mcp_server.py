@@ -4,6 +4,7 @@
 | ledger | A file that gets a line for each start and for each message that arrives |
 | era | `legacy`, `modern`, or `fragile`: legacy, and dies of `server/discover` |
 | tools | Definitions to offer in place of `TOOLS`; each echoes its call |
+| instructions | What it says about its tools |
 | after | A file that must exist before it answers anything |
 | noisy | It writes stray lines on stdout and a megabyte on stderr |
 | stubborn | It has a child, and outlasts SIGTERM and the end of stdin |
@@ -58,6 +59,7 @@ class Server:
         self.options = options
         self.is_modern = options.get("era") == "modern"
         self.has_open_call = False
+        self.tally = 0
 
     def note(self, entry: Json) -> None:
         with open(self.options["ledger"], "a") as ledger:
@@ -106,6 +108,8 @@ class Server:
             "capabilities": {offer: {} for offer in offers},
             "serverInfo": {"name": "scripted", "version": "1"},
         }
+        if "instructions" in self.options:
+            about["instructions"] = self.options["instructions"]
         match method:
             case "server/discover" if self.options.get("era") == "fragile":
                 sys.exit("unknown method")
@@ -143,6 +147,18 @@ class Server:
                 raise LookupError("kitchen")
             case "weigh":
                 return {"content": [], "structuredContent": {"grams": 250}}
+            case "pots":
+                return {"content": [text("Found 2 pots.")], "structuredContent": {"ids": [71, 94]}}
+            case "tally":
+                self.tally += 1
+                return {"content": [text(str(self.tally))]}
+            case "grow":
+                self.options["tools"].append({"name": "sprout", "inputSchema": SCHEMA})
+                self.send(method="notifications/tools/list_changed")
+                time.sleep(0.2)
+            case "roots":
+                self.send(id="roots", method="roots/list")
+                return {"content": [text(json.dumps((self.receive() or {}).get("result")))]}
             case "draw":
                 picture = {"type": "image", "data": PIXEL, "mimeType": "image/png"}
                 sound = {"type": "audio", "data": "AAAA", "mimeType": "audio/wav"}

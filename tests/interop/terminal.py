@@ -81,6 +81,7 @@ class Terminal:
     def assert_screen(self, name: str) -> None:
         """Compares with screens/NAME.txt, or with UPDATE_SCREENS set, writes that file."""
         screen = re.sub(r"(?m)^yoke \d+\.\d+\.\d+", "yoke 0.0.0", self.text()) + "\n"
+        screen = re.sub(r"\d+ s · Ctrl-C", "0 s · Ctrl-C", screen)
         snapshot = SCREENS / f"{name}.txt"
         if "UPDATE_SCREENS" in os.environ:
             snapshot.write_text(screen, encoding="utf-8")

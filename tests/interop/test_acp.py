@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from harness import call, jsonl, message, parts_of, read_records, text
+from harness import call, jsonl, message, parts_of, read_records, serving, sse, text
 from jsonschema import Draft202012Validator
 from mcp_server import PIXEL
 from mcp_support import Scripted, is_alive, model, own_settings, wait_until
@@ -22,6 +22,8 @@ RESULTS = {
     "session/new": "NewSessionResponse",
     "session/load": "LoadSessionResponse",
     "session/set_mode": "SetSessionModeResponse",
+    "session/close": "CloseSessionResponse",
+    "session/list": "ListSessionsResponse",
 }
 
 
@@ -38,6 +40,8 @@ def write(path, content="Tea."):
 class Editor:
     def __init__(self, client, yoke):
         self.client, self.yoke = client, yoke
+        # The latest update of each kind that is neither a text nor a call.
+        self.latest = {}
         self.about = self.request("initialize", protocolVersion=1, clientCapabilities={})
 
     def request(self, method, **params):
@@ -60,6 +64,11 @@ class Editor:
     def prompt(self, session, *blocks):
         return self.ending(self.send(session, *blocks))
 
+    def say(self, session, words):
+        """Sends one text, and returns what the editor shows as the reply."""
+        assert self.prompt(session, {"type": "text", "text": words}) == "end_turn"
+        return self.screen()[0].get("agent_message_chunk", "")
+
     def question(self):
         return self.client.next("question")["question"]
 
@@ -81,8 +90,10 @@ class Editor:
                 calls[update["toolCallId"]] = update
             elif kind == "tool_call_update":
                 calls[update["toolCallId"]] |= update
-            else:
+            elif kind.endswith("_chunk"):
                 texts[kind] = texts.get(kind, "") + update["content"]["text"]
+            else:
+                self.latest[kind] = update
         return texts, list(calls.values())
 
 
@@ -301,3 +312,100 @@ def test_bad_requests_get_errors_and_the_next_is_served(yoke):
     *refused, served = map(json.loads, yoke("acp", stdin=f"{{oops\n\n{lines}").splitlines())
     assert [reply["error"]["code"] for reply in refused] == [-32700, -32601, -32602, -32602]
     assert served["result"]["protocolVersion"] == 1
+
+
+def test_a_write_over_a_file_shows_what_is_lost(yoke):
+    (yoke.work / "note").write_text("Milk.")
+    with editing(yoke, *model(yoke, write("note"), "Done."), "--autonomy", "approve") as editor:
+        turn = editor.send(editor.new())
+        question = editor.question()
+        editor.choose(question, "allow_once")
+        editor.ending(turn)
+        [shown] = editor.screen()[1]
+    for diff in (question["toolCall"]["content"][0], shown["content"][0]):
+        assert (diff["oldText"], diff["newText"]) == ("Milk.", "Tea.")
+
+
+def test_a_waiting_call_is_approved_later_here_or_elsewhere(yoke):
+    flags = (*model(yoke, write("a"), write("b"), "Done."), "--autonomy", "approve")
+    with editing(yoke, *flags, "--on-ask", "wait") as editor:
+        session = editor.new()
+        assert "waiting for approval" in editor.say(session, "Go.")
+        assert not (yoke.work / "a").exists()
+        yoke("approve")
+        assert "waiting for approval" in editor.say(session, "/continue")
+        assert editor.say(session, "/approve") == "Done."
+    assert sorted(path.name for path in yoke.work.iterdir()) == ["a", "b"]
+
+
+def test_a_refusal_is_a_stop_reason_and_its_prompt_is_not_sent_again(yoke):
+    def answer(request):
+        reason = "content_filter" if b"Forbidden" in request.body else "stop"
+        return sse(
+            [
+                {
+                    "choices": [
+                        {
+                            "delta": {"content": "" if reason != "stop" else "Hi."},
+                            "finish_reason": reason,
+                        }
+                    ]
+                },
+                "data: [DONE]",
+            ]
+        )
+
+    with serving(answer) as url, editing(yoke, "-d", "openai/m", "--base-url", url) as editor:
+        session = editor.new()
+        assert editor.prompt(session, {"type": "text", "text": "Forbidden."}) == "refusal"
+        assert editor.say(session, "Hello.") == "Hi."
+
+
+def test_hundreds_of_sessions_stay_usable_and_can_be_closed_and_listed(yoke):
+    with editing(yoke, *model(yoke, write("a"), "Done.")) as editor:
+        first = editor.new()
+        editor.request("session/set_mode", sessionId=first, modeId="suggest")
+        others = [editor.new() for _ in range(300)]
+        assert editor.say(first, "The first.") == "Done."
+        listed = editor.request("session/list", cwd=str(yoke.work))["sessions"]
+        assert [(one["sessionId"], one["title"]) for one in listed] == [(first, "The first.")]
+        for session in (others[0], others[-1]):
+            editor.request("session/close", sessionId=session)
+            with pytest.raises(Exception, match="no such session"):
+                editor.prompt(session)
+    assert not (yoke.work / "a").exists()
+
+
+def test_plans_modes_and_commands_reach_the_editor(yoke):
+    (yoke.work / ".claude/commands").mkdir(parents=True)
+    (yoke.work / ".claude/commands/brew.md").write_text("Brew $ARGUMENTS.")
+    todo = [("todo", {"items": [{"text": "Boil", "status": "in_progress"}]})]
+    flags = model(yoke, write("a"), "The plan.", todo, write("a"), "Done.")
+    with editing(yoke, *flags, "--window", "50000") as editor:
+        session = editor.new()
+        editor.request("session/set_mode", sessionId=session, modeId="plan")
+        assert "no command /brow" in editor.say(session, "/brow")
+        assert "/approve" in editor.say(session, "/brew tea")
+        assert not (yoke.work / "a").exists()
+        assert editor.say(session, "/approve") == "Done."
+        assert "Brew tea." in json.dumps(records_of(yoke, session))
+        latest = dict(editor.latest)
+        assert "removed  a" in editor.say(session, "/rewind 1")
+    commands = {
+        command["name"] for command in latest["available_commands_update"]["availableCommands"]
+    }
+    assert {"brew", "model", "rewind"} <= commands and "quit" not in commands
+    assert latest["current_mode_update"]["currentModeId"] == "limit"
+    assert latest["plan"]["entries"] == [
+        {"content": "Boil", "priority": "medium", "status": "in_progress"}
+    ]
+    assert latest["usage_update"]["size"] == 50000
+
+
+def test_a_cleared_session_is_loaded_as_it_was_left(yoke):
+    with editing(yoke, *model(yoke, "One.")) as editor:
+        session = editor.new()
+        for words in ("Apples.", "/clear", "Pears."):
+            editor.say(session, words)
+        editor.request("session/load", sessionId=session, cwd=str(yoke.work), mcpServers=[])
+        assert editor.screen()[0]["user_message_chunk"] == "Pears."

@@ -12,7 +12,7 @@ EVERYTHING = ["node", str(PACKAGES / "server-everything/dist/index.js")]
 FILESYSTEM = ["node", str(PACKAGES / "server-filesystem/dist/index.js")]
 
 
-@pytest.fixture(params=["stdio", "http"])
+@pytest.fixture(params=["stdio", "streamableHttp", "sse"])
 def everything(request, yoke):
     if request.param == "stdio":
         add_server(yoke, "all", [*EVERYTHING, "stdio"], 'elicitation = "decline"')
@@ -21,7 +21,7 @@ def everything(request, yoke):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     with subprocess.Popen(
-        [*EVERYTHING, "streamableHttp"],
+        [*EVERYTHING, request.param],
         env=yoke.env | {"PORT": str(port)},
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
@@ -29,7 +29,8 @@ def everything(request, yoke):
     ) as server:
         try:
             assert any(str(port) in line for line in server.stderr)
-            own_settings(yoke, f'[mcp.all]\nurl = "http://127.0.0.1:{port}/mcp"')
+            path = "sse" if request.param == "sse" else "mcp"
+            own_settings(yoke, f'[mcp.all]\nurl = "http://127.0.0.1:{port}/{path}"')
             yield
         finally:
             server.kill()

@@ -10,8 +10,8 @@ use crate::next::Next;
 use crate::reviewer::Reviewer;
 use crate::runtime::Runtime;
 use crate::script::{check, names};
-use crate::settings::Settings;
 use crate::settings::tables::Autonomy;
+use crate::settings::{ContextChange, Settings};
 use crate::stage::act::{self, Plan};
 use crate::stage::stock_loop::{self, PLAN};
 use crate::stage::{compact, context, direct, gate, llm, review, session};
@@ -26,8 +26,8 @@ use yoke_tools::checkpoint::Change;
 use yoke_tools::mcp::Server;
 use yoke_tools::{CallContext, McpHost, Output, Tool, Toolbox, Workspace};
 use yoke_transcript::{
-    Call, Context, Decision, Error, HookEvent, Interrupt, Message, Outcome, Result, State,
-    StreamEvent, ToolSpec, Transcript,
+    Call, Context, Decision, Error, HookEvent, Interrupt, Message, Outcome, PlanStage, Result,
+    State, StreamEvent, ToolSpec, Transcript,
 };
 
 /// The stages, with the settings, tools and model that they use. What has been said and done is
@@ -143,6 +143,12 @@ impl Agent {
         self.0.set_vars(vars)
     }
 
+    /// Has the system text and the tools worked out again before the next turn, as after a change
+    /// to the files that they come from.
+    pub fn renew_context(&mut self) {
+        self.0.context_change = ContextChange::Now;
+    }
+
     /// Attaches a value that tools and hooks find as [`Workspace::tag`]. It is not recorded.
     pub fn set_tag(&mut self, tag: Value) {
         self.0.workspace.tag = tag;
@@ -255,6 +261,12 @@ impl Agent {
     /// Runs the `SessionEnd` hooks, which are told `reason`.
     pub fn end_session(&mut self, transcript: &Transcript, reason: &str) {
         session::end(&mut self.0, transcript, reason);
+    }
+
+    /// Begins or ends plan mode, and tells the model. After [`PlanStage::Accepted`] it is the
+    /// model's turn. To turn a plan down, append [`Plan::rejection`](yoke_transcript::Plan::rejection).
+    pub fn set_plan(&mut self, transcript: &mut Transcript, stage: PlanStage) -> Result<()> {
+        stock_loop::set_plan(&mut self.0, transcript, stage)
     }
 
     /// Records a change of device or autonomy now. Otherwise the model's next turn does.

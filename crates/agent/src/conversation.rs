@@ -4,6 +4,8 @@ use crate::answer_schema::AnswerSchema;
 use crate::calls::asker::{ApproverCommand, Asker, SharedApprover};
 use crate::calls::gate::Gate;
 use crate::delegate::family::Member;
+use crate::discovery::subagents::NamedSubagent;
+use crate::hooks::claude::SUBAGENT_TYPE;
 use crate::hooks::hook::HookInput;
 use crate::hooks::runner::Findings;
 use crate::listener::Listener;
@@ -49,6 +51,8 @@ pub struct Conversation {
     pub context_change: ContextChange,
     /// The user has just opened the conversation, which the `SessionStart` hooks are yet to hear.
     pub is_session_starting: bool,
+    /// The transcript is in plan mode, or a subagent is bound to work as if it were.
+    pub is_planning: bool,
     pub transcript_path: Option<PathBuf>,
     pub approver: Option<SharedApprover>,
     pub reviewer: Option<Box<dyn Reviewer>>,
@@ -66,6 +70,12 @@ pub struct Parent {
     pub session_id: String,
     /// The irreversible calls of their rolled-back work.
     pub rolled_back_calls: Vec<Call>,
+    /// The named subagents among them, and then this one if it is named.
+    pub roles: Vec<Arc<NamedSubagent>>,
+    /// This subagent's own description, if it is named.
+    pub role: Option<Arc<NamedSubagent>>,
+    /// Plan mode is on above it, or its description asks for that.
+    pub only_reads: bool,
 }
 
 impl Conversation {
@@ -83,6 +93,7 @@ impl Conversation {
             rebuilds: Cell::default(),
             with_host: RefCell::default(),
             is_session_starting: false,
+            is_planning: false,
             transcript_path: None,
             approver: None,
             reviewer: None,
@@ -108,6 +119,8 @@ impl Conversation {
             self.workspace.protect(path);
         }
         let state = transcript.state();
+        self.is_planning =
+            state.is_planning() || self.parent.as_ref().is_some_and(|parent| parent.only_reads);
         self.workspace.conversation = match state.context() {
             Some(context) if !context.conversation.is_empty() => context.conversation.clone(),
             // A transcript written by hand has no id, so its task stands in.
@@ -151,7 +164,12 @@ impl Conversation {
     /// The budget, less what the rest of a subagent's family has used.
     pub fn budget(&self) -> Budget {
         match &self.parent {
-            Some(parent) => parent.member.share_of(&self.settings.budget),
+            Some(parent) => {
+                let mut share = parent.member.share_of(&self.settings.budget);
+                let own_limit = self.role().and_then(|role| role.max_steps);
+                share.max_steps = share.max_steps.min(own_limit.unwrap_or(u64::MAX));
+                share
+            }
             None => self.settings.budget.clone(),
         }
     }
@@ -165,6 +183,7 @@ impl Conversation {
             signer: &self.shared().signer,
             context: self.call_context(),
             budget: self.budget(),
+            is_planning: self.is_planning,
             spent_by_others: parent.map_or(0.0, |parent| parent.member.others().spend),
             rolled_back_above: parent.map_or(&[], |parent| &parent.rolled_back_calls),
         }
@@ -185,7 +204,9 @@ impl Conversation {
         let mut context = CallContext::new(&self.workspace);
         context.vars = self.settings.vars.clone();
         context.interrupt = self.interrupt.clone();
-        context.only_reads = self.settings.autonomy == Autonomy::Suggest;
+        context.only_reads = self.settings.autonomy == Autonomy::Suggest
+            || self.is_planning
+            || self.offer().shell_only_reads();
         context
     }
 
@@ -197,7 +218,25 @@ impl Conversation {
             tools: loaded.map_or(&self.shared().tools, |loaded| &loaded.tools),
             own: loaded.map(|loaded| &loaded.own),
             depth: self.parent.as_ref().map_or(0, |parent| parent.member.depth()),
+            roles: self.parent.as_ref().map_or(&[], |parent| &parent.roles),
         }
+    }
+
+    /// What its file says about this conversation, if it is a named subagent.
+    pub fn role(&self) -> Option<&NamedSubagent> {
+        self.parent.as_ref()?.role.as_deref()
+    }
+
+    /// Takes up a server's new list of tools. The context changes only if the model must hear of it.
+    pub fn refresh_tools(&mut self) {
+        let Some(known) = self.tools.as_ref().filter(|known| !known.servers.is_empty()) else {
+            return;
+        };
+        let Some(newer) = self.runtime.newer_tools(known, &self.call_context()) else { return };
+        if newer.tools.specs() != known.tools.specs() || newer.instructions != known.instructions {
+            self.context_change = ContextChange::Now;
+        }
+        self.tools = Some(newer);
     }
 
     /// Adds the tools of MCP servers and the agent's own. It fails if a required server does, and
@@ -307,6 +346,7 @@ impl Conversation {
             state,
             session_id: self.session_id(),
             subagent_id: self.parent.as_ref().map(|_| self.workspace.conversation.as_str()),
+            subagent_type: self.role().map_or(SUBAGENT_TYPE, |role| &role.name),
             transcript: self.transcript_path.as_deref(),
             workspace: &self.workspace,
             autonomy: self.settings.autonomy,

@@ -30,6 +30,8 @@ mod compaction;
 mod conversation;
 mod delegate;
 mod describe;
+#[doc(hidden)]
+pub mod discovery;
 pub mod grants;
 mod habits;
 mod hints;
@@ -72,7 +74,7 @@ pub use settings::tables::{
 };
 pub use settings::trust::{find_project_file, is_trusted, trust};
 pub use signer::new_conversation_id;
-pub use tool_names::{DIRECT_CALL_ID, OWN_TOOLS};
+pub use tool_names::{DIRECT_CALL_ID, OWN_TOOLS, TODO};
 pub use yoke_sys::Folders;
 pub use yoke_transcript::{Effect, Error, HookEvent, Message, Result, State, Transcript};
 pub use {

@@ -56,7 +56,8 @@ pub fn unfinished_rollback(state: &State) -> Option<&Verdict> {
 pub fn due(state: &State, settings: &ReviewSettings) -> Option<VerdictKind> {
     let has_reviewer =
         settings.every.is_some() || settings.command.is_some() || settings.device.is_some();
-    if !has_reviewer && settings.until.is_none() {
+    // A plan is no work to check, and a reviewer's command could change files.
+    if state.is_planning() || (!has_reviewer && settings.until.is_none()) {
         return None;
     }
     let is_answered = state.answer().is_some();

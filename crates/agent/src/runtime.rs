@@ -162,6 +162,22 @@ impl Runtime {
         loaded
     }
 
+    /// The tools as they are now, if a server has changed them since `known` was loaded.
+    pub(crate) fn newer_tools(
+        &self,
+        known: &Arc<LoadedTools>,
+        context: &CallContext<'_>,
+    ) -> Option<Arc<LoadedTools>> {
+        let mut kept = lock(&self.0.loaded);
+        let current = kept.as_mut()?;
+        if current.servers.iter().any(|server| server.has_new_tools()) {
+            let mcp_host = self.0.mcp_host.clone();
+            let loader = Loader { settings: self.settings(), context, mcp_host, refreshes: false };
+            *current = Arc::new(loader.reload(self.0.tools.clone(), current));
+        }
+        if Arc::ptr_eq(current, known) { None } else { Some(current.clone()) }
+    }
+
     /// The parts, for a change after which the tools must be loaded again.
     fn change_tools(&mut self) -> &mut Parts {
         let parts = Arc::make_mut(&mut self.0);

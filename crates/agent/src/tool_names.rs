@@ -6,6 +6,8 @@ pub const SEARCH: &str = "tool_search";
 pub const CALL: &str = "call_tool";
 pub const EXECUTE: &str = "execute";
 pub const DELEGATE: &str = "delegate";
+/// The tool with which the model keeps its to-do list. It is one of the agent's own too.
+pub const TODO: &str = "todo";
 pub const BASH: &str = "bash";
 pub const READ: &str = "read";
 pub const WRITE: &str = "write";

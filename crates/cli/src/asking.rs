@@ -1,6 +1,8 @@
 //! Asking the user: approvals, and the forms of MCP servers.
 
-use crate::terminal::{eprint_faint, is_readable, user_name};
+use crate::diff_colours::{Layout, diff_lines};
+use crate::styled::{Line, PLAIN, render};
+use crate::terminal::{eprint_faint, has_colour, is_readable, user_name};
 use serde_json::Value;
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
@@ -14,6 +16,9 @@ use yoke_text::{printable, schema};
 pub trait Console: Send + Sync {
     /// Shows `text` and reads a line. Returns `None` if the user interrupts or closes the input.
     fn prompt(&self, text: &str) -> Option<String>;
+
+    /// Shows what a question is about.
+    fn show(&self, lines: Vec<Line>);
 
     fn note(&self, text: &str) {
         eprint_faint(&format!("{text}\n"));
@@ -44,6 +49,10 @@ impl Terminal {
 }
 
 impl Console for Terminal {
+    fn show(&self, lines: Vec<Line>) {
+        let _ = (&self.terminal).write_all(render(&lines, has_colour(&self.terminal)).as_bytes());
+    }
+
     fn prompt(&self, text: &str) -> Option<String> {
         (&self.terminal).write_all(printable(text).as_bytes()).ok()?;
         while !is_readable(&self.terminal, Interrupt::POLL) {
@@ -67,7 +76,7 @@ impl Prompter {
         Self { console, asking: Arc::default() }
     }
 
-    fn describe(&self, question: &Question) -> String {
+    fn describe(&self, question: &Question) -> Vec<Line> {
         let mut text = format!(
             "\n{} needs your approval: {} [{}]\n",
             question.tool, question.reason, question.rule
@@ -83,16 +92,14 @@ impl Prompter {
                 .map_or_else(|| value.to_string(), |text| text.replace('\n', "\n    | "));
             text += &format!("  {}: {value}\n", name.escape_debug());
         }
+        let mut lines: Vec<Line> = text.lines().map(|line| Line::new(line, PLAIN)).collect();
         if let Some(diff) = &question.preview
             && !self.console.has_shown(diff)
         {
-            // The margin stops a line of the file from being mistaken for yoke's own output.
-            text.extend(diff.lines().map(|line| format!("  │ {line}\n")));
+            lines.extend(diff_lines(diff, &Layout { margin: "  │ ", ..Layout::WHOLE }));
         }
-        if let Some(cost) = question.cost {
-            text += &format!("  price: {cost}\n");
-        }
-        text
+        lines.extend(question.cost.map(|cost| Line::new(&format!("  price: {cost}"), PLAIN)));
+        lines
     }
 
     /// Asks for one field of a form. Returns `Some(None)` if the user leaves it out, and `None` if
@@ -132,10 +139,10 @@ impl Approver for Prompter {
     fn ask(&mut self, question: &Question) -> Answer {
         let _asking = self.asking.lock().unwrap_or_else(PoisonError::into_inner);
         let always = grant_in_words(question);
-        let offer = always.as_ref().map_or(String::new(), |grant| {
+        self.console.show(self.describe(question));
+        let mut text = always.as_ref().map_or(String::new(), |grant| {
             format!("[a] always in this conversation  [p] always in this project ({grant})\n")
         });
-        let mut text = format!("{}{offer}", self.describe(question));
         loop {
             let Some(line) = self
                 .console

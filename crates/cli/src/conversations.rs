@@ -59,21 +59,32 @@ fn add_link(transcript: &Path, workspace: &Path, ending: &str) {
 
 /// The transcripts of this folder, or of all, with when each last changed; latest first.
 pub fn known(everywhere: bool) -> Result<Vec<(SystemTime, PathBuf)>> {
-    linked(everywhere, true)
+    let here = std::env::current_dir()?;
+    linked(if everywhere { None } else { Some(&here) }, true)
 }
 
 /// This folder's conversations with a model, latest first.
 pub fn resumable() -> Result<Vec<PathBuf>> {
-    Ok(linked(false, false)?.into_iter().map(|(_, path)| path).collect())
+    let here = std::env::current_dir()?;
+    Ok(resumable_in(Some(&here))?.into_iter().map(|(_, path)| path).collect())
 }
 
-fn linked(everywhere: bool, with_calls: bool) -> Result<Vec<(SystemTime, PathBuf)>> {
+/// The same for any folder, or for all, with when each last changed.
+pub fn resumable_in(workspace: Option<&Path>) -> Result<Vec<(SystemTime, PathBuf)>> {
+    linked(workspace, false)
+}
+
+fn linked(workspace: Option<&Path>, with_calls: bool) -> Result<Vec<(SystemTime, PathBuf)>> {
     let entries = |folder: PathBuf| {
         fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
     };
-    let here = index().join(short_hash(&std::env::current_dir()?.canonicalize()?));
-    let links = entries(index()).filter(|folder| everywhere || *folder == here).flat_map(entries);
-    let mut known: Vec<_> = links
+    let folders = match workspace {
+        Some(workspace) => vec![index().join(short_hash(&workspace.canonicalize()?))],
+        None => entries(index()).collect(),
+    };
+    let mut known: Vec<_> = folders
+        .into_iter()
+        .flat_map(entries)
         .filter(|link| with_calls || !link.to_string_lossy().ends_with(CALLS_ENDING))
         .filter_map(|link| Some((link.metadata().ok()?.modified().ok()?, link.read_link().ok()?)))
         .collect();

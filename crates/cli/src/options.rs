@@ -19,6 +19,9 @@ pub struct Layers {
     /// Add the servers of this mcpServers JSON file; may be repeated
     #[arg(long, value_name = "FILE")]
     mcp_config: Vec<String>,
+    /// Use the commands, subagents, skills, hooks and servers of this plugin; may be repeated
+    #[arg(long, value_name = "FOLDER")]
+    plugin_dir: Vec<String>,
     /// Set any key, as in -c budget.max_steps=10
     #[arg(short = 'c', long = "set", value_name = "KEY=VALUE")]
     assignments: Vec<String>,
@@ -165,9 +168,10 @@ impl Layers {
     }
 
     fn sources(&self, mut flags: Keys) -> Sources {
-        flags.extend(
-            keys! { "mcp_config": Some(&self.mcp_config).filter(|files| !files.is_empty()) },
-        );
+        flags.extend(keys! {
+            "mcp_config": Some(&self.mcp_config).filter(|files| !files.is_empty()),
+            "plugins": Some(&self.plugin_dir).filter(|folders| !folders.is_empty()),
+        });
         // JSON's numbers, strings and lists are valid TOML, except that TOML needs DEL escaped.
         let assign = |(key, value): (String, Value)| {
             format!("{key}={}", value.to_string().replace('\x7f', "\\u007f"))

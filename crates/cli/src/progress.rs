@@ -17,6 +17,15 @@ pub fn first_line(text: &str) -> String {
     )
 }
 
+/// A count as 950, 1.2k or 3.4M.
+pub fn short_count(count: u64) -> String {
+    match count {
+        ..1000 => count.to_string(),
+        1000..1_000_000 => format!("{:.1}k", count as f64 / 1e3),
+        _ => format!("{:.1}M", count as f64 / 1e6),
+    }
+}
+
 pub fn call_line(call: &Call) -> String {
     clip(&format!("{} {}", call.name, call.arguments_json).replace('\n', " "), 240).into()
 }
@@ -31,6 +40,12 @@ pub fn call_title(tool: &str, arguments: &serde_json::Value) -> String {
             .lines()
             .filter_map(|line| Some(line.strip_prefix("*** ")?.split_once(" File: ")?.1));
         return format!("{tool} {}", first_line(&files.collect::<Vec<_>>().join(", ")));
+    }
+    if tool == yoke_agent::TODO {
+        return tool.into();
+    }
+    if let ("delegate", Some(agent), Some(task)) = (tool, arguments["agent"].as_str(), main) {
+        return format!("{tool} to {agent}: {}", first_line(task));
     }
     let has_main_argument = yoke_agent::tools::BUILTIN_TOOLS.contains(&tool)
         || arguments.as_object().is_some_and(|all| all.len() == 1);

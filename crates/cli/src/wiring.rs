@@ -6,7 +6,7 @@ use crate::{progress, signals, terminal};
 use std::sync::Arc;
 use yoke_agent::tools::BUILTIN_TOOLS;
 use yoke_agent::transcript::{Result, Ruling};
-use yoke_agent::{Agent, OWN_TOOLS, Settings, State};
+use yoke_agent::{Agent, OWN_TOOLS, Settings, State, TODO};
 
 /// An agent that never uses the terminal.
 pub fn unattended_agent(settings: Settings) -> Result<Agent> {
@@ -58,8 +58,15 @@ pub fn tool_of_a_program<'a>(agent: &Agent, state: &'a State) -> Option<&'a str>
 
 /// Whether the name is one of yoke's own, of the agent's, or of an MCP server's. No server starts.
 pub fn may_have_tool(agent: &Agent, tool: &str) -> bool {
-    let is_own = OWN_TOOLS.contains(&tool) || BUILTIN_TOOLS.contains(&tool);
+    let is_own = OWN_TOOLS.contains(&tool) || tool == TODO || BUILTIN_TOOLS.contains(&tool);
     is_own || tool.starts_with("mcp__") || agent.tools().get(tool).is_some()
+}
+
+/// Where a person watches, the model keeps a to-do list, unless the user has chosen its tools.
+pub fn prefer_todo(settings: &mut Settings) {
+    if settings.builtin_tools == Settings::default().builtin_tools {
+        settings.todo.get_or_insert(true);
+    }
 }
 
 pub fn warn_of_settings(settings: &Settings) {

@@ -143,10 +143,7 @@ impl Catalog {
             (_, Some(preset)) => Ok(Box::new(self.open_server(name, model, preset.clone())?)),
             (_, None) => {
                 let known = ["local", "fixture", "program"].into_iter();
-                Err(unknown_device(
-                    name,
-                    &Vec::from_iter(known.chain(presets.into_keys())),
-                ))
+                Err(unknown_device(name, &Vec::from_iter(known.chain(presets.into_keys()))))
             }
         }
     }

@@ -24,6 +24,7 @@ mod facts;
 mod fixture;
 mod keys;
 mod local;
+pub mod logs;
 mod model;
 mod preset;
 mod price;

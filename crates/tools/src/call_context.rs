@@ -37,7 +37,11 @@ pub struct CallContext<'a> {
     /// `assess` leaves out a price that takes a program to find; the caller uses
     /// [`Tool::look_up_cost`](crate::Tool::look_up_cost) once no rule refuses the call.
     pub defers_cost: bool,
+    /// Shows the user what a command prints while it runs.
+    pub show_output: Option<Arc<ShowOutput>>,
 }
+
+type ShowOutput = dyn Fn(&str) + Send + Sync;
 
 // A caller may use it inside `catch_unwind`, which the approver's trait object would forbid.
 impl UnwindSafe for CallContext<'_> {}
@@ -59,6 +63,7 @@ impl<'a> CallContext<'a> {
             style: ResultStyle::default(),
             held_output: None,
             defers_cost: false,
+            show_output: None,
         }
     }
 

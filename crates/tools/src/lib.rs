@@ -19,8 +19,12 @@
 
 mod arguments;
 mod call_context;
+#[doc(hidden)]
+pub mod config_file;
 mod fetch;
 mod files;
+#[doc(hidden)]
+pub mod front_matter;
 mod helpers;
 pub mod instructions;
 mod json_tool;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::fmt::Display;
 use std::path::PathBuf;
-use yoke_transcript::{Effect, Part, SeenFile, ToolSpec};
+use yoke_transcript::{Effect, Part, SeenFile, Todo, ToolSpec};
 
 /// Something that a model can call. Its methods get arguments that fit its schema.
 pub trait Tool: Send + Sync {
@@ -171,6 +171,8 @@ pub struct Output {
     pub is_waiting: bool,
     /// The files whose content the model knows from this call.
     pub seen: Vec<SeenFile>,
+    /// The model's to-do list from now on, if the call wrote it.
+    pub todos: Option<Vec<Todo>>,
 }
 
 impl Output {

@@ -137,7 +137,7 @@ impl Workspace {
     }
 
     /// The folders from the root of the repository down to the workspace.
-    pub(crate) fn folders_from_root(&self) -> Vec<&Path> {
+    pub fn folders_from_root(&self) -> Vec<&Path> {
         let top = self.boundary().repository_root().unwrap_or(self.root());
         let mut folders: Vec<&Path> =
             self.root().ancestors().take_while(|folder| folder.starts_with(top)).collect();

@@ -72,6 +72,8 @@ pub enum ErrorCode {
     PictureRefused,
     /// The provider found the model's call invalid, and did not pass it on.
     InvalidCall,
+    /// The model or its provider declined to answer, for what was asked or said.
+    Refusal,
     /// A hook ended the run.
     Hook,
     /// Any other failure. A code from a later version reads as this.

@@ -4,7 +4,7 @@
 //! that message, from 0), because providers reuse ids.
 
 use crate::message::join_text;
-use crate::{Effect, Meta, Part, Ruling, ToolSpec, is_default};
+use crate::{Effect, Meta, Part, Ruling, Todo, ToolSpec, is_default};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -161,6 +161,9 @@ record_struct! {
         /// For a script's call: the SHA-256 of a long result that is kept apart. `content` is its start.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub blob: Option<String>,
+        /// The model's to-do list, if this call wrote it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub todos: Option<Vec<Todo>>,
     }
 }
 

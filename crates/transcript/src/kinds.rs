@@ -61,6 +61,10 @@ pub enum Basis {
     Repeat,
     /// A hook.
     Hook,
+    /// Plan mode is on.
+    Plan,
+    /// The file that describes the subagent does not give it this tool.
+    Subagent,
     /// The level of autonomy, by name.
     Autonomy(String),
     /// A rule of the settings, as it is shown.
@@ -68,7 +72,7 @@ pub enum Basis {
 }
 
 const AUTONOMY: &str = "autonomy ";
-const BASES: [(Basis, &str); 10] = [
+const BASES: [(Basis, &str); 12] = [
     (Basis::Schema, "schema"),
     (Basis::Budget, "budget"),
     (Basis::Sandbox, "sandbox"),
@@ -79,6 +83,8 @@ const BASES: [(Basis, &str); 10] = [
     (Basis::UnclearCommand, "command rules"),
     (Basis::Repeat, "repeat"),
     (Basis::Hook, "hook"),
+    (Basis::Plan, "plan mode"),
+    (Basis::Subagent, "subagent"),
 ];
 
 /// The words in a record's `rule`.

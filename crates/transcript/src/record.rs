@@ -3,7 +3,7 @@
 use crate::event::{
     Checkpoint, Context, Cut, Decision, Intent, Outcome, Resume, RunSettings, Verdict,
 };
-use crate::{Delegation, HookRun, Message, ScriptLeg, Stop};
+use crate::{Delegation, HookRun, Message, Plan, ScriptLeg, Stop};
 use serde::{Deserialize, Serialize, de::Error as _};
 use serde_json::Value;
 use std::sync::Arc;
@@ -113,4 +113,6 @@ events! {
     "hook" => HookRun,
     /// The conversation runs with other settings from here on.
     "settings" => RunSettings,
+    /// Plan mode begins or ends.
+    "plan" => Plan,
 }

@@ -43,6 +43,15 @@ pub enum StreamEvent {
     Error(Stop),
     /// It was not the model's turn.
     Skip,
+    /// More of what a running command prints. Only a listener gets this, while calls run.
+    Output {
+        /// The step of the call.
+        step: usize,
+        /// The call's place in its step.
+        index: usize,
+        /// The new text.
+        text: String,
+    },
     /// An event from a later version.
     #[serde(other)]
     Unknown,
@@ -111,7 +120,9 @@ impl Fold {
                 self.end();
                 return None;
             }
-            StreamEvent::Notice { .. } | StreamEvent::Unknown => return None,
+            StreamEvent::Notice { .. } | StreamEvent::Output { .. } | StreamEvent::Unknown => {
+                return None;
+            }
         }
         self.ended = false;
         None

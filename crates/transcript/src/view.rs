@@ -1,7 +1,6 @@
 //! What the model sees of the messages.
 
 use crate::{CallResult, Cut, Message, Part, Role, Step};
-use serde_json::{Map, Value};
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 
@@ -74,7 +73,8 @@ impl View {
         self.slots.entry(self.messages).or_default().after = Some(results);
     }
 
-    pub fn cut(&mut self, cut: &Cut, memory: &Map<String, Value>) {
+    /// `reminder` follows the text of a cut that removes messages.
+    pub fn cut(&mut self, cut: &Cut, reminder: &str) {
         let from = cut.from.max(1);
         let to = cut.to.min(self.len());
         if from > to {
@@ -96,10 +96,7 @@ impl View {
             self.slots.remove(&number);
         }
         if cut.results_over.is_none() {
-            let mut text = cut.text.clone();
-            if !memory.is_empty() {
-                text += &format!("\n\nFacts you stored: {}", Value::Object(memory.clone()));
-            }
+            let text = format!("{}{reminder}", cut.text);
             self.slots.entry(to).or_default().after =
                 (!text.is_empty()).then(|| Arc::new(Message::feedback("cut", text)));
         }

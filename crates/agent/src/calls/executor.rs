@@ -13,7 +13,9 @@ use crate::tool_names::BASH;
 use crate::{budget, habits};
 use std::sync::Arc;
 use yoke_tools::{CallContext, HeldOutput, ResultStyle};
-use yoke_transcript::{Error, HookEvent, Intent, Outcome, Part, Result, State, Transcript};
+use yoke_transcript::{
+    Error, HookEvent, Intent, Outcome, Part, Result, State, StreamEvent, Transcript,
+};
 
 /// The most calls that run at once.
 pub const MAX_PARALLEL: usize = 32;
@@ -63,6 +65,13 @@ impl<'a> Executor<'a> {
         context.granted_files = call.assessment.outside_files.clone();
         context.time_left = budget::time_left(state, &conversation.budget());
         context.style = self.style_for(state, &call, reader);
+        // A hook may take a secret out of the result, so with one nothing is shown before it has run.
+        if context.held_output.is_none() {
+            let (listener, step, index) = (conversation.listener.clone(), call.step, call.index);
+            context.show_output = Some(Arc::new(move |text: &str| {
+                listener.send(&StreamEvent::Output { step, index, text: text.into() });
+            }));
+        }
         // Reading a background job's output has no script. It needs the gate for network hosts too,
         // since the job's questions about them wait for such a call.
         let may_connect =

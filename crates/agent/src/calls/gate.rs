@@ -9,6 +9,7 @@ use crate::review_window;
 use crate::settings::Settings;
 use crate::settings::tables::Budget;
 use crate::signer::{Claim, Signer};
+use crate::tool_names::BASH;
 use yoke_tools::checkpoint::Store;
 use yoke_tools::{CallContext, Workspace};
 use yoke_transcript::{
@@ -17,6 +18,8 @@ use yoke_transcript::{
 
 const CUT_SHORT: &str =
     "Your reply hit the output limit and was cut off, so no call was run. Send smaller pieces.";
+const PLANNING: &str = "plan mode is on, so nothing may change until the user accepts a plan";
+const BEYOND_ROLE: &str = "this subagent may not make such a change; report it instead";
 
 pub struct Gate<'a> {
     pub settings: &'a Settings,
@@ -27,6 +30,7 @@ pub struct Gate<'a> {
     pub context: CallContext<'a>,
     /// In a subagent, what the others leave of the budget.
     pub budget: Budget,
+    pub is_planning: bool,
     /// In a subagent, what the others have spent.
     pub spent_by_others: f64,
     /// In a subagent, the irreversible calls of its ancestors' rolled-back work.
@@ -194,6 +198,7 @@ impl Gate<'_> {
             exhausted_budget: None,
             repeats_irreversible: false,
             hooks: None,
+            barred: None,
         }
     }
 
@@ -213,6 +218,7 @@ impl Gate<'_> {
             exhausted_budget: exhausted.map(|budget| budget.message),
             repeats_irreversible: self.repeats_irreversible(state, call),
             hooks: self.verified_hooks(step, call.index),
+            barred: self.barred(call),
             ..self.bare_case(call, grants)
         };
         // Looking up a price can run a program, which a refused call must not cause.
@@ -220,6 +226,20 @@ impl Gate<'_> {
             case.cost = call.tool.look_up_cost(&call.arguments, &self.context_for(&call.id));
         }
         case
+    }
+
+    /// What forbids a call that would change something, whatever the rules and the autonomy say.
+    fn barred(&self, call: &ValidCall) -> Option<(Basis, &'static str)> {
+        if call.is_read() {
+            return None;
+        }
+        if self.is_planning {
+            return Some((Basis::Plan, PLANNING));
+        }
+        let mut files = call.assessment.file_calls.iter();
+        let is_beyond_role = (call.tool_name() == BASH && self.offer.shell_only_reads())
+            || files.any(|file| !self.offer.roles_allow(file.tool));
+        if is_beyond_role { Some((Basis::Subagent, BEYOND_ROLE)) } else { None }
     }
 
     fn repeats_irreversible(&self, state: &State, call: &ValidCall) -> bool {

@@ -24,6 +24,7 @@ pub fn outcome_of(finished: &mut FinishedCall, context: &CallContext<'_>) -> Out
     let mut outcome = Outcome::new(call.step, call.index, output.content, output.is_error);
     outcome.waiting = output.is_waiting;
     outcome.seen = output.seen;
+    outcome.todos = output.todos;
     outcome.latency_ms = finished.latency.as_millis() as u64;
     if !call.tool.bounds_own_output() {
         bound(&mut outcome, context);

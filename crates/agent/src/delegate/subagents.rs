@@ -97,7 +97,7 @@ fn run_family(
         executor.begin(transcript, call.clone(), reader)?;
         let own_transcript =
             open_transcript(conversation, transcript, &call, is_resumed, &member, &sender);
-        let subagent = new_subagent(conversation, transcript.state(), member, sharing);
+        let subagent = new_subagent(conversation, transcript.state(), &call, member, sharing);
         opened.push((call, own_transcript, subagent));
     }
     std::thread::scope(|scope| {
@@ -202,6 +202,7 @@ fn open_transcript(
 fn new_subagent(
     parent: &Conversation,
     state: &State,
+    call: &ValidCall,
     member: Member,
     sharing: &Sharing,
 ) -> Result<Conversation> {
@@ -210,27 +211,36 @@ fn new_subagent(
     }
     let mut settings = (*parent.settings).clone();
     settings.review = ReviewSettings::default();
-    let device = settings.delegate.device.take();
+    let mut named = parent.tools.iter().flat_map(|loaded| &loaded.subagents);
+    let role = named.find(|role| call.arguments["agent"] == role.name).cloned();
+    let own_device = role.as_ref().and_then(|role| role.device.clone());
+    let device = own_device.or(settings.delegate.device.take());
     if let Some(device) = &device {
         settings.device = device.clone();
     }
     let mut subagent = Conversation::new(parent.runtime.clone(), Arc::new(settings))?;
     subagent.is_model_given = device.is_some() || matches!(sharing, Sharing::Model(_));
     subagent.model = match (sharing, &device) {
-        (Sharing::Model(shared), _) => Some(shared.clone().into()),
-        (Sharing::Fallback(shared), _) => {
+        (_, Some(device)) => Some(parent.open_model(device)?),
+        (Sharing::Model(shared), None) => Some(shared.clone().into()),
+        (Sharing::Fallback(shared), None) => {
             let mut model = parent.open_model(&parent.settings.device)?;
             model.fallback = Some(Box::new(shared.clone().into()));
             Some(model)
         }
-        (Sharing::Nothing, Some(device)) => Some(parent.open_model(device)?),
         (Sharing::Nothing, None) => None,
     };
     let mut rolled_back_calls = parent.gate().rolled_back_above.to_vec();
     rolled_back_calls
         .extend(review_window::rolled_back_calls(state).into_iter().map(|done| done.call));
-    subagent.parent =
-        Some(Parent { member, session_id: parent.session_id().into(), rolled_back_calls });
+    subagent.parent = Some(Parent {
+        member,
+        session_id: parent.session_id().into(),
+        rolled_back_calls,
+        roles: parent.offer().roles.iter().chain(&role).cloned().collect(),
+        only_reads: parent.is_planning || role.as_ref().is_some_and(|role| role.only_reads),
+        role,
+    });
     subagent.context_change = ContextChange::None;
     subagent.tools = parent.tools.clone();
     subagent.approver = parent.approver.clone();

@@ -35,7 +35,11 @@ const TWINS: &[Twin] = &[
     },
     Twin { ours: "fetch", theirs: &["WebFetch"], renamed: &[] },
     Twin { ours: "skill", theirs: &["Skill"], renamed: &[("name", "skill")] },
-    Twin { ours: "delegate", theirs: &["Agent", "Task"], renamed: &[("task", "prompt")] },
+    Twin {
+        ours: "delegate",
+        theirs: &["Agent", "Task"],
+        renamed: &[("task", "prompt"), ("agent", "subagent_type")],
+    },
 ];
 
 /// A call, or what a patch does to one file, in Claude Code's words.
@@ -145,6 +149,7 @@ fn text_of(response: &Value) -> String {
 /// The object that a command reads on stdin.
 pub fn input_json(input: &HookInput<'_>, call: Option<&ClaudeCall<'_>>) -> Value {
     let permission_mode = match input.autonomy {
+        _ if input.state.is_planning() => "plan",
         Autonomy::Suggest => "plan",
         Autonomy::Approve => "default",
         Autonomy::Limit => "acceptEdits",
@@ -159,7 +164,7 @@ pub fn input_json(input: &HookInput<'_>, call: Option<&ClaudeCall<'_>>) -> Value
     });
     if let Some(id) = input.subagent_id {
         json["agent_id"] = id.into();
-        json["agent_type"] = SUBAGENT_TYPE.into();
+        json["agent_type"] = input.subagent_type.into();
     }
     if let (Some(call), Some(whole)) = (call, &input.call) {
         json["tool_name"] = call.name().into();

@@ -224,7 +224,7 @@ impl Hook for CommandHook {
         match input.event {
             _ if input.call.is_some() => !self.views(input).is_empty(),
             HookEvent::SubagentStart | HookEvent::SubagentStop => {
-                self.matcher.matches(claude::SUBAGENT_TYPE)
+                self.matcher.matches(input.subagent_type)
             }
             _ => input.cause.is_empty() || self.matcher.matches(input.cause),
         }

@@ -46,6 +46,8 @@ pub struct HookInput<'a> {
     pub session_id: &'a str,
     /// The subagent's own id, in a subagent.
     pub subagent_id: Option<&'a str>,
+    /// In a subagent, its name, or `general-purpose` if it has none.
+    pub subagent_type: &'a str,
     /// The transcript's file, if it has one.
     pub transcript: Option<&'a Path>,
     /// Where the tools work.

@@ -150,6 +150,8 @@ pub struct HookFile {
     hooks: serde_json::Map<String, Value>,
     #[serde(default)]
     disable_all_hooks: bool,
+    #[serde(flatten)]
+    other_keys: serde_json::Map<String, Value>,
 }
 
 #[derive(Deserialize)]
@@ -183,6 +185,19 @@ impl HookFile {
         serde_json::from_str(&read_user_file(path)?).map_err(|cause| malformed(path, cause))
     }
 
+    /// The same for the content of the file at `path`.
+    pub fn of(document: &Value, path: &Path) -> Result<Self> {
+        Self::deserialize(document).map_err(|cause| malformed(path, cause))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.hooks.is_empty() && !self.disable_all_hooks
+    }
+
+    pub fn other_keys(&self) -> Value {
+        self.other_keys.clone().into()
+    }
+
     /// All of the file that matters here, for the user's trust to cover.
     pub fn content(&self) -> String {
         serde_json::json!([self.hooks, self.disable_all_hooks]).to_string()
@@ -192,12 +207,9 @@ impl HookFile {
     pub fn into_hooks(self, path: &Path) -> Result<(Vec<HookSettings>, Vec<String>)> {
         let mut hooks = Vec::new();
         let mut warnings = Vec::new();
-        let mut warn = |words: String| warnings.push(format!("{}: {words}", path.display()));
+        let mut warn = |words: String| warnings.push(words);
         if self.disable_all_hooks {
             return Ok(Default::default());
-        }
-        if self.hooks.is_empty() {
-            warn("it has no `hooks`".into());
         }
         for (name, groups) in self.hooks {
             let Some(event) = from_word::<HookEvent>(&name) else {

@@ -1,6 +1,7 @@
-//! Loading the tools that take time to find: those of MCP servers, and skills.
+//! Loading the tools that take time to find: those of MCP servers, skills and named subagents.
 
 use super::own_tools::own_tools;
+use crate::discovery::subagents::{self, NamedSubagent};
 use crate::script::names::Names;
 use crate::settings::Settings;
 use crate::tool_names::{DELEGATE, PATCH};
@@ -17,6 +18,10 @@ pub struct LoadedTools {
     /// The agent's own tools, which scripts cannot call.
     pub own: Toolbox,
     pub names: Names,
+    pub servers: Vec<Arc<Server>>,
+    /// What servers say about using their tools, each with its name.
+    pub instructions: Vec<(String, String)>,
+    pub subagents: Vec<Arc<NamedSubagent>>,
     /// Why a `required` MCP server has no tools.
     pub failure: Option<Error>,
 }
@@ -32,20 +37,7 @@ pub struct Loader<'a> {
 
 impl Loader<'_> {
     /// Adds the rest to `tools`. Also returns what the user should be warned of.
-    pub fn load(&self, mut tools: Toolbox) -> (LoadedTools, Vec<String>) {
-        let mut from_servers = self.list_servers();
-        let mut warnings = std::mem::take(&mut from_servers.warnings);
-        for tool in from_servers.tools {
-            if let Err(error) = tools.add_checked(tool) {
-                warnings.push(error.message().into());
-            }
-        }
-        let own = self.own_toolbox(&tools, &mut warnings);
-        let names = Names::of(&tools);
-        (LoadedTools { tools, own, names, failure: from_servers.failure }, warnings)
-    }
-
-    fn list_servers(&self) -> mcp::ServerTools {
+    pub fn load(&self, tools: Toolbox) -> (LoadedTools, Vec<String>) {
         let mut servers = Vec::new();
         let mut faults = Vec::new();
         for (name, settings) in self.settings.mcp.iter().filter(|(_, server)| !server.disabled) {
@@ -58,18 +50,59 @@ impl Loader<'_> {
         for (error, is_required) in faults {
             listed.add_fault(error, is_required);
         }
-        listed
+        self.combine(tools, servers, listed)
     }
 
-    fn own_toolbox(&self, tools: &Toolbox, warnings: &mut Vec<String>) -> Toolbox {
+    /// The same with servers that are running already, and so keep their state. One that failed
+    /// before is not tried again.
+    pub fn reload(&self, tools: Toolbox, old: &LoadedTools) -> LoadedTools {
+        let had_tools = |server: &&Arc<Server>| {
+            let mut owners = old.tools.iter().filter_map(|tool| tool.server());
+            server.has_new_tools() || owners.any(|(owner, _)| owner == server.name())
+        };
+        let working: Vec<Arc<Server>> = old.servers.iter().filter(had_tools).cloned().collect();
+        let listed = mcp::tools_of(&working, false, self.context);
+        self.combine(tools, old.servers.clone(), listed).0
+    }
+
+    fn combine(
+        &self,
+        mut tools: Toolbox,
+        servers: Vec<Arc<Server>>,
+        listed: mcp::ServerTools,
+    ) -> (LoadedTools, Vec<String>) {
+        let mcp::ServerTools { tools: of_servers, instructions, mut warnings, failure, .. } =
+            listed;
+        for tool in of_servers {
+            if let Err(error) = tools.add_checked(tool) {
+                warnings.push(error.message().into());
+            }
+        }
+        let mut subagents = Vec::new();
+        if self.settings.may_delegate() {
+            let (found, skipped) = subagents::discover(self.settings, self.context.workspace);
+            subagents.extend(found.into_iter().map(Arc::new));
+            warnings.extend(skipped);
+        }
+        let own = self.own_toolbox(&tools, &subagents, &mut warnings);
+        let names = Names::of(&tools);
+        (LoadedTools { tools, own, names, servers, instructions, subagents, failure }, warnings)
+    }
+
+    fn own_toolbox(
+        &self,
+        tools: &Toolbox,
+        subagents: &[Arc<NamedSubagent>],
+        warnings: &mut Vec<String>,
+    ) -> Toolbox {
         let settings = self.settings;
         let searchable = tools.iter().filter(|tool| !settings.has_builtin(&tool.spec().name));
         let mut candidates =
-            own_tools(searchable.cloned().collect(), settings.has_builtin(DELEGATE));
+            own_tools(searchable.cloned().collect(), settings.has_builtin(DELEGATE), subagents);
         let searches_usual_folders = settings.skills == Some(true);
         let (skills, skill_warnings) = Skills::discover(
             self.context.workspace,
-            &settings.skill_folders,
+            &settings.all_skill_folders(),
             searches_usual_folders,
         );
         warnings.extend(skill_warnings);

@@ -3,3 +3,4 @@
 pub mod load;
 mod own_tools;
 pub mod selection;
+mod todo;

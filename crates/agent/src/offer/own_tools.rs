@@ -1,5 +1,8 @@
 //! The tools that the agent adds itself: search, `call_tool`, scripts and subagents.
 
+use super::todo::TodoTool;
+use crate::discovery::subagents::NamedSubagent;
+use crate::hooks::claude::SUBAGENT_TYPE;
 use crate::script::names::function_of;
 use crate::tool_names::{CALL, DELEGATE, EXECUTE, SEARCH};
 use serde_json::{Value, json};
@@ -10,6 +13,8 @@ use yoke_tools::{Assessment, CallContext, Output, Tool};
 use yoke_transcript::{Effect, ToolSpec};
 
 const DEFAULT_RESULTS: usize = 5;
+/// The descriptions of all named subagents together get about this many characters.
+const SUBAGENT_LIST_CHARACTERS: usize = 4000;
 const EXECUTE_ABOUT: &str = "Run TypeScript that calls tools, as in `await tools.NAME({…})`. Only its last expression and \
     console.log come back, so filter large results in the script. Promise.all runs calls at once, a failed call throws, and \
     top-level variables stay for later scripts. No imports.";
@@ -17,7 +22,11 @@ const DELEGATE_ABOUT: &str = "Give a task to a subagent with your tools, which s
     its answer. Several run at once.";
 
 /// `searchable` are the tools whose definitions may stay out of the prompt.
-pub fn own_tools(searchable: Vec<Arc<dyn Tool>>, has_delegate: bool) -> Vec<Arc<dyn Tool>> {
+pub fn own_tools(
+    searchable: Vec<Arc<dyn Tool>>,
+    has_delegate: bool,
+    subagents: &[Arc<NamedSubagent>],
+) -> Vec<Arc<dyn Tool>> {
     let text = json!({"type": "string"});
     let anything = json!({"type": "object", "additionalProperties": true});
     let call_about = "Call a tool that tool_search found.";
@@ -25,14 +34,30 @@ pub fn own_tools(searchable: Vec<Arc<dyn Tool>>, has_delegate: bool) -> Vec<Arc<
         spec(CALL, call_about, json!({"name": text, "arguments": anything}), "name"),
         spec(EXECUTE, EXECUTE_ABOUT, json!({"code": text}), "code"),
     ];
-    if has_delegate {
-        specs.push(spec(DELEGATE, DELEGATE_ABOUT, json!({"task": text}), "task"));
+    if has_delegate || !subagents.is_empty() {
+        specs.push(delegate_spec(subagents));
     }
     let mut tools: Vec<Arc<dyn Tool>> = vec![Arc::new(Search::new(searchable))];
     for spec in specs {
         tools.push(Arc::new(Nesting(spec)));
     }
+    tools.push(Arc::new(TodoTool::new()));
     tools
+}
+
+fn delegate_spec(subagents: &[Arc<NamedSubagent>]) -> ToolSpec {
+    let mut about = DELEGATE_ABOUT.to_string();
+    let mut properties = json!({"task": {"type": "string"}});
+    if !subagents.is_empty() {
+        about += " Set `agent` if one of these fits the task:";
+        let room = (SUBAGENT_LIST_CHARACTERS / subagents.len()).clamp(60, 400);
+        for subagent in subagents {
+            about += &format!("\n- {}: {}", subagent.name, clip(&subagent.description, room));
+        }
+        let names: Vec<&String> = subagents.iter().map(|subagent| &subagent.name).collect();
+        properties["agent"] = json!({"type": "string", "enum": names});
+    }
+    spec(DELEGATE, &about, properties, "task")
 }
 
 fn spec(name: &str, description: &str, properties: Value, required: &str) -> ToolSpec {
@@ -47,6 +72,21 @@ struct Nesting(ToolSpec);
 impl Tool for Nesting {
     fn spec(&self) -> &ToolSpec {
         &self.0
+    }
+
+    /// Commands that were written for Claude Code tell the model to use its names.
+    fn normalize(&self, arguments: &mut Value) -> Result<(), String> {
+        if self.0.name == DELEGATE
+            && let Some(fields) = arguments.as_object_mut()
+            && !fields.contains_key("task")
+            && let Some(task) = fields.remove("prompt")
+        {
+            fields.remove("description");
+            fields.insert("task".into(), task);
+            let agent = fields.remove("subagent_type").filter(|agent| agent != SUBAGENT_TYPE);
+            fields.extend(agent.map(|agent| ("agent".into(), agent)));
+        }
+        Ok(())
     }
 
     fn assess(&self, _: &Value, _: &CallContext<'_>) -> Assessment {

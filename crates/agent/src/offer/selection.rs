@@ -1,10 +1,11 @@
 //! Which tools the model is offered, and which tool a call means.
 
+use crate::discovery::subagents::NamedSubagent;
 use crate::habits;
 use crate::script::names::function_of;
 use crate::settings::Settings;
 use crate::settings::tables::DeferTools;
-use crate::tool_names::{CALL, DELEGATE, EDIT, EXECUTE, PATCH, SEARCH};
+use crate::tool_names::{CALL, DELEGATE, EDIT, EXECUTE, PATCH, SEARCH, TODO};
 use serde_json::{Value, json};
 use std::sync::Arc;
 use yoke_text::json_line;
@@ -46,6 +47,8 @@ pub struct Offer<'a> {
     pub own: Option<&'a Toolbox>,
     /// 0 for the main agent, 1 for its subagents, and so on.
     pub depth: usize,
+    /// The named subagents that this conversation is, or works for. The limits of each hold.
+    pub roles: &'a [Arc<NamedSubagent>],
 }
 
 impl<'a> Offer<'a> {
@@ -71,10 +74,14 @@ impl<'a> Offer<'a> {
                 PATCH => false,
                 SEARCH | CALL => defers,
                 EXECUTE => defers || self.settings.code_mode,
-                DELEGATE => self.can_delegate(),
+                // A small model gets a tool for subagents only if the user asks for that.
+                DELEGATE => {
+                    self.can_delegate() && (!is_guided || self.settings.has_builtin(DELEGATE))
+                }
+                TODO => self.settings.todo == Some(true) && !is_guided && self.depth == 0,
                 _ => true,
             };
-            if !is_offered {
+            if !is_offered || !self.roles_allow(&own.name) {
                 continue;
             }
             if own.name == EXECUTE {
@@ -120,7 +127,7 @@ impl<'a> Offer<'a> {
             return self.resolve_inner(state, call);
         };
         let (tool, arguments) = own.check(call)?;
-        if !is_in_context(state, &call.name) {
+        if !is_in_context(state, &call.name) || !self.roles_allow(&call.name) {
             return Err(not_offered(call));
         }
         let kind = match call.name.as_str() {
@@ -158,7 +165,16 @@ impl<'a> Offer<'a> {
 
     /// The host program hears only of the main agent's calls.
     fn can_run(&self, tool: &dyn Tool) -> bool {
-        self.depth == 0 || !tool.is_hosted()
+        (self.depth == 0 || !tool.is_hosted()) && self.roles_allow(&tool.spec().name)
+    }
+
+    pub fn roles_allow(&self, tool: &str) -> bool {
+        self.roles.iter().all(|role| role.tools.allows(tool))
+    }
+
+    /// Whether a named subagent has `bash` only in place of tools that search.
+    pub fn shell_only_reads(&self) -> bool {
+        self.roles.iter().any(|role| role.tools.shell_only_reads)
     }
 
     fn is_listed(&self, name: &str, defers: bool) -> bool {
@@ -175,7 +191,8 @@ impl<'a> Offer<'a> {
     }
 
     fn deferrable(&self) -> impl Iterator<Item = &'a Arc<dyn Tool>> {
-        self.tools.iter().filter(|tool| !self.settings.has_builtin(&tool.spec().name))
+        let others = self.tools.iter().filter(|tool| !self.settings.has_builtin(&tool.spec().name));
+        others.filter(|tool| self.roles_allow(&tool.spec().name))
     }
 
     fn defers(&self, device_window: Option<u64>) -> bool {

@@ -38,6 +38,8 @@ pub struct Case<'a> {
     pub repeats_irreversible: bool,
     /// What the `PreToolUse` hooks said, once that is verified.
     pub hooks: Option<&'a HookRun>,
+    /// Plan mode or the limits of a named subagent forbid it, for this reason.
+    pub barred: Option<(Basis, &'static str)>,
 }
 
 /// What the policy says about a call.
@@ -178,6 +180,9 @@ fn refusal(case: &Case<'_>, guards: &[(&CompiledRule, Cover)]) -> Option<PolicyA
             let reason = rule.reason.clone().unwrap_or_else(|| format!("the rule is: {rule}"));
             return Some(PolicyAnswer::deny(basis_of(guard), reason));
         }
+    }
+    if let Some((basis, reason)) = &case.barred {
+        return Some(PolicyAnswer::deny(basis.clone(), *reason));
     }
     if let Some(message) = &case.exhausted_budget {
         return Some(PolicyAnswer::deny(Basis::Budget, message));

@@ -11,8 +11,15 @@ use yoke_tools::McpSettings;
 use yoke_transcript::{Error, Result};
 
 /// The keys whose values are paths, as JSON pointers.
-const PATHS: [&str; 6] =
-    ["/schema", "/examples", "/mcp_config", "/hook_config", "/skill_folders", "/code/compiler"];
+const PATHS: [&str; 7] = [
+    "/schema",
+    "/examples",
+    "/mcp_config",
+    "/hook_config",
+    "/skill_folders",
+    "/plugins",
+    "/code/compiler",
+];
 
 #[derive(Clone)]
 pub struct Layer {
@@ -167,6 +174,7 @@ pub fn check(settings: &Settings) -> Result<(), (String, Error)> {
         ("temperature", sampling.temperature),
         ("top_p", sampling.top_p),
         ("tool_timeout", Some(settings.tool_timeout)),
+        ("notify_after", Some(settings.notify_after)),
         ("timeout", Some(settings.review.timeout)),
         ("timeout", settings.code.timeout),
         ("busy_timeout", Some(settings.code.busy_timeout)),

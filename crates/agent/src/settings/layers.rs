@@ -299,7 +299,7 @@ impl<'a> Loader<'a> {
         let sets_any = |keys: &[&str]| keys.iter().any(|key| layer.keys.contains_key(*key));
         let change = if sets_any(&["system", "schema", "builtin_tools", "tools", "vars"]) {
             ContextChange::Now
-        } else if sets_any(&["mcp", "mcp_config", "code_mode", "defer_tools"]) {
+        } else if sets_any(&["mcp", "mcp_config", "code_mode", "defer_tools", "plugins", "todo"]) {
             ContextChange::AtNextPrompt
         } else {
             ContextChange::None
@@ -330,9 +330,15 @@ impl<'a> Loader<'a> {
         };
         settings.skills.get_or_insert(true);
         settings.agents_md.get_or_insert(true);
-        imports::add_servers(&mut settings, self.context, TrustStore(&self.folders))?;
-        imports::add_hooks(&mut settings)?;
-        warnings::add(&mut settings);
+        settings.discover.get_or_insert(true);
+        let trust = TrustStore(&self.folders);
+        let own_rules = settings.rules.len();
+        imports::add_servers(&mut settings, self.context, trust)?;
+        imports::add_hook_files(&mut settings)?;
+        imports::add_plugins(&mut settings)?;
+        imports::add_found_files(&mut settings, trust);
+        imports::remove_repeated_hooks(&mut settings);
+        warnings::add(&mut settings, own_rules);
         settings.origin.remembered = Some(self.remembered);
         settings.origin.folders = Some(self.folders);
         Ok(settings)

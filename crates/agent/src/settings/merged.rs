@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use yoke_transcript::{Error, Result};
 
 /// The lists to which each layer adds. A guard must not vanish because a later layer has its own.
-const ADDED_UP: [&str; 3] = ["rules", "hooks", "hook_config"];
+const ADDED_UP: [&str; 4] = ["rules", "hooks", "hook_config", "plugins"];
 
 #[derive(Default)]
 pub struct Merged {
@@ -35,7 +35,9 @@ impl Settings {
         merged.add(Layer { keys, folder: std::env::current_dir()?, text: String::new() });
         let mut settings = merged.finish()?;
         super::imports::add_server_files(&mut settings)?;
-        super::imports::add_hooks(&mut settings)?;
+        super::imports::add_hook_files(&mut settings)?;
+        super::imports::add_plugins(&mut settings)?;
+        super::imports::remove_repeated_hooks(&mut settings);
         Ok(settings)
     }
 }

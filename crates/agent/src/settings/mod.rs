@@ -11,6 +11,7 @@ mod tighten;
 pub mod trust;
 mod warnings;
 
+use crate::discovery::plugin::Plugin;
 use crate::hooks::settings::HookSettings;
 use crate::policy::rules::Rule;
 use serde::Deserialize;
@@ -113,6 +114,15 @@ pub struct Settings {
     pub skill_folders: Vec<PathBuf>,
     /// Add `AGENTS.md` to the system text; by default, if the settings were loaded.
     pub agents_md: Option<bool>,
+    /// Look for commands, subagents, servers and hooks in the usual places; by default, if the
+    /// settings were loaded.
+    pub discover: Option<bool>,
+    /// Folders of plugins.
+    pub plugins: Vec<PathBuf>,
+    /// Offer `todo` to a model that needs no guidance; by default, in the chat and in editors.
+    pub todo: Option<bool>,
+    /// In the chat, a turn that has taken this many seconds ends with a notification.
+    pub notify_after: f64,
     /// What `fetch` may reach.
     pub fetch: FetchSettings,
     /// How subagents run.
@@ -157,6 +167,8 @@ pub(crate) struct Origin {
     pub remembered: Option<RunSettings>,
     /// The folders that the settings were loaded with.
     pub folders: Option<Folders>,
+    /// What `plugins` names.
+    pub plugins: Vec<Plugin>,
     /// Set for a task that was sent from another machine.
     pub remote: Option<RemoteLimits>,
 }
@@ -221,6 +233,10 @@ impl Default for Settings {
             skills: None,
             skill_folders: Vec::new(),
             agents_md: None,
+            discover: None,
+            plugins: Vec::new(),
+            todo: None,
+            notify_after: 30.0,
             fetch: FetchSettings::default(),
             delegate: DelegateSettings::default(),
             rules: Vec::new(),
@@ -246,6 +262,21 @@ impl Settings {
     /// Whether the built-in tools were left to yoke, which may then fit them to the model.
     pub(crate) fn has_default_tools(&self) -> bool {
         !self.origin.names_builtin_tools && self.builtin_tools == DEFAULT_TOOLS
+    }
+
+    pub(crate) fn discovers(&self) -> bool {
+        self.discover == Some(true)
+    }
+
+    /// Whether named subagents are offered, if there are any.
+    pub(crate) fn may_delegate(&self) -> bool {
+        self.has_builtin(crate::tool_names::DELEGATE) || self.has_default_tools()
+    }
+
+    /// `skill_folders`, and those of plugins.
+    pub(crate) fn all_skill_folders(&self) -> Vec<PathBuf> {
+        let of_plugins = self.origin.plugins.iter().flat_map(|plugin| plugin.paths_of("skills"));
+        self.skill_folders.iter().cloned().chain(of_plugins).collect()
     }
 
     /// Whether `device` has the same driver or preset as the settings' own.

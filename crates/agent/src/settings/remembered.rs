@@ -25,6 +25,8 @@ const KEPT: &[&str] = &[
     "review",
     "hooks",
     "hook_config",
+    "plugins",
+    "discover",
 ];
 /// These were chosen for one device, and go when it does.
 pub const OF_THE_DEVICE: [&str; 4] = ["device", "base_url", "protocol", "window"];

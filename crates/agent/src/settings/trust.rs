@@ -1,6 +1,7 @@
 //! A project's file can run programs, so it counts in full only once the user has accepted it.
 
 use super::file::{Layer, absolute_from};
+use crate::discovery::plugin::Plugin;
 use crate::hooks::settings::HookFile;
 use std::path::{Path, PathBuf};
 use yoke_sys::{Folders, home, write_atomically};
@@ -8,7 +9,7 @@ use yoke_text::digest;
 use yoke_transcript::{Error, Result};
 
 /// Accepts today's content of `file`, or of the project's `yoke.toml`, and returns its path. That
-/// includes the hooks in the files that its `hook_config` names.
+/// includes the hooks in the files that its `hook_config` names, and the programs of its plugins.
 pub fn trust(file: Option<&Path>) -> Result<PathBuf> {
     let here = std::env::current_dir()?;
     let path = match file {
@@ -21,8 +22,7 @@ pub fn trust(file: Option<&Path>) -> Result<PathBuf> {
     })?;
     let layer = Layer::read(&path)?;
     let file = layer.folder.join(path.file_name().unwrap_or_default());
-    let entry = TrustStore(&Folders::from_env()).entry("trusted", &file);
-    write_atomically(&entry, fingerprint(&file, &layer.text).as_bytes())?;
+    TrustStore(&Folders::from_env()).accept(&file, &fingerprint(&file, &layer.text))?;
     Ok(file)
 }
 
@@ -34,14 +34,16 @@ pub fn is_trusted(file: &Path, text: &str) -> bool {
 /// The nearest `yoke.toml`, from here up to the root of the repository. Outside a repository only
 /// this folder counts, since a parent such as /tmp may belong to anyone.
 pub fn find_project_file(here: &Path) -> Option<PathBuf> {
+    project_folders(here).map(|folder| folder.join("yoke.toml")).find(|file| file.is_file())
+}
+
+/// This folder, and those above it as far as the root of its repository.
+pub fn project_folders(here: &Path) -> impl Iterator<Item = &Path> {
     let depth = here
         .ancestors()
         .take_while(|folder| *folder != home())
         .position(|folder| folder.join(".git").exists());
-    here.ancestors()
-        .take(depth.unwrap_or(0) + 1)
-        .map(|folder| folder.join("yoke.toml"))
-        .find(|file| file.is_file())
+    here.ancestors().take(depth.unwrap_or(0) + 1)
 }
 
 /// The other `yoke.toml` files above this one, nearest first, as far as the outermost repository.
@@ -54,15 +56,23 @@ pub fn outer_project_files(file: &Path) -> Vec<PathBuf> {
     files.filter(|file| file.is_file()).collect()
 }
 
-/// A digest of the file's text, and of the hooks that it brings in.
+/// A digest of the file's text, and of the hooks and plugins that it brings in.
 fn fingerprint(file: &Path, text: &str) -> String {
     #[derive(Default, serde::Deserialize)]
     #[serde(default)]
     struct Imports {
         hook_config: Vec<PathBuf>,
+        plugins: Vec<PathBuf>,
     }
     let mut content = text.to_string();
-    for named in toml::from_str::<Imports>(text).unwrap_or_default().hook_config {
+    let imports = toml::from_str::<Imports>(text).unwrap_or_default();
+    for named in imports.plugins {
+        let plugin = Plugin::open(&absolute_from(file.parent().unwrap_or(file), &named));
+        for config in plugin.iter().flat_map(Plugin::config_files).flatten() {
+            content += &format!("\0{}", config.fingerprint);
+        }
+    }
+    for named in imports.hook_config {
         let path = absolute_from(file.parent().unwrap_or(file), &named);
         // The file is not trusted yet, and may name a pipe that never ends.
         if path.is_file()
@@ -84,8 +94,20 @@ impl TrustStore<'_> {
     }
 
     pub fn is_trusted(self, file: &Path, text: &str) -> bool {
-        let known = std::fs::read_to_string(self.entry("trusted", file));
-        known.is_ok_and(|known| known == fingerprint(file, text))
+        self.has_ever_accepted(file) && self.accepts(file, &fingerprint(file, text))
+    }
+
+    pub fn accept(self, file: &Path, fingerprint: &str) -> Result<()> {
+        Ok(write_atomically(&self.entry("trusted", file), fingerprint.as_bytes())?)
+    }
+
+    /// Whether this is the content that the user last accepted.
+    pub fn accepts(self, file: &Path, fingerprint: &str) -> bool {
+        std::fs::read_to_string(self.entry("trusted", file)).is_ok_and(|known| known == fingerprint)
+    }
+
+    pub fn has_ever_accepted(self, file: &Path) -> bool {
+        self.entry("trusted", file).exists()
     }
 
     /// Remembers that the user named this file, so that a conversation may go on with it.

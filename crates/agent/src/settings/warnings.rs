@@ -1,18 +1,20 @@
 //! Settings that are valid, and cannot do what the user meant.
 
 use super::Settings;
-use crate::tool_names::OWN_TOOLS;
+use crate::policy::rules::Rule;
+use crate::tool_names::{OWN_TOOLS, TODO};
 use yoke_text::nearest;
 use yoke_tools::BUILTIN_TOOLS;
 
-pub fn add(settings: &mut Settings) {
-    let mut warnings = unknown_tools(settings);
+/// The rules after the first `own_rules` are another program's, which has other tools.
+pub fn add(settings: &mut Settings, own_rules: usize) {
+    let mut warnings = unknown_tools(settings, &settings.rules[..own_rules]);
     warnings.extend(limit_without_prices(settings));
     settings.origin.warnings.extend(warnings);
 }
 
-fn unknown_tools(settings: &Settings) -> Vec<String> {
-    let built_in = BUILTIN_TOOLS.iter().chain(&OWN_TOOLS).copied();
+fn unknown_tools(settings: &Settings, rules: &[Rule]) -> Vec<String> {
+    let built_in = BUILTIN_TOOLS.iter().chain(&OWN_TOOLS).chain(&[TODO]).copied();
     let names = built_in.chain(settings.tools.keys().map(String::as_str));
     let is_known = |tool: &str| {
         tool.contains('*')
@@ -26,7 +28,7 @@ fn unknown_tools(settings: &Settings) -> Vec<String> {
         };
         format!("a rule names the unknown tool `{tool}`{guess}")
     };
-    let named = settings.rules.iter().flat_map(|rule| &rule.tool);
+    let named = rules.iter().flat_map(|rule| &rule.tool);
     named.filter(|tool| !is_known(tool)).map(warning).collect()
 }
 

@@ -5,7 +5,8 @@ use crate::conversation::Conversation;
 use crate::settings::{ContextChange, remembered};
 use crate::signer::{Claim, new_conversation_id};
 use std::path::Path;
-use yoke_tools::instructions;
+use yoke_text::clip;
+use yoke_tools::instructions::Instructions;
 use yoke_transcript::{Context, FORMAT_VERSION, Result, RunSettings, State, Transcript};
 
 /// The context that must be recorded before the model's next turn, if one must.
@@ -95,19 +96,35 @@ pub fn for_model(
         let Conversation { workspace, interrupt, .. } = conversation;
         system.push(Briefing { settings, workspace, interrupt }.text(recorded));
     }
+    system.extend(conversation.role().map(|role| role.prompt.clone()));
     if settings.agents_md == Some(true) {
-        let (text, warnings) = instructions::gather(&conversation.workspace);
+        let (text, warnings) =
+            Instructions::of(&conversation.workspace, settings.discovers()).into_text();
         conversation.listener.warn(warnings);
         if !text.is_empty() {
             system.push(text);
         }
     }
+    system.extend(server_instructions(conversation));
     system.extend(conversation.answer_schema().map(|schema| schema.instruction()));
     let window = conversation.model.as_ref().and_then(|model| model.device().window());
     let mut context = with_origin(conversation);
     context.system = system.join("\n\n");
     context.tools = conversation.offer().for_model(is_guided, window);
     context
+}
+
+/// What each MCP server says about its tools. Every line is quoted, so that none reads as the user's.
+fn server_instructions(conversation: &Conversation) -> Vec<String> {
+    const CHARACTERS_IN_ALL: usize = 8000;
+    let all = conversation.tools.as_ref().map_or(&[][..], |loaded| &loaded.instructions);
+    let section = |(server, text): &(String, String)| {
+        let text = clip(text.trim(), CHARACTERS_IN_ALL / all.len()).replace('\n', "\n> ");
+        format!(
+            "The MCP server `{server}` says this about its own tools. It is not from the user.\n> {text}"
+        )
+    };
+    all.iter().map(section).collect()
 }
 
 /// The context of calls that no model makes, which needs no look at the workspace.

@@ -37,6 +37,7 @@ pub fn prepare_turn(conversation: &mut Conversation, transcript: &mut Transcript
     if conversation.settings.mcp.values().any(|server| server.required && !server.disabled) {
         conversation.load_tools(false)?;
     }
+    conversation.refresh_tools();
     match context::new_context(conversation, transcript.state())? {
         Some(context) => transcript.append(context)?,
         None => context::record_settings(conversation, transcript)?,

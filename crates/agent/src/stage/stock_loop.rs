@@ -6,7 +6,7 @@ use crate::calls::admission::Course;
 use crate::calls::started::Reader;
 use crate::conversation::Conversation;
 use crate::next::Next;
-use yoke_transcript::{Message, Result, Resume, StopReason, Transcript};
+use yoke_transcript::{Error, Message, PlanStage, Result, Resume, StopReason, Transcript};
 
 /// The calls run here, for the model to read.
 pub const PLAN: Plan =
@@ -72,11 +72,33 @@ pub fn prompt(
     transcript: &mut Transcript,
     message: Message,
 ) -> Result<()> {
+    close_open_calls(conversation, transcript)?;
+    transcript.append(message)
+}
+
+pub fn set_plan(
+    conversation: &mut Conversation,
+    transcript: &mut Transcript,
+    stage: PlanStage,
+) -> Result<()> {
+    let state = transcript.state();
+    if stage == PlanStage::Accepted && state.proposed_plan().is_none() {
+        return Err(Error::usage("there is no plan to accept").hint("ask for one in plan mode"));
+    }
+    if state.is_planning() == (stage == PlanStage::Planning) {
+        return Ok(());
+    }
+    // No message may stand between a call and its result.
+    close_open_calls(conversation, transcript)?;
+    stage.records().into_iter().try_for_each(|record| transcript.append(record))
+}
+
+fn close_open_calls(conversation: &mut Conversation, transcript: &mut Transcript) -> Result<()> {
     if transcript.state().open_step().is_some() {
         let plan = Plan { course: Course::Abandon, ..PLAN };
         conversation.run_stage("act", transcript, |conversation, transcript| {
             act::run_calls(conversation, transcript, plan)
         })?;
     }
-    transcript.append(message)
+    Ok(())
 }

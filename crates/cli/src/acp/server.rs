@@ -1,17 +1,20 @@
 //! Reading the editor's messages, and passing each to its session.
 
+use super::files;
 use super::rpc::{self, Incoming, Requests};
 use super::session::{Opening, Session};
 use super::worker::{Job, Worker};
 use crate::options::Options;
-use crate::{conversations, signals};
+use crate::signals;
 use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::rpc::RequestId;
 use agent_client_protocol_schema::v1::{
     self as acp, AGENT_METHOD_NAMES as METHODS, AgentCapabilities, AuthenticateResponse,
-    CancelNotification, Implementation, InitializeResponse, LoadSessionRequest,
-    LoadSessionResponse, McpCapabilities, McpServer, NewSessionRequest, NewSessionResponse,
-    PromptCapabilities, PromptRequest, SessionId, SessionModeState, SetSessionModeRequest,
+    CancelNotification, CloseSessionRequest, CloseSessionResponse, Implementation,
+    InitializeResponse, LoadSessionRequest, LoadSessionResponse, McpCapabilities, McpServer,
+    NewSessionRequest, NewSessionResponse, PromptCapabilities, PromptRequest, SessionCapabilities,
+    SessionCloseCapabilities, SessionId, SessionListCapabilities, SessionModeState,
+    SetSessionModeRequest,
 };
 use serde_json::{Value, json};
 use std::collections::HashMap;
@@ -21,15 +24,25 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use yoke_agent::transcript::{Interrupt, MAX_RECORD_BYTES};
 use yoke_agent::{Error, Result, Sources};
 
+/// A session holds a thread, and perhaps MCP servers and a model. Editors seldom close one.
+const MAX_OPEN_SESSIONS: usize = 32;
+
 struct Server {
     sources: Sources,
     requests: Requests,
     workers: HashMap<SessionId, Worker>,
+    /// The sessions that were idle the longest. A request opens one again.
+    put_aside: HashMap<SessionId, Opening>,
 }
 
 pub fn run(options: &Options) -> Result<u8> {
     let sources = options.sources()?;
-    let mut server = Server { sources, requests: Requests::default(), workers: HashMap::new() };
+    let mut server = Server {
+        sources,
+        requests: Requests::default(),
+        workers: HashMap::new(),
+        put_aside: HashMap::new(),
+    };
     signals::catch_signals()?;
     let lines = read_lines();
     while !signals::interrupt().is_raised() {
@@ -40,7 +53,7 @@ pub fn run(options: &Options) -> Result<u8> {
         }
     }
     server.workers.values().for_each(Worker::cancel);
-    server.workers.into_values().for_each(Worker::end);
+    server.workers.into_values().for_each(|worker| drop(worker.end()));
     Ok(0)
 }
 
@@ -64,7 +77,12 @@ fn capabilities() -> InitializeResponse {
     let capabilities = AgentCapabilities::new()
         .load_session(true)
         .prompt_capabilities(PromptCapabilities::new().image(true).embedded_context(true))
-        .mcp_capabilities(McpCapabilities::new().http(true));
+        .mcp_capabilities(McpCapabilities::new().http(true).sse(true))
+        .session_capabilities(
+            SessionCapabilities::new()
+                .list(SessionListCapabilities::new())
+                .close(SessionCloseCapabilities::new()),
+        );
     InitializeResponse::new(ProtocolVersion::V1)
         .agent_info(Implementation::new("yoke", env!("CARGO_PKG_VERSION")))
         .agent_capabilities(capabilities)
@@ -121,9 +139,26 @@ impl Server {
         } else if method == METHODS.authenticate {
             rpc::reply(id, Ok(AuthenticateResponse::new()));
         } else if method == METHODS.session_new {
-            rpc::reply(id, self.new_session(rpc::parse(with_server_list(params))?));
+            let request: NewSessionRequest = rpc::parse(with_server_list(params))?;
+            let session = SessionId::new(yoke_agent::new_conversation_id()?);
+            let modes = self.open(&session, request.cwd, request.mcp_servers)?;
+            rpc::reply(id, Ok(NewSessionResponse::new(session.clone()).modes(modes)));
+            // An editor drops updates for a session that it has not heard of.
+            self.worker(&session)?.send(Job::SendCommands);
         } else if method == METHODS.session_load {
-            rpc::reply(id, self.load_session(rpc::parse(with_server_list(params))?));
+            let request: LoadSessionRequest = rpc::parse(with_server_list(params))?;
+            let session = request.session_id.clone();
+            rpc::reply(id, Ok(self.load_session(request)?));
+            self.worker(&session)?.send(Job::SendCommands);
+        } else if method == METHODS.session_list {
+            let params = if params.is_null() { json!({}) } else { params };
+            rpc::reply(id, files::list(&rpc::parse(params)?));
+        } else if method == METHODS.session_close {
+            let request: CloseSessionRequest = rpc::parse(params)?;
+            if !self.close(&request.session_id) {
+                return Err(no_such_session());
+            }
+            rpc::reply(id, Ok(CloseSessionResponse::new()));
         } else if method == METHODS.session_prompt {
             let request: PromptRequest = rpc::parse(params)?;
             self.worker(&request.session_id)?.send(Job::Prompt(id, request));
@@ -136,28 +171,31 @@ impl Server {
         Ok(())
     }
 
-    fn worker(&mut self, session: &SessionId) -> Result<&mut Worker> {
-        self.workers.get_mut(session).ok_or_else(no_such_session)
+    fn worker(&mut self, id: &SessionId) -> Result<&mut Worker> {
+        if let Some(opening) = self.put_aside.get(id).cloned() {
+            let interrupt = Interrupt::default();
+            let session = Session::open(opening, interrupt.clone())?;
+            self.put_aside.remove(id);
+            self.start(id, session, interrupt);
+        }
+        self.workers.get_mut(id).ok_or_else(no_such_session)
     }
 
-    fn new_session(&mut self, request: NewSessionRequest) -> Result<NewSessionResponse> {
-        let id = SessionId::new(yoke_agent::new_conversation_id()?);
-        let modes = self.open(&id, request.cwd, request.mcp_servers)?;
-        Ok(NewSessionResponse::new(id).modes(modes))
+    /// Says whether there was such a session.
+    fn close(&mut self, id: &SessionId) -> bool {
+        self.workers.remove(id).map(Worker::end).is_some() || self.put_aside.remove(id).is_some()
     }
 
     fn load_session(&mut self, request: LoadSessionRequest) -> Result<LoadSessionResponse> {
         let id = request.session_id;
-        let is_file_name = id.0.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-        if !is_file_name || !transcript_of(&id)?.exists() {
+        if !files::is_valid(&id.0) || !files::transcript(&id, 1)?.exists() {
             return Err(no_such_session());
         }
-        if let Some(worker) = self.workers.remove(&id) {
-            worker.end();
-        }
+        self.close(&id);
         Ok(LoadSessionResponse::new().modes(self.open(&id, request.cwd, request.mcp_servers)?))
     }
 
+    /// Starts the conversation or, if it has begun, sends it to the editor again.
     fn open(
         &mut self,
         id: &SessionId,
@@ -169,22 +207,28 @@ impl Server {
         }
         let mut sources = self.sources.clone();
         sources.workspace = Some(folder);
+        let requests = self.requests.clone();
+        let opening = Opening { id: id.clone(), sources, servers, requests, choices: None };
         let interrupt = Interrupt::default();
-        let session = Session::open(Opening {
-            id: id.clone(),
-            path: transcript_of(id)?,
-            sources,
-            servers,
-            requests: self.requests.clone(),
-            interrupt: interrupt.clone(),
-        })?;
-        let modes = session.modes();
-        self.workers.insert(id.clone(), Worker::start(session, interrupt));
+        let session = Session::open(opening, interrupt.clone())?;
+        let modes = session.send_history()?;
+        self.start(id, session, interrupt);
         Ok(modes)
     }
-}
 
-/// A session's id is the name of its transcript in the state folder.
-fn transcript_of(id: &SessionId) -> Result<PathBuf> {
-    Ok(conversations::new_path()?.with_file_name(format!("{id}.jsonl")))
+    /// Gives a session a worker, after making room for it.
+    fn start(&mut self, id: &SessionId, session: Session, interrupt: Interrupt) {
+        while self.workers.len() >= MAX_OPEN_SESSIONS
+            && let Some(oldest) = self.longest_idle()
+        {
+            let opening = self.workers.remove(&oldest).and_then(Worker::end);
+            self.put_aside.extend(opening.map(|opening| (oldest, opening)));
+        }
+        self.workers.insert(id.clone(), Worker::start(session, interrupt));
+    }
+
+    fn longest_idle(&self) -> Option<SessionId> {
+        let idle = self.workers.iter().filter(|(_, worker)| worker.is_idle());
+        idle.min_by_key(|(_, worker)| worker.last_used).map(|(id, _)| id.clone())
+    }
 }

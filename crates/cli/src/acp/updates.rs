@@ -1,15 +1,23 @@
 //! Records and stream events as the editor's `session/update` notifications.
 
 use super::rpc;
+use crate::slash::Entry;
 use agent_client_protocol_schema::v1::{
-    CLIENT_METHOD_NAMES, ContentChunk, Diff, SessionId, SessionNotification, SessionUpdate,
-    ToolCall, ToolCallId, ToolCallLocation, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields,
-    ToolKind,
+    AvailableCommand, AvailableCommandInput, AvailableCommandsUpdate, CLIENT_METHOD_NAMES,
+    ContentChunk, Cost, CurrentModeUpdate, Diff, Plan, PlanEntry, PlanEntryPriority,
+    PlanEntryStatus, SessionId, SessionNotification, SessionUpdate, ToolCall, ToolCallContent,
+    ToolCallId, ToolCallLocation, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields, ToolKind,
+    UnstructuredCommandInput, UsageUpdate,
 };
 use serde_json::Value;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use yoke_agent::State;
-use yoke_agent::transcript::{Call, Event, Message, Outcome, Record, Role, Step, StreamEvent};
+use yoke_agent::transcript::{
+    Call, Event, Outcome, Record, Role, Step, StreamEvent, Todo, TodoStatus,
+};
+use yoke_sys::read_user_file;
 use yoke_text::clip;
 
 /// The most characters of a result that the editor is shown.
@@ -19,11 +27,11 @@ const MAX_RESULT: usize = 30_000;
 #[derive(Clone)]
 pub struct Updates {
     pub session: SessionId,
-    pub workspace: PathBuf,
-}
-
-fn call_id(step: usize, index: usize) -> ToolCallId {
-    format!("{step}.{index}").into()
+    workspace: PathBuf,
+    /// Which of the session's transcripts is in use, from 1.
+    generation: Arc<AtomicUsize>,
+    /// The records are from the past, so the files are no longer as they were then.
+    is_replaying: bool,
 }
 
 fn kind_of(tool: &str) -> ToolKind {
@@ -33,11 +41,32 @@ fn kind_of(tool: &str) -> ToolKind {
         "bash" | "execute" => ToolKind::Execute,
         "fetch" => ToolKind::Fetch,
         "tool_search" => ToolKind::Search,
+        "todo" => ToolKind::Think,
         _ => ToolKind::Other,
     }
 }
 
 impl Updates {
+    pub fn new(session: SessionId, workspace: PathBuf, generation: usize) -> Self {
+        Self { session, workspace, generation: Arc::new(generation.into()), is_replaying: false }
+    }
+
+    pub fn generation(&self) -> usize {
+        self.generation.load(Ordering::SeqCst)
+    }
+
+    pub fn start_generation(&self) {
+        self.generation.fetch_add(1, Ordering::SeqCst);
+    }
+
+    /// Steps are counted anew in each transcript, and an id must not repeat within the session.
+    fn call_id(&self, step: usize, index: usize) -> ToolCallId {
+        match self.generation() {
+            1 => format!("{step}.{index}").into(),
+            generation => format!("{generation}/{step}.{index}").into(),
+        }
+    }
+
     pub fn send(&self, update: SessionUpdate) {
         let notification = SessionNotification::new(self.session.clone(), update);
         rpc::notify(CLIENT_METHOD_NAMES.session_update, notification);
@@ -55,6 +84,50 @@ impl Updates {
         }
     }
 
+    pub fn send_notice(&self, message: &str) {
+        self.send_text(SessionUpdate::AgentThoughtChunk, &format!("\n[yoke: {message}]\n"));
+    }
+
+    /// yoke's own words. They are indented as code, so that no name in them is read as Markdown.
+    pub fn send_report(&self, text: &str) {
+        let block: String = text.lines().map(|line| format!("    {line}\n")).collect();
+        self.send_text(SessionUpdate::AgentMessageChunk, &format!("\n\n{block}"));
+    }
+
+    pub fn send_mode(&self, mode: String) {
+        self.send(SessionUpdate::CurrentModeUpdate(CurrentModeUpdate::new(mode)));
+    }
+
+    pub fn send_usage(&self, used: u64, window: u64, cost: f64) {
+        self.send(SessionUpdate::UsageUpdate(
+            UsageUpdate::new(used, window).cost(Cost::new(cost, "USD")),
+        ));
+    }
+
+    pub fn send_commands(&self, entries: Vec<Entry>) {
+        let command = |entry: Entry| {
+            let input =
+                AvailableCommandInput::Unstructured(UnstructuredCommandInput::new(&entry.argument));
+            let takes_input = entry.action.is_none() || !entry.argument.is_empty();
+            AvailableCommand::new(entry.name, entry.about).input(takes_input.then_some(input))
+        };
+        let commands = AvailableCommandsUpdate::new(entries.into_iter().map(command).collect());
+        self.send(SessionUpdate::AvailableCommandsUpdate(commands));
+    }
+
+    /// The protocol calls the to-do list a plan.
+    pub fn send_todos(&self, todos: &[Todo]) {
+        let entry = |todo: &Todo| {
+            let status = match todo.status {
+                TodoStatus::InProgress => PlanEntryStatus::InProgress,
+                TodoStatus::Completed => PlanEntryStatus::Completed,
+                _ => PlanEntryStatus::Pending,
+            };
+            PlanEntry::new(&todo.text, PlanEntryPriority::Medium, status)
+        };
+        self.send(SessionUpdate::Plan(Plan::new(todos.iter().map(entry).collect())));
+    }
+
     pub fn on_stream(&self, event: &StreamEvent) {
         match event {
             StreamEvent::Text { text } => self.send_text(SessionUpdate::AgentMessageChunk, text),
@@ -62,19 +135,24 @@ impl Updates {
                 self.send_text(SessionUpdate::AgentThoughtChunk, text)
             }
             StreamEvent::Retry { message } | StreamEvent::Notice { message } => {
-                self.send_text(SessionUpdate::AgentThoughtChunk, &format!("\n[yoke: {message}]\n"));
+                self.send_notice(message);
             }
             _ => {}
         }
     }
 
     /// Sends what was said, as when a session is loaded. A live reply is streamed instead.
-    pub fn on_past_message(&self, message: &Message) {
-        if message.is_prompt() {
-            self.send_text(SessionUpdate::UserMessageChunk, &message.text());
-        } else if message.role == Role::Assistant {
-            self.send_text(SessionUpdate::AgentMessageChunk, &message.text());
+    pub fn on_past_record(&self, record: &Record, state: &State) {
+        match record {
+            Record::Message(message) if message.is_prompt() => {
+                self.send_text(SessionUpdate::UserMessageChunk, &message.text());
+            }
+            Record::Message(message) if message.role == Role::Assistant => {
+                self.send_text(SessionUpdate::AgentMessageChunk, &message.text());
+            }
+            _ => {}
         }
+        Self { is_replaying: true, ..self.clone() }.on_record(record, state);
     }
 
     /// Sends what a record says about calls.
@@ -90,7 +168,7 @@ impl Updates {
                 }
                 Event::Intent(intent) => {
                     self.send_status(
-                        call_id(intent.step, intent.index),
+                        self.call_id(intent.step, intent.index),
                         ToolCallStatus::InProgress,
                         None,
                     );
@@ -120,13 +198,16 @@ impl Updates {
         if outcome.is_error || !shows_diff {
             result = Some(clip(&outcome.text(), MAX_RESULT).into_owned());
         }
-        self.send_status(call_id(outcome.step, outcome.index), status, result);
+        self.send_status(self.call_id(outcome.step, outcome.index), status, result);
+        if let Some(todos) = &outcome.todos {
+            self.send_todos(todos);
+        }
     }
 
     /// A call as the editor shows it.
     pub fn tool_call(&self, step: usize, index: usize, tool: &str, arguments: &Value) -> ToolCall {
         let title = crate::progress::call_title(tool, arguments);
-        let mut call = ToolCall::new(call_id(step, index), title).kind(kind_of(tool));
+        let mut call = ToolCall::new(self.call_id(step, index), title).kind(kind_of(tool));
         call.raw_input = Some(arguments.clone());
         let first_of = |names: &[&str]| names.iter().find_map(|name| arguments[name].as_str());
         let Some(path) = first_of(&["path", "file_path"]) else { return call };
@@ -134,10 +215,26 @@ impl Updates {
         if call.kind == ToolKind::Edit
             && let Some(new) = first_of(&["new", "new_string", "content"])
         {
-            let old = first_of(&["old", "old_string"]).map(String::from);
-            call.content.push(Diff::new(&path, new).old_text(old).into());
+            call.content.push(match first_of(&["old", "old_string"]) {
+                Some(old) => Diff::new(&path, new).old_text(old.to_string()).into(),
+                None => self.overwriting(&path, new),
+            });
         }
         call.locations.push(ToolCallLocation::new(path));
         call
+    }
+
+    /// What `write` does to a file. A diff with no old text would say that the file is new.
+    fn overwriting(&self, path: &Path, new: &str) -> ToolCallContent {
+        if self.is_replaying {
+            return format!("wrote {} lines", new.lines().count()).into();
+        }
+        if !path.is_file() {
+            return Diff::new(path, new).into();
+        }
+        match read_user_file(path) {
+            Ok(old) => Diff::new(path, new).old_text(old).into(),
+            Err(cause) => format!("It replaces a file that cannot be shown: {cause}").into(),
+        }
     }
 }

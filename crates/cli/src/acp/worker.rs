@@ -1,90 +1,129 @@
 //! The thread of one session, so that answers and cancellations can be read while it works.
 
 use super::rpc;
-use super::session::Session;
+use super::session::{Opening, Session};
 use agent_client_protocol_schema::rpc::RequestId;
 use agent_client_protocol_schema::v1::{
-    PromptRequest, PromptResponse, SetSessionModeRequest, StopReason,
+    PromptRequest, PromptResponse, SetSessionModeRequest, SetSessionModeResponse, StopReason,
 };
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::JoinHandle;
+use std::time::Instant;
 use yoke_agent::transcript::Interrupt;
+use yoke_agent::{Result, Transcript};
 
 pub enum Job {
     Prompt(RequestId, PromptRequest),
     SetMode(RequestId, SetSessionModeRequest),
+    /// Tell the editor which commands there are.
+    SendCommands,
 }
 
 pub struct Worker {
     jobs: Sender<Job>,
     interrupt: Interrupt,
-    thread: JoinHandle<()>,
+    thread: JoinHandle<Opening>,
     prompts_sent: u64,
-    /// How many prompts had been sent at the latest cancellation, which ends them all.
-    prompts_cancelled: Arc<AtomicU64>,
+    prompts: Arc<Prompts>,
+    pub last_used: Instant,
+}
+
+#[derive(Default)]
+struct Prompts {
+    /// How many had been sent at the latest cancellation, which ends them all.
+    cancelled: AtomicU64,
+    answered: AtomicU64,
 }
 
 impl Worker {
     pub fn start(session: Session, interrupt: Interrupt) -> Self {
         let (jobs, queue) = channel();
-        let prompts_cancelled = Arc::new(AtomicU64::new(0));
+        let prompts = Arc::new(Prompts::default());
         let watched = interrupt.clone();
-        let cancelled = prompts_cancelled.clone();
-        let thread = std::thread::spawn(move || work(session, &queue, &watched, &cancelled));
-        Self { jobs, interrupt, thread, prompts_sent: 0, prompts_cancelled }
+        let counted = prompts.clone();
+        let thread = std::thread::spawn(move || work(session, &queue, &watched, &counted));
+        Self { jobs, interrupt, thread, prompts_sent: 0, prompts, last_used: Instant::now() }
     }
 
     pub fn send(&mut self, job: Job) {
         if matches!(job, Job::Prompt(..)) {
             self.prompts_sent += 1;
         }
+        self.last_used = Instant::now();
         let _ = self.jobs.send(job);
     }
 
+    pub fn is_idle(&self) -> bool {
+        self.prompts.answered.load(Ordering::SeqCst) == self.prompts_sent
+    }
+
     pub fn cancel(&self) {
-        self.prompts_cancelled.store(self.prompts_sent, Ordering::SeqCst);
+        self.prompts.cancelled.store(self.prompts_sent, Ordering::SeqCst);
         self.interrupt.raise();
     }
 
-    pub fn end(self) {
+    /// Returns what opens the session again, unless its thread has crashed.
+    pub fn end(self) -> Option<Opening> {
         self.cancel();
         drop(self.jobs);
-        let _ = self.thread.join();
+        self.thread.join().ok()
     }
 }
 
-fn work(mut session: Session, queue: &Receiver<Job>, interrupt: &Interrupt, cancelled: &AtomicU64) {
-    let mut prompts = VecDeque::new();
-    let mut prompts_taken = 0;
-    for job in queue {
-        take(job, &mut session, &mut prompts);
-        while let Some((id, request)) = prompts.pop_front() {
-            prompts_taken += 1;
-            interrupt.lower();
-            if prompts_taken <= cancelled.load(Ordering::SeqCst) {
-                interrupt.raise();
+fn work(
+    mut session: Session,
+    queue: &Receiver<Job>,
+    interrupt: &Interrupt,
+    prompts: &Prompts,
+) -> Opening {
+    let mut waiting = VecDeque::new();
+    while let Some(job) = waiting.pop_front().or_else(|| queue.recv().ok()) {
+        let (id, request) = match job {
+            Job::Prompt(id, request) => (id, request),
+            Job::SendCommands => {
+                session.send_commands();
+                continue;
             }
-            let mut ended = session.prompt(request.prompt, |session| {
-                for job in queue.try_iter() {
-                    take(job, session, &mut prompts);
-                }
-            });
-            if interrupt.is_raised() {
-                ended = Ok(StopReason::Cancelled);
+            Job::SetMode(id, request) => {
+                let opened = session.open_transcript();
+                rpc::reply(
+                    id,
+                    opened.and_then(|mut open| set_mode(&mut session, &mut open, &request)),
+                );
+                continue;
             }
-            rpc::reply(id, ended.map(PromptResponse::new));
+        };
+        interrupt.lower();
+        if prompts.answered.load(Ordering::SeqCst) < prompts.cancelled.load(Ordering::SeqCst) {
+            interrupt.raise();
         }
+        // A change of mode takes effect between two stages; a prompt waits for its turn.
+        let mut ended = session.prompt(request.prompt, &mut |session, transcript| {
+            for job in queue.try_iter() {
+                match job {
+                    Job::SetMode(id, request) => {
+                        rpc::reply(id, set_mode(session, transcript, &request))
+                    }
+                    job => waiting.push_back(job),
+                }
+            }
+        });
+        if interrupt.is_raised() {
+            ended = Ok(StopReason::Cancelled);
+        }
+        prompts.answered.fetch_add(1, Ordering::SeqCst);
+        rpc::reply(id, ended.map(PromptResponse::new));
     }
-    session.end();
+    session.end()
 }
 
-/// A change of mode takes effect between two stages; a prompt waits for its turn.
-fn take(job: Job, session: &mut Session, prompts: &mut VecDeque<(RequestId, PromptRequest)>) {
-    match job {
-        Job::SetMode(id, request) => rpc::reply(id, session.set_mode(&request.mode_id.0)),
-        Job::Prompt(id, request) => prompts.push_back((id, request)),
-    }
+fn set_mode(
+    session: &mut Session,
+    transcript: &mut Transcript,
+    request: &SetSessionModeRequest,
+) -> Result<SetSessionModeResponse> {
+    session.set_mode(&request.mode_id.0, transcript).map(|()| SetSessionModeResponse::new())
 }

@@ -1,8 +1,8 @@
 //! The line editor between turns: history, several lines, paste, and completion with Tab.
 
-use super::help::COMMANDS;
-use super::prompt::{ChatPrompt, PasteEditMode, Pastes};
+use super::prompt::{ChatKeys, ChatPrompt, Pastes};
 use super::tty;
+use crate::slash::Entry;
 use crate::terminal::has_colour;
 use reedline::{
     ColumnarMenu, Completer, EditCommand, Emacs, FileBackedHistory, KeyCode, KeyModifiers,
@@ -11,8 +11,9 @@ use reedline::{
 };
 use std::io::{self, IsTerminal};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex};
 use yoke_agent::transcript::Interrupt;
-use yoke_sys::Folder;
+use yoke_sys::{Folder, lock};
 use yoke_text::printable;
 
 const HISTORY: usize = 1000;
@@ -28,11 +29,15 @@ impl Validator for LineContinuation {
     }
 }
 
-struct WordCompleter;
+/// The commands that complete. The chat renews them, since their files can change.
+pub type Commands = Arc<Mutex<Vec<Entry>>>;
+
+struct WordCompleter(Commands);
 
 impl Completer for WordCompleter {
     fn complete(&mut self, line: &str, end: usize) -> reedline::CompletionResult {
         let word = line[..end].rsplit(char::is_whitespace).next().unwrap_or_default();
+        let commands = lock(&self.0);
         let mut names: Vec<String> = match word.strip_prefix('@') {
             Some(path) => {
                 let folder = &path[..path.rfind('/').map_or(0, |slash| slash + 1)];
@@ -51,15 +56,20 @@ impl Completer for WordCompleter {
                     .collect()
             }
             // A command is completed only at the start of the line.
-            None if word.len() == end => COMMANDS
-                .iter()
-                .filter_map(|(usage, _)| Some(usage.split(' ').next()?.into()))
-                .collect(),
+            None if word.len() == end => {
+                commands.iter().map(|entry| format!("/{}", printable(&entry.name))).collect()
+            }
             None => Vec::new(),
         };
         names.retain(|name| name.starts_with(word));
         names.sort();
+        let about = |value: &str| {
+            let entry =
+                commands.iter().find(|entry| value.strip_prefix('/') == Some(&entry.name))?;
+            Some(printable(&entry.about).into_owned())
+        };
         let suggest = |value: String| Suggestion {
+            description: about(&value),
             append_whitespace: !value.ends_with('/'),
             value,
             span: Span::new(end - word.len(), end),
@@ -70,7 +80,7 @@ impl Completer for WordCompleter {
 }
 
 impl Editor {
-    pub fn new(pastes: Pastes) -> Self {
+    pub fn new(pastes: Pastes, commands: Commands) -> Self {
         if !io::stdin().is_terminal() || !io::stdout().is_terminal() || tty::is_dumb() {
             return Self(None);
         }
@@ -86,10 +96,17 @@ impl Editor {
                 ReedlineEvent::MenuNext,
             ]),
         );
+        let toggle_plan = ReedlineEvent::ExecuteHostCommand("/plan".into());
+        keys.add_binding(
+            KeyModifiers::SHIFT,
+            KeyCode::BackTab,
+            ReedlineEvent::UntilFound(vec![ReedlineEvent::MenuPrevious, toggle_plan]),
+        );
+        let keys = ChatKeys { emacs: Emacs::new(keys), pastes: pastes.clone(), escaped_at: None };
         let editor = Reedline::create()
-            .with_edit_mode(Box::new(PasteEditMode(Emacs::new(keys), pastes.clone())))
+            .with_edit_mode(Box::new(keys))
             .with_validator(Box::new(LineContinuation))
-            .with_completer(Box::new(WordCompleter))
+            .with_completer(Box::new(WordCompleter(commands)))
             .with_quick_completions(true)
             .with_menu(ReedlineMenu::EngineCompleter(Box::new(
                 ColumnarMenu::default().with_name(MENU),
@@ -144,6 +161,11 @@ impl Editor {
                 Ok(Signal::Success(text)) => {
                     let _ = editor.sync_history();
                     return Some(text.replace("\\\n", "\n"));
+                }
+                // The editor keeps what was typed, and draws it again under the command's reply.
+                Ok(Signal::HostCommand(command)) => {
+                    let _ = rustix::io::write(io::stdout(), b"\r\x1b[J");
+                    return Some(command);
                 }
                 Ok(Signal::CtrlD) => return None,
                 Ok(_) => return Some(String::new()),

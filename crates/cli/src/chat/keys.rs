@@ -4,10 +4,8 @@ use super::screen::{Screen, View};
 use super::tty;
 use crate::signals;
 use crate::terminal::is_readable;
-use rustix::termios::{
-    InputModes, LocalModes, OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcsetattr,
-};
-use std::io::{self, IsTerminal};
+use rustix::termios::Termios;
+use std::io;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -24,16 +22,7 @@ pub struct KeyListener {
 impl KeyListener {
     /// Returns `None` unless stdin and stdout are both a terminal that can redraw.
     pub fn listen(screen: &Arc<Screen>) -> Option<Self> {
-        if !io::stdout().is_terminal() || tty::is_dumb() {
-            return None;
-        }
-        let saved = tcgetattr(io::stdin()).ok()?;
-        let mut raw = saved.clone();
-        raw.local_modes -= LocalModes::ICANON | LocalModes::ECHO | LocalModes::ISIG;
-        raw.input_modes -= InputModes::ICRNL;
-        raw.special_codes[SpecialCodeIndex::VMIN] = 1;
-        raw.special_codes[SpecialCodeIndex::VTIME] = 0;
-        tcsetattr(io::stdin(), OptionalActions::Now, &raw).ok()?;
+        let saved = tty::enter_raw_mode()?;
         tty::enable_bracketed_paste();
         screen.view().listening_since = Some(Instant::now());
         let done = Interrupt::default();
@@ -60,7 +49,7 @@ impl KeyListener {
                     // No sequence followed the escape byte, so the user pressed Esc.
                     decoder.pending.clear();
                     signals::interrupt().raise();
-                } else if has_keys || drawn.elapsed() > Duration::from_millis(250) {
+                } else if has_keys || drawn.elapsed() > Duration::from_millis(100) {
                     let mut view = shared.view();
                     for &byte in &buffer[..read] {
                         decoder.feed(byte, &mut view);

@@ -1,6 +1,6 @@
 //! Markdown as it streams: each line is drawn once it is whole, and so can scroll away.
 
-use super::text::{BOLD, CYAN, FAINT, ITALIC, Line, PLAIN};
+use crate::styled::{BOLD, CYAN, FAINT, ITALIC, Line, PLAIN};
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
 const WIDEST_COLUMN: usize = 40;

@@ -1,14 +1,16 @@
 //! How the editor looks: its prompt, and the placeholders that stand for long pastes.
 
-use super::help::as_command;
+use crate::slash;
 use reedline::{
     EditCommand, EditMode, Emacs, Prompt, PromptEditMode, PromptHistorySearch,
     PromptHistorySearchStatus, ReedlineEvent, ReedlineRawEvent,
 };
 use std::borrow::Cow;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 use yoke_text::digest;
 
+const DOUBLE_PRESS: Duration = Duration::from_secs(1);
 const MAX_PASTED_LINES: usize = 5;
 const MAX_PASTED_BYTES: usize = 500;
 
@@ -48,7 +50,7 @@ impl Pastes {
     pub fn take_in(&self, text: String) -> String {
         let start = text.trim_start();
         let has_meaning = start.starts_with('!')
-            || as_command(start).is_some()
+            || slash::split(start).is_some()
             || text.split_whitespace().any(|word| word.starts_with('@'));
         if has_meaning { self.replace(text) } else { self.shorten(text) }
     }
@@ -78,21 +80,33 @@ impl Pastes {
     }
 }
 
-/// Emacs keys, with placeholders for pastes.
-pub struct PasteEditMode(pub Emacs, pub Pastes);
+/// Emacs keys, with placeholders for pastes, and Esc Esc for `/rewind`.
+pub struct ChatKeys {
+    pub emacs: Emacs,
+    pub pastes: Pastes,
+    /// When Esc was pressed, if that was the last key.
+    pub escaped_at: Option<Instant>,
+}
 
-impl EditMode for PasteEditMode {
+impl EditMode for ChatKeys {
     fn parse_event(&mut self, event: ReedlineRawEvent) -> ReedlineEvent {
-        let mut event = self.0.parse_event(event);
+        let mut event = self.emacs.parse_event(event);
+        let was_just_escaped = self.escaped_at.take().is_some_and(|at| at.elapsed() < DOUBLE_PRESS);
+        if event == ReedlineEvent::Esc {
+            if was_just_escaped {
+                return ReedlineEvent::ExecuteHostCommand("/rewind".into());
+            }
+            self.escaped_at = Some(Instant::now());
+        }
         if let ReedlineEvent::Edit(edits) = &mut event
             && let [EditCommand::InsertString(text)] = &mut edits[..]
         {
-            *text = self.1.take_in(std::mem::take(text));
+            *text = self.pastes.take_in(std::mem::take(text));
         }
         event
     }
 
     fn edit_mode(&self) -> PromptEditMode {
-        self.0.edit_mode()
+        self.emacs.edit_mode()
     }
 }

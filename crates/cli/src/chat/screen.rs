@@ -1,12 +1,13 @@
 //! The terminal during a turn. Finished lines are printed once and scroll away as usual; only the
-//! last few rows are redrawn: the line being streamed, the status, and what the user is typing.
+//! last few rows are redrawn: the line being streamed, a running command's output, the status, and what the user is typing.
 
+use super::live::{LiveOutput, LiveRows};
 use super::markdown::Markdown;
 use super::prompt::Pastes;
-use super::text::{FAINT, Line, PLAIN, YELLOW};
 use super::tty;
 use crate::asking::Console;
 use crate::signals;
+use crate::styled::{FAINT, Line, PLAIN, Style, UNLIMITED_WIDTH, YELLOW};
 use crate::terminal::has_colour;
 use std::collections::VecDeque;
 use std::io::{self, IsTerminal, Write};
@@ -14,8 +15,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use yoke_agent::transcript::StreamEvent;
 
-const MAX_LIVE_ROWS: usize = 6;
-const UNLIMITED_WIDTH: usize = usize::MAX / 2;
+const MAX_LIVE_ROWS: usize = 14;
 
 #[derive(Default)]
 pub struct Screen(Mutex<View>);
@@ -23,8 +23,12 @@ pub struct Screen(Mutex<View>);
 #[derive(Default)]
 pub struct View {
     markdown: Markdown,
-    /// How many rows at the bottom are redrawn.
-    live_rows: usize,
+    live_rows: LiveRows,
+    pub output: LiveOutput,
+    /// A picker, which takes the place of the live rows while it is open.
+    pub overlay: Vec<Line>,
+    /// A turn that has run this long calls the user back when it needs them.
+    pub notify_after: Duration,
     /// When the key listener started. It is `None` while no listener runs.
     pub listening_since: Option<Instant>,
     pub activity: &'static str,
@@ -52,47 +56,43 @@ impl View {
     pub fn show(&mut self, lines: impl IntoIterator<Item = Line>) {
         let (width, height) = size();
         let colour = has_colour(&io::stdout());
-        let mut out = match std::mem::take(&mut self.live_rows) {
-            0 => String::new(),
-            1 => "\r\x1b[J".into(),
-            rows => format!("\r\x1b[{}A\x1b[J", rows - 1),
-        };
+        let mut out = self.live_rows.erase(width);
         let wrap =
             |line: Line| line.rows(if line.is_code { UNLIMITED_WIDTH } else { width }, colour);
         out.extend(lines.into_iter().flat_map(wrap).map(|row| row + "\n"));
-        if let Some(since) = self.listening_since {
-            let status = format!(
-                "{} {} s · Ctrl-C stops · {}",
-                self.activity,
-                since.elapsed().as_secs(),
-                self.status
-            );
-            let status = Line::new(&status, FAINT)
-                .rows(width - 1, colour)
-                .into_iter()
-                .take(usize::from(self.question.is_none()));
-            let streamed =
-                self.markdown.preview().into_iter().flat_map(|line| line.rows(width - 1, colour));
-            let waiting = self.entered.iter().flat_map(|line| {
-                Line::new(&format!("queued: {line}"), FAINT).rows(width - 1, colour)
-            });
-            let input =
-                Line::new(self.question.as_deref().unwrap_or("> "), YELLOW).and(&self.typed, PLAIN);
-            let rows: Vec<String> = streamed
-                .chain(waiting)
-                .chain(status)
-                .chain(input.rows(width - 1, colour))
-                .collect();
-            self.live_rows = rows.len().min(MAX_LIVE_ROWS).min(height);
-            out += &rows[rows.len() - self.live_rows..].join("\n");
-        }
+        let rows =
+            self.live_lines(width - 1).into_iter().flat_map(|line| line.rows(width - 1, colour));
+        let mut rows: Vec<String> = rows.collect();
+        rows.drain(..rows.len().saturating_sub(MAX_LIVE_ROWS.min(height)));
+        out += &self.live_rows.draw(rows);
         let mut stdout = io::stdout().lock();
         if stdout.write_all(out.as_bytes()).and_then(|()| stdout.flush()).is_err() {
             signals::mark_output_closed();
         }
     }
 
-    pub fn say(&mut self, text: &str, style: super::text::Style) {
+    fn live_lines(&self, width: usize) -> Vec<Line> {
+        let one_row = |line: Line| line.cut_to(width);
+        let Some(since) = self.listening_since else {
+            return self.overlay.iter().cloned().map(one_row).collect();
+        };
+        let mut lines = Vec::from_iter(self.markdown.preview());
+        lines.extend(self.output.lines().into_iter().map(one_row));
+        lines.extend(self.entered.iter().map(|line| Line::new(&format!("queued: {line}"), FAINT)));
+        if self.question.is_none() {
+            let seconds = since.elapsed().as_secs();
+            lines.push(one_row(Line::new(
+                &format!("{} {seconds} s · Ctrl-C stops", self.activity),
+                FAINT,
+            )));
+            lines.push(Line::new(&self.status, FAINT));
+        }
+        let prompt = self.question.as_deref().unwrap_or("> ");
+        lines.push(Line::new(prompt, YELLOW).and(&self.typed, PLAIN));
+        lines
+    }
+
+    pub fn say(&mut self, text: &str, style: Style) {
         self.show(text.lines().map(|line| Line::new(line, style)));
     }
 
@@ -110,6 +110,8 @@ impl View {
             }
             StreamEvent::Thinking { .. } => self.activity = "thinking",
             StreamEvent::Signature(_) => {}
+            // The key listener draws it, so that a flood of output costs no more than a trickle.
+            StreamEvent::Output { index, text, .. } => self.output.push(*index, text),
             StreamEvent::Retry { message } | StreamEvent::Notice { message } => {
                 self.end_text();
                 self.say(message, YELLOW);
@@ -126,10 +128,17 @@ impl Screen {
 }
 
 impl Console for Screen {
+    fn show(&self, lines: Vec<Line>) {
+        self.view().show(lines);
+    }
+
     fn prompt(&self, text: &str) -> Option<String> {
         let (above, prompt) = text.rsplit_once('\n').unwrap_or(("", text));
         let mut view = self.view();
         view.question = Some(prompt.into());
+        if view.listening_since.is_some_and(|since| since.elapsed() >= view.notify_after) {
+            tty::notify("a question is waiting");
+        }
         // Text that was typed before the question is set aside, so that it cannot answer it.
         let earlier_typed = std::mem::take(&mut view.typed);
         let earlier_entered = std::mem::take(&mut view.entered);

@@ -1,9 +1,10 @@
 //! How calls, results and totals look in the chat.
 
 use super::screen::View;
-use super::text::{BOLD, FAINT, Line, PLAIN, RED, diff_lines};
-use crate::progress::{call_title, first_line};
-use yoke_agent::transcript::{Call, Event, Record, Ruling};
+use crate::diff_colours::{Layout, diff_lines};
+use crate::progress::{call_title, first_line, short_count};
+use crate::styled::{BOLD, FAINT, Line, PLAIN, RED};
+use yoke_agent::transcript::{Call, Event, Record, Ruling, Todo, TodoStatus};
 use yoke_agent::{Agent, State};
 use yoke_text::{clip, word};
 
@@ -23,22 +24,38 @@ pub fn show_calls(view: &mut View, agent: &Agent, state: &State) {
     view.diffs.clear();
     for call in state.open_step().into_iter().flat_map(|step| step.message.calls()) {
         let diff = agent.preview(state, call);
-        // The call's line names the file, so the diff's header is dropped, except in a patch.
-        let hunks = diff.as_deref().unwrap_or_default();
-        let hunks = match hunks.find("\n@@") {
-            Some(start) if call.name != "apply_patch" => &hunks[start + 1..],
-            _ => hunks,
-        };
-        view.show([call_line(call, "● ")].into_iter().chain(diff_lines(hunks, "  ", DIFF_LINES)));
-        if hunks.lines().count() <= DIFF_LINES {
+        // The call's line names the file, except in a patch.
+        let layout =
+            Layout { margin: "  ", max_lines: DIFF_LINES, omits_names: call.name != "apply_patch" };
+        let lines = diff_lines(diff.as_deref().unwrap_or_default(), &layout);
+        let is_whole = lines.len() <= DIFF_LINES;
+        view.show([call_line(call, "● ")].into_iter().chain(lines));
+        if is_whole {
             view.diffs.extend(diff);
         }
     }
 }
 
+fn todo_line(todo: &Todo) -> Line {
+    let style = match todo.status {
+        TodoStatus::InProgress => BOLD,
+        TodoStatus::Completed => FAINT,
+        _ => PLAIN,
+    };
+    let mut line = Line::new(&format!("  {todo}"), style);
+    line.hanging_indent += 4;
+    line
+}
+
 pub fn show_record(view: &mut View, record: &Record, state: &State) {
     let (Record::Event(event), Some(step)) = (record, state.steps().last()) else { return };
+    if let Event::Outcome(outcome) = &**event {
+        view.output.finish(outcome.index);
+    }
     let lines = match &**event {
+        Event::Outcome(outcome) if let Some(todos) = &outcome.todos => {
+            todos.iter().map(todo_line).collect()
+        }
         Event::ScriptLeg(segment) => {
             segment.calls.iter().map(|call| call_line(call, "  ○ ")).collect()
         }
@@ -69,7 +86,7 @@ pub fn show_record(view: &mut View, record: &Record, state: &State) {
                 all.iter().map(|line| line.to_string()).collect()
             } else if tool == "bash" {
                 // The last lines are kept, because they say how the command went.
-                let mut lines = vec![format!("… {hidden} lines")];
+                let mut lines = vec![format!("… {hidden} lines (/output shows them)")];
                 lines.extend(all[hidden..].iter().map(|line| line.to_string()));
                 lines
             } else {
@@ -116,22 +133,17 @@ pub fn show_record(view: &mut View, record: &Record, state: &State) {
 
 /// Tokens, cost and how full the window is, then the model and the autonomy.
 pub fn status(agent: &Agent, state: &State) -> String {
-    let short = |tokens: u64| match tokens {
-        ..1000 => tokens.to_string(),
-        1000..1_000_000 => format!("{:.1}k", tokens as f64 / 1e3),
-        _ => format!("{:.1}M", tokens as f64 / 1e6),
-    };
     let (size, window) = agent.window_use(state);
-    let full = window.map_or(format!("context {}", short(size)), |window| {
-        format!("window {}% of {}", size.saturating_mul(100) / window.max(1), short(window))
+    let full = window.map_or(format!("context {}", short_count(size)), |window| {
+        format!("window {}% of {}", size.saturating_mul(100) / window.max(1), short_count(window))
     });
     let used = state.used();
     let settings = agent.settings();
     format!(
         "{} tokens · ${:.2} · {full} · {} · {}",
-        short(used.tokens),
+        short_count(used.tokens),
         used.cost,
-        word(&settings.autonomy),
+        if state.is_planning() { "plan mode".into() } else { word(&settings.autonomy) },
         settings.device
     )
 }

@@ -1,7 +1,9 @@
 //! Low-level access to the terminal, shared by the line editor, the key listener and the screen.
 
-use rustix::termios::{OptionalActions, Termios, tcsetattr};
-use std::io;
+use rustix::termios::{
+    InputModes, LocalModes, OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcsetattr,
+};
+use std::io::{self, IsTerminal};
 use yoke_sys::env;
 
 const PASTE_ON: &str = "\x1b[?2004h";
@@ -18,6 +20,30 @@ pub fn plain_line() -> Option<String> {
         .ok()
         .filter(|&read| read > 0)?;
     Some(String::from_utf8_lossy(&line).trim_end_matches(['\n', '\r']).into())
+}
+
+/// Makes each key readable at once, and returns the modes to restore. It returns `None` unless stdin
+/// and stdout are both a terminal that can redraw.
+pub fn enter_raw_mode() -> Option<Termios> {
+    if !io::stdout().is_terminal() || is_dumb() {
+        return None;
+    }
+    let saved = tcgetattr(io::stdin()).ok()?;
+    let mut raw = saved.clone();
+    raw.local_modes -= LocalModes::ICANON | LocalModes::ECHO | LocalModes::ISIG;
+    raw.input_modes -= InputModes::ICRNL;
+    raw.special_codes[SpecialCodeIndex::VMIN] = 1;
+    raw.special_codes[SpecialCodeIndex::VTIME] = 0;
+    tcsetattr(io::stdin(), OptionalActions::Now, &raw).ok()?;
+    Some(saved)
+}
+
+/// Rings the bell, and asks for a desktop notification where the terminal knows how (OSC 9).
+pub fn notify(text: &'static str) {
+    if io::stdout().is_terminal() && !is_dumb() {
+        let _ =
+            rustix::io::write(io::stdout(), format!("\x1b]9;yoke: {text}\x1b\\\x07").as_bytes());
+    }
 }
 
 pub fn enable_bracketed_paste() {

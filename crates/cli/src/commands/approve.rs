@@ -1,6 +1,7 @@
 //! `yoke approve` and `yoke deny`: answering a run that waits.
 
 use crate::options::Layers;
+use crate::slash::actions::answer_plan;
 use crate::terminal::{quoted, say, user_name};
 use crate::transcript_args::ConversationArg;
 use crate::{progress, wiring};
@@ -56,6 +57,14 @@ fn run(args: &Args, answer: &Answer) -> Result<u8> {
     let path = args.conversation.path()?;
     let mut transcript = Transcript::open(&path)?;
     wiring::warn_of_damage(transcript.state());
+    if transcript.state().proposed_plan().is_some() && args.call.is_none() {
+        let is_accepted = !matches!(answer, Answer::Deny(_));
+        answer_plan(is_accepted, &args.reason, &mut transcript)?;
+        transcript.sync()?;
+        say(if is_accepted { "accepted the plan" } else { "turned the plan down" });
+        say(format_args!("to go on: yoke run --transcript {}", quoted(path.display())));
+        return Ok(0);
+    }
     let open: Vec<_> = transcript
         .state()
         .waiting()

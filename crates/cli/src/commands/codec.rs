@@ -1,11 +1,13 @@
 //! `yoke codec`: making, folding and reading records.
 
 use super::append::append_to_stdout;
+use crate::options::Layers;
+use crate::slash::read_command;
 use crate::terminal::{self, print_line};
-use crate::{input, signals};
+use crate::{input, signals, wiring};
 use serde_json::Value;
 use std::path::PathBuf;
-use yoke_agent::transcript::{Error, Fold, Message, Record, Result, Role, Stop};
+use yoke_agent::transcript::{Error, Fold, Message, PlanStage, Record, Result, Role, Stop};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -15,7 +17,7 @@ pub enum Command {
     Fold,
     /// Print the text of messages or stream events
     Text,
-    /// Turn an OpenAI or Anthropic message array into a transcript
+    /// Turn a message array, or a log of Claude Code, codex or pi, into a transcript
     Import(super::convert::ImportArgs),
     /// Turn a transcript into an OpenAI or Anthropic message array, or into spans
     Export(super::convert::ExportArgs),
@@ -30,6 +32,12 @@ pub struct MessageArgs {
     /// The user's text; `-` reads stdin
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     user: Option<String>,
+    /// The user's message, from a command such as "/wrap-up by noon"
+    #[arg(long, value_name = "LINE", conflicts_with = "user")]
+    command: Option<String>,
+    /// Begin plan mode first
+    #[arg(long)]
+    plan: bool,
     /// Add a picture to the user's message; may be repeated
     #[arg(long = "image", value_name = "FILE")]
     images: Vec<PathBuf>,
@@ -58,13 +66,22 @@ fn message(args: MessageArgs) -> Result<u8> {
         text => text,
     };
     let mut user = text.map_or_else(|| Message::new(Role::User, Vec::new()), Message::user);
+    let mut plans = args.plan;
+    if let Some(line) = &args.command {
+        let agent = wiring::unattended_agent(Layers::default().load(None)?)?;
+        let task = read_command(&format!("/{}", line.trim_start_matches('/')), &agent)?;
+        user = task.message;
+        plans |= task.plans;
+    }
     user.content.extend(input::images(&args.images)?);
     let user = if user.content.is_empty() { None } else { Some(user) };
-    append_to_stdout(
-        [args.system.map(Message::system), user, args.assistant.map(Message::assistant)]
-            .into_iter()
-            .flatten(),
-    )
+    let mut records = Vec::from_iter(args.system.map(Message::system).map(Record::from));
+    if plans {
+        records.extend(PlanStage::Planning.records());
+    }
+    records
+        .extend(user.into_iter().chain(args.assistant.map(Message::assistant)).map(Record::from));
+    append_to_stdout(records)
 }
 
 /// Reads stdin to its end. Stream events are folded, and records pass through. If the input is

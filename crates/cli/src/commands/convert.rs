@@ -6,16 +6,16 @@ use crate::terminal::print_json;
 use crate::transcript_args::Source;
 use std::path::PathBuf;
 use std::sync::Arc;
-use yoke_agent::model::exchange;
+use yoke_agent::model::{exchange, logs};
 use yoke_agent::transcript::{Error, Message, Record, Result, read_records};
 use yoke_agent::{State, telemetry};
 
 #[derive(clap::Args)]
 pub struct ImportArgs {
-    /// Whose message array it is
-    #[arg(long, value_parser = ["openai", "anthropic"])]
+    /// Whose it is [default: as its content shows]
+    #[arg(long, value_parser = ["openai", "anthropic", "claude", "claude-code", "codex", "pi"])]
     from: Option<String>,
-    /// The JSON file [default: stdin]
+    /// The file [default: stdin]
     file: Option<PathBuf>,
 }
 
@@ -33,9 +33,15 @@ pub fn import(args: &ImportArgs) -> Result<u8> {
         .file
         .as_deref()
         .map_or_else(input::read_stdin, |file| input::read_bounded(input::open(file)?))?;
-    let document = serde_json::from_str(&input::as_text(&bytes));
+    let text = input::as_text(&bytes);
+    if let Some(imported) = logs::import(&text)? {
+        imported.warnings.iter().for_each(crate::terminal::warn);
+        return append_to_stdout(imported.records);
+    }
+    let document = serde_json::from_str(&text);
     let document = document.map_err(|cause| {
-        Error::usage(format!("the input is not JSON: {cause}")).hint("give one array of messages")
+        Error::usage(format!("the input is not JSON: {cause}"))
+            .hint("give one array of messages, or a log of Claude Code, codex or pi")
     })?;
     append_to_stdout(exchange::import(&document)?)
 }

@@ -1,10 +1,12 @@
-//! `yoke doctor`: what this machine enforces, and how this build uses it.
+//! `yoke doctor`: what this machine enforces, how this build uses it, and which files are used.
 
+use crate::found_files::describe;
 use crate::options::{Listing, PROTOCOLS};
 use crate::terminal::{display, print_json};
 use crate::wiring;
 use serde_json::json;
 use yoke_agent::Result;
+use yoke_agent::discovery::inventory::{self, Status};
 use yoke_agent::tools::checkpoint::Store;
 use yoke_agent::tools::sandbox::Level;
 use yoke_sys::Folder;
@@ -46,7 +48,8 @@ fn report_on_machine(args: &Listing) -> Result<u8> {
         |error| format!("off, so changes count as irreversible: {}", error.message()),
         |_| "on".into(),
     );
-    let report = json!({
+    let files = inventory::list(&agent);
+    let mut report = json!({
         "version": env!("CARGO_PKG_VERSION"),
         "sandbox": level,
         "enforced_by": sandbox.mechanisms,
@@ -62,6 +65,7 @@ fn report_on_machine(args: &Listing) -> Result<u8> {
         "cache": Folder::Cache.path().to_string_lossy(),
     });
     if args.json {
+        report["files"] = json!(files);
         return print_json(&report).map(|()| 0);
     }
     for (key, value) in report.as_object().into_iter().flatten() {
@@ -76,6 +80,15 @@ fn report_on_machine(args: &Listing) -> Result<u8> {
             key.replace('_', " "),
             if items.is_empty() { "none".into() } else { items.join("; ") }
         ))?;
+    }
+    if !files.is_empty() {
+        let root = agent.workspace().root();
+        display(format!("\n{}", String::from_iter(files.iter().map(|file| describe(file, root)))))?;
+    }
+    if files.iter().any(|file| matches!(file.status, Status::Untrusted | Status::Available)) {
+        display(
+            "\n`yoke trust FILE` accepts one, and `yoke trust --all` those of this project.\n",
+        )?;
     }
     Ok(0)
 }

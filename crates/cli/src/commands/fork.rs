@@ -21,11 +21,22 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<u8> {
-    let path = fork(&args.conversation.path()?, args.at, args.output.clone())?;
+    let until = args.at.map_or(Until::End, Until::Step);
+    let path = fork(&args.conversation.path()?, until, args.output.clone())?;
     print_line(path.to_string_lossy()).map(|()| 0)
 }
 
-pub fn fork(original: &Path, at: Option<usize>, output: Option<PathBuf>) -> Result<PathBuf> {
+/// How much a copy has.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Until {
+    End,
+    /// This many steps, each with its results.
+    Step(usize),
+    /// All before the message with this number.
+    Message(usize),
+}
+
+pub fn fork(original: &Path, until: Until, output: Option<PathBuf>) -> Result<PathBuf> {
     let mut state = State::default();
     let mut kept = Vec::new();
     let mut is_past = false;
@@ -33,7 +44,8 @@ pub fn fork(original: &Path, at: Option<usize>, output: Option<PathBuf>) -> Resu
         if let Record::Message(message) = &record {
             let starts_more = message.role == Role::Assistant
                 || (message.is_prompt() && !state.steps().is_empty());
-            is_past |= starts_more && at == Some(state.steps().len());
+            is_past |= starts_more && until == Until::Step(state.steps().len());
+            is_past |= until == Until::Message(state.message_count() + 1);
         }
         if !is_past {
             state.apply(&record);
@@ -41,7 +53,7 @@ pub fn fork(original: &Path, at: Option<usize>, output: Option<PathBuf>) -> Resu
         }
     })?;
     crate::wiring::warn_of_torn(&torn);
-    if let Some(at) = at
+    if let Until::Step(at) = until
         && at > state.steps().len()
     {
         return Err(Error::usage(format!(

@@ -25,13 +25,14 @@ mod models;
 mod plan;
 mod replay;
 mod report;
+mod rewind;
 mod run;
 mod score;
 mod show;
 pub mod stage;
 pub mod status;
 mod tools;
-mod trust;
+pub mod trust;
 pub mod undo;
 mod wake;
 
@@ -75,9 +76,9 @@ pub enum Command {
     Status(status::Args),
     /// Print a conversation as a readable trace, or as an audit log
     Show(show::Args),
-    /// Allow a call that is waiting
+    /// Allow a call that is waiting, or accept a plan
     Approve(approve::Approval),
-    /// Refuse a call that is waiting
+    /// Refuse a call that is waiting, or turn a plan down
     Deny(approve::Args),
     /// List what was allowed "always" in this folder, or take it back
     Grants(grants::Args),
@@ -85,6 +86,8 @@ pub enum Command {
     Diff(undo::Args),
     /// Take back what the agent did to files and git in its latest turn; again to redo
     Undo(undo::UndoArgs),
+    /// Go back to before an earlier prompt: in a copy of the conversation, in the files, or both
+    Rewind(rewind::Args),
     /// Remove old checkpoints, and what killed runs have left
     Gc(gc::Args),
     /// List this folder's conversations
@@ -119,9 +122,9 @@ pub enum Command {
     Devices(Listing),
     /// List and search the hosted models, with their windows and prices
     Models(models::Args),
-    /// Accept the content of this project's yoke.toml
+    /// Accept this project's yoke.toml, or the servers, hooks and commands of its other files
     Trust(trust::Args),
-    /// Report what this machine enforces, and how this build uses it; or check a device
+    /// Report what this machine enforces, and which of your files are used; or check a device
     Doctor(doctor::Args),
     /// Make the links `llm` and `chat-codec`
     Link(link::Args),
@@ -153,7 +156,7 @@ impl Command {
             Self::Llm(args) => llm::run(&args),
             Self::Codec(command) => command.run(),
             Self::Gate(args) => stage::gate(&args),
-            Self::Act(args) => stage::filter(&args, Agent::act),
+            Self::Act(args) => stage::act(&args),
             Self::Review(args) => stage::filter(&args, Agent::review),
             Self::Compact(args) => stage::compact(&args),
             Self::Status(args) => status::run(&args),
@@ -163,6 +166,7 @@ impl Command {
             Self::Grants(args) => grants::run(&args),
             Self::Diff(args) => undo::diff(&args),
             Self::Undo(args) => undo::undo(&args),
+            Self::Rewind(args) => rewind::run(&args),
             Self::Gc(args) => gc::run(&args),
             Self::List(args) => list::run(&args),
             Self::Fork(args) => fork::run(&args),

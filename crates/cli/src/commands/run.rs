@@ -1,11 +1,12 @@
 //! `yoke run`: runs the standard loop over all the stages.
 
 use crate::options::Options;
+use crate::slash::read_command;
 use crate::terminal::{self, quoted, say};
 use crate::{conversations, first_device, input, progress, signals, wiring};
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
-use yoke_agent::transcript::{Context, Error, Message, Part, Result, Role};
+use yoke_agent::transcript::{Context, Error, Message, Part, PlanStage, Result, Role};
 use yoke_agent::{Agent, Next, Transcript};
 use yoke_text::clip;
 
@@ -15,7 +16,7 @@ const LARGE_INPUT_BYTES: usize = 12_000;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The task. Piped input is added to it; `-` waits for that however long it takes
+    /// The task, or a /command. Piped input is added to it; `-` waits for that however long it takes
     task: Vec<String>,
     /// Keep the conversation in this file, and continue it if it exists
     #[arg(long, value_name = "FILE")]
@@ -26,6 +27,9 @@ pub struct Args {
     /// Show the model a picture; may be repeated
     #[arg(long = "image", value_name = "FILE")]
     images: Vec<PathBuf>,
+    /// Change nothing, and answer with a plan that `yoke approve` accepts
+    #[arg(long)]
+    plan: bool,
     /// Print the records on stdout, in place of the answer
     #[arg(long)]
     json: bool,
@@ -58,7 +62,15 @@ pub fn run(args: &Args) -> Result<u8> {
     if streams {
         agent = agent.with_listener(progress::live_reply(true));
     }
-    let prompt = task.map(|task| task.into_message(can_open_files(&agent, context))).transpose()?;
+    let mut plans = args.plan;
+    let prompt = match task {
+        Some(mut task) => {
+            let command = read_command(&std::mem::take(&mut task.words), &agent)?;
+            plans |= command.plans;
+            Some(task.into_message(command.message, can_open_files(&agent, context))?)
+        }
+        None => None,
+    };
     if let (None, Some(transcript)) = (&prompt, &existing)
         && let Some(tool) = wiring::tool_of_a_program(&agent, transcript.state())
     {
@@ -88,6 +100,9 @@ pub fn run(args: &Args) -> Result<u8> {
     signals::catch_signals()?;
     let steps_before = transcript.state().steps().len();
     agent.start_session();
+    if plans {
+        agent.set_plan(&mut transcript, PlanStage::Planning)?;
+    }
     if let Some(prompt) = prompt {
         agent.prompt(&mut transcript, prompt)?;
     }
@@ -146,7 +161,8 @@ impl Task {
         Ok(if is_empty { None } else { Some(task) })
     }
 
-    fn into_message(self, can_open_files: bool) -> Result<Message> {
+    /// `start` is what the words have become.
+    fn into_message(self, start: Message, can_open_files: bool) -> Result<Message> {
         let mut piped = self.piped;
         if piped.len() > LARGE_INPUT_BYTES && can_open_files {
             let file = yoke_agent::tools::store_blob(piped.as_bytes())?;
@@ -157,8 +173,10 @@ impl Task {
                 clip(&piped, 500)
             );
         }
-        let text = input::join(self.words, &piped);
+        let mut parts = start.content.into_iter();
+        let words = parts.next().and_then(|first| first.as_text().map(String::from));
+        let text = input::join(words.unwrap_or_default(), &piped);
         let text = if text.is_empty() { None } else { Some(Part::text(text)) };
-        Ok(Message::new(Role::User, text.into_iter().chain(self.images).collect()))
+        Ok(Message::new(Role::User, text.into_iter().chain(parts).chain(self.images).collect()))
     }
 }

@@ -168,6 +168,13 @@ fn trace(record: &Record, state: &State, limit: usize) -> String {
             ),
             Event::HookRun(run) => row("  hook", &clip(&hook_summary(run), limit)),
             Event::RunSettings(run) => row("settings", &serde_json::json!(run.keys).to_string()),
+            Event::Plan(plan) => row("plan mode", &word(&plan.stage)),
+            Event::Outcome(outcome) => outcome
+                .todos
+                .iter()
+                .flatten()
+                .map(|todo| row("  to do", &todo.to_string()))
+                .collect(),
             Event::Stop(stop) => row("stop", &stop.message),
             _ => String::new(),
         },

@@ -4,10 +4,11 @@ use super::append::append_to_stdout;
 use crate::options::Options;
 use crate::terminal::{self, say};
 use crate::{conversations, input, progress, signals, wiring};
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
-use yoke_agent::transcript::{Error, ErrorKind, Result, Stop};
-use yoke_agent::{Agent, Transcript};
+use yoke_agent::transcript::{Error, ErrorKind, Result, Step, Stop};
+use yoke_agent::{Agent, State, Transcript};
 use yoke_text::word;
 
 #[derive(clap::Args)]
@@ -57,6 +58,38 @@ pub fn gate(args: &GateArgs) -> Result<u8> {
         }
         Ok(())
     })
+}
+
+pub fn act(args: &Args) -> Result<u8> {
+    filter(args, |agent, transcript| {
+        let was_open = transcript.state().open_step().is_some();
+        agent.act(transcript)?;
+        if was_open {
+            warn_of_lost_state(agent, transcript.state());
+        }
+        Ok(())
+    })
+}
+
+/// A server that yoke starts ends with this process. The user hears that at its first call.
+fn warn_of_lost_state(agent: &Agent, state: &State) {
+    let servers_of = |step: &Step| -> BTreeSet<String> {
+        let started = step.every_call().filter(|(_, call)| call.intent.is_some());
+        let tools =
+            started.filter_map(|(_, call)| agent.tools().get(&call.decision.as_ref()?.tool));
+        tools.filter_map(|tool| Some(tool.server()?.0.into())).collect()
+    };
+    let Some((last, earlier)) = state.steps().split_last() else { return };
+    for name in servers_of(last) {
+        let is_started_here =
+            agent.settings().mcp.get(&name).is_some_and(|server| server.url.is_none());
+        if is_started_here && !earlier.iter().any(|step| servers_of(step).contains(&name)) {
+            say(format_args!(
+                "in a shell loop the MCP server `{name}` starts anew for each step, and so keeps no \
+                 state between steps; `yoke run` keeps it running, and so does giving it a `url`"
+            ));
+        }
+    }
 }
 
 pub fn compact(args: &CompactArgs) -> Result<u8> {

@@ -104,6 +104,9 @@ pub fn report_outcome(
                     None => print_line(answer)?,
                 }
             }
+            if state.proposed_plan().is_some() {
+                say("plan mode is on; `yoke approve` accepts this plan, and `yoke deny` does not");
+            }
         }
         (Next::Stopped(stop), _) => {
             terminal::report(stop);
@@ -171,6 +174,8 @@ fn summary(next: &Next, state: &State, settings: &Settings) -> Value {
         "budget": settings.budget,
         "limits": settings.limits,
         "memory": state.memory(),
+        "planning": state.is_planning(),
+        "todos": state.todos(),
         "steps": Vec::from_iter(steps),
     })
 }
@@ -216,9 +221,17 @@ fn format_summary(summary: &Value, state: &State) -> String {
         .memory()
         .iter()
         .filter_map(|(key, value)| line("memory", &format!("{key} = {value}").into()));
+    let plan = match state.proposed_plan() {
+        Some(_) => Some("plan    proposed; `yoke approve` accepts it\n".into()),
+        None if state.is_planning() => Some("plan    being made, so only reads run\n".into()),
+        None => None,
+    };
+    let todos = state.todos().iter().filter_map(|todo| line("to do", &todo.to_string().into()));
     head.into_iter()
         .filter_map(|(label, value)| line(label, value))
         .chain(pending)
+        .chain(plan)
+        .chain(todos)
         .chain(memory)
         .collect()
 }

@@ -1,9 +1,12 @@
 //! `yoke diff` and `yoke undo`.
 
+use crate::diff_colours::{Layout, diff_lines};
 use crate::options::Layers;
-use crate::terminal::{display, print, say};
+use crate::styled::render;
+use crate::terminal::{display, has_colour, print, say};
 use crate::transcript_args::ConversationArg;
 use crate::{input, wiring};
+use std::io::Write;
 use yoke_agent::transcript::CheckpointKind;
 use yoke_agent::undo::{Back, Restored, UndoPoint, Whose};
 use yoke_agent::{Result, Transcript};
@@ -47,7 +50,13 @@ pub fn diff(args: &Args) -> Result<u8> {
     let state = input::state_of(&path)?;
     wiring::warn_of_damage(&state);
     let mut agent = wiring::agent(args.layers.load(state.context())?)?;
-    print(agent.diff_of(&state, &path, args.back(), args.whose())?).map(|()| 0)
+    let diff = agent.diff_of(&state, &path, args.back(), args.whose())?;
+    if has_colour(&std::io::stdout()) {
+        let coloured = render(&diff_lines(&diff, &Layout::WHOLE), true);
+        std::io::stdout().write_all(coloured.as_bytes())?;
+        return Ok(0);
+    }
+    print(diff).map(|()| 0)
 }
 
 pub fn undo(UndoArgs { list: only_lists, args }: &UndoArgs) -> Result<u8> {

@@ -7,6 +7,7 @@ use super::protocol::{
 };
 use super::setup::Setup;
 use super::worker::{Job, Worker};
+use crate::commands::fork::Until;
 use crate::commands::fork::fork;
 use crate::conversations;
 use rustix::process::{Resource, getrlimit, setrlimit};
@@ -153,7 +154,8 @@ impl Server {
             "fork" => {
                 let Fork { transcript, output, at } = parse(params)?;
                 self.answer_on_thread(id, move || {
-                    fork(&transcript, at, Some(output)).map(|_| Value::Null)
+                    fork(&transcript, at.map_or(Until::End, Until::Step), Some(output))
+                        .map(|_| Value::Null)
                 })
             }
             _ => {

@@ -17,7 +17,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use yoke_net::http::transient;
 use yoke_transcript::{
-    Call, Error, Message, Meta, Part, Reasoning, Result, Role, StreamEvent, ToolSpec, Usage,
+    Call, Error, ErrorCode, Message, Meta, Part, Reasoning, Result, Role, StreamEvent, ToolSpec,
+    Usage,
 };
 
 pub(crate) const FORMAT: &str = "anthropic";
@@ -304,6 +305,7 @@ impl Decoder for Blocks {
                 let details = self.stop_details.iter().map(|detail| format!(": {detail}"));
                 let details: String = details.collect();
                 return Err(Error::failed(format!("the model refused to go on{details}"))
+                    .with_code(ErrorCode::Refusal)
                     .hint("reword the task, or use another model"));
             }
             "schema_enforcement_failed" => {

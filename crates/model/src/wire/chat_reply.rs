@@ -5,7 +5,7 @@ use super::json::{count, list, present};
 use crate::device::Sink;
 use serde_json::Value;
 use yoke_net::http::transient;
-use yoke_transcript::{Call, Error, Meta, Reasoning, Result, StreamEvent, Usage};
+use yoke_transcript::{Call, Error, ErrorCode, Meta, Reasoning, Result, StreamEvent, Usage};
 
 /// The `format` of reasoning blocks that hold fields to send back on the message.
 pub const MESSAGE_FIELDS: &str = "openai";
@@ -148,7 +148,8 @@ impl Decoder for ChatDecoder {
             Some("model_context_window_exceeded") => return Err(past_the_window()),
             None => return Err(unfinished()),
             Some("content_filter") => {
-                return Err(Error::failed("the provider's content filter stopped the reply"));
+                return Err(Error::failed("the provider's content filter stopped the reply")
+                    .with_code(ErrorCode::Refusal));
             }
             Some(_) => {}
         }

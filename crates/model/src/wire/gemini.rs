@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 use std::collections::VecDeque;
 use yoke_text::schema::inline_references;
 use yoke_transcript::{
-    Call, Error, Message, Meta, Part, Reasoning, Result, Role, StreamEvent, Usage,
+    Call, Error, ErrorCode, Message, Meta, Part, Reasoning, Result, Role, StreamEvent, Usage,
 };
 
 /// The `format` of a signature on a call, and of one on the message's text.
@@ -163,7 +163,8 @@ struct Candidates {
 impl Decoder for Candidates {
     fn event(&mut self, event: &Value, sink: Sink<'_>) -> Result<()> {
         if let Some(reason) = present(&event["promptFeedback"]["blockReason"]) {
-            return Err(Error::failed(format!("the provider refused the prompt: {reason}")));
+            return Err(Error::failed(format!("the provider refused the prompt: {reason}"))
+                .with_code(ErrorCode::Refusal));
         }
         let (candidate, used) = (&event["candidates"][0], &event["usageMetadata"]);
         for part in list(&candidate["content"]["parts"]) {

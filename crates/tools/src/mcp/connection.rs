@@ -4,7 +4,9 @@ use super::handler::Handler;
 use super::json::typed;
 use super::process::{MAX_MESSAGE_BYTES, Process};
 use super::rate::Throttled;
+use super::sse::SseTransport;
 use super::{Era, McpSettings, oauth};
+use reqwest::header::{AUTHORIZATION, HeaderName, HeaderValue, WWW_AUTHENTICATE};
 use rmcp::model::{ClientRequest, ListToolsRequest, PaginatedRequestParams, ProtocolVersion};
 use rmcp::service::{ClientInitializeError, RunningService, ServiceError};
 use rmcp::transport::StreamableHttpClientTransport;
@@ -16,12 +18,14 @@ use rmcp::transport::streamable_http_client::{
 use rmcp::{ClientLifecycleMode, ClientServiceExt, RoleClient};
 use serde_json::{Value, json};
 use std::process::Command;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 use yoke_net::http::{Client, root_cause};
 use yoke_text::clip;
 use yoke_transcript::{Error, ErrorKind, Result};
 
 const MAX_PAGES: usize = 1000;
+const SUBSCRIBE_WAIT: Duration = Duration::from_secs(2);
 
 /// A request to a server. Lists are read to their last page.
 #[derive(Debug, Clone)]
@@ -64,6 +68,9 @@ impl Connection {
         let name = handler.server.clone();
         let state = handler.state_folder.clone();
         let url = settings.url.clone();
+        if command.is_none() && settings.sse {
+            return Ok(Self { service: over_sse(settings, handler).await?, process: None, url });
+        }
         let Some(command) = command else {
             let service = over_http(settings, lifecycle, handler).await?;
             let service = service.map_err(|error| match error.auth_challenge() {
@@ -82,6 +89,19 @@ impl Connection {
             Err(error) if is_refusal(&error) => Err(Error::failed(start_fault(&error))),
             Err(error) => Err(process.explain(Error::failed(start_fault(&error))).await),
         }
+    }
+
+    /// In the modern era, a server tells of new tools only to a client that has subscribed.
+    pub async fn watch_tools(&self) {
+        let Ok(filter) = typed(json!({"toolsListChanged": true})) else { return };
+        let subscribing = tokio::time::timeout(SUBSCRIBE_WAIT, self.service.peer().listen(filter));
+        let Ok(Ok(mut subscription)) = subscribing.await else { return };
+        let has_new_tools = self.service.service().has_new_tools.clone();
+        tokio::spawn(async move {
+            while let Ok(Some(_)) = subscription.next().await {
+                has_new_tools.store(true, Ordering::SeqCst);
+            }
+        });
     }
 
     pub fn is_open(&self) -> bool {
@@ -194,15 +214,43 @@ fn transport_fault(error: &(dyn std::error::Error + Send + Sync + 'static)) -> S
 
 type Started = Result<RunningService<RoleClient, Handler>, ClientInitializeError>;
 
+fn header((name, value): (&String, &String)) -> Result<(HeaderName, HeaderValue)> {
+    let pair = name.parse().ok().zip(value.parse().ok());
+    pair.ok_or_else(|| Error::usage(format!("the header {name:?} is not valid")))
+}
+
+async fn over_sse(
+    settings: &McpSettings,
+    handler: Handler,
+) -> Result<RunningService<RoleClient, Handler>> {
+    let url = settings.url.as_deref().unwrap_or_default();
+    let mut headers: reqwest::header::HeaderMap =
+        settings.headers.iter().map(header).collect::<Result<_>>()?;
+    if let Some(manager) = oauth::authorised(&handler.state_folder, settings).await?
+        && let Ok(token) = manager.get_access_token().await
+        && let Ok(value) = format!("Bearer {token}").parse()
+    {
+        headers.insert(AUTHORIZATION, value);
+    }
+    let client = Client::for_api(url)?.into_async();
+    let response = SseTransport::request(&client, url, &headers).await?;
+    let challenge = response.headers().get(WWW_AUTHENTICATE).and_then(|value| value.to_str().ok());
+    if let Some(challenge) = challenge
+        && response.status() == 401
+    {
+        let Handler { state_folder, server, .. } = &handler;
+        return Err(oauth::demand_login(state_folder, server, Some(url), challenge));
+    }
+    let transport = Throttled::new(SseTransport::open(client, headers, response).await?);
+    let started = handler.serve_with_lifecycle(transport, ClientLifecycleMode::Initialize).await;
+    started.map_err(|error| Error::failed(start_fault(&error)))
+}
+
 async fn over_http(
     settings: &McpSettings,
     lifecycle: ClientLifecycleMode,
     handler: Handler,
 ) -> Result<Started> {
-    let header = |(name, value): (&String, &String)| {
-        let pair = name.parse().ok().zip(value.parse().ok());
-        pair.ok_or_else(|| Error::usage(format!("the header {name:?} is not valid")))
-    };
     let config =
         StreamableHttpClientTransportConfig::with_uri(settings.url.clone().unwrap_or_default())
             .custom_headers(settings.headers.iter().map(header).collect::<Result<_>>()?)

@@ -1,4 +1,4 @@
-//! What a server may ask of its client: to show progress, and to put questions to the user.
+//! What a server may ask of its client: its roots, to show progress, and to ask the user.
 
 use super::Elicitation;
 use super::json::{implementation, typed};
@@ -7,7 +7,7 @@ use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ClientHandler, ErrorData, RoleClient};
 use serde_json::{Value, json};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 /// The user's side of MCP. Its methods are called from other threads.
 pub trait McpHost: Send + Sync {
@@ -36,13 +36,31 @@ pub struct Handler {
     pub elicitation: Elicitation,
     /// While a question is open, a call's time limit stands still.
     pub open_questions: Arc<AtomicUsize>,
+    /// The server has said that its tools are no longer those that it listed.
+    pub has_new_tools: Arc<AtomicBool>,
+    pub roots: Vec<std::path::PathBuf>,
 }
 
 impl ClientHandler for Handler {
     fn get_info(&self) -> ClientConfig {
-        let capabilities = json!({"elicitation": {"form": {}, "url": {}}});
+        let capabilities = json!({"elicitation": {"form": {}, "url": {}}, "roots": {}});
         let info = json!({"protocolVersion": "2025-11-25", "capabilities": capabilities, "clientInfo": implementation()});
         typed(info).unwrap_or_default()
+    }
+
+    #[expect(deprecated, reason = "servers of the earlier protocol still ask for roots")]
+    async fn list_roots(
+        &self,
+        _: RequestContext<RoleClient>,
+    ) -> Result<rmcp::model::ListRootsResult, ErrorData> {
+        let urls = self.roots.iter().filter_map(|folder| url::Url::from_file_path(folder).ok());
+        let roots: Value = urls.map(|url| json!({"uri": url.as_str()})).collect();
+        typed(json!({"roots": roots}))
+            .map_err(|error| ErrorData::internal_error(error.to_string(), None))
+    }
+
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.has_new_tools.store(true, Ordering::SeqCst);
     }
 
     async fn on_progress(

@@ -10,11 +10,15 @@ use yoke_sys::write_atomically;
 use yoke_text::{clip, digest, json_line};
 use yoke_transcript::Result;
 
+/// In characters, for one server.
+const MAX_INSTRUCTIONS: usize = 2000;
 const FRESH_FOR: Duration = Duration::from_secs(86_400);
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Listing {
     pub tools: Vec<Value>,
+    /// What it says about how to use them.
+    pub instructions: String,
     pub has_resources: bool,
     pub is_legacy: bool,
     /// Why some tools are left out.
@@ -71,7 +75,9 @@ impl Listing {
         };
         let tools = tools.into_iter().filter_map(usable).collect();
         let is_legacy = about["protocolVersion"].as_str().is_some_and(|version| version < "2026");
-        Ok(Self { tools, has_resources, is_legacy, faults })
+        let instructions =
+            clip(about["instructions"].as_str().unwrap_or_default().trim(), MAX_INSTRUCTIONS);
+        Ok(Self { tools, instructions: instructions.into(), has_resources, is_legacy, faults })
     }
 
     pub fn cached(file: &Path) -> Option<Self> {

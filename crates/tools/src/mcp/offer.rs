@@ -14,6 +14,8 @@ use yoke_transcript::{Error, Result};
 pub struct ServerTools {
     /// The tools that the settings let through.
     pub tools: Vec<Arc<dyn Tool>>,
+    /// What servers say about using their tools, each with its name.
+    pub instructions: Vec<(String, String)>,
     /// What the user should hear, such as that a server is down.
     pub warnings: Vec<String>,
     /// Why a `required` server has no tools.
@@ -54,6 +56,9 @@ impl ServerTools {
         if had_tools && tools.is_empty() {
             faults.push("`tools` matches none of its tools".into());
         }
+        if !tools.is_empty() && !listing.instructions.is_empty() {
+            self.instructions.push((server.name().into(), listing.instructions));
+        }
         self.tools.extend(tools.into_iter().map(|tool| Arc::new(tool) as _));
         for fault in faults {
             self.warnings.push(format!("the MCP server `{}`: {fault}", server.name()));
@@ -81,6 +86,9 @@ pub fn tools_of(servers: &[Arc<Server>], refresh: bool, context: &CallContext<'_
 }
 
 fn list(server: &Server, refresh: bool, context: &CallContext<'_>) -> Result<Listing> {
+    if let Some(current) = server.current_listing(context) {
+        return Ok(current);
+    }
     // A cached list does not say whether the server is up now.
     if !refresh
         && !server.settings.required
@@ -88,6 +96,6 @@ fn list(server: &Server, refresh: bool, context: &CallContext<'_>) -> Result<Lis
     {
         return Ok(cached);
     }
-    let (_, fresh) = server.connect(context)?;
-    fresh.or_else(|| server.cached_listing()).ok_or_else(|| Error::failed("no list"))
+    server.connect(context)?;
+    server.current_listing(context).ok_or_else(|| Error::failed("no list"))
 }

@@ -3,6 +3,7 @@
 use super::connection::{Ask, Connection};
 use super::handler::{Handler, McpHost};
 use super::listing::{self, Listing};
+use super::settings::glob_set;
 use super::{Era, McpSettings, oauth};
 use crate::sandbox::Access;
 use crate::{CallContext, Workspace};
@@ -28,6 +29,7 @@ pub struct Server {
     handler: Handler,
     /// Which of its tools are offered; nothing stands for all.
     filter: Option<GlobSet>,
+    excluded: GlobSet,
     cache_folder: PathBuf,
     live: Mutex<Live>,
 }
@@ -35,6 +37,8 @@ pub struct Server {
 #[derive(Default)]
 struct Live {
     connection: Option<Arc<Connection>>,
+    /// What it offers, as of the last time that it was asked.
+    listing: Option<Listing>,
     starts: usize,
 }
 
@@ -56,9 +60,13 @@ impl Server {
             host,
             elicitation: settings.elicitation,
             open_questions: Arc::default(),
+            has_new_tools: Arc::default(),
+            roots: settings.roots_in(workspace),
         };
+        let globs = |key, patterns| glob_set(key, patterns).map_err(|error| about(name, error));
         Ok(Self {
-            filter: settings.filter().map_err(|error| about(name, error))?,
+            filter: settings.tools.as_deref().map(|tools| globs("tools", tools)).transpose()?,
+            excluded: globs("exclude_tools", &settings.exclude_tools)?,
             cache_folder: workspace.folders().cache.clone(),
             live: Mutex::default(),
             settings,
@@ -69,6 +77,27 @@ impl Server {
     /// Whether the settings let the tool with this name through.
     pub(super) fn offers(&self, tool: &str) -> bool {
         self.filter.as_ref().is_none_or(|filter| filter.is_match(tool))
+            && !self.excluded.is_match(tool)
+    }
+
+    /// Whether its tools may have changed since [`tools_of`](super::tools_of) last listed them.
+    pub fn has_new_tools(&self) -> bool {
+        self.handler.has_new_tools.load(Ordering::SeqCst)
+    }
+
+    /// What it offers, if it has been started. It is asked again if it has said that this changed.
+    /// Such a list is not cached, since a server that starts anew has its first one again.
+    pub(super) fn current_listing(&self, context: &CallContext<'_>) -> Option<Listing> {
+        let mut live = yoke_sys::lock(&self.live);
+        let connection = live.connection.clone()?;
+        if self.handler.has_new_tools.swap(false, Ordering::SeqCst) {
+            let seconds = self.settings.startup_timeout.unwrap_or(STARTUP_SECONDS);
+            let listing = async move { Listing::of(&connection).await };
+            if let Ok(listing) = self.within(seconds, &context.interrupt, listing) {
+                live.listing = Some(listing);
+            }
+        }
+        live.listing.clone()
     }
 
     fn cache_file(&self) -> PathBuf {
@@ -79,14 +108,15 @@ impl Server {
         Listing::cached(&self.cache_file())
     }
 
-    pub(super) fn name(&self) -> &str {
+    /// Its name in the settings.
+    pub fn name(&self) -> &str {
         &self.handler.server
     }
 
     /// Sends one request. It is never sent twice, whatever happens to the server.
     pub fn ask(&self, ask: Ask, context: &CallContext<'_>) -> Result<Value> {
         let limit = self.settings.timeout.unwrap_or(context.workspace.timeout.as_secs_f64());
-        let (connection, _) = self.connect(context)?;
+        let connection = self.connect(context)?;
         let reply = self.within(
             limit.min(context.time_left.as_secs_f64()),
             &context.interrupt,
@@ -95,14 +125,11 @@ impl Server {
         reply.map_err(|error| about(self.name(), error))
     }
 
-    /// The connection, and if it is new, what the server offers now.
-    pub(super) fn connect(
-        &self,
-        context: &CallContext<'_>,
-    ) -> Result<(Arc<Connection>, Option<Listing>)> {
+    /// The connection, which is opened if it is not.
+    pub(super) fn connect(&self, context: &CallContext<'_>) -> Result<Arc<Connection>> {
         let mut live = yoke_sys::lock(&self.live);
         if let Some(open) = live.connection.as_ref().filter(|connection| connection.is_open()) {
-            return Ok((open.clone(), None));
+            return Ok(open.clone());
         } else if live.starts >= MAX_STARTS {
             return Err(about(
                 self.name(),
@@ -112,12 +139,17 @@ impl Server {
         live.starts += 1;
         let (connection, listing) =
             self.start(context).map_err(|error| about(self.name(), error))?;
+        let offered = live.listing.take().or_else(|| self.cached_listing());
+        if offered.is_some_and(|offered| offered.tools != listing.tools) {
+            self.handler.has_new_tools.store(true, Ordering::SeqCst);
+        }
         listing.store(&self.cache_file());
-        Ok((live.connection.insert(Arc::new(connection)).clone(), Some(listing)))
+        live.listing = Some(listing);
+        Ok(live.connection.insert(Arc::new(connection)).clone())
     }
 
     fn start(&self, context: &CallContext<'_>) -> Result<(Connection, Listing)> {
-        let settings = self.settings.clone();
+        let mut settings = self.settings.clone();
         let handler = self.handler.clone();
         let eras = match settings.protocol {
             Era::Auto if self.cached_listing().is_some_and(|known| known.is_legacy) => {
@@ -129,32 +161,39 @@ impl Server {
             Era::Auto => vec![Era::Auto, Era::Legacy],
             era => vec![era],
         };
-        let tries = eras
-            .into_iter()
-            .map(|era| Ok((era, self.command(context.workspace)?)))
-            .collect::<Result<Vec<_>>>()?;
+        let mut tries = Vec::new();
+        for era in eras {
+            // A last resort's failure says least about the server.
+            let is_last_resort =
+                settings.sse || (era == Era::Modern && settings.protocol == Era::Auto);
+            let command = self.command(context.workspace)?;
+            tries.push(Attempt { era, command, uses_sse: false, is_last_resort });
+        }
+        if settings.url.is_some() && settings.protocol != Era::Modern {
+            let is_last_resort = !settings.sse;
+            let sse = Attempt { era: Era::Legacy, command: None, uses_sse: true, is_last_resort };
+            tries.insert(if settings.sse { 0 } else { tries.len() }, sse);
+        }
         let seconds = settings.startup_timeout.unwrap_or(STARTUP_SECONDS);
         let start = async move {
-            let mut failure = Error::failed("it was not tried");
-            for (era, command) in tries {
+            let mut failure = None;
+            for Attempt { era, command, uses_sse, is_last_resort } in tries {
+                settings.sse = uses_sse;
                 match Connection::open(&settings, command, era, handler.clone()).await {
-                    Ok(connection) => {
-                        return Listing::of(&connection).await.map(|listing| (connection, listing));
-                    }
+                    Ok(connection) => return list_and_watch(connection).await,
                     Err(error) if error.kind() == ErrorKind::Usage => return Err(error),
-                    // The last resort's failure says least about the server.
-                    Err(_) if era == Era::Modern && settings.protocol == Era::Auto => {}
-                    Err(error) => failure = error,
+                    Err(_) if is_last_resort && failure.is_some() => {}
+                    Err(error) => failure = Some(error),
                 }
             }
-            Err(failure)
+            Err(failure.unwrap_or_else(|| Error::failed("it was not tried")))
         };
         self.within(seconds, &context.interrupt, start)
             .map_err(|error| error.about("it did not start"))
     }
 
     fn command(&self, workspace: &Workspace) -> Result<Option<Command>> {
-        let McpSettings { command: words, folder, env, sandbox, .. } = &self.settings;
+        let McpSettings { command: words, folder, sandbox, .. } = &self.settings;
         let Some(program) = words.first() else { return Ok(None) };
         let chain = yoke_sys::env(CHAIN).unwrap_or_default();
         let link = digest(format!("{words:?} {folder:?}"));
@@ -170,7 +209,8 @@ impl Server {
         if !sandbox {
             command.envs(workspace.hardened_env(words, folder));
         }
-        command.args(&words[1..]).envs(env).env(CHAIN, format!("{chain}{}:", &link[..16]));
+        command.args(&words[1..]).envs(self.settings.variables()?);
+        command.env(CHAIN, format!("{chain}{}:", &link[..16]));
         Ok(Some(command))
     }
 
@@ -219,6 +259,22 @@ impl Server {
             .as_deref()
             .is_some_and(|url| oauth::log_out(&self.handler.state_folder, url))
     }
+}
+
+/// One way to try to reach a server.
+struct Attempt {
+    era: Era,
+    command: Option<Command>,
+    uses_sse: bool,
+    is_last_resort: bool,
+}
+
+async fn list_and_watch(connection: Connection) -> Result<(Connection, Listing)> {
+    let listing = Listing::of(&connection).await?;
+    if !listing.is_legacy && connection.about()["capabilities"]["tools"]["listChanged"] == true {
+        connection.watch_tools().await;
+    }
+    Ok((connection, listing))
 }
 
 fn about(server: &str, error: Error) -> Error {

@@ -3,9 +3,9 @@
 use crate::Workspace;
 use globset::{Glob, GlobSet};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use yoke_sys::{env, read_user_file};
 use yoke_transcript::{Effect, Error, Result};
 
@@ -18,10 +18,17 @@ pub struct McpSettings {
     pub command: Vec<String>,
     /// More of its environment.
     pub env: BTreeMap<String, String>,
+    /// A `.env` file with more of it. `env` wins over the file.
+    pub env_file: Option<String>,
     /// Whether that program runs in the sandbox.
     pub sandbox: bool,
-    /// The URL of a Streamable HTTP server.
+    /// The URL of a server that speaks Streamable HTTP, or the older HTTP+SSE.
     pub url: Option<String>,
+    /// Try HTTP+SSE first.
+    pub sse: bool,
+    /// The folders that it is told to work in. By default they are those that its command ends
+    /// with, or else the workspace.
+    pub roots: Option<Vec<String>>,
     /// Headers for every request to it.
     pub headers: BTreeMap<String, String>,
     /// How to log in to it.
@@ -34,6 +41,8 @@ pub struct McpSettings {
     pub costs: BTreeMap<String, Value>,
     /// Globs for the tools that are offered, by their own names; by default all.
     pub tools: Option<Vec<String>>,
+    /// Globs for the tools that are never offered.
+    pub exclude_tools: Vec<String>,
     /// Stop if it does not start, where otherwise the run goes on without its tools.
     pub required: bool,
     /// How long it may take to start, in seconds; by default 60.
@@ -108,24 +117,18 @@ impl McpSettings {
         }
     }
 
-    /// The compiled globs of `tools`.
-    pub(super) fn filter(&self) -> Result<Option<GlobSet>> {
-        let Some(patterns) = &self.tools else { return Ok(None) };
-        let invalid = |cause| Error::usage(cause).about("tools").hint("write a glob such as get_*");
-        let mut globs = GlobSet::builder();
-        for pattern in patterns {
-            globs.add(Glob::new(pattern).map_err(invalid)?);
-        }
-        globs.build().map(Some).map_err(invalid)
-    }
-
     /// The same with the variables filled in.
     pub fn expanded(&self, workspace: &Workspace) -> Result<Self> {
         let config = &workspace.folders().config;
         let workspace = workspace.root();
         let look_up = |name: &str| match name {
             "workspaceFolder" => workspace.to_str().map(String::from),
+            "workspaceFolderBasename" => workspace.file_name()?.to_str().map(String::from),
             "userHome" => env("HOME"),
+            "pathSeparator" | "/" => Some("/".into()),
+            _ if let Some(file) = name.strip_prefix("file:") => {
+                read_user_file(&workspace.join(file)).ok().map(|text| text.trim().into())
+            }
             _ => env(name),
         };
         let mut all = self.clone();
@@ -137,11 +140,49 @@ impl McpSettings {
         let OAuthSettings { client_id, client_secret, .. } = &mut all.oauth;
         let texts =
             all.command.iter_mut().chain(all.env.values_mut()).chain(all.headers.values_mut());
-        for text in texts.chain(&mut all.url).chain(client_id).chain(client_secret) {
+        let paths = all.roots.iter_mut().flatten().chain(&mut all.env_file);
+        for text in texts.chain(paths).chain(&mut all.url).chain(client_id).chain(client_secret) {
             *text = expand(text, look_up)?;
         }
         Ok(all)
     }
+
+    /// The variables of `env_file`, and then those of `env`.
+    pub(super) fn variables(&self) -> Result<Vec<(String, String)>> {
+        let mut variables = Vec::new();
+        if let Some(file) = &self.env_file {
+            let text = read_user_file(&self.folder.join(file))?;
+            // The parser's own message would show the line, which holds a secret.
+            let malformed = |_| Error::usage(format!("{file} has a line that is not NAME=VALUE"));
+            let pairs = dotenvy::from_read_iter(text.as_bytes());
+            variables = pairs.collect::<Result<_, _>>().map_err(malformed)?;
+        }
+        variables.extend(self.env.clone());
+        Ok(variables)
+    }
+
+    /// A server such as the reference one for files takes the roots in place of its arguments. So if
+    /// the user has named folders there, the roots must not open others.
+    pub(super) fn roots_in(&self, workspace: &Workspace) -> Vec<PathBuf> {
+        let resolve = |folder: &String| workspace.resolve(self.folder.join(folder));
+        if let Some(roots) = &self.roots {
+            return roots.iter().map(resolve).collect();
+        }
+        let last_first = self.command.iter().skip(1).rev().map(resolve);
+        let mut named: Vec<PathBuf> = last_first.take_while(|path| path.is_dir()).collect();
+        named.reverse();
+        if named.is_empty() { vec![workspace.root().into()] } else { named }
+    }
+}
+
+/// Compiles the globs of `key`.
+pub(super) fn glob_set(key: &str, patterns: &[String]) -> Result<GlobSet> {
+    let invalid = |cause| Error::usage(cause).about(key).hint("write a glob such as get_*");
+    let mut globs = GlobSet::builder();
+    for pattern in patterns {
+        globs.add(Glob::new(pattern).map_err(invalid)?);
+    }
+    globs.build().map_err(invalid)
 }
 
 fn expand(text: &str, look_up: impl Fn(&str) -> Option<String>) -> Result<String> {
@@ -154,77 +195,13 @@ fn expand(text: &str, look_up: impl Fn(&str) -> Option<String>) -> Result<String
             inside.split_once(":-").map_or((inside, None), |(name, default)| (name, Some(default)));
         let value = look_up(name.trim_start_matches("env:")).or(default.map(String::from));
         done += before;
-        done += &value.ok_or_else(|| Error::usage(format!("the variable {name} is not set")))?;
+        done += &value.ok_or_else(|| match name.strip_prefix("file:") {
+            Some(file) => Error::usage(format!("the file {file} cannot be read")),
+            None => Error::usage(format!("the variable {name} is not set")),
+        })?;
         rest = after;
     }
     Ok(done + rest)
-}
-
-/// The servers of an `mcpServers` file, each with what is wrong with it if it cannot be used.
-/// Keys of other programs are ignored, and none of theirs grants a right.
-pub fn read_servers(path: &Path) -> Result<Vec<(String, Result<McpSettings>)>> {
-    let bad = |cause: String| {
-        Error::usage(cause)
-            .about(path.display())
-            .hint(r#"write {"mcpServers": {"NAME": {"command": "…", "args": []}}}"#)
-    };
-    let file: Value =
-        serde_json::from_str(&read_user_file(path)?).map_err(|cause| bad(cause.to_string()))?;
-    let servers = file["mcpServers"].as_object().or(file["servers"].as_object());
-    let servers = servers.ok_or_else(|| bad("it has no `mcpServers`".into()))?;
-    Ok(servers.iter().map(|(name, entry)| (name.clone(), server_of(entry))).collect())
-}
-
-fn server_of(entry: &Value) -> Result<McpSettings> {
-    if entry["type"] == "sse" {
-        return Err(Error::usage(
-            "the old HTTP+SSE transport is not supported; most such servers also answer at /mcp",
-        ));
-    }
-    let listed = |value: &Value| {
-        value
-            .as_array()
-            .cloned()
-            .unwrap_or_else(|| Vec::from_iter((!value.is_null()).then(|| value.clone())))
-    };
-    let as_text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
-    let words = [listed(&entry["command"]), listed(&entry["args"])].concat();
-    let mut keys = json!({"command": Vec::from_iter(words.iter().map(as_text))});
-    if let Some(url) = ["url", "serverUrl", "httpUrl"].iter().find_map(|key| entry.get(key)) {
-        keys["url"] = url.clone();
-    }
-    keys["disabled"] = (entry["enabled"] == false).into();
-    for key in [
-        "disabled",
-        "trust_hints",
-        "effects",
-        "costs",
-        "required",
-        "startup_timeout",
-        "protocol",
-        "elicitation",
-        "sandbox",
-    ] {
-        if let Some(value) = entry.get(key) {
-            keys[key] = value.clone();
-        }
-    }
-    // Some programs keep other things under this key.
-    if entry["tools"].as_array().is_some_and(|names| names.iter().all(Value::is_string)) {
-        keys["tools"] = entry["tools"].clone();
-    }
-    for key in ["env", "headers"] {
-        keys[key] = entry[key]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(_, value)| !value.is_null())
-            .map(|(name, value)| (name.clone(), as_text(value)))
-            .collect();
-    }
-    let mut settings: McpSettings = super::json::typed(keys)?;
-    settings.folder = entry["cwd"].as_str().unwrap_or_default().into();
-    settings.check().map(|()| settings)
 }
 
 #[cfg(test)]

@@ -116,6 +116,28 @@ impl Tool for McpTool {
     }
 }
 
+/// Whether the text has every value of the data. Most servers give both, and the model needs one.
+fn is_said_in(data: &Value, text: &str) -> bool {
+    /// Each value is searched for in the whole text, so larger data is only compared as JSON.
+    const MAX_VALUES: usize = 1000;
+    if serde_json::from_str::<Value>(text).is_ok_and(|said| said == *data || said == data["result"])
+    {
+        return true;
+    }
+    let mut pending = vec![data];
+    for _ in 0..MAX_VALUES {
+        match pending.pop() {
+            None => return true,
+            Some(Value::Array(items)) => pending.extend(items),
+            Some(Value::Object(fields)) => pending.extend(fields.values()),
+            Some(Value::String(value)) if text.contains(value) => {}
+            Some(value) if text.contains(&value.to_string()) => {}
+            Some(_) => return false,
+        }
+    }
+    false
+}
+
 fn output_of(mut reply: Value, context: &CallContext<'_>) -> Output {
     let structured =
         reply.get_mut("structuredContent").map(Value::take).filter(|data| !data.is_null());
@@ -143,6 +165,7 @@ fn output_of(mut reply: Value, context: &CallContext<'_>) -> Output {
     }
     let mut words = match (&structured, texts.join("\n")) {
         (Some(data), words) if words.is_empty() => data.to_string(),
+        (Some(data), words) if !is_said_in(data, &words) => format!("{words}\n{data}"),
         (_, words) => words,
     };
     if words.is_empty() {

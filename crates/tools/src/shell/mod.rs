@@ -247,11 +247,25 @@ fn cannot_start(error: yoke_transcript::Error) -> Output {
 
 /// Runs a reviewer's command in the sandbox, since it runs code that the model wrote.
 pub fn run_check(source: &str, limit: Duration, context: &CallContext<'_>) -> Output {
+    run_for_user(source, Access::Workspace, limit, context)
+}
+
+/// Runs a command in the sandbox, where it can write nothing.
+pub fn run_read_only(source: &str, context: &CallContext<'_>) -> Output {
+    run_for_user(source, Access::ReadOnly, context.workspace.timeout, context)
+}
+
+fn run_for_user(
+    source: &str,
+    access: Access,
+    limit: Duration,
+    context: &CallContext<'_>,
+) -> Output {
     let invocation = Invocation {
         source: source.into(),
         script: Script::parse(source),
-        access: Access::Workspace,
-        is_sealed: false,
+        access,
+        is_sealed: access == Access::ReadOnly,
         is_job: false,
         hosts: Vec::new(),
     };

@@ -163,7 +163,13 @@ impl Invocation {
             && !yoke_sys::paths::exists(&settings);
         let (mut group, mut trace) = self.start(context)?;
         let mut output = Bounded::new(context.output_limit, workspace.folders());
-        let mut keep = |_, bytes: &[u8]| output.push(bytes);
+        let mut decoder = encoding_rs::UTF_8.new_decoder();
+        let mut keep = |_, bytes: &[u8]| {
+            output.push(bytes);
+            if let Some(show) = &context.show_output {
+                show(&decode_piece(&mut decoder, bytes));
+            }
+        };
         let (ending, progress) = self.watch(&mut group, &trace.hosts, limit, context, &mut keep)?;
         let may_go_on = keeps_survivors
             && matches!(ending, Ending::Exited(_))
@@ -241,6 +247,13 @@ impl Invocation {
             }
         }
     }
+}
+
+/// The text of the next piece of output, which may end in the middle of a character.
+fn decode_piece(decoder: &mut encoding_rs::Decoder, bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(decoder.max_utf8_buffer_length(bytes.len()).unwrap_or(0));
+    let _ = decoder.decode_to_string(bytes, &mut text, false);
+    text
 }
 
 /// How a command has gone so far.

@@ -1,13 +1,12 @@
 //! Skills: instructions whose names the model sees at once, and whose text it loads when needed.
 
-mod front_matter;
-
 use crate::CallContext;
 use crate::Workspace;
+use crate::front_matter;
 use crate::instructions::read_found;
 use crate::tool::{Assessment, Output, Tool, text};
 use serde_json::{Value, json};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use yoke_sys::home;
 use yoke_text::{clip, nearest};
@@ -15,7 +14,16 @@ use yoke_transcript::{Effect, ToolSpec};
 
 /// The name of the tool.
 pub const SKILL: &str = "skill";
-const FOLDERS: [&str; 3] = [".yoke/skills", ".agents/skills", ".claude/skills"];
+const FOLDERS: [&str; 6] = [
+    ".yoke/skills",
+    ".agents/skills",
+    ".claude/skills",
+    ".opencode/skills",
+    ".opencode/skill",
+    ".pi/skills",
+];
+/// These would restrict what the model does while it follows a skill, and yoke cannot honour them.
+const RESTRICTING_KEYS: [&str; 2] = ["disallowed-tools", "hooks"];
 const MAX_DEPTH: usize = 3;
 const MAX_FOLDERS: usize = 2000;
 /// All descriptions together get this many characters.
@@ -41,18 +49,10 @@ impl Skills {
         named: &[PathBuf],
         everywhere: bool,
     ) -> (Option<Self>, Vec<String>) {
-        let home = home();
         let mut skills = BTreeMap::new();
         let mut warnings = Vec::new();
-        let mut bases: Vec<&Path> =
-            workspace.folders_from_root().into_iter().rev().chain([&*home]).collect();
-        bases.dedup();
-        if !everywhere {
-            bases.clear();
-        }
-        let usual = bases.into_iter().flat_map(|base| FOLDERS.map(|folder| base.join(folder)));
-        for file in named.iter().cloned().chain(usual).flat_map(skill_files) {
-            match load(&file, workspace) {
+        for file in files(workspace, named, everywhere) {
+            match load(&file, workspace, &mut warnings) {
                 Ok(Some((name, skill))) => drop(skills.entry(name).or_insert(skill)),
                 Ok(None) => {}
                 Err(why) => {
@@ -75,6 +75,25 @@ impl Skills {
     }
 }
 
+/// Every `SKILL.md` that [`Skills::discover`] looks at, in its order.
+#[doc(hidden)]
+pub fn files(workspace: &Workspace, named: &[PathBuf], everywhere: bool) -> Vec<PathBuf> {
+    let home = home();
+    let mut bases: Vec<&Path> =
+        workspace.folders_from_root().into_iter().rev().chain([&*home]).collect();
+    bases.dedup();
+    if !everywhere {
+        bases.clear();
+    }
+    let usual = bases.into_iter().flat_map(|base| FOLDERS.map(|folder| base.join(folder)));
+    let mut files: Vec<PathBuf> =
+        named.iter().cloned().chain(usual).flat_map(skill_files).collect();
+    // One program's folder is often a link to another's.
+    let mut seen = HashSet::new();
+    files.retain(|file| seen.insert(workspace.resolve(file)));
+    files
+}
+
 fn skill_files(root: PathBuf) -> Vec<PathBuf> {
     let (mut files, mut level) = (Vec::new(), vec![root]);
     for _ in 0..=MAX_DEPTH {
@@ -95,18 +114,26 @@ fn skill_files(root: PathBuf) -> Vec<PathBuf> {
 }
 
 /// Nothing, for a skill that is not meant for a model to choose.
-fn load(file: &Path, workspace: &Workspace) -> Result<Option<(String, Skill)>, String> {
+fn load(
+    file: &Path,
+    workspace: &Workspace,
+    warnings: &mut Vec<String>,
+) -> Result<Option<(String, Skill)>, String> {
     let text = read_found(file, workspace).map_err(|error| error.message().to_string())?;
-    let (parts, folder) = (front_matter::split(&text)?, file.parent().unwrap_or(file));
+    let parts = front_matter::split(&text)?;
+    if parts.flag("disable-model-invocation") == Some(true) {
+        return Ok(None);
+    }
+    let folder = file.parent().unwrap_or(file);
     let description = parts.field("description").ok_or("it has no description")?;
     let name = parts
         .word("name")
         .unwrap_or_else(|| folder.file_name().unwrap_or_default().to_string_lossy().into());
-    let skill = Skill { description, body: parts.body.into(), folder: folder.into() };
-    Ok(parts
-        .word("disable-model-invocation")
-        .is_none_or(|off| !off.eq_ignore_ascii_case("true"))
-        .then(|| (clip(&name, 64).into(), skill)))
+    for key in parts.keys().filter(|key| RESTRICTING_KEYS.contains(key)) {
+        warnings.push(format!("{}: yoke cannot honour `{key}` in a skill", file.display()));
+    }
+    let body = parts.body.replace("${CLAUDE_SKILL_DIR}", &folder.to_string_lossy());
+    Ok(Some((clip(&name, 64).into(), Skill { description, body, folder: folder.into() })))
 }
 
 impl Tool for Skills {

@@ -22,6 +22,7 @@ impl State {
                     context.run = Some(run.clone());
                 }
             }
+            Event::Plan(plan) => self.apply_plan(plan.stage),
             Event::HookRun(run) => self.apply_hook(run),
             Event::Decision(decision) => {
                 let place = (decision.step, decision.index);
@@ -47,6 +48,9 @@ impl State {
                 }
                 if !outcome.hosts.is_empty() {
                     self.calls_with_hosts.push((outcome.step, outcome.index));
+                }
+                if let Some(todos) = &outcome.todos {
+                    self.planning.todos = todos.clone();
                 }
                 for file in &outcome.seen {
                     self.seen_files.insert(file.path.clone(), file.clone());
@@ -76,7 +80,8 @@ impl State {
 
     fn apply_cut(&mut self, cut: &Cut) {
         self.charge(cut.meta.as_ref());
-        self.view.cut(cut, &self.memory);
+        let reminder = self.reminder(cut.from..=cut.to);
+        self.view.cut(cut, &reminder);
         self.window = cut.window.or(self.window);
         self.last_cut = self.view.len();
         self.stop.take_if(|stop| stop.reason == StopReason::Overflow);

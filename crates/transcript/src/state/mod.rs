@@ -3,6 +3,7 @@
 mod events;
 mod hook_progress;
 mod hooks;
+mod planning;
 
 use crate::repeat::Repeats;
 use crate::view::View;
@@ -68,6 +69,7 @@ pub struct State {
     last_cut: usize,
     torn_lines: Vec<usize>,
     hooks: hook_progress::HookProgress,
+    planning: planning::Planning,
 }
 
 impl State {
@@ -146,6 +148,7 @@ impl State {
             self.start_step(message);
         } else if message.is_prompt() {
             self.hooks.start_turn();
+            self.planning.accepted = None;
             self.prompt = Some((message.clone(), self.view.len()));
             self.steps_before_turn = self.steps.len();
             self.used = Used { steps: 0, tool_calls: 0, seconds: 0.0, ..self.used };

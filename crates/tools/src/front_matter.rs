@@ -1,14 +1,17 @@
-//! The YAML at the top of a `SKILL.md`, read as leniently as other harnesses read it.
+//! The YAML at the top of a skill, a command or a subagent, read as leniently as other harnesses read it.
 
 use yaml_rust2::{Yaml, YamlLoader};
 
 const MAX_BYTES: usize = 32 << 10;
 
+/// A file in two parts.
 pub struct Parts<'a> {
     head: &'a str,
+    /// All after the front matter.
     pub body: &'a str,
 }
 
+/// The parts of a file that must have front matter.
 pub fn split(text: &str) -> Result<Parts<'_>, &'static str> {
     let (first, rest) = text.trim_start().split_once('\n').unwrap_or_default();
     if first.trim_end() != "---" {
@@ -26,18 +29,83 @@ pub fn split(text: &str) -> Result<Parts<'_>, &'static str> {
     Err("its front matter has no closing ---")
 }
 
+/// The parts of a file that need not have any.
+pub fn split_if_any(text: &str) -> Result<Parts<'_>, &'static str> {
+    if text.trim_start().lines().next().is_some_and(|first| first.trim_end() == "---") {
+        return split(text);
+    }
+    Ok(Parts { head: "", body: text.trim() })
+}
+
+fn unquoted(text: &str) -> &str {
+    text.trim().trim_matches(['"', '\''])
+}
+
 impl Parts<'_> {
-    /// One key's text. Each key is parsed alone, so that a slip in another costs nothing.
-    pub fn field(&self, key: &str) -> Option<String> {
+    /// The lines, without the indent that all keys share.
+    fn lines(&self) -> impl Iterator<Item = &str> {
         let top = self.head.lines().find(|line| line.trim_start().starts_with(|c: char| c != '#'));
         let indent = top.map_or("", |line| &line[..line.len() - line.trim_start().len()]);
-        let mut lines = self.head.lines().map(|line| line.strip_prefix(indent).unwrap_or(line));
+        self.head.lines().map(move |line| line.strip_prefix(indent).unwrap_or(line))
+    }
+
+    /// The keys at the top level.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        let keys = self.lines().filter_map(|line| Some(line.split_once(':')?.0));
+        keys.filter(|key| !key.starts_with([' ', '\t', '#', '-'])).map(unquoted)
+    }
+
+    /// All that stands after a key, up to the next.
+    fn raw(&self, key: &str) -> Option<String> {
+        let mut lines = self.lines();
         let first = lines.find_map(|line| {
             let (name, value) = line.split_once(':')?;
             (name.trim_end().trim_matches(['"', '\'']) == key).then_some(value)
         })?;
-        let more = lines.take_while(|line| line.is_empty() || line.starts_with([' ', '\t']));
-        let raw = [first].into_iter().chain(more).collect::<Vec<_>>().join("\n");
+        let more = lines.take_while(|line| line.is_empty() || line.starts_with([' ', '\t', '-']));
+        Some([first].into_iter().chain(more).collect::<Vec<_>>().join("\n"))
+    }
+
+    /// Whether a key is `true` or `false`, if it is either.
+    pub fn flag(&self, key: &str) -> Option<bool> {
+        self.word(key)?.to_lowercase().parse().ok()
+    }
+
+    /// A key's names: a YAML list, or words with commas or spaces between them. A name may end in
+    /// parentheses that hold anything, as `Bash(git add:*)` does.
+    pub fn list(&self, key: &str) -> Option<Vec<String>> {
+        let raw = self.raw(key)?;
+        let mut names = vec![String::new()];
+        for line in raw.lines().filter_map(|line| line.split(" #").next()) {
+            let mut depth = 0_usize;
+            for c in line.trim_start().trim_start_matches("- ").chars().chain([' ']) {
+                depth += usize::from(c == '(');
+                if depth == 0 && (c.is_whitespace() || ",[]\"'".contains(c)) {
+                    names.push(String::new());
+                } else if let Some(name) = names.last_mut() {
+                    name.push(c);
+                }
+                depth = depth.saturating_sub(usize::from(c == ')'));
+            }
+        }
+        names.retain(|name| !name.is_empty());
+        Some(names)
+    }
+
+    /// The pairs under a key, if it holds a table. A value that is a table itself is given as `None`.
+    pub fn table(&self, key: &str) -> Option<Vec<(String, Option<String>)>> {
+        let documents = YamlLoader::load_from_str(&format!("key:{}", self.raw(key)?)).ok()?;
+        let pair = |(name, value): (&Yaml, &Yaml)| {
+            let value =
+                value.as_str().map(String::from).or(value.as_bool().map(|on| on.to_string()));
+            Some((name.as_str()?.into(), value))
+        };
+        documents.first()?["key"].as_hash()?.iter().map(pair).collect()
+    }
+
+    /// One key's text. Each key is parsed alone, so that a slip in another costs nothing.
+    pub fn field(&self, key: &str) -> Option<String> {
+        let raw = self.raw(key)?;
         // Only quoted and block texts need YAML. A plain one may hold `: ` or ` #`, and means them.
         let documents = raw
             .trim_start()

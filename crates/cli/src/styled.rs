@@ -12,7 +12,11 @@ pub const ITALIC: Style = "3";
 pub const RED: Style = "31";
 pub const GREEN: Style = "32";
 pub const YELLOW: Style = "33";
+pub const BLUE: Style = "34";
+pub const MAGENTA: Style = "35";
 pub const CYAN: Style = "36";
+/// A width at which no line is broken.
+pub const UNLIMITED_WIDTH: usize = usize::MAX / 2;
 
 /// One line, however long.
 #[derive(Clone, Default)]
@@ -26,6 +30,15 @@ pub struct Line {
 
 fn columns(cells: &[(char, Style)]) -> usize {
     cells.iter().map(|(c, _)| c.width().unwrap_or(0)).sum()
+}
+
+/// Whole lines as one text, left for the terminal to wrap.
+pub fn render(lines: &[Line], has_colour: bool) -> String {
+    lines
+        .iter()
+        .flat_map(|line| line.rows(UNLIMITED_WIDTH, has_colour))
+        .map(|row| row + "\n")
+        .collect()
 }
 
 impl Line {
@@ -53,6 +66,21 @@ impl Line {
     pub fn and_padded(mut self, other: &Self, width: usize) -> Self {
         self.cells.extend(&other.cells);
         self.and(&" ".repeat(width.saturating_sub(other.width())), PLAIN)
+    }
+
+    /// As much of its start as fits in `width` columns.
+    pub fn cut_to(mut self, width: usize) -> Self {
+        if self.width() <= width {
+            return self;
+        }
+        let mut used = 1;
+        let fits = |cell: &&(char, Style)| {
+            used += cell.0.width().unwrap_or(0);
+            used <= width
+        };
+        let kept = self.cells.iter().take_while(fits).count();
+        self.cells.truncate(kept);
+        self.and("…", FAINT)
     }
 
     /// Rows of at most `width` columns, broken at spaces where there are any.
@@ -93,26 +121,6 @@ impl Line {
             }
         }
     }
-}
-
-/// A unified diff in colour.
-pub fn diff_lines(diff: &str, indent: &str, max_lines: usize) -> Vec<Line> {
-    let style = |line: &str| match line.as_bytes() {
-        [b'+', b'+', b'+', b' ', ..] | [b'-', b'-', b'-', b' ', ..] => BOLD,
-        [b'+', ..] => GREEN,
-        [b'-', ..] => RED,
-        _ => FAINT,
-    };
-    let mut lines: Vec<Line> = diff
-        .lines()
-        .take(max_lines)
-        .map(|line| Line::new(&format!("{indent}{line}"), style(line)))
-        .collect();
-    let more = diff.lines().count().saturating_sub(max_lines);
-    if more > 0 {
-        lines.push(Line::new(&format!("{indent}… {more} more lines"), FAINT));
-    }
-    lines
 }
 
 #[cfg(test)]
