@@ -9,6 +9,7 @@
 mod convert;
 mod cpu;
 mod device;
+mod embed;
 mod engine;
 mod format;
 mod grammar;
@@ -27,6 +28,7 @@ mod turn;
 
 pub use cpu::cpu_use;
 pub use device::Local;
+pub use embed::Embedder;
 pub use engine::backend::system_info;
 pub use inspect::{Candidate, Completion, Piece, Tokenizer};
 pub use store::pull;

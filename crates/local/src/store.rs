@@ -1,6 +1,6 @@
 //! From a model's name to a GGUF file on this disk.
 
-use crate::convert::{self, Quantisation};
+use crate::convert::{self, Purpose, Quantisation, USE_EMBEDDING_MODEL};
 use crate::hub::{Name, ReadyMade, Repository, is_split};
 use crate::memory;
 use std::fs;
@@ -12,12 +12,34 @@ use yoke_transcript::{Error, ErrorKind, Interrupt, Result};
 /// Where the default model comes from: ready-made, or as weights three times the size to convert.
 const DEFAULTS: [&str; 2] = ["ggml-org/SmolLM3-3B-GGUF", "HuggingFaceTB/SmolLM3-3B"];
 const DEFAULT_QUANTISATION: &str = "Q4_K_M";
+/// Embedding models are small, so quantising them saves little.
+const EMBEDDING_QUANTISATION: &str = "F16";
+/// A GGUF file shows what it is for only once it is here. One above this size is likely for chat.
+const MAX_EMBEDDING_BYTES: u64 = 1500 << 20;
 
 /// How much of a model is wanted.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Need {
     Weights,
     Tokenizer,
+    /// The weights of an embedding model.
+    Embedding,
+}
+
+impl Need {
+    fn default_quantisation(self) -> &'static str {
+        match self {
+            Self::Embedding => EMBEDDING_QUANTISATION,
+            Self::Weights | Self::Tokenizer => DEFAULT_QUANTISATION,
+        }
+    }
+
+    fn purpose(self) -> Purpose {
+        match self {
+            Self::Embedding => Purpose::Embedding,
+            Self::Weights | Self::Tokenizer => Purpose::Chat,
+        }
+    }
 }
 
 fn models() -> PathBuf {
@@ -44,7 +66,8 @@ pub fn find(name: &str, need: Need, interrupt: &Interrupt) -> Result<PathBuf> {
     if Path::new(name).is_file() {
         return Ok(name.into());
     }
-    let (source, quantisation) = name.rsplit_once(':').unwrap_or((name, DEFAULT_QUANTISATION));
+    let (source, quantisation) =
+        name.rsplit_once(':').unwrap_or((name, need.default_quantisation()));
     let folder = Path::new(source);
     let is_folder = folder.join("config.json").exists() || folder.join("tokenizer.json").exists();
     let stem = if is_folder { folder_stem(folder)? } else { Name::parse(source)?.stem() };
@@ -54,7 +77,9 @@ pub fn find(name: &str, need: Need, interrupt: &Interrupt) -> Result<PathBuf> {
             .hint("write one such as Q4_K_M"));
     }
     let whole = models().join(format!("{stem}.{quantisation}.gguf"));
-    let target = if need == Need::Weights || whole.exists() {
+    let target = if need == Need::Embedding {
+        models().join(format!("{stem}.{quantisation}.embedding.gguf"))
+    } else if need == Need::Weights || whole.exists() {
         whole
     } else {
         models().join(format!("{stem}.vocab.gguf"))
@@ -149,10 +174,15 @@ fn from_hub(
         repository.files().any(|file| file.ends_with(".safetensors") && !file.contains('/'));
     // A repository with a single model needs no quantisation to be named.
     let only_one =
-        models.only_one().filter(|_| quantisation == DEFAULT_QUANTISATION && !has_weights);
+        models.only_one().filter(|_| quantisation == need.default_quantisation() && !has_weights);
     if let Some(parts) = models.named(quantisation).or(only_one) {
         let is_part = |file: &str| parts.contains(&file);
         if let Some(size) = repository.size_if_missing(is_part) {
+            if need == Need::Embedding && size > MAX_EMBEDDING_BYTES {
+                let size = indicatif::HumanBytes(size);
+                return Err(Error::usage(format!("at {size}, {name} is too large for embeddings"))
+                    .hint(USE_EMBEDDING_MODEL));
+            }
             memory::announce(name, size);
         }
         repository.fetch(is_part)?;
@@ -161,7 +191,7 @@ fn from_hub(
         return Ok(std::os::unix::fs::symlink(first, target)?);
     }
     let ready_made = models.first_parts();
-    if !has_weights && (need == Need::Weights || !ready_made.is_empty()) {
+    if !has_weights && (need != Need::Tokenizer || !ready_made.is_empty()) {
         let found = if ready_made.is_empty() {
             "no safetensors and no GGUF".into()
         } else {
@@ -175,10 +205,13 @@ fn from_hub(
         )));
     }
     repository.fetch(|file| convert::is_source(file, false))?;
-    if need == Need::Weights {
+    if need == Need::Embedding {
+        repository.fetch(convert::is_embedding_source)?;
+    }
+    if need != Need::Tokenizer {
         // Refuse before gigabytes are downloaded.
         let precision = Quantisation::named(quantisation)?;
-        convert::check_supported(&repository.folder())?;
+        convert::check_supported(&repository.folder(), need.purpose())?;
         let is_wanted = |file: &str| convert::is_source(file, true);
         if let Some(size) = repository.size_if_missing(is_wanted) {
             memory::announce(name, convert::size_of_result(&repository.folder(), size, precision));
@@ -198,8 +231,9 @@ fn build(
 ) -> Result<()> {
     match need {
         Need::Tokenizer => convert::tokenizer_only(folder, name, target),
-        Need::Weights => {
-            convert::model(folder, name, Quantisation::named(quantisation)?, target, interrupt)
+        Need::Weights | Need::Embedding => {
+            let precision = Quantisation::named(quantisation)?;
+            convert::model(folder, name, need.purpose(), precision, target, interrupt)
         }
     }
     .map_err(|error| error.about(format_args!("cannot convert {name}")))

@@ -14,6 +14,11 @@ pub struct Architecture {
 }
 
 impl Architecture {
+    /// A network that has no rotary positions.
+    pub fn without_rotation(name: &'static str, metadata: Metadata) -> Self {
+        Self { name, metadata, rope_factors: None, head_size: 0 }
+    }
+
     pub fn of(config: &Value) -> Result<Self> {
         let unsupported =
             |what: String| Error::usage(format!("{what} is not supported")).hint(USE_GGUF);
@@ -91,7 +96,7 @@ impl Architecture {
     /// The head size, if this tensor's rows must be reordered for llama.cpp's rotary layout.
     pub fn rotary_head(&self, tensor: &str) -> Option<usize> {
         let is_rotated = tensor.contains(".attn_q.") || tensor.contains(".attn_k.");
-        if !self.name.starts_with("qwen") && is_rotated {
+        if self.head_size > 0 && !self.name.starts_with("qwen") && is_rotated {
             Some(self.head_size as usize)
         } else {
             None

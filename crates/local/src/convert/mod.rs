@@ -1,9 +1,12 @@
 //! From safetensors to GGUF, with no Python.
 
 mod architecture;
+mod bert;
 mod gguf;
 mod source;
 mod vocab;
+
+pub use bert::{USE_EMBEDDING_MODEL, is_embedding_source};
 
 use architecture::Architecture;
 use gguf::{Field, Metadata, Storage, TensorInfo};
@@ -17,6 +20,13 @@ use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
 use yoke_transcript::{Error, Interrupt, Result};
+
+/// What a converted model is for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Chat,
+    Embedding,
+}
 
 /// The precision of a converted model.
 #[derive(Clone, Copy)]
@@ -69,10 +79,17 @@ pub fn size_of_result(folder: &Path, source_bytes: u64, quantisation: Quantisati
     (source_bytes / source_bits).saturating_mul(bits)
 }
 
-pub fn check_supported(folder: &Path) -> Result<()> {
+pub fn check_supported(folder: &Path, purpose: Purpose) -> Result<()> {
+    describe(folder, purpose).map(drop)
+}
+
+/// The network, and the metadata of its tokenizer.
+fn describe(folder: &Path, purpose: Purpose) -> Result<(Architecture, Metadata)> {
     let config = read_json(&folder.join("config.json"))?;
-    Architecture::of(&config)?;
-    vocab::metadata(folder, &config).map(drop)
+    Ok(match purpose {
+        Purpose::Chat => (Architecture::of(&config)?, vocab::metadata(folder, &config)?),
+        Purpose::Embedding => (bert::architecture(folder, &config)?, bert::vocab(folder, &config)?),
+    })
 }
 
 /// Writes a GGUF file that holds only the tokenizer and the chat template.
@@ -89,6 +106,7 @@ pub fn tokenizer_only(folder: &Path, name: &str, target: &Path) -> Result<()> {
 pub fn model(
     folder: &Path,
     name: &str,
+    purpose: Purpose,
     quantisation: Quantisation,
     target: &Path,
     interrupt: &Interrupt,
@@ -97,7 +115,7 @@ pub fn model(
     let scratch = || tempfile::Builder::new().suffix(".partial").tempfile_in(store);
     let mut file = scratch()?;
     crate::say(format_args!("converting {name} to GGUF; this is done once"));
-    write_unquantised(folder, name, quantisation, store, file.as_file(), interrupt)?;
+    write_unquantised(folder, name, purpose, quantisation, store, file.as_file(), interrupt)?;
     if let Quantisation::Quantised(kind) = quantisation {
         let quantised = scratch()?;
         quantise(file.path(), quantised.path(), kind, interrupt)?;
@@ -116,20 +134,20 @@ struct Tensor<'a> {
 fn write_unquantised(
     folder: &Path,
     name: &str,
+    purpose: Purpose,
     quantisation: Quantisation,
     store: &Path,
     out: &File,
     interrupt: &Interrupt,
 ) -> Result<()> {
-    let config = read_json(&folder.join("config.json"))?;
-    let mut architecture = Architecture::of(&config)?;
+    let (mut architecture, vocab) = describe(folder, purpose)?;
     let mut metadata = general(architecture.name, name);
     metadata.append(&mut architecture.metadata);
-    metadata.extend(vocab::metadata(folder, &config)?);
+    metadata.extend(vocab);
     let shards = map_shards(folder)?;
     let mut tensors = Vec::new();
     for shard in &shards {
-        tensors.extend(tensors_in(shard, quantisation)?);
+        tensors.extend(tensors_in(shard, purpose, quantisation)?);
     }
     let factors: Vec<u8> = architecture
         .rope_factors
@@ -182,14 +200,22 @@ fn map_shards(folder: &Path) -> Result<Vec<memmap2::Mmap>> {
     Ok(shards)
 }
 
-fn tensors_in(shard: &[u8], quantisation: Quantisation) -> Result<Vec<Tensor<'_>>> {
+fn tensors_in(
+    shard: &[u8],
+    purpose: Purpose,
+    quantisation: Quantisation,
+) -> Result<Vec<Tensor<'_>>> {
     let damaged = |cause| {
         Error::usage(format!("a safetensors file is damaged: {cause}"))
             .hint("delete it and pull again")
     };
     let mut tensors = Vec::new();
     for (name, view) in SafeTensors::deserialize(shard).map_err(damaged)?.tensors() {
-        let Some(renamed) = architecture::tensor_name(&name)? else { continue };
+        let renamed = match purpose {
+            Purpose::Chat => architecture::tensor_name(&name)?,
+            Purpose::Embedding => bert::tensor_name(&name)?,
+        };
+        let Some(renamed) = renamed else { continue };
         let source = match view.dtype() {
             Dtype::F32 => Storage::F32,
             Dtype::F16 => Storage::F16,
@@ -200,6 +226,7 @@ fn tensors_in(shard: &[u8], quantisation: Quantisation) -> Result<Vec<Tensor<'_>
         };
         let storage = match (view.shape().len(), quantisation) {
             (1, _) => Storage::F32,
+            (2, _) if bert::needs_full_precision(&renamed) => Storage::F32,
             (2, Quantisation::Plain(storage)) => storage,
             (2, Quantisation::Quantised(_)) => source,
             _ => {

@@ -7,7 +7,7 @@ use std::path::Path;
 use yoke_transcript::{Error, Result};
 
 // llama.cpp's token types.
-const NORMAL: i32 = 1;
+pub const NORMAL: i32 = 1;
 const CONTROL: i32 = 3;
 const USER_DEFINED: i32 = 4;
 const UNUSED: i32 = 5;
@@ -62,7 +62,7 @@ fn list(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
-fn tokens(tokenizer: &Value, config: &Value) -> Result<(Vec<String>, Vec<i32>)> {
+pub fn tokens(tokenizer: &Value, config: &Value) -> Result<(Vec<String>, Vec<i32>)> {
     let plain = tokenizer["model"]["vocab"]
         .as_object()
         .into_iter()
