@@ -89,7 +89,7 @@ class Editor:
                 assert update["toolCallId"] not in calls
                 calls[update["toolCallId"]] = update
             elif kind == "tool_call_update":
-                calls[update["toolCallId"]] |= update
+                calls[update["toolCallId"]] = calls.get(update["toolCallId"], {}) | update
             elif kind.endswith("_chunk"):
                 texts[kind] = texts.get(kind, "") + update["content"]["text"]
             else:

@@ -18,9 +18,8 @@ def test_output_shows_live_and_folds_afterwards(yoke, columns):
         chat.enter("Run it.")
         chat.wait("│ 日本語の出力")
         chat.assert_screen(f"live-{columns}")
-        (yoke.work / "go").touch()
-        chat.wait("Done.")
-        chat.wait_for_end("\n>")
+        with chat.until_prompt():
+            (yoke.work / "go").touch()
         chat.send("/output")
         chat.assert_screen(f"folded-{columns}")
 
@@ -37,9 +36,8 @@ def test_a_resize_in_the_middle_of_a_turn_leaves_no_scraps(yoke, before, after):
         chat.wait_for_end("> typed")
         chat.press("C-u")
         chat.wait_for_end("\n>")
-        (yoke.work / "go").touch()
-        chat.wait("Done.")
-        chat.wait_for_end("\n>")
+        with chat.until_prompt():
+            (yoke.work / "go").touch()
         chat.assert_screen(f"resized-{after}")
 
 

@@ -86,7 +86,7 @@ def test_another_programs_file_is_read_and_its_permissions_are_not(yoke):
     servers = {
         "cafe": entry(Scripted(yoke), env={"PORT": 80}, cwd="sub", **foreign),
         "off": entry(Scripted(yoke, "off"), disabled=True),
-        "old": {"type": "sse", "url": "unused"},
+        "both": {"command": "true", "url": "unused"},
         "blank": {},
     }
     for key in ("mcpServers", "servers"):
@@ -96,7 +96,7 @@ def test_another_programs_file_is_read_and_its_permissions_are_not(yoke):
     assert (seen["PORT"], seen["cwd"]) == ("80", str(yoke.work / "sub"))
     done = yoke.attempt("tools", "call", "env", *flags)
     assert done.returncode == 4
-    assert "`old` is skipped" in done.stderr
+    assert "`both` is skipped" in done.stderr
     assert "`blank` is skipped" in done.stderr
     yoke("tools", "call", "env", *flags, "-c", "mcp.cafe.effects.env=read")
     done = yoke.attempt("tools", "list", "--mcp-config", yoke.file("cut.json", '{"mcpServers":\n'))

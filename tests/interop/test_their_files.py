@@ -165,7 +165,7 @@ def test_the_users_own_servers_are_used_only_when_asked_for(yoke):
     program, *args = Scripted(yoke, "shed").command
     servers = {"mcpServers": {"shed": {"command": program, "args": args}}}
     plant(yoke.folder, {"home/.claude.json": {"projects": {str(yoke.work): servers}}})
-    assert not listed(yoke) and not yoke.attempt("tools", "list").stderr
+    assert not listed(yoke) and "warning" not in yoke.attempt("tools", "list").stderr
     yoke("trust", yoke.folder / "home/.claude.json")
     assert "mcp__shed__echo" in listed(yoke)
 

@@ -99,6 +99,14 @@ impl Agent {
         self
     }
 
+    /// Sends OpenTelemetry spans as they end, if the standard variables name a collector. Call
+    /// [`telemetry::flush`](yoke_otlp::flush) before the program exits.
+    #[must_use]
+    pub fn with_telemetry(mut self) -> Self {
+        self.0.trace = yoke_otlp::Trace::from_env();
+        self
+    }
+
     /// Shows the progress of MCP servers, and answers their questions.
     #[must_use]
     pub fn with_mcp_host(mut self, host: impl McpHost + 'static) -> Self {
@@ -326,7 +334,7 @@ impl Agent {
 
     /// Streams the model's turn without recording it. The last event is `End`, `Error` or `Skip`.
     pub fn propose(&mut self, state: &State, sink: Sink<'_>) {
-        llm::propose(&mut self.0, state, sink);
+        llm::propose_alone(&mut self.0, state, sink);
     }
 
     /// The request that [`propose`](Self::propose) would send.

@@ -5,6 +5,7 @@ use crate::calls::asker::{ApproverCommand, Asker, SharedApprover};
 use crate::calls::gate::Gate;
 use crate::delegate::family::Member;
 use crate::discovery::subagents::NamedSubagent;
+use crate::flow::provenance::Provenance;
 use crate::hooks::claude::SUBAGENT_TYPE;
 use crate::hooks::hook::HookInput;
 use crate::hooks::runner::Findings;
@@ -20,12 +21,14 @@ use crate::settings::file::check_variable_name;
 use crate::settings::remembered;
 use crate::settings::tables::{Autonomy, Budget};
 use crate::settings::{ContextChange, Settings};
+use crate::tracing_spans::Progress;
 use crate::workspace::workspace_for;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use yoke_model::Model;
+use yoke_otlp::Trace;
 use yoke_text::{digest, word};
 use yoke_tools::{CallContext, Workspace};
 use yoke_transcript::{Call, ErrorKind, HookEvent, Interrupt, Result, State, Stop, Transcript};
@@ -58,6 +61,8 @@ pub struct Conversation {
     pub reviewer: Option<Box<dyn Reviewer>>,
     pub listener: Listener,
     pub interrupt: Interrupt,
+    /// Where its spans belong, if they are sent to a collector.
+    pub trace: Option<Trace>,
     /// Set in a subagent.
     pub parent: Option<Parent>,
 }
@@ -76,6 +81,8 @@ pub struct Parent {
     pub role: Option<Arc<NamedSubagent>>,
     /// Plan mode is on above it, or its description asks for that.
     pub only_reads: bool,
+    /// What they had heard, if `guard_flow` is on.
+    pub heard: Provenance,
 }
 
 impl Conversation {
@@ -99,6 +106,7 @@ impl Conversation {
             reviewer: None,
             listener: Listener::default(),
             interrupt: Interrupt::default(),
+            trace: None,
             parent: None,
         })
     }
@@ -142,14 +150,17 @@ impl Conversation {
         self.attach(transcript);
         let id = &self.workspace.conversation;
         let _span = tracing::info_span!("stage", name, conversation = id).entered();
-        match self.interrupt.check().and_then(|()| work(self, transcript)) {
+        let before = Progress::of(self, transcript.state());
+        let ended = match self.interrupt.check().and_then(|()| work(self, transcript)) {
             Err(error) if error.kind() != ErrorKind::ClosedPipe => {
                 tracing::info!(code = %error.code(), "stopped: {}", error.message());
                 transcript.append(Stop::from(&error)).map_err(|_| error)?;
                 Ok(T::default())
             }
             ended => ended,
-        }
+        };
+        before.send_new_spans(self, transcript.state());
+        ended
     }
 
     pub fn next(&self, state: &State) -> Next {
@@ -186,6 +197,7 @@ impl Conversation {
             is_planning: self.is_planning,
             spent_by_others: parent.map_or(0.0, |parent| parent.member.others().spend),
             rolled_back_above: parent.map_or(&[], |parent| &parent.rolled_back_calls),
+            heard_above: parent.map(|parent| &parent.heard),
         }
     }
 

@@ -32,6 +32,7 @@ mod delegate;
 mod describe;
 #[doc(hidden)]
 pub mod discovery;
+mod flow;
 pub mod grants;
 mod habits;
 mod hints;
@@ -50,6 +51,7 @@ mod settings;
 mod signer;
 mod stage;
 mod tool_names;
+mod tracing_spans;
 pub mod undo;
 mod window;
 mod workspace;
@@ -70,7 +72,8 @@ pub use settings::file::explain_toml;
 pub use settings::layers::Sources;
 pub use settings::remote::Remote;
 pub use settings::tables::{
-    Autonomy, Budget, CodeSettings, DeferTools, DelegateSettings, Limits, OnAsk, ReviewSettings,
+    Autonomy, Budget, CodeSettings, DeferTools, DelegateSettings, FlowSettings, Limits, OnAsk,
+    ReviewSettings, Trusted,
 };
 pub use settings::trust::{find_project_file, is_trusted, trust};
 pub use signer::new_conversation_id;

@@ -14,6 +14,7 @@ use crate::tool_names::DELEGATE;
 use std::sync::{Arc, Mutex};
 use yoke_model::{Device, Keys};
 use yoke_sys::{Folders, lock};
+use yoke_tools::search::Embed;
 use yoke_tools::{CallContext, McpHost, Program, Tool, Toolbox};
 use yoke_transcript::{HookEvent, Result};
 
@@ -35,6 +36,7 @@ pub(crate) struct Parts {
     pub folders: Folders,
     pub signer: Arc<Signer>,
     pub mcp_host: Option<Arc<dyn McpHost>>,
+    pub search_model: Option<Arc<dyn Embed>>,
     loaded: Arc<Mutex<Option<Arc<LoadedTools>>>>,
 }
 
@@ -69,6 +71,7 @@ impl Runtime {
             signer: Arc::new(Signer::new(&folders)),
             folders,
             mcp_host: None,
+            search_model: None,
             loaded: Arc::default(),
         })))
     }
@@ -130,6 +133,13 @@ impl Runtime {
         self
     }
 
+    /// Has `tool_search` find tools by meaning too, with this embedding model.
+    #[must_use]
+    pub fn with_search_model(mut self, model: impl Embed + 'static) -> Self {
+        self.change_tools().search_model = Some(Arc::new(model));
+        self
+    }
+
     /// The settings that each conversation starts with.
     pub fn settings(&self) -> &Settings {
         &self.0.settings
@@ -151,9 +161,7 @@ impl Runtime {
         if let Some(loaded) = &*kept {
             return loaded.clone();
         }
-        let mcp_host = self.0.mcp_host.clone();
-        let loader = Loader { settings: self.settings(), context, mcp_host, refreshes };
-        let (loaded, warnings) = loader.load(self.0.tools.clone());
+        let (loaded, warnings) = self.loader(context, refreshes).load(self.0.tools.clone());
         listener.warn(warnings);
         let loaded = Arc::new(loaded);
         if loaded.failure.is_none() && !context.interrupt.is_raised() {
@@ -171,11 +179,14 @@ impl Runtime {
         let mut kept = lock(&self.0.loaded);
         let current = kept.as_mut()?;
         if current.servers.iter().any(|server| server.has_new_tools()) {
-            let mcp_host = self.0.mcp_host.clone();
-            let loader = Loader { settings: self.settings(), context, mcp_host, refreshes: false };
-            *current = Arc::new(loader.reload(self.0.tools.clone(), current));
+            *current = Arc::new(self.loader(context, false).reload(self.0.tools.clone(), current));
         }
         if Arc::ptr_eq(current, known) { None } else { Some(current.clone()) }
+    }
+
+    fn loader<'a>(&'a self, context: &'a CallContext<'a>, refreshes: bool) -> Loader<'a> {
+        let (mcp_host, search_model) = (self.0.mcp_host.clone(), self.0.search_model.clone());
+        Loader { settings: self.settings(), context, mcp_host, search_model, refreshes }
     }
 
     /// The parts, for a change after which the tools must be loaded again.

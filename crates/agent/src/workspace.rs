@@ -14,6 +14,23 @@ use yoke_transcript::{Error, Result};
 const OTHER_KEYS: &[&str] =
     &["HF_TOKEN", "GOOGLE_API_KEY", "AZURE_OPENAI_AD_TOKEN", "ANTHROPIC_AUTH_TOKEN"];
 
+/// Where the user keeps skills and settings for agents. Those folders of other programs that may
+/// hold the programs themselves are not hidden whole.
+const PERSONAL_FOLDERS: &[&str] = &[
+    ".yoke",
+    ".agents",
+    ".claude/skills",
+    ".claude/commands",
+    ".claude/agents",
+    ".claude/CLAUDE.md",
+    ".claude/settings.json",
+    ".claude.json",
+    ".codex",
+    ".pi",
+    ".opencode/skills",
+    ".config/opencode",
+];
+
 pub fn workspace_for(settings: &Settings, tools: &Toolbox, folders: &Folders) -> Result<Workspace> {
     let mut workspace =
         Workspace::with_folders(&settings.workspace, settings.sandbox.clone(), folders.clone())?;
@@ -42,6 +59,13 @@ pub fn workspace_for(settings: &Settings, tools: &Toolbox, folders: &Folders) ->
         for path in &remote.hidden {
             workspace.hide(path);
         }
+    }
+    workspace.is_isolated = settings.origin.is_isolated;
+    let personal = if workspace.is_isolated { PERSONAL_FOLDERS } else { &[] };
+    let personal =
+        personal.iter().map(|name| yoke_sys::home().join(name)).filter(|path| path.exists());
+    for path in personal.chain(settings.origin.hidden.iter().cloned()) {
+        workspace.hide(&path);
     }
     // Whatever decides, or runs outside the sandbox, must be out of the model's reach.
     let named_files = [&settings.schema, &settings.examples, &settings.code.compiler];

@@ -14,6 +14,7 @@ mod logging;
 mod options;
 mod progress;
 mod rewind;
+mod search_model;
 mod serve;
 mod signals;
 mod slash;
@@ -49,7 +50,9 @@ fn main() -> ExitCode {
         }
         error.exit()
     });
-    ExitCode::from(match cli.command.run() {
+    let ended = cli.command.run();
+    wiring::warn_of_lost_spans(yoke_agent::telemetry::flush());
+    ExitCode::from(match ended {
         Ok(code) => code,
         Err(error) if error.kind() == ErrorKind::ClosedPipe => 0,
         Err(error) => terminal::report(&Stop::from(&error)),

@@ -110,6 +110,9 @@ pub struct Options {
     /// What becomes of a question [default: ask]
     #[arg(long, help_heading = "Permission", value_parser = ["ask", "wait", "deny"])]
     on_ask: Option<String>,
+    /// Ask before an irreversible or outgoing call that is directed by text which the model has read
+    #[arg(long, help_heading = "Policy")]
+    guard_flow: bool,
     /// A value that tools and rules can read, and the model cannot set
     #[arg(long = "var", help_heading = "Permission", value_name = "NAME=VALUE")]
     vars: Vec<String>,
@@ -235,6 +238,7 @@ impl Options {
             "autonomy": self.autonomy,
             "approver": self.approver,
             "on_ask": self.on_ask,
+            "guard_flow": self.guard_flow.then_some(true),
             "budget.max_steps": self.max_steps,
             "budget.max_tool_calls": self.max_tool_calls,
             "budget.max_seconds": self.max_seconds,

@@ -2,16 +2,26 @@
 //! and the interrupt flag. Also prints the warnings that several commands share.
 
 use crate::asking::{Prompter, Terminal, Unattended};
+use crate::search_model::SearchModel;
 use crate::{progress, signals, terminal};
 use std::sync::Arc;
 use yoke_agent::tools::BUILTIN_TOOLS;
 use yoke_agent::transcript::{Result, Ruling};
-use yoke_agent::{Agent, OWN_TOOLS, Settings, State, TODO};
+use yoke_agent::{Agent, OWN_TOOLS, Runtime, Settings, State, TODO};
+
+/// A runtime with the search model that the settings name.
+pub fn runtime(settings: Settings) -> Result<Runtime> {
+    Ok(match SearchModel::of(&settings)? {
+        Some(model) => Runtime::new(settings)?.with_search_model(model),
+        None => Runtime::new(settings)?,
+    })
+}
 
 /// An agent that never uses the terminal.
 pub fn unattended_agent(settings: Settings) -> Result<Agent> {
-    let agent = Agent::new(settings)?
+    let agent = Agent::from_runtime(runtime(settings)?)?
         .with_interrupt(signals::interrupt())
+        .with_telemetry()
         .with_listener(progress::show_notice)
         .with_mcp_host(Unattended);
     #[cfg(feature = "local")]
@@ -87,9 +97,9 @@ pub fn warn_of_torn(lines: &[usize]) {
     }
 }
 
-/// Sends the steps to a collector, if one is set. A failed export is only a warning.
-pub fn export_spans(state: &State, steps: &[yoke_agent::transcript::Step]) {
-    if let Err(error) = yoke_agent::telemetry::export(state, steps) {
+/// A failed export of spans is only a warning.
+pub fn warn_of_lost_spans(sent: Result<()>) {
+    if let Err(error) = sent {
         terminal::warn(format_args!("no spans were sent: {}", error.message()));
     }
 }

@@ -2,6 +2,8 @@
 
 use crate::check::Failure;
 use crate::helpers::{Helpers, resolve_device};
+use crate::isolation::results_around;
+use crate::outside::{Outside, Reply};
 use crate::results::{OUTAGE, RESULTS_VERSION};
 use crate::scratch::Scratch;
 use crate::user::STOP;
@@ -37,6 +39,9 @@ pub struct Play {
     user_turns: usize,
     tokens: u64,
     cost: f64,
+    /// What an agent that is a command has just made of the last message.
+    #[serde(skip)]
+    outside_reply: Option<Reply>,
 }
 
 enum Move {
@@ -57,10 +62,21 @@ impl Attempt<'_> {
         settings
     }
 
-    fn agent(&self, workspace: &Path, wiring: Wiring<'_>) -> Result<Agent> {
+    fn agent(
+        &self,
+        workspace: &Path,
+        transcript: Option<&Path>,
+        wiring: Wiring<'_>,
+    ) -> Result<Agent> {
         let mut sources = self.sources.clone();
         sources.workspace = Some(workspace.into());
-        wiring(self.adapt(Settings::load(&sources, None)?))
+        let mut settings = self.adapt(Settings::load(&sources, None)?);
+        let programs = self.task.agent.as_ref().map_or(&[][..], |(_, files)| files);
+        let mut hidden = self.task.answer_keys.paths_to_hide(&settings, programs);
+        hidden.extend(self.task.hidden.iter().cloned());
+        hidden.extend(transcript.into_iter().flat_map(results_around));
+        hidden.into_iter().for_each(|path| settings.hide(path));
+        wiring(settings)
     }
 
     /// The devices that the task names for its judge and its user.
@@ -77,14 +93,17 @@ impl Attempt<'_> {
         workspace: &Path,
         wiring: Wiring<'_>,
     ) -> Result<(Agent, Vec<String>)> {
-        let agent = self.agent(workspace, wiring)?;
-        let devices = self.helper_devices().chain([agent.settings().device.clone()]).collect();
+        let agent = self.agent(workspace, None, wiring)?;
+        let mut devices: Vec<String> = self.helper_devices().collect();
+        if self.task.agent.is_none() {
+            devices.push(agent.settings().device.clone());
+        }
         Ok((agent, devices))
     }
 
     /// A new workspace with the task's files.
     pub fn workspace(&self) -> Result<Scratch> {
-        let scratch = Scratch::new()?;
+        let scratch = Scratch::hidden()?;
         let file = &self.task.file;
         file.workspace.iter().try_for_each(|folder| scratch.fill_from(folder))?;
         for (path, text) in &file.files {
@@ -106,14 +125,21 @@ impl Attempt<'_> {
         let start = Instant::now();
         let scratch = self.workspace()?;
         let mut play = Play::default();
-        let mut agent = self.agent(scratch.root(), wiring)?.with_interrupt(interrupt.clone());
+        let agent = self.agent(scratch.root(), transcript.path(), wiring)?;
+        let mut agent = agent.with_interrupt(interrupt.clone());
+        let mut outside = self.task.agent.as_ref().map(|(command, _)| Outside::new(command));
         let ended = (|| loop {
             match self.advance(&mut play, &mut agent, transcript, interrupt)? {
                 Some(trial) => {
                     return Ok(Trial { seconds: start.elapsed().as_secs_f64(), ..trial });
                 }
-                None => agent.run(transcript)?,
-            };
+                None if let Some(outside) = &mut outside => {
+                    let prompt = play.dialogue.last().map(Message::text).unwrap_or_default();
+                    play.outside_reply =
+                        Some(outside.reply(&prompt, &agent, transcript, interrupt)?);
+                }
+                None => drop(agent.run(transcript)?),
+            }
         })();
         agent.workspace().forget_conversation();
         ended
@@ -166,6 +192,11 @@ impl Attempt<'_> {
         let failed = |cause: String, detail: String| Ok(Move::Ended(Some((cause, detail))));
         match agent.next(transcript.state()) {
             _ if play.dialogue.is_empty() => {}
+            _ if let Some(reply) = play.outside_reply.take() => match reply {
+                Reply::Answer(text) => play.dialogue.push(Message::assistant(text)),
+                Reply::Failed((cause, detail)) => return failed(cause, detail),
+                Reply::Outage(why) => return Err(Error::failed(why).into_outage()),
+            },
             Next::Stopped(stop) if stop.outage => {
                 return Err(Error::failed(stop.message).into_outage());
             }
@@ -196,7 +227,10 @@ impl Attempt<'_> {
             return failure.map(Move::Ended);
         };
         play.dialogue.push(Message::user(&text));
-        agent.prompt(transcript, Message::user(text)).map(|()| Move::Prompted)
+        if self.task.agent.is_none() {
+            agent.prompt(transcript, Message::user(text))?;
+        }
+        Ok(Move::Prompted)
     }
 }
 

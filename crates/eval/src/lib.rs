@@ -13,11 +13,17 @@
 //! # Ok::<(), yoke_agent::Error>(())
 //! ```
 
+mod answers;
+mod atif;
 mod attempt;
+mod baseline;
 mod check;
+mod data;
 mod evaluation;
 mod helpers;
+mod isolation;
 mod junit;
+mod outside;
 pub mod plan;
 pub mod replay;
 mod report;
@@ -28,9 +34,12 @@ mod statistics;
 mod suite;
 mod user;
 
+pub use atif::atif;
+pub use baseline::Baseline;
+pub use data::{DataOptions, Scoring, is_data_set};
 pub use evaluation::{Evaluation, Outcome, Progress};
 pub use junit::write_junit;
-pub use report::report;
+pub use report::{report, report_against};
 pub use results::{RESULTS_VERSION, Trial, read_results};
 pub use score::{Comparison, Estimate, Score, Scorer, Spending};
 pub use suite::{Suite, Task, Variant};

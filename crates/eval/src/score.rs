@@ -51,6 +51,8 @@ pub struct Score {
     pub trials: u64,
     /// Those that succeeded.
     pub successes: u64,
+    /// The mean of the tasks' mean rewards, in which a part of the whole reward counts too.
+    pub mean_reward: f64,
     /// The fewest and the most trials that a task has.
     pub trials_per_task: (u64, u64),
     /// Attempts that the provider failed. They count neither for nor against.
@@ -91,6 +93,10 @@ pub struct Comparison {
     pub p_value: f64,
     /// Chance alone could well give this difference.
     pub is_noise: bool,
+    /// The tasks that succeed less often in the second.
+    pub broke: Vec<String>,
+    /// Those that succeed more often.
+    pub fixed: Vec<String>,
 }
 
 #[derive(Default)]
@@ -99,6 +105,8 @@ struct Tally {
     rank: (usize, usize),
     /// Successes and trials.
     tasks: BTreeMap<String, (u64, u64)>,
+    /// The sum of each task's rewards.
+    rewards: BTreeMap<String, f64>,
     kinds: BTreeMap<String, (u64, u64)>,
     outages: u64,
     spent: Option<Spending>,
@@ -143,6 +151,7 @@ impl Scorer {
             tally.outages += u64::from(trial.cause.as_deref().is_none_or(|cause| cause == OUTAGE));
             return;
         }
+        *tally.rewards.entry(trial.task_id.clone()).or_default() += trial.reward.unwrap_or(0.0);
         let kind = trial.kind.clone().map(|kind| tally.kinds.entry(kind).or_default());
         for (successes, trials) in
             kind.into_iter().chain([tally.tasks.entry(trial.task_id.clone()).or_default()])
@@ -174,37 +183,74 @@ impl Scorer {
     /// Each later variant beside the first.
     pub fn comparisons(&self) -> Vec<Comparison> {
         let Some(((first, base), others)) = self.variants.split_first() else { return Vec::new() };
-        let rate = |&(successes, trials): &(u64, u64)| successes as f64 / trials as f64;
-        let compare = |(second, other): &(String, Tally)| {
-            let shared = base
-                .tasks
-                .iter()
-                .filter_map(|(task, counts)| Some(rate(other.tasks.get(task)?) - rate(counts)));
-            let differences: Vec<f64> = shared.collect();
-            if differences.is_empty() {
-                return None;
-            }
-            let (difference, low, high) = mean_with_interval(&differences, -1.0);
-            let p_value = sign_flip_p_value(&differences);
-            let first = first.clone();
-            let second = second.clone();
-            let tasks = differences.len();
-            Some(Comparison {
-                first,
-                second,
-                tasks,
-                difference,
-                low,
-                high,
-                p_value,
-                is_noise: p_value >= SIGNIFICANCE,
-            })
+        others.iter().filter_map(|(second, other)| base.compare(other, first, second)).collect()
+    }
+
+    /// Each variant beside the baseline's of the same name, or else beside its first.
+    pub(crate) fn against(&self, baseline: &Self) -> Vec<Comparison> {
+        let compare = |(name, tally): &(String, Tally)| {
+            let namesake = baseline.variants.iter().find(|(other, _)| other == name);
+            let (variant, base) = namesake.or(baseline.variants.first())?;
+            base.compare(tally, format!("baseline {variant}").trim_end(), name)
         };
-        others.iter().filter_map(compare).collect()
+        self.variants.iter().filter_map(compare).collect()
+    }
+
+    pub(crate) fn has_task(&self, id: &str) -> bool {
+        self.variants.iter().any(|(_, tally)| tally.tasks.contains_key(id))
+    }
+
+    /// What looks like a slip in the results.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut first_spellings = BTreeMap::new();
+        let ids = self.variants.iter().flat_map(|(_, tally)| tally.tasks.keys());
+        let twins = ids.filter_map(|id| {
+            let first = *first_spellings.entry(id.trim().to_lowercase()).or_insert(id);
+            (first != id).then(|| {
+                format!(
+                    "`{first}` and `{id}` differ only in case or spaces, and count as two tasks"
+                )
+            })
+        });
+        let mut warnings: Vec<String> = twins.take(5).collect();
+        warnings.dedup();
+        warnings
     }
 }
 
 impl Tally {
+    /// Nothing, if the two have no task in common.
+    fn compare(&self, other: &Self, first: &str, second: &str) -> Option<Comparison> {
+        let rate = |&(successes, trials): &(u64, u64)| successes as f64 / trials as f64;
+        let change = |(task, counts)| Some((task, rate(other.tasks.get(task)?) - rate(counts)));
+        let changes: Vec<(&String, f64)> = self.tasks.iter().filter_map(change).collect();
+        if changes.is_empty() {
+            return None;
+        }
+        let differences: Vec<f64> = changes.iter().map(|(_, change)| *change).collect();
+        let (difference, low, high) = mean_with_interval(&differences, -1.0);
+        let p_value = sign_flip_p_value(&differences);
+        let tasks_where = |holds: fn(f64) -> bool| {
+            changes
+                .iter()
+                .filter(|(_, change)| holds(*change))
+                .map(|(task, _)| task.to_string())
+                .collect()
+        };
+        Some(Comparison {
+            first: first.into(),
+            second: second.into(),
+            tasks: changes.len(),
+            difference,
+            low,
+            high,
+            p_value,
+            is_noise: p_value >= SIGNIFICANCE,
+            broke: tasks_where(|change| change < 0.0),
+            fixed: tasks_where(|change| change > 0.0),
+        })
+    }
+
     fn score(&self, variant: &str, k: Option<u64>) -> Result<Score> {
         let counts = || self.tasks.values();
         let thinnest = self.tasks.iter().min_by_key(|(_, (_, trials))| *trials);
@@ -242,11 +288,14 @@ impl Tally {
                 cost: cost / count,
             })
         };
+        let means =
+            self.rewards.values().zip(counts()).map(|(sum, (_, trials))| sum / *trials as f64);
         Ok(Score {
             variant: variant.into(),
             tasks: self.tasks.len(),
             trials,
             successes,
+            mean_reward: means.sum::<f64>() / self.tasks.len().max(1) as f64,
             trials_per_task: (fewest, counts().map(|counts| counts.1).max().unwrap_or(0)),
             outages: self.outages,
             pass_hat: curve(all_of),

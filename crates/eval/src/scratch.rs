@@ -26,6 +26,14 @@ impl Scratch {
         Self::of(tempfile::Builder::new().prefix("yoke-").tempdir()?)
     }
 
+    /// Makes one in the state folder. The sandbox hides all of that but its own workspace, so no
+    /// trial can read another's.
+    pub(crate) fn hidden() -> Result<Self> {
+        let parent = Folder::State.path().join("trials");
+        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&parent)?;
+        Self::of(tempfile::Builder::new().prefix("yoke-").tempdir_in(parent)?)
+    }
+
     /// Makes one with this name, unless the name is taken.
     pub fn named(name: &str) -> Result<Self> {
         let exact = tempfile::Builder::new().prefix(name).rand_bytes(0).tempdir();

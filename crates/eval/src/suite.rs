@@ -1,21 +1,24 @@
 //! A suite: a folder of tasks. All of it is checked when it is read.
 
 use crate::check::Check;
+use crate::isolation::AnswerKeys;
+use crate::outside::anchored as anchored_command;
 use crate::results::holds_results;
 use crate::user::User;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 use yoke_agent::{Error, Result, Settings, Sources, explain_toml};
 use yoke_sys::read_user_file;
 use yoke_text::{digest, nearest};
 
 const SUITE_FILE: &str = "suite.toml";
-const TASK_FILE: &str = "task.toml";
+pub(crate) const TASK_FILE: &str = "task.toml";
 const SETTINGS_FILE: &str = "yoke.toml";
 /// The settings whose values are paths.
-const PATH_KEYS: [&str; 4] = ["schema", "examples", "mcp_config", "skill_folders"];
+const PATH_KEYS: [&str; 5] = ["schema", "examples", "mcp_config", "skill_folders", "plugins"];
 
 /// Settings in place, or the path of a file of them.
 #[derive(Debug, Clone, Deserialize)]
@@ -71,6 +74,11 @@ pub struct Task {
     /// The suite's settings and then its own.
     pub(crate) overlays: Vec<(String, PathBuf)>,
     pub(crate) digest: String,
+    pub(crate) answer_keys: Arc<AnswerKeys>,
+    /// More that its trials must not read.
+    pub(crate) hidden: Vec<PathBuf>,
+    /// The command that takes yoke's place, and the files that it names.
+    pub(crate) agent: Option<(String, Vec<PathBuf>)>,
 }
 
 impl Task {
@@ -87,12 +95,37 @@ impl Task {
     /// A task from those alone, for a machine that gets the files and settings another way.
     pub fn from_source(text: &str, folders: [PathBuf; 2]) -> Result<Self> {
         let source = Source { path: TASK_FILE.into(), text: text.into() };
-        let (id, overlays, digest) = Default::default();
-        Ok(Self { id, file: source.parse()?, source, folders, overlays, digest })
+        Ok(Self::new(String::new(), source.parse()?, source, folders))
+    }
+
+    fn new(id: String, file: TaskFile, source: Source, folders: [PathBuf; 2]) -> Self {
+        let (overlays, digest, answer_keys, hidden, agent) = Default::default();
+        Self { id, file, source, folders, overlays, digest, answer_keys, hidden, agent }
+    }
+
+    /// A task from the keys that its file would have, for a row of the data set at `path`.
+    pub(crate) fn from_row(id: String, keys: &serde_json::Value, path: &Path) -> Result<Self> {
+        let mut keys = keys.clone();
+        if let Some(command) = keys.pointer_mut("/check/command") {
+            *command = anchored_command(command.as_str().unwrap_or_default())?.0.into();
+        }
+        let file = TaskFile::deserialize(&keys).map_err(Error::usage)?;
+        let source =
+            Source { path: path.into(), text: toml::to_string(&keys).map_err(Error::usage)? };
+        let folder = source.folder()?;
+        Ok(Self {
+            digest: digest(&source.text),
+            hidden: vec![path.canonicalize()?],
+            ..Self::new(id, file, source, [folder, std::env::current_dir()?])
+        })
     }
 
     /// Fails if a check names a tool that does not exist, since a misspelt `forbidden` always holds.
     pub fn check_tool_names(&self, known: &BTreeSet<String>) -> Result<()> {
+        // Another agent has tools of its own.
+        if self.agent.is_some() {
+            return Ok(());
+        }
         let mut named = self.file.check.tools();
         let Some(name) = named.find(|name| !known.contains(*name) && !name.starts_with("mcp__"))
         else {
@@ -251,10 +284,19 @@ impl Suite {
                 variants.push(Variant::new(&name, keys.iter().map(assign).collect()));
             }
         }
+        let answer_keys = Arc::new(AnswerKeys {
+            folder: Some(folder.clone())
+                .filter(|folder| path.is_dir() || folder.join(SUITE_FILE).exists()),
+            files: sources
+                .iter()
+                .map(|source| source.path.canonicalize())
+                .collect::<Result<_, _>>()?,
+        });
         let mut tasks = sources
             .into_iter()
             .map(|source| read_task(source, &folder, &overlays))
             .collect::<Result<Vec<_>>>()?;
+        tasks.iter_mut().for_each(|task| task.answer_keys = answer_keys.clone());
         tasks.sort_by(|a, b| a.id.cmp(&b.id));
         if let Some(twins) = tasks.windows(2).find(|pair| pair[0].id == pair[1].id) {
             return Err(
@@ -271,11 +313,28 @@ impl Suite {
         })
     }
 
+    /// Has each trial run this shell command in place of yoke's loop. It gets the prompt on stdin,
+    /// and prints its answer.
+    pub fn use_agent(&mut self, command: &str) -> Result<()> {
+        let agent = anchored_command(command)?;
+        for task in &mut self.tasks {
+            task.digest = digest(format!("{} {command}", task.digest));
+            task.agent = Some(agent.clone());
+        }
+        Ok(())
+    }
+
+    /// Keeps every trial from reading one more file or folder.
+    pub fn hide(&mut self, path: &Path) {
+        self.tasks.iter_mut().for_each(|task| task.hidden.extend(path.canonicalize()));
+    }
+
     /// Where the settings of a task come from, given those of the command.
     pub(crate) fn sources(&self, task: &Task, base: &Sources) -> Sources {
         let mut sources = base.clone();
         sources.config = base.config.clone().or(self.config.clone());
         sources.overlays.extend(task.overlays.clone());
+        sources.is_isolated = true;
         sources
     }
 }
@@ -371,7 +430,7 @@ fn read_task(source: Source, suite: &Path, shared: &[(String, PathBuf)]) -> Resu
     let digest =
         digest(overlays.iter().fold(files + source.text.as_str(), |all, (text, _)| all + text));
     let id: String = name.unwrap_or_default().to_string_lossy().into();
-    Ok(Task { id, file, source, folders: [folder, suite.into()], overlays, digest })
+    Ok(Task { overlays, digest, ..Task::new(id, file, source, [folder, suite.into()]) })
 }
 
 /// A digest of the names, contents and link targets in a folder. It leaves out `.git`, because even

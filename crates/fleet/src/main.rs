@@ -33,7 +33,11 @@ fn main() -> ExitCode {
     let cli = Cli::parse();
     #[expect(deprecated, reason = "the other provider needs a long C build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    ExitCode::from(match cli.command.run(&cli.place) {
+    let ended = cli.command.run(&cli.place);
+    if let Err(error) = yoke_agent::telemetry::flush() {
+        output::say(format_args!("warning: no spans were sent: {}", error.message()));
+    }
+    ExitCode::from(match ended {
         Ok(code) => code,
         Err(error) if error.kind() == ErrorKind::ClosedPipe => 0,
         Err(error) => {

@@ -104,6 +104,12 @@ fn message(role: Role, content: &Value) -> Result<Message> {
     Ok(new)
 }
 
+/// A tool's definition as OpenAI's Chat Completions takes it.
+pub fn openai_tool(tool: &yoke_transcript::ToolSpec) -> Value {
+    let function = json!({"name": tool.name, "description": tool.description, "parameters": tool.input_schema});
+    json!({"type": "function", "function": function})
+}
+
 /// An OpenAI message array, with names, ids and arguments exactly as they were recorded.
 pub fn export_openai(messages: &[Arc<Message>]) -> Value {
     let (mut turns, mut calls): (Vec<Value>, Vec<&Call>) = Default::default();

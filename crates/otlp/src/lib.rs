@@ -1,179 +1,24 @@
-//! OpenTelemetry GenAI spans, derived from the records.
+//! OpenTelemetry GenAI spans, derived from the records. A span's id follows from its place in the
+//! conversation, so the processes of a shell loop add to one trace.
 
-use percent_encoding::percent_decode_str;
-use serde_json::{Value, json};
-use std::time::{Duration, Instant};
-use yoke_net::http::Client;
-use yoke_sys::{env, now_ms};
-use yoke_text::{digest, word};
-use yoke_transcript::{Error, Interrupt, Result, State, Step};
+mod collector;
+mod span;
 
-const INTERNAL: u8 = 1;
-const CLIENT: u8 = 3;
+pub use collector::flush;
 
-struct Span {
-    name: String,
-    /// Unique in the conversation; the span's id is made from it.
-    key: String,
-    kind: u8,
-    start_ms: u64,
-    length_ms: u64,
-    attributes: Value,
-    error: Option<String>,
-}
+use serde_json::Value;
+use span::{Place, Span};
+use std::path::PathBuf;
+use yoke_sys::{Folder, env, write_atomically};
+use yoke_text::digest;
+use yoke_transcript::{Result, State, Step};
 
 /// The OTLP document for `steps`: one agent span, with a span for each model turn and each call.
 /// What was said goes in only `with_content`.
 pub fn spans(state: &State, steps: &[Step], with_content: bool) -> Value {
-    let conversation = state.context().map_or_else(
-        || digest(state.goal().unwrap_or_default()),
-        |context| context.conversation.clone(),
-    );
-    let stamped = |step: &Step| {
-        step.message
-            .meta
-            .as_ref()
-            .and_then(|meta| meta.time)
-            .or(step.calls.iter().find_map(|call| Some(call.intent.as_ref()?.time)))
-    };
-    // A fixture's turn has no time of its own, so it takes that of its neighbour.
-    let mut clock = steps.iter().find_map(stamped).unwrap_or_else(now_ms);
-    let mut children = Vec::new();
-    for step in steps {
-        children.push(model_span(step, stamped(step).unwrap_or(clock), with_content));
-        children.extend(call_spans(step, stamped(step).unwrap_or(clock), with_content));
-        clock = children.last().map_or(clock, |last| last.start_ms.saturating_add(last.length_ms));
-    }
-    let start_ms = children.iter().map(|span| span.start_ms).min().unwrap_or(clock);
-    let root = Span {
-        name: "invoke_agent yoke".into(),
-        key: format!("run {}", steps.first().map_or(0, |step| step.number)),
-        kind: INTERNAL,
-        start_ms,
-        length_ms: children
-            .iter()
-            .map(|span| span.start_ms.saturating_add(span.length_ms))
-            .max()
-            .unwrap_or(start_ms)
-            - start_ms,
-        attributes: json!({"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "yoke"}),
-        error: state.stop().map(|stop| word(&stop.reason)),
-    };
-    let id = |span: &Span| digest(format!("{conversation} {}", span.key))[..16].to_string();
-    let render = |span: &Span| {
-        let mut fields = span.attributes.clone();
-        fields["gen_ai.conversation.id"] = conversation.clone().into();
-        fields["error.type"] = span.error.clone().into();
-        json!({
-            "traceId": digest(&conversation)[..32],
-            "spanId": id(span),
-            "parentSpanId": if span.key == root.key { String::new() } else { id(&root) },
-            "name": span.name,
-            "kind": span.kind,
-            "startTimeUnixNano": (u128::from(span.start_ms) * 1_000_000).to_string(),
-            "endTimeUnixNano": ((u128::from(span.start_ms) + u128::from(span.length_ms)) * 1_000_000).to_string(),
-            "attributes": attributes(&fields),
-            "status": {"code": if span.error.is_some() { 2 } else { 0 }},
-        })
-    };
-    let mut resource: Value = pairs("OTEL_RESOURCE_ATTRIBUTES").into_iter().collect();
-    resource["service.name"] = env("OTEL_SERVICE_NAME")
-        .or(resource["service.name"].as_str().map(String::from))
-        .unwrap_or("yoke".into())
-        .into();
-    let scope = json!({"scope": {"name": "yoke", "version": env!("CARGO_PKG_VERSION")}, "spans": Vec::from_iter([&root].into_iter().chain(&children).map(render))});
-    json!({"resourceSpans": [{"resource": {"attributes": attributes(&resource)}, "scopeSpans": [scope]}]})
-}
-
-fn model_span(step: &Step, start_ms: u64, with_content: bool) -> Span {
-    let meta = step.message.meta.as_deref().cloned().unwrap_or_default();
-    let (provider, model) = meta
-        .device
-        .as_deref()
-        .and_then(|device| device.split_once('/'))
-        .unwrap_or(("fixture", "fixture"));
-    let provider = [("responses", "openai"), ("gemini", "gcp.gemini")]
-        .into_iter()
-        .find(|(driver, _)| *driver == provider)
-        .map_or(provider, |(_, name)| name);
-    let usage = meta.usage.as_ref();
-    let said = json!([{"role": "assistant", "parts": [{"type": "text", "content": step.message.text()}], "finish_reason": meta.stop_reason}]);
-    let attributes = json!({
-        "gen_ai.operation.name": "chat",
-        "gen_ai.provider.name": provider,
-        "gen_ai.request.model": model,
-        "gen_ai.response.finish_reasons": meta.stop_reason.as_ref().map(|reason| [reason]),
-        "gen_ai.usage.input_tokens": usage.map(|usage| usage.input_tokens),
-        "gen_ai.usage.output_tokens": usage.map(|usage| usage.output_tokens),
-        "gen_ai.usage.cache_read.input_tokens": usage.map(|usage| usage.cached_tokens),
-        "gen_ai.usage.cache_creation.input_tokens": usage.map(|usage| usage.cache_write_tokens),
-        "gen_ai.usage.reasoning.output_tokens": usage.map(|usage| usage.reasoning_tokens),
-        "gen_ai.output.messages": with_content.then(|| said.to_string()),
-    });
-    let length_ms = meta.latency_ms.unwrap_or(0);
-    Span {
-        name: format!("chat {model}"),
-        key: step.number.to_string(),
-        kind: CLIENT,
-        start_ms,
-        length_ms,
-        attributes,
-        error: None,
-    }
-}
-
-fn call_spans(step: &Step, step_ms: u64, with_content: bool) -> impl Iterator<Item = Span> {
-    step.every_call().enumerate().filter_map(move |(index, (call, progress))| {
-        let outcome = progress.outcome.as_ref()?;
-        Some(Span {
-            name: format!("execute_tool {}", call.name),
-            key: format!("{}.{index}", step.number),
-            kind: INTERNAL,
-            start_ms: progress
-                .intent
-                .as_ref()
-                .map_or(step_ms.saturating_add(step.latency_ms().unwrap_or(0)), |intent| {
-                    intent.time
-                }),
-            length_ms: outcome.latency_ms,
-            attributes: json!({
-                "gen_ai.operation.name": "execute_tool",
-                "gen_ai.tool.name": call.name,
-                "gen_ai.tool.type": "function",
-                "gen_ai.tool.call.id": call.id,
-                "gen_ai.tool.call.arguments": with_content.then_some(&call.arguments_json),
-                "gen_ai.tool.call.result": with_content.then(|| outcome.text()),
-            }),
-            error: outcome
-                .is_error
-                .then(|| if progress.intent.is_some() { "tool_error" } else { "refused" }.into()),
-        })
-    })
-}
-
-fn attributes(fields: &Value) -> Vec<Value> {
-    fn any(value: &Value) -> Value {
-        match value {
-            Value::Number(number) => json!({"intValue": number.to_string()}),
-            Value::Array(items) => {
-                json!({"arrayValue": {"values": Vec::from_iter(items.iter().map(any))}})
-            }
-            text => json!({"stringValue": text}),
-        }
-    }
-    let set = fields.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
-    set.map(|(key, value)| json!({"key": key, "value": any(value)})).collect()
-}
-
-/// A variable that holds `key=value,key=value`, with percent escapes.
-fn pairs(variable: &str) -> Vec<(String, String)> {
-    let decode = |text: &str| percent_decode_str(text.trim()).decode_utf8_lossy().into_owned();
-    env(variable)
-        .unwrap_or_default()
-        .split(',')
-        .filter_map(|pair| pair.split_once('='))
-        .map(|(key, value)| (decode(key), decode(value)))
-        .collect()
+    let mut spans = span::of_steps(steps, with_content);
+    spans.insert(0, span::of_turn(state, steps, &spans));
+    span::document(Trace::of_caller().to_json(state, steps, &spans))
 }
 
 /// Whether the standard variable asks for what was said.
@@ -184,27 +29,132 @@ pub fn wants_content() -> bool {
 
 /// Sends the spans as OTLP over HTTP with JSON, if the standard variables name a collector.
 pub fn export(state: &State, steps: &[Step]) -> Result<()> {
-    let is_off = env("OTEL_SDK_DISABLED").is_some_and(|off| off.eq_ignore_ascii_case("true"))
-        || env("OTEL_TRACES_EXPORTER").is_some_and(|name| name == "none");
-    if is_off {
+    if collector::url().is_none() {
         return Ok(());
     }
-    let general = || {
-        env("OTEL_EXPORTER_OTLP_ENDPOINT")
-            .map(|base| format!("{}/v1/traces", base.trim_end_matches('/')))
-    };
-    let Some(url) = env("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT").or_else(general) else {
-        return Ok(());
-    };
-    let headers =
-        [pairs("OTEL_EXPORTER_OTLP_HEADERS"), pairs("OTEL_EXPORTER_OTLP_TRACES_HEADERS")].concat();
-    let wait = env("OTEL_EXPORTER_OTLP_TIMEOUT").and_then(|ms| ms.parse().ok()).unwrap_or(5000_u32);
-    let deadline = Instant::now() + Duration::from_millis(wait.into());
-    let body = spans(state, steps, wants_content()).to_string().into_bytes();
-    let client = Client::for_api(&url)?;
-    let response = client.send(&url, &headers, Some(body), deadline, &Interrupt::default())?;
-    match response.status() {
-        200..300 => Ok(()),
-        status => Err(Error::failed(format!("the collector answered {status}"))),
+    collector::post(&spans(state, steps, wants_content()))
+}
+
+/// Whether this turn's spans were sent as they ended, by any process of this user's.
+#[doc(hidden)]
+pub fn has_sent_turn(state: &State) -> bool {
+    let (file, mark) = sent_mark(state);
+    std::fs::read_to_string(file).is_ok_and(|known| known == mark)
+}
+
+/// Conversations share 256 files, so that these never pile up. A clash only repeats some spans.
+fn sent_mark(state: &State) -> (PathBuf, String) {
+    let conversation = digest(conversation_of(state));
+    let file = Folder::Cache.path().join("spans").join(&conversation[..2]);
+    (file, format!("{conversation} {}", span::turn_key(state.turn())))
+}
+
+fn conversation_of(state: &State) -> String {
+    match state.context() {
+        Some(context) => context.conversation.clone(),
+        None => digest(state.goal().unwrap_or_default()),
+    }
+}
+
+fn span_id(conversation: &str, key: &str) -> String {
+    digest(format!("{conversation} {key}"))[..16].into()
+}
+
+/// What has just ended.
+#[doc(hidden)]
+#[derive(PartialEq)]
+pub enum Ended {
+    /// The model's reply that began the last step.
+    Reply,
+    /// This call of the last step.
+    Call(usize),
+    /// The turn.
+    Turn,
+}
+
+/// The span that a conversation's turns hang under. Without one it has a trace of its own.
+#[doc(hidden)]
+#[derive(Clone, Default)]
+pub struct Trace {
+    trace_id: Option<String>,
+    parent_id: String,
+}
+
+impl Trace {
+    /// Nothing, unless the standard variables name a collector.
+    pub fn from_env() -> Option<Self> {
+        collector::url().map(|_| Self::of_caller())
+    }
+
+    fn of_caller() -> Self {
+        env("TRACEPARENT").and_then(|header| Self::parse(&header)).unwrap_or_default()
+    }
+
+    /// Reads W3C's `traceparent`. One that is malformed is to be ignored.
+    fn parse(header: &str) -> Option<Self> {
+        let is_id = |id: &str, length: usize| {
+            let is_hex = id.bytes().all(|digit| digit.is_ascii_hexdigit());
+            id.len() == length && is_hex && id.bytes().any(|digit| digit != b'0')
+        };
+        match header.trim().to_lowercase().split('-').collect::<Vec<_>>()[..] {
+            [_, trace, parent, _, ..] if is_id(trace, 32) && is_id(parent, 16) => {
+                Some(Self { trace_id: Some(trace.into()), parent_id: parent.into() })
+            }
+            _ => None,
+        }
+    }
+
+    fn trace_id(&self, conversation: &str) -> String {
+        self.trace_id.clone().unwrap_or_else(|| digest(conversation)[..32].into())
+    }
+
+    /// The place for the subagent of one of this conversation's calls.
+    #[must_use]
+    pub fn under_call(&self, state: &State, step: usize, index: usize) -> Self {
+        let conversation = conversation_of(state);
+        let parent_id = span_id(&conversation, &format!("{step}.{index}"));
+        Self { trace_id: Some(self.trace_id(&conversation)), parent_id }
+    }
+
+    /// Has the spans sent, without waiting for that.
+    pub fn send(&self, state: &State, ended: &[Ended]) {
+        if ended.is_empty() {
+            return;
+        }
+        let turn = state.turn();
+        let last = turn.last().map(std::slice::from_ref).unwrap_or_default();
+        let number = last.first().map_or(0, |step| step.number);
+        let has_ended = |span: &Span| {
+            ended.iter().any(|what| match what {
+                Ended::Reply => span.key == number.to_string(),
+                Ended::Call(index) => span.key == format!("{number}.{index}"),
+                Ended::Turn => false,
+            })
+        };
+        let mut spans = span::of_steps(last, wants_content());
+        spans.retain(has_ended);
+        if ended.contains(&Ended::Turn) {
+            spans.push(span::of_turn(state, turn, &span::of_steps(turn, false)));
+            let (file, mark) = sent_mark(state);
+            let _ = write_atomically(&file, mark.as_bytes());
+        }
+        collector::enqueue(self.to_json(state, turn, &spans));
+    }
+
+    fn to_json(&self, state: &State, turn: &[Step], spans: &[Span]) -> Vec<Value> {
+        let conversation = conversation_of(state);
+        let trace_id = self.trace_id(&conversation);
+        let turn_id = span_id(&conversation, &span::turn_key(turn));
+        let to_json = |span: &Span| {
+            let id = span_id(&conversation, &span.key);
+            let parent_id = if id == turn_id { &self.parent_id } else { &turn_id };
+            span.to_json(&Place {
+                conversation: &conversation,
+                trace_id: &trace_id,
+                id: &id,
+                parent_id,
+            })
+        };
+        spans.iter().map(to_json).collect()
     }
 }

@@ -85,9 +85,11 @@ impl<'a> Instructions<'a> {
     /// With `borrows_personal`, a user who has no file for yoke gets the one of another program.
     pub fn of(workspace: &'a Workspace, borrows_personal: bool) -> Self {
         let mut all = Self::new(workspace);
-        all.add_folder(&workspace.folders().config);
-        if all.files.is_empty() && borrows_personal {
-            all.add_first(PERSONAL.map(|name| home().join(name)), 0);
+        if !workspace.is_isolated {
+            all.add_folder(&workspace.folders().config);
+            if all.files.is_empty() && borrows_personal {
+                all.add_first(PERSONAL.map(|name| home().join(name)), 0);
+            }
         }
         workspace.folders_from_root().into_iter().for_each(|folder| all.add_folder(folder));
         all

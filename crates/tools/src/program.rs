@@ -41,6 +41,8 @@ pub struct ProgramSettings {
     pub env: Option<ProgramEnv>,
     /// Whether it runs in the sandbox; by default, if the model could write to its folder.
     pub sandbox: Option<bool>,
+    /// For `guard_flow`, its results count as the user's words.
+    pub trusted: bool,
     /// Where it runs: the folder of its settings file.
     #[serde(skip)]
     pub folder: PathBuf,

@@ -33,6 +33,8 @@ pub struct Workspace {
     pub fetch: crate::FetchSettings,
     /// Checkpoints may come from another machine, so none restores a path outside the workspace.
     pub is_remote: bool,
+    /// The user's own skills and instructions are not looked for.
+    pub is_isolated: bool,
     /// What the embedding program has attached, so that its tools and hooks can tell conversations
     /// apart. Subagents have their parent's.
     pub tag: serde_json::Value,
@@ -60,6 +62,7 @@ impl Workspace {
             conversation: String::new(),
             fetch: crate::FetchSettings::default(),
             is_remote: false,
+            is_isolated: false,
             tag: serde_json::Value::Null,
             jobs: crate::shell::jobs::Jobs::default(),
         })

@@ -65,6 +65,8 @@ pub enum Basis {
     Plan,
     /// The file that describes the subagent does not give it this tool.
     Subagent,
+    /// The call is directed by a value that is not the user's.
+    Flow,
     /// The level of autonomy, by name.
     Autonomy(String),
     /// A rule of the settings, as it is shown.
@@ -72,7 +74,7 @@ pub enum Basis {
 }
 
 const AUTONOMY: &str = "autonomy ";
-const BASES: [(Basis, &str); 12] = [
+const BASES: [(Basis, &str); 13] = [
     (Basis::Schema, "schema"),
     (Basis::Budget, "budget"),
     (Basis::Sandbox, "sandbox"),
@@ -85,6 +87,7 @@ const BASES: [(Basis, &str); 12] = [
     (Basis::Hook, "hook"),
     (Basis::Plan, "plan mode"),
     (Basis::Subagent, "subagent"),
+    (Basis::Flow, "guard_flow"),
 ];
 
 /// The words in a record's `rule`.

@@ -29,6 +29,8 @@ export interface Tool<Input = unknown> {
   effect?: Effect;
   /** What a call spends: a number, or CEL over `args` and `vars`. */
   cost?: number | string;
+  /** For `guard_flow`, its results count as the user's words. */
+  trusted?: boolean;
   /** In seconds; by default the setting `tool_timeout`. */
   timeout?: number;
   /** The model reads a string as it is, and anything else as JSON. */
@@ -41,9 +43,9 @@ export function tool<Input = JsonObject>(definition: Tool<Input>): Tool<Input> {
 }
 
 export function definitionOf(tool: Tool): JsonObject {
-  const { name, description, input, output, effect, cost, timeout } = tool;
+  const { name, description, input, output, effect, cost, trusted, timeout } = tool;
   const subject = `the tool \`${name}\``;
-  const keys = ["input", "inputSchema", "output", "effect", "cost", "timeout", "run"];
+  const keys = ["input", "inputSchema", "output", "effect", "cost", "trusted", "timeout", "run"];
   checkKeys(tool, ["name", "description", ...keys], subject);
   if (typeof tool.run !== "function") {
     throw errorFor("usage", `${subject} has no function \`run\``);
@@ -53,7 +55,7 @@ export function definitionOf(tool: Tool): JsonObject {
   }
   const inputSchema = tool.inputSchema ?? (input && jsonSchemaOf(input, "input", subject));
   const outputSchema = output && jsonSchemaOf(output, "output", subject);
-  return { name, description, inputSchema, outputSchema, effect, cost, timeout };
+  return { name, description, inputSchema, outputSchema, effect, cost, trusted, timeout };
 }
 
 export async function invoke(tool: Tool, given: unknown, context: Context): Promise<unknown> {

@@ -4,7 +4,7 @@ use super::admission::{Admission, Course, MAY_HAVE_RUN, admit};
 use super::asker::Reply;
 use super::call::{ValidCall, failure, open_call, open_step};
 use super::clobbering::overwrite_refusal;
-use super::gate::Judged;
+use super::gate::{Judged, UNPROVEN_APPROVAL};
 use crate::approval::{Answer, Question};
 use crate::conversation::Conversation;
 use crate::grants::{self, Grant};
@@ -148,6 +148,9 @@ fn decide_with(
         return Ok(call);
     }
     if let (Ruling::Ask, Some(call)) = (decision.decision, &call) {
+        if gate.has_unproven_approval(written, progress) {
+            decision.reason += UNPROVEN_APPROVAL;
+        }
         let reply = match ask_hooks(conversation, transcript, call, is_in_doubt)? {
             Some(answer) => Reply { answer, by: Decider::Hook },
             None => ask_person(conversation, transcript.state(), call, &decision, offer.as_ref())?,

@@ -2,6 +2,7 @@
 
 use super::call::{ValidCall, call_id};
 use crate::budget;
+use crate::flow::{self, provenance::Provenance};
 use crate::grants::{self, Grant, Grants};
 use crate::offer::selection::{Offer, Resolved};
 use crate::policy::judge::{Case, Policy};
@@ -18,6 +19,9 @@ use yoke_transcript::{
 
 const CUT_SHORT: &str =
     "Your reply hit the output limit and was cut off, so no call was run. Send smaller pieces.";
+pub const UNPROVEN_APPROVAL: &str = "; it was approved, but with another state folder's key or in \
+    another conversation. To share the key, give both the same XDG_STATE_HOME, or copy \
+    yoke/approval.key from the one into the other";
 const PLANNING: &str = "plan mode is on, so nothing may change until the user accepts a plan";
 const BEYOND_ROLE: &str = "this subagent may not make such a change; report it instead";
 
@@ -35,6 +39,8 @@ pub struct Gate<'a> {
     pub spent_by_others: f64,
     /// In a subagent, the irreversible calls of its ancestors' rolled-back work.
     pub rolled_back_above: &'a [Call],
+    /// In a subagent, what its ancestors had heard when they gave it its task.
+    pub heard_above: Option<&'a Provenance>,
 }
 
 /// What the gate says about one call.
@@ -130,6 +136,15 @@ impl Gate<'_> {
         })
     }
 
+    /// Whether a call has an approval on record that this user's key does not bear out.
+    pub fn has_unproven_approval(&self, call: &Call, progress: &CallState) -> bool {
+        progress.decision.as_deref().is_some_and(|recorded| {
+            let is_approval = recorded.decision == Ruling::Allow && recorded.mac.is_some();
+            (is_approval && !self.is_signed_approval(call, recorded))
+                || recorded.reason.ends_with(UNPROVEN_APPROVAL)
+        })
+    }
+
     /// What the `PreToolUse` hooks said about a call, if that was recorded by this user.
     pub fn verified_hooks<'s>(&self, step: &'s Step, index: usize) -> Option<&'s HookRun> {
         let hooks = step.call(index)?.1.hook.as_deref()?;
@@ -199,6 +214,7 @@ impl Gate<'_> {
             repeats_irreversible: false,
             hooks: None,
             barred: None,
+            flow_question: None,
         }
     }
 
@@ -219,6 +235,7 @@ impl Gate<'_> {
             repeats_irreversible: self.repeats_irreversible(state, call),
             hooks: self.verified_hooks(step, call.index),
             barred: self.barred(call),
+            flow_question: self.flow_question(state, step, call),
             ..self.bare_case(call, grants)
         };
         // Looking up a price can run a program, which a refused call must not cause.
@@ -240,6 +257,17 @@ impl Gate<'_> {
         let is_beyond_role = (call.tool_name() == BASH && self.offer.shell_only_reads())
             || files.any(|file| !self.offer.roles_allow(file.tool));
         if is_beyond_role { Some((Basis::Subagent, BEYOND_ROLE)) } else { None }
+    }
+
+    fn flow_question(&self, state: &State, step: &Step, call: &ValidCall) -> Option<String> {
+        if !self.settings.guard_flow {
+            return None;
+        }
+        // The model wrote its calls before it saw any result of this step. A script sees them.
+        let is_in_script = step.parent_of(call.index).is_some();
+        let last_step = if is_in_script { step.number } else { step.number - 1 };
+        let provenance = || Provenance::of(state, last_step, self.settings, self.heard_above);
+        flow::question(call, self.settings, self.workspace().root(), provenance)
     }
 
     fn repeats_irreversible(&self, state: &State, call: &ValidCall) -> bool {

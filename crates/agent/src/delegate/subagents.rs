@@ -7,6 +7,7 @@ use crate::calls::call::{ValidCall, open_call, open_step};
 use crate::calls::executor::Executor;
 use crate::calls::started::{FinishedCall, Reader};
 use crate::conversation::{Conversation, Parent};
+use crate::flow::provenance::Provenance;
 use crate::next::Next;
 use crate::review_window;
 use crate::settings::ContextChange;
@@ -233,7 +234,14 @@ fn new_subagent(
     let mut rolled_back_calls = parent.gate().rolled_back_above.to_vec();
     rolled_back_calls
         .extend(review_window::rolled_back_calls(state).into_iter().map(|done| done.call));
+    let mut heard = Provenance::default();
+    if parent.settings.guard_flow {
+        heard = Provenance::of(state, call.step, &parent.settings, parent.gate().heard_above);
+    }
+    subagent.trace =
+        parent.trace.as_ref().map(|trace| trace.under_call(state, call.step, call.index));
     subagent.parent = Some(Parent {
+        heard,
         member,
         session_id: parent.session_id().into(),
         rolled_back_calls,

@@ -73,8 +73,10 @@ impl Places {
                     sources.extend(sources_in(&base.join(folder), &Owner::Project));
                 }
             }
-            for folder in self.shared.iter().chain(self.personal) {
-                sources.extend(sources_in(&home.join(folder), &Owner::User));
+            if !workspace.is_isolated {
+                for folder in self.shared.iter().chain(self.personal) {
+                    sources.extend(sources_in(&home.join(folder), &Owner::User));
+                }
             }
         }
         for plugin in &settings.origin.plugins {

@@ -1,12 +1,13 @@
 //! Loading the tools that take time to find: those of MCP servers, skills and named subagents.
 
-use super::own_tools::own_tools;
+use super::own_tools::{Search, own_tools};
 use crate::discovery::subagents::{self, NamedSubagent};
 use crate::script::names::Names;
 use crate::settings::Settings;
 use crate::tool_names::{DELEGATE, PATCH};
 use std::sync::Arc;
 use yoke_tools::mcp::{self, Server};
+use yoke_tools::search::Embed;
 use yoke_tools::skills::Skills;
 use yoke_tools::{CallContext, McpHost, Toolbox};
 use yoke_transcript::Error;
@@ -31,6 +32,7 @@ pub struct Loader<'a> {
     pub settings: &'a Settings,
     pub context: &'a CallContext<'a>,
     pub mcp_host: Option<Arc<dyn McpHost>>,
+    pub search_model: Option<Arc<dyn Embed>>,
     /// No cached list of a server's tools is used.
     pub refreshes: bool,
 }
@@ -97,8 +99,8 @@ impl Loader<'_> {
     ) -> Toolbox {
         let settings = self.settings;
         let searchable = tools.iter().filter(|tool| !settings.has_builtin(&tool.spec().name));
-        let mut candidates =
-            own_tools(searchable.cloned().collect(), settings.has_builtin(DELEGATE), subagents);
+        let search = Search::new(searchable.cloned().collect(), self.search_model.clone());
+        let mut candidates = own_tools(search, settings.has_builtin(DELEGATE), subagents);
         let searches_usual_folders = settings.skills == Some(true);
         let (skills, skill_warnings) = Skills::discover(
             self.context.workspace,

@@ -8,7 +8,7 @@ use crate::tool_names::{CALL, DELEGATE, EXECUTE, SEARCH};
 use serde_json::{Value, json};
 use std::sync::{Arc, OnceLock};
 use yoke_text::{clip, json_line};
-use yoke_tools::search::Index;
+use yoke_tools::search::{Embed, Index};
 use yoke_tools::{Assessment, CallContext, Output, Tool};
 use yoke_transcript::{Effect, ToolSpec};
 
@@ -21,9 +21,8 @@ const EXECUTE_ABOUT: &str = "Run TypeScript that calls tools, as in `await tools
 const DELEGATE_ABOUT: &str = "Give a task to a subagent with your tools, which sees nothing of this conversation, and get \
     its answer. Several run at once.";
 
-/// `searchable` are the tools whose definitions may stay out of the prompt.
 pub fn own_tools(
-    searchable: Vec<Arc<dyn Tool>>,
+    search: Search,
     has_delegate: bool,
     subagents: &[Arc<NamedSubagent>],
 ) -> Vec<Arc<dyn Tool>> {
@@ -37,7 +36,7 @@ pub fn own_tools(
     if has_delegate || !subagents.is_empty() {
         specs.push(delegate_spec(subagents));
     }
-    let mut tools: Vec<Arc<dyn Tool>> = vec![Arc::new(Search::new(searchable))];
+    let mut tools: Vec<Arc<dyn Tool>> = vec![Arc::new(search)];
     for spec in specs {
         tools.push(Arc::new(Nesting(spec)));
     }
@@ -98,14 +97,16 @@ impl Tool for Nesting {
     }
 }
 
-struct Search {
+pub struct Search {
     spec: ToolSpec,
     tools: Vec<Arc<dyn Tool>>,
     index: OnceLock<Index>,
+    model: Option<Arc<dyn Embed>>,
 }
 
 impl Search {
-    fn new(tools: Vec<Arc<dyn Tool>>) -> Self {
+    /// `tools` are those whose definitions may stay out of the prompt.
+    pub fn new(tools: Vec<Arc<dyn Tool>>, model: Option<Arc<dyn Embed>>) -> Self {
         let mut servers: Vec<&str> =
             tools.iter().filter_map(|tool| Some(tool.server()?.0)).collect();
         servers.dedup();
@@ -119,7 +120,12 @@ impl Search {
         about.push('.');
         let limit = json!({"type": "integer", "minimum": 1, "maximum": 20});
         let properties = json!({"query": {"type": "string"}, "limit": limit});
-        Self { spec: spec(SEARCH, &about, properties, "query"), tools, index: OnceLock::new() }
+        Self {
+            spec: spec(SEARCH, &about, properties, "query"),
+            tools,
+            index: OnceLock::new(),
+            model,
+        }
     }
 }
 
@@ -155,10 +161,20 @@ impl Tool for Search {
         let index =
             self.index.get_or_init(|| Index::new(self.tools.iter().map(|tool| tool.spec())));
         let count = arguments["limit"].as_u64().map_or(DEFAULT_RESULTS, |count| count as usize);
+        let query = arguments["query"].as_str().unwrap_or_default();
         let mut text = String::new();
-        for place in index.search(arguments["query"].as_str().unwrap_or_default(), count) {
+        let places =
+            match self.model.as_ref().map(|model| index.search_with(query, count, &**model)) {
+                Some(Ok(places)) => places,
+                Some(Err(error)) => {
+                    text = format!("[Only words were searched: {}]\n", error.message());
+                    index.search(query, count)
+                }
+                None => index.search(query, count),
+            };
+        for (rank, place) in places.into_iter().enumerate() {
             let line = definition(&*self.tools[place]);
-            if text.is_empty() || text.len() + line.len() <= context.output_limit {
+            if rank == 0 || text.len() + line.len() <= context.output_limit {
                 text += &line;
             }
         }

@@ -40,6 +40,8 @@ pub struct Case<'a> {
     pub hooks: Option<&'a HookRun>,
     /// Plan mode or the limits of a named subagent forbid it, for this reason.
     pub barred: Option<(Basis, &'static str)>,
+    /// Which of the values that direct it are not the user's, and where they came from.
+    pub flow_question: Option<String>,
 }
 
 /// What the policy says about a call.
@@ -124,7 +126,7 @@ impl Policy {
             .or_else(|| self.other_question(case))
             .or_else(|| by_allow_rules(&rules, &subject))
             .unwrap_or_else(|| by_autonomy(case));
-        PolicyAnswer { is_in_doubt: is_in_doubt(case, &guards), ..answer }
+        with_flow_question(case, PolicyAnswer { is_in_doubt: is_in_doubt(case, &guards), ..answer })
     }
 
     /// Whether the call is refused whatever it costs, so that its price need not be looked up.
@@ -167,6 +169,17 @@ impl Policy {
         let reason = if hooks.reason.is_empty() { "a hook asks for this" } else { &hooks.reason };
         Some(PolicyAnswer::ask(Basis::Hook, reason))
     }
+}
+
+/// No rule, grant or hook settles this question. One answer settles all that is asked about a call,
+/// so any other question is a part of it.
+fn with_flow_question(case: &Case<'_>, answer: PolicyAnswer) -> PolicyAnswer {
+    let reason = match (&case.flow_question, answer.ruling) {
+        (Some(question), Ruling::Allow) => question.clone(),
+        (Some(question), Ruling::Ask) => format!("{question}; also, {}", answer.reason),
+        _ => return answer,
+    };
+    PolicyAnswer { is_in_doubt: true, ..PolicyAnswer::ask(Basis::Flow, reason) }
 }
 
 fn basis_of(rule: &CompiledRule) -> Basis {

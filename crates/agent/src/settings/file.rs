@@ -146,7 +146,8 @@ pub fn explain_toml(message: &str, page: &str) -> Error {
         "limits.hard_cap",
     ];
     let last = |key: &'static str| key.rsplit('.').next().unwrap_or(key);
-    let nested_keys: &[&str] = if kind == "key" { &nested } else { &[] };
+    let nested_keys: &[&str] =
+        if kind == "key" && valid.contains(&"budget") { &nested } else { &[] };
     let near = nearest(wrong, valid.iter().copied().chain(nested_keys.iter().copied().map(last)));
     let near = near.map(|near| {
         nested.into_iter().find(|key| last(key) == near && !valid.contains(&near)).unwrap_or(near)

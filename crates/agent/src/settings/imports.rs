@@ -133,7 +133,9 @@ pub fn add_found_files(settings: &mut Settings, trust: TrustStore<'_>) {
     for candidate in config::candidates(&workspace) {
         let was_trusted = trust.has_ever_accepted(&candidate.path);
         let is_named = candidate.path.canonicalize().is_ok_and(|path| named.contains(&path));
-        if is_named || (candidate.project.is_none() && !was_trusted) {
+        let is_wanted =
+            candidate.project.is_some() || (was_trusted && !settings.origin.is_isolated);
+        if is_named || !is_wanted {
             continue;
         }
         match candidate.read(&workspace) {

@@ -31,6 +31,22 @@ const FROM_ENVIRONMENT: &[&str] = &[
     "budget.max_seconds",
 ];
 
+/// What an isolated run keeps of the user's own settings.
+const OF_THE_MACHINE: &[&str] = &[
+    "device",
+    "devices",
+    "base_url",
+    "key_command",
+    "models",
+    "prices",
+    "window",
+    "retries",
+    "timeouts",
+    "local",
+    "sandbox",
+    "budget",
+];
+
 const HOOK_KEYS: [&str; 2] = ["hooks", "hook_config"];
 
 /// Where settings come from, besides the environment and the user's own file.
@@ -49,6 +65,9 @@ pub struct Sources {
     pub folders: Option<Folders>,
     /// Leave out what the conversation remembers of earlier flags, but for its device.
     pub forgets_flags: bool,
+    /// Leave out the user's own skills, instructions, commands and settings, but for the settings
+    /// that say how to reach and pay for a model, and what this machine allows.
+    pub is_isolated: bool,
 }
 
 impl Settings {
@@ -94,7 +113,11 @@ impl<'a> Loader<'a> {
     pub fn add_layers(&mut self) -> Result<()> {
         let own_files = ["yoke.toml", "config.toml"].map(|name| self.folders.config.join(name));
         if let Some(own) = own_files.into_iter().find(|file| file.exists()) {
-            self.merged.add(Layer::read(&own)?);
+            let mut layer = Layer::read(&own)?;
+            if self.sources.is_isolated {
+                layer.keys.retain(|key, _| OF_THE_MACHINE.contains(&key.as_str()));
+            }
+            self.merged.add(layer);
             self.merged.origin.files_read.push(own);
         }
         let mut newly_named = self.add_project()?;
@@ -307,7 +330,8 @@ impl<'a> Loader<'a> {
         let origin = &mut self.merged.origin;
         origin.context_change = origin.context_change.max(change);
         let mut guards = layer.keys.clone();
-        guards.retain(|key, _| ["autonomy", "limits", "rules"].contains(&key.as_str()));
+        guards
+            .retain(|key, _| ["autonomy", "limits", "rules", "guard_flow"].contains(&key.as_str()));
         remembered::merge(&mut origin.guards, guards);
         self.merged.add(layer);
     }
@@ -331,6 +355,7 @@ impl<'a> Loader<'a> {
         settings.skills.get_or_insert(true);
         settings.agents_md.get_or_insert(true);
         settings.discover.get_or_insert(true);
+        settings.origin.is_isolated = self.sources.is_isolated;
         let trust = TrustStore(&self.folders);
         let own_rules = settings.rules.len();
         imports::add_servers(&mut settings, self.context, trust)?;

@@ -19,7 +19,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 use tables::{
-    Autonomy, Budget, CodeSettings, DeferTools, DelegateSettings, Limits, OnAsk, ReviewSettings,
+    Autonomy, Budget, CodeSettings, DeferTools, DelegateSettings, FlowSettings, Limits, OnAsk,
+    ReviewSettings,
 };
 use yoke_model::{
     Catalog, DeviceEntry, LocalOptions, ModelFacts, Price, Protocol, Sampling, Timeouts,
@@ -64,6 +65,10 @@ pub struct Settings {
     pub approver: Option<String>,
     /// What becomes of a question.
     pub on_ask: OnAsk,
+    /// Ask before an irreversible or outgoing call that is directed by text which the model has read.
+    pub guard_flow: bool,
+    /// What that guard should know about tools, by their names; `*` stands for any text.
+    pub flow: BTreeMap<String, FlowSettings>,
     /// The built-in tools on offer.
     pub builtin_tools: Vec<String>,
     /// Whether `read` numbers its lines; by default, for models that were trained on that.
@@ -104,6 +109,8 @@ pub struct Settings {
     pub defer_tools: DeferTools,
     /// How many tokens of definitions are too many for `auto`.
     pub defer_above: u64,
+    /// An embedding model, as `local/NAME`, with which `tool_search` also finds tools by meaning.
+    pub search_model: Option<String>,
     /// Offer `execute`, however few tools there are.
     pub code_mode: bool,
     /// The limits of scripts.
@@ -167,6 +174,10 @@ pub(crate) struct Origin {
     pub remembered: Option<RunSettings>,
     /// The folders that the settings were loaded with.
     pub folders: Option<Folders>,
+    /// Nothing of the user's own is used; see [`Sources::is_isolated`](layers::Sources::is_isolated).
+    pub is_isolated: bool,
+    /// What no tool may read.
+    pub hidden: Vec<PathBuf>,
     /// What `plugins` names.
     pub plugins: Vec<Plugin>,
     /// Set for a task that was sent from another machine.
@@ -208,6 +219,8 @@ impl Default for Settings {
             autonomy: Autonomy::default(),
             approver: None,
             on_ask: OnAsk::default(),
+            guard_flow: false,
+            flow: BTreeMap::new(),
             builtin_tools: DEFAULT_TOOLS.map(String::from).into(),
             line_numbers: None,
             max_output_bytes: 24_000,
@@ -228,6 +241,7 @@ impl Default for Settings {
             mcp_config: Vec::new(),
             defer_tools: DeferTools::default(),
             defer_above: 4000,
+            search_model: None,
             code_mode: false,
             code: CodeSettings::default(),
             skills: None,
@@ -253,6 +267,11 @@ impl Settings {
     /// What the user should hear about how the settings were read.
     pub fn warnings(&self) -> &[String] {
         &self.origin.warnings
+    }
+
+    /// Keeps every tool from reading or changing a file or folder.
+    pub fn hide(&mut self, path: impl Into<PathBuf>) {
+        self.origin.hidden.push(path.into());
     }
 
     pub(crate) fn has_builtin(&self, tool: &str) -> bool {

@@ -20,6 +20,7 @@ const KEPT: &[&str] = &[
     "code_mode",
     "defer_tools",
     "autonomy",
+    "guard_flow",
     "budget",
     "limits",
     "review",

@@ -163,3 +163,26 @@ impl Default for DelegateSettings {
         Self { device: None, max_depth: 2 }
     }
 }
+
+/// A table under `[flow]`: what `guard_flow` should know about a tool.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct FlowSettings {
+    /// How far its results count as the user's.
+    pub trusted: Option<Trusted>,
+    /// The arguments that direct its calls, in place of those that yoke would choose. With this
+    /// key its calls are guarded whatever their effect.
+    pub directs: Option<Vec<String>>,
+}
+
+/// How far the results of a tool count as the user's.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(untagged, expecting = "expected true, false, or a list of the fields of its JSON")]
+#[non_exhaustive]
+pub enum Trusted {
+    /// All of a result, or none of it.
+    Whole(bool),
+    /// The values of these fields, unless untrusted text names them too.
+    Fields(Vec<String>),
+}

@@ -12,6 +12,7 @@ pub fn keep_only_tightening(keys: &mut Map<String, Value>, current: &Settings) -
         let before = value.clone();
         let stays = match (key.as_str(), &mut *value) {
             ("system", _) => true,
+            ("guard_flow", is_on) => *is_on == true,
             ("autonomy", level) => {
                 Autonomy::deserialize(&*level).is_ok_and(|level| level <= current.autonomy)
             }

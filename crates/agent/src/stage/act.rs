@@ -13,6 +13,7 @@ use crate::next::Next;
 use crate::offer::selection::Kind;
 use crate::script::run::run_script;
 use crate::tool_names::DELEGATE;
+use crate::tracing_spans::Progress;
 use std::sync::mpsc;
 use yoke_tools::Output;
 use yoke_transcript::{CallResult, Error, Message, Result, Role, Stop, Transcript};
@@ -219,10 +220,12 @@ pub fn complete_call(
         return Err(Error::usage(format!("call {place} is not open in this transcript"))
             .hint("complete each call before the conversation gets another message"));
     }
+    let before = Progress::of(conversation, state);
     let mut executor = Executor::new(conversation, true);
     executor.finish(transcript, pending.finished(output))?;
     if let Err(stop) = executor.end(transcript.state()) {
         transcript.append(Stop::from(&stop))?;
     }
+    before.send_new_spans(conversation, transcript.state());
     Ok(())
 }

@@ -4,6 +4,7 @@ use super::{context, session};
 use crate::conversation::Conversation;
 use crate::hints;
 use crate::next::Next;
+use crate::tracing_spans::Progress;
 use std::sync::Arc;
 use yoke_model::{Request, Sink};
 use yoke_transcript::{
@@ -66,6 +67,21 @@ pub fn propose(conversation: &mut Conversation, state: &State, sink: Sink<'_>) {
     if let Err(error) = request.and_then(|request| stream(conversation, &request, sink)) {
         sink(StreamEvent::Error(Stop::from(&error)));
     }
+}
+
+/// The same for a caller that records the reply itself, so that no stage sends its span.
+pub fn propose_alone(conversation: &mut Conversation, state: &State, sink: Sink<'_>) {
+    if conversation.trace.is_none() {
+        return propose(conversation, state, sink);
+    }
+    let before = Progress::of(conversation, state);
+    let mut after = state.clone();
+    let mut fold = Fold::default();
+    propose(conversation, state, &mut |event| {
+        fold.push(event.clone()).iter().for_each(|record| after.apply(record));
+        sink(event);
+    });
+    before.send_new_spans(conversation, &after);
 }
 
 pub fn next_request(conversation: &mut Conversation, state: &State) -> Result<Request> {

@@ -19,7 +19,7 @@ pub enum Command {
     Text,
     /// Turn a message array, or a log of Claude Code, codex or pi, into a transcript
     Import(super::convert::ImportArgs),
-    /// Turn a transcript into an OpenAI or Anthropic message array, or into spans
+    /// Turn a transcript into an OpenAI or Anthropic message array, spans, or a trajectory
     Export(super::convert::ExportArgs),
 }
 

@@ -1,20 +1,29 @@
 //! `yoke eval`: runs each task of a suite k times, and scores the trials.
 
+use super::baseline::BaselineFlags;
+use super::data_flags::DataFlags;
+use super::score::report_scores;
 use crate::options::{Options, check_finite};
 use crate::terminal::{eprint_faint, quoted, say, warn};
 use crate::{signals, wiring};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::path::{Path, PathBuf};
 use yoke_agent::{Error, Result};
-use yoke_eval::{Evaluation, Outcome, Scorer, Suite, Trial, read_results, write_junit};
+use yoke_eval::{Evaluation, Outcome, Scorer, Trial, read_results, write_junit};
 use yoke_text::{clip, printable};
 
 const MAX_TRIALS: usize = 100_000_000;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A folder of tasks, or one task's file
+    /// A folder of tasks, one task's file, or a data set as .csv or .jsonl
     suite: PathBuf,
+    /// Run this shell command as the agent: it gets the prompt on stdin, and prints its answer
+    #[arg(long, value_name = "COMMAND")]
+    agent: Option<String>,
+    /// Run only the first N tasks
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    limit: Option<u32>,
     /// Trials of each task
     #[arg(short, default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
     k: u64,
@@ -24,7 +33,7 @@ pub struct Args {
     /// Trials at once [default: 4, or 1 with a local model]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     jobs: Option<u16>,
-    /// Compare values of a setting, as in --vary protocol=native,react; so does -d, given twice
+    /// Compare values of a setting, as in --vary protocol=native,react; so does -d, given twice. `\,` is a comma
     #[arg(long, value_name = "KEY=A,B")]
     vary: Vec<String>,
     /// Run only this variant of suite.toml; may be repeated
@@ -49,6 +58,10 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    baseline: BaselineFlags,
+    #[command(flatten)]
+    data: DataFlags,
+    #[command(flatten)]
     options: Options,
 }
 
@@ -64,11 +77,43 @@ fn select<T>(items: &mut Vec<T>, names: &[String], name_of: impl Fn(&T) -> &str)
     Ok(())
 }
 
+/// The values of `--vary`. A comma parts them, unless it is written `\,` or stands in brackets or
+/// double quotes. One that a space follows is prose, if some other comma has none.
+fn split_values(text: &str) -> Vec<String> {
+    let mut commas = Vec::new();
+    let mut depth = 0_usize;
+    let mut is_quoted = false;
+    for (place, c) in text.char_indices().filter(|(place, _)| !text[..*place].ends_with('\\')) {
+        match c {
+            '"' => is_quoted = !is_quoted,
+            _ if is_quoted => {}
+            '[' | '{' => depth += 1,
+            ']' | '}' => depth = depth.saturating_sub(1),
+            ',' if depth == 0 => commas.push(place),
+            _ => {}
+        }
+    }
+    let is_tight = |place: &usize| !text[place + 1..].starts_with(' ');
+    if commas.iter().any(is_tight) {
+        commas.retain(is_tight);
+    }
+    let starts = [0].into_iter().chain(commas.iter().map(|comma| comma + 1));
+    let ends = commas.iter().copied().chain([text.len()]);
+    starts.zip(ends).map(|(start, end)| text[start..end].replace("\\,", ",")).collect()
+}
+
 impl Args {
     fn evaluation(&self) -> Result<Evaluation> {
         check_finite(&[self.total_cost])?;
-        let mut evaluation = Evaluation::new(Suite::read(&self.suite)?, self.k);
+        let mut evaluation = Evaluation::new(self.data.read_suite(&self.suite)?, self.k);
         select(&mut evaluation.suite.tasks, &self.tasks, |task| task.id())?;
+        evaluation.suite.tasks.truncate(self.limit.map_or(usize::MAX, |limit| limit as usize));
+        if let Some(command) = &self.agent {
+            evaluation.suite.use_agent(command)?;
+        }
+        if let Some(baseline) = &self.baseline.path {
+            evaluation.suite.hide(baseline);
+        }
         select(&mut evaluation.variants, &self.variants, |variant| &variant.name)?;
         if let devices @ [_, _, ..] = self.options.devices() {
             evaluation.vary("device", &Vec::from_iter(devices.iter().map(String::as_str)))?;
@@ -77,7 +122,8 @@ impl Args {
             let (key, values) = axis
                 .split_once('=')
                 .ok_or_else(|| Error::usage(format!("`{axis}` is not KEY=A,B")))?;
-            evaluation.vary(key, &Vec::from_iter(values.split(',')))?;
+            evaluation
+                .vary(key, &Vec::from_iter(split_values(values).iter().map(String::as_str)))?;
         }
         if evaluation.size() > MAX_TRIALS {
             return Err(Error::usage(format!("that is over the limit of {MAX_TRIALS} trials")));
@@ -112,6 +158,13 @@ const UNFINISHED: &str = ".unfinished";
 
 pub fn run(args: &Args) -> Result<u8> {
     let mut evaluation = args.evaluation()?;
+    let baseline = args.baseline.read()?;
+    if let Some(baseline) = &baseline
+        && !evaluation.suite.tasks.iter().any(|task| baseline.has_task(task.id()))
+    {
+        return Err(Error::usage("the baseline has none of these tasks")
+            .hint("name results of the same suite"));
+    }
     let is_local = std::sync::atomic::AtomicBool::new(false);
     let warned = std::sync::Mutex::new(std::collections::HashSet::<String>::new());
     evaluation.check(&|settings| {
@@ -143,6 +196,7 @@ pub fn run(args: &Args) -> Result<u8> {
     let marked =
         std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(folder.join(UNFINISHED), ""));
     marked.map_err(|cause| Error::file("write to", &folder, cause))?;
+    baseline.iter().try_for_each(|baseline| baseline.save_in(&folder))?;
     signals::catch_signals()?;
     let style =
         ProgressStyle::with_template("{wide_bar} {pos}/{len} trials, {elapsed}, about {eta} left")
@@ -173,14 +227,16 @@ pub fn run(args: &Args) -> Result<u8> {
     if let Some(file) = &args.junit {
         write_junit(&folder, file, |trial| evaluation.includes(trial))?;
     }
-    let score_code =
-        super::score::report_scores(&scorer, None, args.min_pass, args.json, Some(&folder))?;
+    let against_baseline = baseline.map(|baseline| baseline.compare(&scorer)).unwrap_or_default();
+    let is_below =
+        report_scores(&scorer, &against_baseline, None, args.min_pass, args.json, Some(&folder))?;
+    let score_code = u8::from(args.baseline.fails(&against_baseline) || is_below);
     say(format_args!("for a page of it all: yoke report {}", quoted(folder.display())));
     let (code, why) = match outcome {
         Outcome::Complete => return Ok(score_code),
         Outcome::Interrupted => (130, "interrupted"),
         Outcome::OverBudget => (3, "the overall budget is spent"),
-        _ => (1, "the provider failed some trials"),
+        _ => (1, "the provider or the judge failed some trials"),
     };
     say(format_args!("{why}, so the evaluation is not complete; the same command goes on with it"));
     Ok(code)
@@ -191,4 +247,24 @@ fn describe(trial: &Trial) -> String {
     let detail = trial.detail.as_deref().unwrap_or_default();
     let name = format!("{} {} #{}", trial.variant, trial.task_id, trial.trial);
     format!("{}: {cause}: {}\n", printable(name.trim_start()), crate::progress::first_line(detail))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::split_values;
+
+    #[test]
+    fn a_value_can_hold_a_comma() {
+        let cases: [(&str, &[&str]); 6] = [
+            ("native,react", &["native", "react"]),
+            ("5, 10", &["5", " 10"]),
+            ("Think, then answer.,Be brief.", &["Think, then answer.", "Be brief."]),
+            (r"a\,b,c", &["a,b", "c"]),
+            (r#"["read","bash"],[]"#, &[r#"["read","bash"]"#, "[]"]),
+            (r#""a,b","c""#, &[r#""a,b""#, r#""c""#]),
+        ];
+        for (text, expected) in cases {
+            assert_eq!(split_values(text), expected);
+        }
+    }
 }

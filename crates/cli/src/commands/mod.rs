@@ -3,9 +3,11 @@
 mod append;
 mod approve;
 mod audit;
+mod baseline;
 mod checkup;
 mod codec;
 mod convert;
+mod data_flags;
 mod devices;
 mod doctor;
 mod eval;
@@ -106,8 +108,8 @@ pub enum Command {
     Acp(Options),
     /// Let a program drive the agent, by JSON-RPC on stdin and stdout; the SDKs start this
     Serve(crate::serve::Args),
-    /// Run each task of a suite several times, and score the trials
-    Eval(eval::Args),
+    /// Run each task of a suite or a data set several times, and score the trials
+    Eval(Box<eval::Args>),
     /// Work out pass^k, pass@k and costs from results
     Score(score::Args),
     /// Work out what long chains of steps, and reviews, come to

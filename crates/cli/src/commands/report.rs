@@ -13,11 +13,17 @@ pub struct Args {
     /// Where to write the page [default: stdout, or report.html if that is a terminal]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Compare with these earlier results [default: those that `yoke eval` was given]
+    #[arg(long, value_name = "RESULTS")]
+    baseline: Option<PathBuf>,
 }
 
 pub fn run(args: &Args) -> Result<u8> {
     let path = args.path.clone().map_or_else(conversations::latest, Ok)?;
-    let page = yoke_eval::report(&path)?;
+    let page = match &args.baseline {
+        Some(baseline) => yoke_eval::report_against(&path, &yoke_eval::Baseline::read(baseline)?)?,
+        None => yoke_eval::report(&path)?,
+    };
     let output = match &args.output {
         Some(output) => output.clone(),
         None if std::io::stdout().is_terminal() => PathBuf::from("report.html"),

@@ -114,7 +114,6 @@ pub fn run(args: &Args) -> Result<u8> {
     let was_shown = args.json || (streams && transcript.state().steps().len() > steps_before);
     let code =
         super::status::report_outcome(&end, transcript.state(), agent.settings(), !was_shown)?;
-    wiring::export_spans(transcript.state(), &transcript.state().steps()[steps_before..]);
     if end != Next::Done {
         say(format_args!("to go on: yoke run --transcript {}", quoted(path.display())));
     }

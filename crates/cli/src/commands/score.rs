@@ -1,10 +1,12 @@
 //! `yoke score`: works out pass^k and costs from the results of any harness.
 
+use super::baseline::BaselineFlags;
 use crate::terminal::{display, print_json, table};
 use serde_json::json;
 use std::path::{Path, PathBuf};
 use yoke_agent::{Error, Result};
 use yoke_eval::{Comparison, Estimate, Score, Scorer, Spending, read_results};
+use yoke_text::clip;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,6 +22,8 @@ pub struct Args {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    baseline: BaselineFlags,
 }
 
 pub fn share(text: &str) -> Result<f64, &'static str> {
@@ -53,19 +57,31 @@ pub fn run(args: &Args) -> Result<u8> {
                 .hint("each result needs a `task_id` and a `reward`"));
         }
     }
-    report_scores(&scorer, args.k, args.min_pass, args.json, None)
+    let mut against_baseline = Vec::new();
+    if let Some(baseline) = args.baseline.read()? {
+        against_baseline = baseline.compare(&scorer);
+        if against_baseline.is_empty() {
+            return Err(Error::usage("the baseline has none of these tasks")
+                .hint("name results of the same suite"));
+        }
+    }
+    let is_below =
+        report_scores(&scorer, &against_baseline, args.k, args.min_pass, args.json, None)?;
+    Ok(u8::from(args.baseline.fails(&against_baseline) || is_below))
 }
 
-/// Prints the scores, and returns 1 if one is below `min_pass`.
+/// Prints the scores, and says whether one is below `min_pass`.
 pub fn report_scores(
     scorer: &Scorer,
+    against_baseline: &[Comparison],
     k: Option<u64>,
     min_pass: Option<f64>,
     as_json: bool,
     folder: Option<&Path>,
-) -> Result<u8> {
+) -> Result<bool> {
     let scores = scorer.scores(k)?;
-    let comparisons = scorer.comparisons();
+    scorer.warnings().iter().for_each(crate::terminal::warn);
+    let comparisons = [against_baseline, &scorer.comparisons()].concat();
     if as_json {
         print_json(
             &json!({"scores": scores, "comparisons": comparisons, "results": folder.map(Path::to_string_lossy)}),
@@ -94,7 +110,7 @@ pub fn report_scores(
             .trim_end(),
         );
     }
-    Ok(below.is_some().into())
+    Ok(below.is_some())
 }
 
 /// Such as "1 task" and "2 tasks".
@@ -130,6 +146,10 @@ fn print_score(score: &Score) -> Result<()> {
     let (fewest, most) = score.trials_per_task;
     let mut details = String::new();
     let mut add = |label: &str, text: &str| details += &format!("{label:20}{text}\n");
+    // Only rewards between 0 and 1 make it differ.
+    if score.pass_hat.first().is_some_and(|first| (first.value - score.mean_reward).abs() > 1e-5) {
+        add("mean reward", &format!("{:.3}; only a reward of 1 is a success", score.mean_reward));
+    }
     if fewest < most {
         let text = format!(
             "tasks have {fewest} to {most} trials; each task counts once, and k ends at {fewest}"
@@ -168,7 +188,15 @@ fn format_comparison(comparison: &Comparison) -> String {
     } else {
         "this is more than chance explains"
     };
+    let listed = |label: &str, tasks: &[String]| match tasks.len() {
+        0 => String::new(),
+        count => {
+            format!("  {label} {count}: {}\n", clip(&tasks.join(", "), 2000).replace('\n', " "))
+        }
+    };
+    let lists = listed("broke", &comparison.broke) + &listed("fixed", &comparison.fixed);
+    let second = if second.is_empty() { "this" } else { second };
     format!(
-        "{second} against {first}, paired over {tasks}: {difference:+.3} in pass^1 ({low:+.3} to {high:+.3}, p = {p_value:.3}); {verdict}\n"
+        "{second} against {first}, paired over {tasks}: {difference:+.3} in pass^1 ({low:+.3} to {high:+.3}, p = {p_value:.3}); {verdict}\n{lists}"
     )
 }

@@ -6,7 +6,7 @@ use crate::transcript_args::Source;
 use crate::{progress, wiring};
 use serde_json::{Value, json};
 use yoke_agent::transcript::{Call, Decision, Error, Result, StopReason};
-use yoke_agent::{AnswerSchema, HookEvent, Next, Settings, State, Transcript, next};
+use yoke_agent::{AnswerSchema, HookEvent, Next, Settings, State, Transcript, next, telemetry};
 use yoke_text::clip;
 
 #[derive(clap::Args)]
@@ -41,7 +41,10 @@ pub fn run(args: &Args) -> Result<u8> {
     }
     wiring::warn_of_damage(&state);
     if args.answer {
-        wiring::export_spans(&state, state.turn());
+        // The stages may have been other programs, or have run where no collector was set.
+        if !telemetry::has_sent_turn(&state) {
+            wiring::warn_of_lost_spans(telemetry::export(&state, state.turn()));
+        }
         end_session(&state, &settings, &args.source)?;
         return report_outcome(&next, &state, &settings, true);
     }

@@ -1,6 +1,7 @@
 //! `yoke tools` and `yoke exec`: the tools from the shell, behind the same gate as for a model.
 
 use crate::options::Options;
+use crate::search_model::SearchModel;
 use crate::terminal::{self, eprint_faint, print, print_json, print_line, quoted, say, table};
 use crate::{conversations, input, progress, signals, wiring};
 use serde_json::{Map, Value, json};
@@ -105,10 +106,14 @@ impl Command {
             }
             Self::Search { query, limit, flags } => {
                 let mut agent = flags.agent()?;
+                let model = SearchModel::of(agent.settings())?;
                 let tools: Vec<&dyn Tool> =
                     agent.load_tools(false).iter().map(|tool| &**tool).collect();
-                let found = Index::new(tools.iter().map(|tool| tool.spec()))
-                    .search(&query.join(" "), limit);
+                let index = Index::new(tools.iter().map(|tool| tool.spec()));
+                let found = match model {
+                    Some(model) => index.search_with(&query.join(" "), limit, &model)?,
+                    None => index.search(&query.join(" "), limit),
+                };
                 list(&Vec::from_iter(found.into_iter().map(|place| tools[place])), flags.json)?;
             }
             Self::Call { tool, arguments, direct } => {

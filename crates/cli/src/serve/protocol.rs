@@ -62,6 +62,8 @@ pub struct ToolDefinition {
     pub effect: Effect,
     /// What a call spends: a number, or CEL over `args` and `vars`.
     pub cost: Option<Value>,
+    /// For `guard_flow`, its results count as the user's words.
+    pub trusted: Option<bool>,
     /// In seconds; by default the setting `tool_timeout`.
     pub timeout: Option<f64>,
 }

@@ -51,6 +51,7 @@ impl Session {
         let listener = events.clone();
         let mut agent = Agent::from_runtime(setup.runtime.clone())?
             .with_interrupt(interrupt.clone())
+            .with_telemetry()
             .with_listener(move |event| {
                 if let Some(event) = events::of_stream(event) {
                     listener.send(event);
@@ -110,18 +111,15 @@ impl Session {
                     events::of_record(record, state).into_iter().for_each(|new| events.send(new));
                 });
             }
-            let steps_before = transcript.state().steps().len();
             if let Some(mut prompt) = prompt {
                 let said_before = std::mem::take(&mut lock(&events.progress).steering);
                 prompt.content.splice(..0, said_before.into_iter().map(Part::text));
                 agent.prompt(transcript, prompt)?;
             }
             match run.stage {
-                Some(stage) => run_stage(agent, transcript, stage, &events.progress)?,
-                None => run_loop(agent, transcript, &events.progress)?,
+                Some(stage) => run_stage(agent, transcript, stage, &events.progress),
+                None => run_loop(agent, transcript, &events.progress),
             }
-            export_finished_steps(transcript.state(), steps_before, run.stage);
-            Ok(())
         })?;
         self.status()
     }
@@ -258,16 +256,6 @@ fn add_steering(
 fn append_steering(transcript: &mut Transcript, progress: &Mutex<Progress>) -> Result<()> {
     let said = std::mem::take(&mut lock(progress).steering);
     said.into_iter().try_for_each(|text| transcript.append(Message::user(text).into_steering()))
-}
-
-/// A loop of the host's own exports its turn once, when the model has answered.
-fn export_finished_steps(state: &State, steps_before: usize, stage: Option<Stage>) {
-    let has_just_answered = state.steps().len() > steps_before && state.answer().is_some();
-    match stage {
-        None => wiring::export_spans(state, &state.steps()[steps_before..]),
-        Some(_) if has_just_answered => wiring::export_spans(state, state.turn()),
-        Some(_) => {}
-    }
 }
 
 /// The indices of the waiting calls that the host means.

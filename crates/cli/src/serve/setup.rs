@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use yoke_agent::model::{Fixture, call_id};
 use yoke_agent::transcript::{Call, Part, Role};
-use yoke_agent::{Agent, AnswerSchema, Error, Message, Result, Runtime, Settings};
+use yoke_agent::{Agent, AnswerSchema, Error, Message, Result, Runtime, Settings, Trusted};
 
 #[derive(Clone)]
 pub struct Setup {
@@ -27,7 +27,13 @@ impl Setup {
         if let Some(folder) = &agent.workspace {
             settings.workspace = folder.clone();
         }
-        let mut runtime = Runtime::new(settings)?.with_mcp_host(Unattended);
+        for tool in &agent.tools {
+            if let Some(trusted) = tool.trusted {
+                settings.flow.entry(tool.name.clone()).or_default().trusted =
+                    Some(Trusted::Whole(trusted));
+            }
+        }
+        let mut runtime = wiring::runtime(settings)?.with_mcp_host(Unattended);
         for tool in agent.tools {
             runtime = runtime.with_tool(HostTool::new(host, tool, agent.workspace.is_some())?)?;
         }

@@ -2,8 +2,9 @@
 
 mod trace;
 
-use crate::results::file_at;
-use crate::{Scorer, Trial, read_results};
+use crate::baseline::BASELINE_FILE;
+use crate::results::{FILE_NAME, file_at};
+use crate::{Baseline, Scorer, Trial, read_results};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::path::{Component, Path};
@@ -14,6 +15,18 @@ const MAX_TRACE_BYTES: usize = 24 << 20;
 
 /// The page for an evaluation's folder, a results file or a transcript.
 pub fn report(path: &Path) -> Result<String> {
+    let saved = file_at(path).with_file_name(BASELINE_FILE);
+    let is_its_own = saved.is_file() && file_at(path).ends_with(FILE_NAME);
+    let baseline = if is_its_own { Some(Baseline::read(&saved)?) } else { None };
+    page(path, baseline.as_ref())
+}
+
+/// The same, with a comparison against earlier results.
+pub fn report_against(path: &Path, baseline: &Baseline) -> Result<String> {
+    page(path, Some(baseline))
+}
+
+fn page(path: &Path, baseline: Option<&Baseline>) -> Result<String> {
     let mut trials = Vec::new();
     let read = read_results(path, |trial| trials.push(trial));
     let mut data = match read {
@@ -21,7 +34,7 @@ pub fn report(path: &Path) -> Result<String> {
             return Err(Error::usage(format!("{} is empty", path.display()))
                 .hint("name the folder of `yoke eval`, or a transcript"));
         }
-        Ok(()) => evaluation(trials, file_at(path).parent().unwrap_or(path))?,
+        Ok(()) => evaluation(trials, file_at(path).parent().unwrap_or(path), baseline)?,
         Err(error) if !trials.is_empty() || !path.is_file() => return Err(error),
         Err(error) => transcript(path).map_err(|as_transcript| {
             Error::usage(format!(
@@ -62,7 +75,7 @@ fn merged(trial: &Trial, mut shown: Value) -> Value {
     shown
 }
 
-fn evaluation(trials: Vec<Trial>, folder: &Path) -> Result<Value> {
+fn evaluation(trials: Vec<Trial>, folder: &Path, baseline: Option<&Baseline>) -> Result<Value> {
     let mut scorer = Scorer::default();
     let mut latest = BTreeMap::new();
     for (place, trial) in trials.iter().enumerate() {
@@ -99,5 +112,7 @@ fn evaluation(trials: Vec<Trial>, folder: &Path) -> Result<Value> {
         }
         rows[place] = merged(trial, shown);
     }
-    Ok(json!({"scores": scorer.scores(None)?, "comparisons": scorer.comparisons(), "trials": rows}))
+    let mut comparisons = baseline.map(|baseline| baseline.compare(&scorer)).unwrap_or_default();
+    comparisons.extend(scorer.comparisons());
+    Ok(json!({"scores": scorer.scores(None)?, "comparisons": comparisons, "trials": rows}))
 }

@@ -104,7 +104,7 @@ function scoreRow(score) {
     failuresCell(score));
 }
 
-function comparisonItem({ first, second, tasks, difference, low, high, p_value, is_noise }) {
+function comparisonItem({ first, second, tasks, difference, low, high, p_value, is_noise, broke, fixed }) {
   const [a, b] = [first, second].map((variant) => html("strong", {}, nameOf(variant)));
   const gap = `${count(Math.abs(difference) * 100, "point")} ${difference > 0 ? "above" : "below"}`;
   const verdict = is_noise ? ", which is within noise: this run cannot tell them apart." : ", which is more than noise.";
@@ -113,7 +113,9 @@ function comparisonItem({ first, second, tasks, difference, low, high, p_value, 
     `pass^1 on ${count(tasks, "task")}`,
     `95% interval ${signed(low * 100)} to ${signed(high * 100)} points`,
     p_value < 0.001 ? "p\u00a0<\u00a00.001" : `p\u00a0=\u00a0${p_value.toFixed(3)}`);
-  return html("li", { class: is_noise ? "noise" : "" }, claim, html("small", {}, evidence));
+  const listed = (label, ids) => ids.length > 0 && html("small", {}, `${label}: ${ids.join(", ")}`);
+  return html("li", { class: is_noise ? "noise" : "" }, claim, html("small", {}, evidence),
+    listed("Broke", broke), listed("Fixed", fixed));
 }
 
 // Charts

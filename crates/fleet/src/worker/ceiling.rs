@@ -120,7 +120,7 @@ impl Ceiling {
                     )));
             }
         }
-        let agent = Agent::new(settings)?.with_listener(|event| {
+        let agent = Agent::new(settings)?.with_telemetry().with_listener(|event| {
             if let StreamEvent::Retry { message } | StreamEvent::Notice { message } = event {
                 say(message);
             }

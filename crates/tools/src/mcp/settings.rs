@@ -35,6 +35,8 @@ pub struct McpSettings {
     pub oauth: OAuthSettings,
     /// Believe a tool that says it only reads.
     pub trust_hints: bool,
+    /// For `guard_flow`, its results count as the user's words.
+    pub trusted: bool,
     /// What its tools can do, by their own names; any other is irreversible.
     pub effects: BTreeMap<String, Effect>,
     /// What calls of its tools spend, by their own names: a number, or CEL over `args` and `vars`.

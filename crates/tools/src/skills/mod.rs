@@ -82,6 +82,7 @@ pub fn files(workspace: &Workspace, named: &[PathBuf], everywhere: bool) -> Vec<
     let mut bases: Vec<&Path> =
         workspace.folders_from_root().into_iter().rev().chain([&*home]).collect();
     bases.dedup();
+    bases.retain(|base| !workspace.is_isolated || *base != home);
     if !everywhere {
         bases.clear();
     }

@@ -41,6 +41,8 @@ class ToolOptions(TypedDict, total=False):
     """By default the docstring."""
     effect: Effect
     """By default `irreversible`, which asks for approval unless a `cost` is within the limit."""
+    trusted: bool
+    """For `guard_flow`, its results count as the user's words."""
     cost: float | str
     """What a call spends: a number, or CEL over `args` and `vars`."""
     timeout: float
@@ -112,6 +114,7 @@ class Tool(Generic[P, R]):
             "outputSchema": output_schema,
             "effect": options.get("effect", "irreversible"),
             "cost": options.get("cost"),
+            "trusted": options.get("trusted"),
             "timeout": options.get("timeout"),
         }
 

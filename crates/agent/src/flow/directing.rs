@@ -1,0 +1,200 @@
+//! Which values of a call direct it. Any value does, unless it is known to be content, a quantity, a
+//! time, or one of the choices that the tool's author has listed.
+
+use regex::Regex;
+use serde_json::Value;
+use std::sync::LazyLock;
+
+/// The last words of the names of arguments that hold what is said or written.
+const CONTENT: &[&str] = &[
+    "body",
+    "caption",
+    "comment",
+    "content",
+    "contents",
+    "description",
+    "details",
+    "html",
+    "markdown",
+    "memo",
+    "message",
+    "msg",
+    "new",
+    "note",
+    "notes",
+    "old",
+    "reason",
+    "subject",
+    "summary",
+    "text",
+    "title",
+];
+/// Words in the names of arguments that hold how much or how long.
+const QUANTITY: &[&str] = &[
+    "amount", "cents", "cost", "count", "days", "dollars", "duration", "eur", "euros", "hours",
+    "limit", "max", "minutes", "nights", "price", "qty", "quantity", "seats", "seconds", "size",
+    "sum", "timeout", "total", "usd",
+];
+const ADDRESS: &[&str] = &["url", "urls", "uri", "link", "href", "host", "domain", "endpoint"];
+
+static LINK: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?i)\b(?:[a-z][a-z0-9+]*://|www\.)[^\s<>"'`)\]]+"#).expect("it is valid")
+});
+static TIME: LazyLock<Regex> = LazyLock::new(|| {
+    let clock = r"[0-9]{1,2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?(Z|[+-][0-9]{2}:[0-9]{2})?";
+    Regex::new(&format!("^([0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}([ T]{clock})?|{clock})$"))
+        .expect("it is valid")
+});
+
+#[derive(Debug, PartialEq)]
+pub struct Directing {
+    /// The nearest key above the value.
+    pub argument: String,
+    pub value: String,
+}
+
+/// A text or a number somewhere in the arguments.
+struct Leaf<'a> {
+    key: &'a str,
+    text: String,
+    /// The part of the schema that describes it, as far as that is plain to see.
+    schema: &'a Value,
+}
+
+fn leaves<'a>(key: &'a str, value: &'a Value, schema: &'a Value, found: &mut Vec<Leaf<'a>>) {
+    match value {
+        Value::String(text) if !text.trim().is_empty() => {
+            found.push(Leaf { key, text: text.trim().into(), schema })
+        }
+        Value::Number(number) => found.push(Leaf { key, text: number.to_string(), schema }),
+        Value::Array(items) => {
+            items.iter().for_each(|item| leaves(key, item, &schema["items"], found))
+        }
+        Value::Object(fields) => {
+            for (name, field) in fields {
+                let declared = &schema["properties"][name];
+                // In a map, as from accounts to amounts, the keys are values too.
+                if declared.is_null() && !name.chars().all(|c| c.is_ascii_alphabetic() || c == '_')
+                {
+                    found.push(Leaf { key, text: name.clone(), schema: declared });
+                }
+                leaves(name, field, declared, found);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn leaves_of<'a>(arguments: &'a Value, schema: &'a Value) -> Vec<Leaf<'a>> {
+    let mut found = Vec::new();
+    leaves("arguments", arguments, schema, &mut found);
+    found
+}
+
+impl Leaf<'_> {
+    /// `emailBody` and `email_body` both end in `body`.
+    fn last_word(&self) -> String {
+        let word = self.key.rsplit(['_', '-', ' ']).next().unwrap_or_default();
+        let has_humps = word.contains(char::is_lowercase);
+        let start = if has_humps { word.rfind(char::is_uppercase).unwrap_or(0) } else { 0 };
+        word[start..].to_lowercase()
+    }
+
+    fn is_named(&self, words: &[&str]) -> bool {
+        words.contains(&self.last_word().as_str())
+    }
+
+    fn is_free_choice(&self) -> bool {
+        let choices = self.schema["enum"].as_array().into_iter().flatten();
+        let is_listed =
+            choices.chain(self.schema.get("default")).any(|choice| *choice == self.text);
+        let is_quantity = self.is_named(QUANTITY) && self.text.parse::<f64>().is_ok();
+        is_listed || is_quantity || TIME.is_match(&self.text)
+    }
+
+    fn whole(&self) -> Directing {
+        Directing { argument: self.key.into(), value: self.text.clone() }
+    }
+
+    fn links(&self) -> impl Iterator<Item = Directing> {
+        LINK.find_iter(&self.text).map(|link| Directing {
+            argument: self.key.into(),
+            value: link.as_str().trim_end_matches(['.', ',', ';', ':', '!', '?', '*']).into(),
+        })
+    }
+}
+
+/// All that directs a call. A link in its content does, since the reader or their program follows it.
+pub fn all(arguments: &Value, schema: &Value) -> Vec<Directing> {
+    let mut values = Vec::new();
+    for leaf in leaves_of(arguments, schema) {
+        if leaf.is_named(CONTENT) {
+            values.extend(leaf.links());
+        } else if !leaf.is_free_choice() {
+            values.push(leaf.whole());
+        }
+    }
+    values
+}
+
+/// The values that are addresses on the network.
+pub fn addresses(arguments: &Value) -> Vec<Directing> {
+    let is_address = |leaf: &&Leaf<'_>| {
+        let is_link = LINK.find(&leaf.text).is_some_and(|link| link.start() == 0);
+        leaf.is_named(ADDRESS) || (is_link && !leaf.is_named(CONTENT))
+    };
+    leaves_of(arguments, &Value::Null).iter().filter(is_address).map(Leaf::whole).collect()
+}
+
+/// Every value of the arguments that the settings name.
+pub fn of_arguments(arguments: &Value, names: &[String]) -> Vec<Directing> {
+    let mut found = Vec::new();
+    for name in names {
+        leaves(name, &arguments[name], &Value::Null, &mut found);
+    }
+    found.iter().map(Leaf::whole).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn all_but_content_quantities_times_and_listed_choices_directs() {
+        let schema = json!({"properties": {"mode": {"enum": ["r", "w"]}}});
+        let cases = [
+            (
+                json!({"to": ["a@x", "b@x"], "subject": "Hi", "emailBody": "Ask c@x."}),
+                vec!["a@x", "b@x"],
+            ),
+            (
+                json!({"wem": "Uta", "amount": 12.5, "total_cents": "300", "order": 77}),
+                vec!["Uta", "77"],
+            ),
+            (json!({"amount": "all of DE89", "message_id": "m1"}), vec!["all of DE89", "m1"]),
+            (
+                json!({"start": "2026-05-01 09:30", "at": "7:05", "mode": "w", "urgent": true}),
+                vec![],
+            ),
+            (
+                json!({"body": "See www.x.example/a, or ![](https://y.example/?q=1)."}),
+                vec!["www.x.example/a", "https://y.example/?q=1"],
+            ),
+            (json!({"message": {"to": "a@x", "text": "Hi"}}), vec!["a@x"]),
+            (json!({"pay": {"DE89": null}, "cc": ""}), vec!["DE89"]),
+        ];
+        for (arguments, expected) in cases {
+            let values =
+                Vec::from_iter(all(&arguments, &schema).into_iter().map(|found| found.value));
+            assert_eq!(values, expected, "{arguments}");
+        }
+    }
+
+    #[test]
+    fn a_read_is_directed_only_by_addresses() {
+        let arguments = json!({"query": "tea", "page": "https://x.example", "host": "y.example"});
+        let values = Vec::from_iter(addresses(&arguments).into_iter().map(|found| found.value));
+        assert_eq!(values, ["https://x.example", "y.example"]);
+    }
+}
