@@ -1,6 +1,6 @@
 //! Scoring tools by the words that they share with a query: BM25F, with synonyms.
 
-use super::thesaurus::{Concept, concepts};
+use super::thesaurus::{Concept, Synonym, concepts};
 use super::words::{keywords, split, terms_of_word};
 use std::collections::HashMap;
 use yoke_text::clip;
@@ -78,7 +78,7 @@ impl Keywords {
             [] => f32::INFINITY,
             stems => discount * self.phrase_rarity(stems),
         };
-        for synonym in concept.synonyms {
+        for Synonym { stems: synonym, .. } in concept.synonyms {
             let Some((first, others)) = synonym.split_first() else { continue };
             let weight = SYNONYM_WEIGHT * self.phrase_rarity(synonym).min(ceiling);
             for &(place, strength) in self.having(first) {
@@ -94,7 +94,7 @@ impl Keywords {
     /// a stray "open" in a description should not beat "create" in a name.
     fn discount(&self, concept: &Concept) -> f32 {
         let [stem] = &concept.stems[..] else { return 1.0 };
-        let rarities = concept.synonyms.iter().map(|synonym| self.phrase_rarity(synonym));
+        let rarities = concept.synonyms.iter().map(|synonym| self.phrase_rarity(&synonym.stems));
         let own = self.rarity(stem);
         (rarities.fold(own, f32::min) / own).sqrt()
     }
@@ -104,7 +104,8 @@ impl Keywords {
         let mut weights = vec![0.0; self.postings.len()];
         for concept in concepts {
             let own = concept.stems.iter().map(|stem| (stem, 1.0));
-            let synonyms = concept.synonyms.iter().flatten().map(|stem| (stem, SYNONYM_WEIGHT));
+            let synonyms = concept.synonyms.iter().flat_map(|synonym| &synonym.stems);
+            let synonyms = synonyms.map(|stem| (stem, SYNONYM_WEIGHT));
             for (stem, weight) in own.chain(synonyms) {
                 if let Some(&number) = self.numbers.get(stem) {
                     weights[number] = f32::max(weights[number], weight);

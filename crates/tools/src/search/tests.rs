@@ -113,7 +113,38 @@ fn meaning_and_words_both_count_and_tools_are_embedded_once() {
     }
     assert!(index.search_with(" ", 5, &model).unwrap().is_empty());
     assert!(Index::new([]).search_with("twig", 5, &model).unwrap().is_empty());
-    assert_eq!(*model.0.lock().unwrap(), [tools.len(), 1, 1, 1]);
+    assert_eq!(*model.0.lock().unwrap(), [2 * tools.len(), 1, 3, 3]);
+}
+
+/// A model that tells only whether a text has this word.
+struct Knows(&'static str);
+
+impl Embed for Knows {
+    fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+        let vector =
+            |text: &&str| if text.contains(self.0) { vec![1.0, 0.0] } else { vec![0.0, 1.0] };
+        Ok(texts.iter().map(vector).collect())
+    }
+}
+
+#[test]
+fn a_synonym_brings_a_query_nearer_but_counts_less_than_its_own_word() {
+    let tool = ToolSpec::new("delete", "", json!({}));
+    let meanings = Meanings::new(&[&tool]);
+    let [own, synonym, other] = ["delete", "get rid of", "zebra"]
+        .map(|query| meanings.similarities(query, &Knows("delete")).unwrap()[0]);
+    assert!(own > synonym && synonym > other, "{own} {synonym} {other}");
+}
+
+#[test]
+fn later_sentences_and_parameters_both_have_meaning() {
+    let tools = [
+        ToolSpec::new("a", "Feeds animals.", json!({})),
+        ToolSpec::new("b", "Feeds animals. One is a zebra.", json!({})),
+        ToolSpec::new("c", "Feeds animals.", json!({"properties": {"kind": {"enum": ["zebra"]}}})),
+    ];
+    let found = Meanings::new(&tools.each_ref()).similarities("zebra", &Knows("zebra"));
+    assert_eq!(found.unwrap(), [0.0, 1.0, 1.0]);
 }
 
 #[test]

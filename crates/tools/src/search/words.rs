@@ -18,6 +18,7 @@ static ABBREVIATIONS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
 /// A word, reduced so that its other forms are equal to it.
 #[derive(Clone)]
 pub struct Term {
+    pub word: String,
     pub stem: String,
     /// A stop word matches nothing alone, but may be part of a phrase such as "get rid of".
     pub is_stop_word: bool,
@@ -37,8 +38,11 @@ pub fn terms_of_word(word: &str) -> Vec<Term> {
     let singular = word.strip_suffix('s').unwrap_or(word);
     let in_full = ABBREVIATIONS.get(word).or(ABBREVIATIONS.get(singular)).unwrap_or(&word);
     let stemmer = Stemmer::create(Algorithm::English);
-    let term =
-        |word| Term { stem: stemmer.stem(word).into(), is_stop_word: STOP_WORDS.contains(&word) };
+    let term = |word: &str| Term {
+        word: word.into(),
+        stem: stemmer.stem(word).into(),
+        is_stop_word: STOP_WORDS.contains(&word),
+    };
     in_full.split(' ').map(term).collect()
 }
 
