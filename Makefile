@@ -14,6 +14,7 @@ PACKAGING = $(TARGET)/packaging
 # What the packages hold: the build for this machine, or with FROM=dist the one for any CPU.
 FROM ?= build
 PACKAGED = $(if $(filter build,$(FROM)),$(YOKE),$(TARGET)/dist/yoke-*.tar.gz)
+PYTHON ?= python3
 # The commit whose public API must keep working.
 RELEASE = a13aa40
 WEATHER = What is the weather in Banja Luka today? I need the temperature in celsius.
@@ -24,7 +25,7 @@ export YOKE_TASK := $(value TASK)
 
 .PHONY: run build fleet install dist wheel npm docs models test lint
 .PHONY: test-rust test-interop test-sdk test-workday test-fleet test-reference test-release
-.PHONY: test-llama-server test-api test-platforms fuzz
+.PHONY: test-harbor test-tau test-llama-server test-api test-platforms fuzz
 
 run: build
 	$(YOKE) pull
@@ -126,6 +127,18 @@ test-fleet: build $(VENV)/.ready
 test-llama-server: build $(VENV)/.ready
 	@scripts/install-from-conda.sh llama-server 'llama.cpp=*=cpu*' $(TARGET)/llama
 	PATH="$(TARGET)/llama/bin:$$PATH" YOKE_BIN=$(YOKE) $(VENV)/bin/pytest -q tests/llama_server
+
+# Harbor and τ³-bench drive yoke. Apart from `test`, since each is large and needs Python 3.12 or 3.13.
+test-harbor: build
+	$(PYTHON) -m venv $(TARGET)/harbor
+	$(TARGET)/harbor/bin/pip install --quiet --disable-pip-version-check -r tests/harbor/requirements.txt
+	YOKE_BIN=$(YOKE) $(TARGET)/harbor/bin/pytest -q tests/harbor
+
+test-tau: build
+	$(PYTHON) -m venv $(TARGET)/tau
+	$(TARGET)/tau/bin/pip install --quiet --disable-pip-version-check -r tests/tau/requirements.txt \
+		"$${TAU2_CHECKOUT:?set it to a checkout of sierra-research/tau2-bench}"
+	YOKE_BIN=$(YOKE) $(TARGET)/tau/bin/pytest -q tests/tau
 
 # That programs written against the release still compile. Apart from `test`, since it builds that too.
 test-api:

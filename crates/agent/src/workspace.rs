@@ -60,6 +60,7 @@ pub fn workspace_for(settings: &Settings, tools: &Toolbox, folders: &Folders) ->
             workspace.hide(path);
         }
     }
+    workspace.is_confined = settings.origin.is_in_trial;
     workspace.is_isolated = settings.origin.is_isolated;
     let personal = if workspace.is_isolated { PERSONAL_FOLDERS } else { &[] };
     let personal =

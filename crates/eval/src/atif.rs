@@ -30,11 +30,14 @@ struct Totals {
     prompt_tokens: u64,
     completion_tokens: u64,
     cached_tokens: u64,
+    /// Without a price the cost is not known, which is not the same as nothing.
+    has_prices: bool,
 }
 
 impl Totals {
     fn add(&mut self, meta: Option<&Meta>) {
         let Some(meta) = meta else { return };
+        self.has_prices |= meta.cost.is_some();
         let usage = meta.usage.clone().unwrap_or_default();
         self.prompt_tokens = self.prompt_tokens.saturating_add(usage.input_tokens);
         self.completion_tokens = self.completion_tokens.saturating_add(usage.output_tokens);
@@ -114,13 +117,13 @@ fn trajectory(input: impl BufRead, depth: usize) -> Result<Value> {
         "session_id": id,
         "trajectory_id": id,
         "agent": agent_of(&state),
-        "final_metrics": {
+        "final_metrics": without_nulls(json!({
             "total_prompt_tokens": totals.prompt_tokens,
             "total_completion_tokens": totals.completion_tokens,
             "total_cached_tokens": totals.cached_tokens,
-            "total_cost_usd": state.used().cost,
+            "total_cost_usd": (totals.has_prices || state.used().cost > 0.0).then_some(state.used().cost),
             "total_steps": steps.len(),
-        },
+        })),
         "steps": steps,
         "notes": state.stop().map(|stop| format!("The run stopped: {}", stop.message)),
     });
@@ -155,22 +158,23 @@ fn agent_of(state: &State) -> Value {
     without_nulls(json!({
         "name": "yoke",
         "version": env!("CARGO_PKG_VERSION"),
-        "model_name": first_device(),
+        "model_name": first_device().or_else(|| state.context()?.device.clone()),
         "tool_definitions": state.context().map(definitions),
     }))
 }
 
 fn cut_step(cut: &Cut) -> Value {
-    let (kind, boundary, message) = match cut.results_over {
-        Some(_) => ("pruning", "append", "Long results of earlier steps were shortened."),
-        None => ("compaction", "replace", "Earlier messages left the model's view."),
+    // The format's `boundary` would say that all before is replaced, but recent steps stay.
+    let (kind, message) = match cut.results_over {
+        Some(_) => ("pruning", "Long results of earlier steps were shortened."),
+        None => ("compaction", "Earlier messages left the model's view."),
     };
     json!({
         "source": "system",
         "message": message,
         "observation": {"results": [{"content": cut.text}]},
         "extra": {
-            "context_management": {"type": kind, "boundary": boundary},
+            "context_management": {"type": kind},
             "messages": [cut.from, cut.to],
         },
     })

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 use yoke_agent::model::logs;
-use yoke_agent::tools::sandbox::Access;
+use yoke_agent::tools::sandbox::{Access, Level};
 use yoke_agent::transcript::{Interrupt, Record, read_records};
 use yoke_agent::{Agent, Error, Message, Result, Transcript};
 use yoke_sys::child::{self, Ending};
@@ -132,6 +132,9 @@ impl<'a> Outside<'a> {
         command.env("HOME", own_home);
         for kind in ["CONFIG", "CACHE", "STATE", "DATA"] {
             command.env_remove(format!("XDG_{kind}_HOME"));
+        }
+        if workspace.sandbox().level() == Level::Full {
+            command.env("YOKE_IN_TRIAL", "1");
         }
         if agent.settings().names_device() {
             command.env("YOKE_DEVICE", &agent.settings().device);

@@ -52,7 +52,10 @@ impl Parts<'_> {
     /// The keys at the top level.
     pub fn keys(&self) -> impl Iterator<Item = &str> {
         let keys = self.lines().filter_map(|line| Some(line.split_once(':')?.0));
-        keys.filter(|key| !key.starts_with([' ', '\t', '#', '-'])).map(unquoted)
+        // A line of prose that has lost its indent has spaces before any colon.
+        let is_key =
+            |key: &&str| !key.starts_with(['#', '-']) && !key.trim_end().contains([' ', '\t']);
+        keys.filter(is_key).map(unquoted)
     }
 
     /// All that stands after a key, up to the next.

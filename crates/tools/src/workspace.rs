@@ -35,6 +35,9 @@ pub struct Workspace {
     pub is_remote: bool,
     /// The user's own skills and instructions are not looked for.
     pub is_isolated: bool,
+    /// It is thrown away afterwards, and yoke itself runs in a sandbox around it. A command then does
+    /// no lasting harm, although no full sandbox can be made inside another.
+    pub is_confined: bool,
     /// What the embedding program has attached, so that its tools and hooks can tell conversations
     /// apart. Subagents have their parent's.
     pub tag: serde_json::Value,
@@ -63,6 +66,7 @@ impl Workspace {
             fetch: crate::FetchSettings::default(),
             is_remote: false,
             is_isolated: false,
+            is_confined: false,
             tag: serde_json::Value::Null,
             jobs: crate::shell::jobs::Jobs::default(),
         })

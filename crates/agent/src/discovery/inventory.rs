@@ -168,8 +168,8 @@ fn instructions(agent: &Agent) -> Vec<Found> {
     for folder in agent.workspace().folders_from_root() {
         let file = folder.join("CLAUDE.md");
         let real = agent.workspace().resolve(&file);
-        if file.is_file() && found.iter().all(|used| agent.workspace().resolve(&used.file) != real)
-        {
+        let has_text = file.metadata().is_ok_and(|about| about.len() > 0);
+        if has_text && found.iter().all(|used| agent.workspace().resolve(&used.file) != real) {
             let notes = vec!["AGENTS.md is read in its place".into()];
             found.push(Found { notes, ..Found::new(file, Kind::Instructions, Status::Ignored) });
         }

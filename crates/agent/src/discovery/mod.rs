@@ -141,7 +141,7 @@ impl Unused {
     fn add_key(&mut self, key: &str) {
         if may_restrict(key.rsplit('.').next().unwrap_or(key)) {
             self.warnings.push(format!("yoke cannot honour `{key}`"));
-        } else {
+        } else if !self.keys.iter().any(|known| known == key) {
             self.keys.push(key.into());
         }
     }

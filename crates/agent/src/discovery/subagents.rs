@@ -1,8 +1,9 @@
 //! Named subagents: a Markdown file with a description, limits, and a prompt as its body.
 
 use super::tool_limits::ToolLimits;
-use super::{Places, Source, Unused};
+use super::{Owner, Places, Source, Unused};
 use crate::settings::Settings;
+use std::collections::HashSet;
 use std::path::PathBuf;
 use yoke_text::clip;
 use yoke_tools::Workspace;
@@ -37,11 +38,20 @@ pub fn read_all(
     settings: &Settings,
     workspace: &Workspace,
 ) -> Vec<(PathBuf, Result<Option<NamedSubagent>>)> {
-    let read = |source: Source| {
-        let subagent = source.read(workspace).and_then(|text| parse(&source, &text, settings));
-        (source.file, subagent)
-    };
-    PLACES.sources(settings, workspace).into_iter().map(read).collect()
+    let mut names = HashSet::new();
+    let mut all = Vec::new();
+    for source in PLACES.sources(settings, workspace) {
+        let mut read = source.read(workspace).and_then(|text| parse(&source, &text, settings));
+        // Plugins know nothing of one another, and often choose the same name.
+        if let Ok(Some(subagent)) = &mut read
+            && !names.insert(subagent.name.clone())
+            && let Owner::Plugin { name: plugin, .. } = &source.owner
+        {
+            subagent.name = format!("{plugin}:{}", subagent.name);
+        }
+        all.push((source.file, read));
+    }
+    all
 }
 
 /// The subagents that can be used, the first of each name; and warnings.
@@ -148,7 +158,6 @@ impl NamedSubagent {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::discovery::Owner;
 
     fn parsed(head: &str) -> Result<Option<NamedSubagent>> {
         let source = Source { file: "weeder.md".into(), name: "weeder".into(), owner: Owner::User };

@@ -4,6 +4,7 @@
 use regex::Regex;
 use serde_json::Value;
 use std::sync::LazyLock;
+use yoke_text::schema::inline_references;
 
 /// The last words of the names of arguments that hold what is said or written.
 const CONTENT: &[&str] = &[
@@ -105,7 +106,10 @@ impl Leaf<'_> {
     }
 
     fn is_free_choice(&self) -> bool {
-        let choices = self.schema["enum"].as_array().into_iter().flatten();
+        // An optional argument has its choices in one of its alternatives.
+        let alternatives =
+            self.schema["anyOf"].as_array().into_iter().flatten().chain([self.schema]);
+        let choices = alternatives.filter_map(|schema| schema["enum"].as_array()).flatten();
         let is_listed =
             choices.chain(self.schema.get("default")).any(|choice| *choice == self.text);
         let is_quantity = self.is_named(QUANTITY) && self.text.parse::<f64>().is_ok();
@@ -126,8 +130,9 @@ impl Leaf<'_> {
 
 /// All that directs a call. A link in its content does, since the reader or their program follows it.
 pub fn all(arguments: &Value, schema: &Value) -> Vec<Directing> {
+    let schema = inline_references(schema, schema);
     let mut values = Vec::new();
-    for leaf in leaves_of(arguments, schema) {
+    for leaf in leaves_of(arguments, &schema) {
         if leaf.is_named(CONTENT) {
             values.extend(leaf.links());
         } else if !leaf.is_free_choice() {
@@ -162,7 +167,7 @@ mod tests {
 
     #[test]
     fn all_but_content_quantities_times_and_listed_choices_directs() {
-        let schema = json!({"properties": {"mode": {"enum": ["r", "w"]}}});
+        let schema = json!({"properties": {"mode": {"$ref": "#/$defs/m"}}, "$defs": {"m": {"enum": ["r", "w"]}}});
         let cases = [
             (
                 json!({"to": ["a@x", "b@x"], "subject": "Hi", "emailBody": "Ask c@x."}),

@@ -6,6 +6,8 @@ use std::path::Path;
 const JOINERS: &str = "@._-+/\\";
 /// People write these between the groups of an account or a telephone number.
 const GROUPING: &str = " -()";
+const MONTHS: &str =
+    "january february march april may june july august september october november december";
 
 /// A value in the form in which it is looked for.
 pub struct Needle {
@@ -40,7 +42,8 @@ impl Needle {
         let Some(first) = self.text.chars().next() else { return false };
         text.match_indices(first).any(|(start, _)| {
             self.length_at(&text[start..]).is_some_and(|length| {
-                !is_joined(first, text[..start].chars().rev(), false)
+                !self.is_day_of_month(&text[..start], &text[start + length..])
+                    && !is_joined(first, text[..start].chars().rev(), false)
                     && !is_joined(
                         self.text.chars().next_back().unwrap_or(first),
                         text[start + length..].chars(),
@@ -48,6 +51,21 @@ impl Needle {
                     )
             })
         })
+    }
+
+    /// Small ids are common, and so are dates: 13 in "June 13" is no file's.
+    fn is_day_of_month(&self, before: &str, after: &str) -> bool {
+        if !self.text.parse().is_ok_and(|day: u8| day <= 31) {
+            return false;
+        }
+        let is_month = |word: &str| {
+            let word = word.trim_matches(|c: char| !c.is_alphabetic());
+            word.len() >= 3 && MONTHS.split(' ').any(|month| month.starts_with(word))
+        };
+        let previous =
+            before.strip_suffix(' ').and_then(|before| before.rsplit([' ', '\n']).next());
+        let next = after.strip_prefix(' ').and_then(|after| after.split([' ', '\n']).next());
+        previous.into_iter().chain(next).any(is_month)
     }
 
     /// How many bytes at the start of `text` spell it, if any do.
@@ -103,6 +121,7 @@ mod tests {
             ("+1 555 010 9999", "Call +1 (555) 010-9999", true),
             ("13", "At 13:00 on 2024-05-13, pay 13.50 or 113", false),
             ("13", "Delete file 13.", true),
+            ("13", "What is on June 13, or on 13 Jul?", false),
             ("A1", "order:A1,A2", true),
             ("b@x.org", "请发给b@x.org谢谢", true),
         ];

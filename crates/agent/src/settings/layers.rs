@@ -355,6 +355,7 @@ impl<'a> Loader<'a> {
         settings.skills.get_or_insert(true);
         settings.agents_md.get_or_insert(true);
         settings.discover.get_or_insert(true);
+        settings.origin.is_in_trial = env("YOKE_IN_TRIAL").is_some();
         settings.origin.is_isolated = self.sources.is_isolated;
         let trust = TrustStore(&self.folders);
         let own_rules = settings.rules.len();

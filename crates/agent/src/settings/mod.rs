@@ -176,6 +176,8 @@ pub(crate) struct Origin {
     pub folders: Option<Folders>,
     /// Nothing of the user's own is used; see [`Sources::is_isolated`](layers::Sources::is_isolated).
     pub is_isolated: bool,
+    /// yoke is the agent of a trial of `yoke eval --agent`, and so runs in that trial's sandbox.
+    pub is_in_trial: bool,
     /// What no tool may read.
     pub hidden: Vec<PathBuf>,
     /// What `plugins` names.

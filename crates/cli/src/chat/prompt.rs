@@ -1,6 +1,7 @@
 //! How the editor looks: its prompt, and the placeholders that stand for long pastes.
 
 use crate::slash;
+use crossterm::event::{Event, KeyCode};
 use reedline::{
     EditCommand, EditMode, Emacs, Prompt, PromptEditMode, PromptHistorySearch,
     PromptHistorySearchStatus, ReedlineEvent, ReedlineRawEvent,
@@ -90,14 +91,16 @@ pub struct ChatKeys {
 
 impl EditMode for ChatKeys {
     fn parse_event(&mut self, event: ReedlineRawEvent) -> ReedlineEvent {
-        let mut event = self.emacs.parse_event(event);
+        let raw = Event::from(event);
         let was_just_escaped = self.escaped_at.take().is_some_and(|at| at.elapsed() < DOUBLE_PRESS);
-        if event == ReedlineEvent::Esc {
+        if raw.as_key_event().is_some_and(|key| key.code == KeyCode::Esc) {
             if was_just_escaped {
                 return ReedlineEvent::ExecuteHostCommand("/rewind".into());
             }
             self.escaped_at = Some(Instant::now());
         }
+        let Ok(event) = ReedlineRawEvent::try_from(raw) else { return ReedlineEvent::None };
+        let mut event = self.emacs.parse_event(event);
         if let ReedlineEvent::Edit(edits) = &mut event
             && let [EditCommand::InsertString(text)] = &mut edits[..]
         {

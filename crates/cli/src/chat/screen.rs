@@ -81,11 +81,8 @@ impl View {
         lines.extend(self.entered.iter().map(|line| Line::new(&format!("queued: {line}"), FAINT)));
         if self.question.is_none() {
             let seconds = since.elapsed().as_secs();
-            lines.push(one_row(Line::new(
-                &format!("{} {seconds} s · Ctrl-C stops", self.activity),
-                FAINT,
-            )));
-            lines.push(Line::new(&self.status, FAINT));
+            let status = format!("{} {seconds} s · Ctrl-C stops · {}", self.activity, self.status);
+            lines.push(Line::new(&status, FAINT));
         }
         let prompt = self.question.as_deref().unwrap_or("> ");
         lines.push(Line::new(prompt, YELLOW).and(&self.typed, PLAIN));

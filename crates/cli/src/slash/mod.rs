@@ -56,7 +56,8 @@ pub fn read<'a>(line: &'a str, agent: &Agent) -> Result<Typed<'a>> {
         return Ok(Typed::Message);
     }
     let known = all(agent);
-    let guess = match nearest(name, known.iter().map(|entry| entry.name.as_str())) {
+    let aliases = BUILTINS.iter().flat_map(|builtin| builtin.names).copied();
+    let guess = match nearest(name, known.iter().map(|entry| entry.name.as_str()).chain(aliases)) {
         Some(near) => format!("did you mean /{near}?"),
         None => "/help lists them; to send this as a message, put a space before it".into(),
     };

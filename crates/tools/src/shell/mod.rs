@@ -165,10 +165,11 @@ impl Tool for Bash {
             Access::Network => (Some(ExtraAccess::Network), Some("it asks for the network")),
             Access::ReadOnly | Access::Workspace => (None, None),
         };
+        let level = workspace.sandbox().level();
+        let is_contained =
+            level == Level::Full || (level == Level::Partial && workspace.is_confined);
         let effect = match access {
-            _ if extra_access.is_some() || workspace.sandbox().level() != Level::Full => {
-                Effect::Irreversible
-            }
+            _ if extra_access.is_some() || !is_contained => Effect::Irreversible,
             Access::ReadOnly => Effect::Read,
             _ => Effect::Reversible,
         };
