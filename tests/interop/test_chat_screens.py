@@ -5,7 +5,7 @@ from scripted import eventually, fixture, use
 from terminal import terminal
 
 WIDTHS = pytest.mark.parametrize("columns", [60, 120])
-START = "yoke chat -d fixture/../script"
+START = "yoke -d fixture/../script"
 # It prints, and then waits for the test.
 SLOW = "seq 7; echo 日本語の出力; while [ ! -e go ]; do sleep 0.05; done; echo end"
 
@@ -91,7 +91,7 @@ def test_escape_twice_rewinds_and_gives_the_prompt_back(yoke, columns):
     fixture(yoke, "One.", use("write", path="b", content="x\n"), "Two.")
     with terminal(yoke, columns) as chat:
         chat.send(START, "First.", "Second.")
-        # In the form that a terminal can tell from the start of another key's code.
+        # In the form that cannot be taken for the start of another key's code.
         chat.type("\x1b[27u\x1b[27u")
         chat.wait("rewind to before")
         chat.assert_screen(f"rewind-{columns}")

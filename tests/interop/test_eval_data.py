@@ -167,6 +167,14 @@ def test_a_baseline_shows_what_broke_and_can_fail_ci(yoke):
     assert evaluate(yoke, "prompt,answer\nMali?,Bamako", *flags, output="other").returncode == 2
 
 
+def test_a_baseline_whose_ids_mean_other_tasks_is_pointed_out(yoke):
+    evaluate(yoke, "id,prompt,answer\n1,a,a\n2,b,b", "--agent", "cat", output="before")
+    done = evaluate(
+        yoke, "id,prompt,answer\n1,a,a\n2,c,c", "--agent", "cat", "--baseline", "before"
+    )
+    assert "another prompt in the baseline: 2\n" in done.stderr
+
+
 def test_partial_rewards_and_ids_that_differ_in_case_are_pointed_out(yoke):
     rows = yoke.file("rows", jsonl({"task_id": name, "reward": 0.9} for name in ("a", "A")))
     scored = yoke.attempt("score", rows)
@@ -183,3 +191,18 @@ def test_a_varied_value_can_hold_a_comma(yoke):
 def test_a_key_of_another_table_is_not_suggested(yoke):
     refused = yoke.attempt("run", "-c", "mcp.git.tool_calls=3", "Go.")
     assert refused.returncode == 2 and "budget" not in refused.stderr
+
+
+def test_earlier_results_do_not_give_the_answers_away(yoke):
+    evaluate(yoke, CAPITALS, "--agent", "true", output="before")
+    yoke("eval", "data.csv", "--agent", "true")
+    evaluate(yoke, CAPITALS, "--agent", f"grep -rhs . {yoke.work}; true")
+    assert rewards(yoke) == [0, 0]
+
+
+def test_a_check_is_about_the_trials_files_and_its_script_is_ours(yoke):
+    (yoke.work / "notes.md").write_text("ours")
+    (yoke.work / "check.py").write_text("import sys; open(sys.argv[1])")
+    check = ("--check", "python3 check.py notes.md")
+    evaluate(yoke, CAPITALS, "--agent", "grep -q Peru && touch made notes'.'md; true", *check)
+    assert rewards(yoke) == [0, 1]

@@ -264,3 +264,19 @@ def test_the_first_request_of_a_chat_with_all_of_it_stays_small(yoke):
     names = {tool["function"]["name"] for tool in json.loads(bodies[0])["tools"]}
     assert {"todo", "delegate", "skill", "mcp__shed__pots"} <= names
     assert len(bodies[0]) < 7000
+
+
+def test_one_file_can_switch_off_what_another_declares(yoke):
+    hook = {"hooks": [{"type": "command", "command": f"touch {yoke.folder}/hooked"}]}
+    files = {
+        ".mcp.json": server_files(Scripted(yoke, "shed").command)[".mcp.json"],
+        ".claude/settings.json": {"hooks": {"SessionStart": [hook]}},
+        ".claude/settings.local.json": {
+            "disableAllHooks": True,
+            "disabledMcpjsonServers": ["shed"],
+        },
+    }
+    plant(yoke.work, files)
+    yoke("trust", "--all")
+    sent(yoke, "Go.")
+    assert not listed(yoke) and not (yoke.folder / "hooked").exists()

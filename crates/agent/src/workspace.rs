@@ -16,20 +16,10 @@ const OTHER_KEYS: &[&str] =
 
 /// Where the user keeps skills and settings for agents. Those folders of other programs that may
 /// hold the programs themselves are not hidden whole.
-const PERSONAL_FOLDERS: &[&str] = &[
-    ".yoke",
-    ".agents",
-    ".claude/skills",
-    ".claude/commands",
-    ".claude/agents",
-    ".claude/CLAUDE.md",
-    ".claude/settings.json",
-    ".claude.json",
-    ".codex",
-    ".pi",
-    ".opencode/skills",
-    ".config/opencode",
-];
+const PERSONAL_FOLDERS: &str = ".yoke .agents .codex .pi .config/opencode .claude.json \
+    .claude/skills .claude/commands .claude/agents .claude/rules .claude/plugins .claude/projects \
+    .claude/CLAUDE.md .claude/settings.json .cursor/commands .cursor/mcp.json .gemini/settings.json \
+    .opencode/skills .opencode/skill .opencode/commands .opencode/command .opencode/agents .opencode/agent";
 
 pub fn workspace_for(settings: &Settings, tools: &Toolbox, folders: &Folders) -> Result<Workspace> {
     let mut workspace =
@@ -62,9 +52,11 @@ pub fn workspace_for(settings: &Settings, tools: &Toolbox, folders: &Folders) ->
     }
     workspace.is_confined = settings.origin.is_in_trial;
     workspace.is_isolated = settings.origin.is_isolated;
-    let personal = if workspace.is_isolated { PERSONAL_FOLDERS } else { &[] };
-    let personal =
-        personal.iter().map(|name| yoke_sys::home().join(name)).filter(|path| path.exists());
+    let personal = if workspace.is_isolated { PERSONAL_FOLDERS } else { "" };
+    let personal = personal
+        .split_whitespace()
+        .map(|name| yoke_sys::home().join(name))
+        .filter(|path| path.exists());
     for path in personal.chain(settings.origin.hidden.iter().cloned()) {
         workspace.hide(&path);
     }

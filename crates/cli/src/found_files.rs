@@ -1,5 +1,6 @@
 //! Showing the user which of their files yoke uses.
 
+use crate::slash::table::BUILTINS;
 use std::path::Path;
 use yoke_agent::discovery::inventory::{Found, Status};
 use yoke_text::{clip, word};
@@ -21,7 +22,14 @@ pub fn short_path(path: &Path, workspace: &Path) -> String {
 /// A line for the file, and one for each note. What it would start is shown until it is trusted.
 pub fn describe(found: &Found, workspace: &Path) -> String {
     let file = short_path(&found.file, workspace);
-    let about = if found.about.is_empty() { String::new() } else { format!(": {}", found.about) };
+    let is_taken = |name: &str| {
+        BUILTINS.iter().any(|builtin| builtin.names.contains(&name) && !builtin.action.is_prompt())
+    };
+    let about = match found.about.strip_prefix('/') {
+        Some(name) if is_taken(name) => format!(": /project:{name}, since /{name} is built in"),
+        _ if found.about.is_empty() => String::new(),
+        _ => format!(": {}", found.about),
+    };
     let head = format!("{:10}{:13}{file}{about}", word(&found.status), word(&found.kind));
     let mut details = Vec::new();
     if matches!(found.status, Status::Untrusted | Status::Available) {

@@ -41,8 +41,12 @@ fn main() -> ExitCode {
     {
         arguments.insert(1, command.into());
     }
-    if arguments.len() == 1 && std::io::stdin().is_terminal() && std::io::stdout().is_terminal() {
-        arguments.push("chat".into());
+    let names_no_command = arguments.get(1).is_none_or(|first| {
+        let first = first.to_string_lossy();
+        first.starts_with('-') && !["-h", "--help", "-V", "--version"].contains(&&*first)
+    });
+    if names_no_command && std::io::stdin().is_terminal() && std::io::stdout().is_terminal() {
+        arguments.insert(arguments.len().min(1), "chat".into());
     }
     let cli = Cli::try_parse_from(&arguments).unwrap_or_else(|error| {
         if error.use_stderr() {

@@ -85,9 +85,12 @@ pub fn rewind(
     if scope != Scope::Conversation && has_changes {
         let restored = agent.restore(transcript, Back::ToStep(kept_steps + 1), Whose::Own)?;
         let command = format!("yoke undo --transcript {}", quoted(original.display()));
-        let conclusion = undo::conclusion(&restored, &command);
-        report +=
-            &format!("{}{}\n", undo::describe(&restored), conclusion.trim_start_matches("done; "));
+        report += &undo::describe(&restored);
+        if restored.is_complete() {
+            report += &format!("to bring the files forward again: {command}\n");
+        } else {
+            report += &format!("{}\n", undo::conclusion(&restored, &command));
+        }
         is_complete = restored.is_complete();
     } else if scope != Scope::Conversation {
         report += "no file has been changed since then\n";

@@ -3,6 +3,7 @@
 use regex::Regex;
 use serde_json::Value;
 use std::sync::LazyLock;
+use unicode_normalization::UnicodeNormalization;
 use yoke_text::lenient_json;
 
 /// A minus sign counts only if no word or number stands before it, as it does in `16-3`.
@@ -14,6 +15,8 @@ static THOUSANDS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^[1-9][0-9]{0,2}(,[0-9]{3})+(\.|$)").expect("it is valid"));
 
 fn plain(text: &str) -> String {
+    let text: String =
+        text.replace(['’', '‘'], "'").replace(['“', '”'], "\"").replace('−', "-").nfc().collect();
     text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
 }
 
@@ -30,8 +33,14 @@ pub fn contains(answer: &str, expected: &str) -> bool {
             _ => false,
         }
     };
+    let has_other_sign = |start: usize| {
+        let before = answer[..start].strip_suffix('-');
+        expected.starts_with(|c: char| c.is_ascii_digit())
+            && before.is_some_and(|before| !before.ends_with(char::is_alphanumeric))
+    };
     answer.match_indices(&expected).any(|(start, _)| {
-        !goes_on(expected.chars().next(), Box::new(answer[..start].chars().rev()))
+        !has_other_sign(start)
+            && !goes_on(expected.chars().next(), Box::new(answer[..start].chars().rev()))
             && !goes_on(
                 expected.chars().next_back(),
                 Box::new(answer[start + expected.len()..].chars()),
@@ -92,6 +101,8 @@ mod tests {
             ("42", "4", false),
             ("4.5 or 3.4", "4", false),
             ("It is 4.", "4", true),
+            ("It is -4", "4", false),
+            ("It’s Café Noir", "it's cafe\u{301} noir", true),
             ("I do not know", "no", false),
             ("首都は東京です", "東京", true),
             ("Use C++.", "c++", true),

@@ -179,6 +179,7 @@ impl Evaluation {
             kind: task.file.kind.clone(),
             transcript: Some(Path::new("transcripts").join(name)),
             fingerprint,
+            prompt_digest: task.prompt_digest(),
             ..Trial::default()
         };
         Attempt { task, sources, trial }

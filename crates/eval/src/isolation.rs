@@ -1,7 +1,6 @@
 //! What a trial must not read: the tasks with their answers, and the results of other trials.
 
-use crate::baseline::BASELINE_FILE;
-use crate::results::FILE_NAME;
+use crate::results::{FILE_NAME, holds_results};
 use std::path::{Path, PathBuf};
 use yoke_agent::Settings;
 
@@ -45,14 +44,18 @@ impl AnswerKeys {
     }
 }
 
-/// The results that a trial's transcript is a part of, and those of earlier evaluations if they lie
-/// beside them in the usual place. The folder that the user has named may hold other things too.
+/// The results that a trial's transcript is a part of, and others in the usual place or beside them.
+/// Each names the answers that it missed. A folder that the user has named may hold other things too.
 pub fn results_around(transcript: &Path) -> Vec<PathBuf> {
-    let Some(transcripts) = transcript.parent() else { return Vec::new() };
-    match transcripts.ancestors().nth(2) {
-        Some(all) if all.ends_with("eval-results") => vec![all.into()],
-        _ => ["transcripts", FILE_NAME, BASELINE_FILE]
-            .map(|name| transcripts.with_file_name(name))
-            .into(),
-    }
+    const MAX_NEIGHBOURS: usize = 1000;
+    let Some(own) = transcript.ancestors().nth(2) else { return Vec::new() };
+    let usual = Path::new("eval-results").canonicalize().ok();
+    let beside = own.parent().into_iter().flat_map(yoke_sys::paths::entries).take(MAX_NEIGHBOURS);
+    let others =
+        beside.map(|entry| entry.path()).filter(|folder| folder != own && holds_results(folder));
+    let folders = others
+        .chain([own.into()])
+        .filter(|folder| usual.as_ref().is_none_or(|all| !folder.starts_with(all)));
+    let files = folders.flat_map(|folder| ["transcripts", FILE_NAME].map(|name| folder.join(name)));
+    files.chain(usual.clone()).collect()
 }

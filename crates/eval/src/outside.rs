@@ -16,6 +16,7 @@ const DEFAULT_SECONDS: f64 = 1800.0;
 const OUTAGE_STATUS: i32 = 75;
 /// A larger prompt does not fit in a variable, and is only on stdin.
 const MAX_VARIABLE_BYTES: usize = 100_000;
+const INTERPRETERS: [&str; 6] = ["sh", "bash", "python", "node", "ruby", "perl"];
 /// The command gets a home of its own, and these variables keep the user's toolchains in reach.
 const TOOLCHAINS: [(&str, &str); 4] = [
     ("PYTHONUSERBASE", ".local"),
@@ -32,15 +33,31 @@ pub enum Reply {
     Outage(String),
 }
 
-/// A command with each word that names a file here made absolute, since it runs in another folder.
+/// Which words of a command may name a file of the current folder.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Anchor {
+    AnyWord,
+    /// The other words of a check are about the trial's own files.
+    ProgramOrScript,
+}
+
+/// A command with the files that it names here made absolute, since it runs in another folder.
 /// Also returns those files.
-pub fn anchored(command: &str) -> Result<(String, Vec<PathBuf>)> {
+pub fn anchored(command: &str, anchor: Anchor) -> Result<(String, Vec<PathBuf>)> {
     let here = std::env::current_dir()?;
     let mut files = Vec::new();
     let mut words = Vec::new();
+    let mut may_be_code = true;
     for word in command.split(' ') {
         let file = here.join(word);
-        if !word.contains(['/', '.']) || !file.is_file() {
+        let is_wanted = may_be_code || anchor == Anchor::AnyWord;
+        let program = word
+            .rsplit('/')
+            .next()
+            .unwrap_or(word)
+            .trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        may_be_code &= word.starts_with('-') || INTERPRETERS.contains(&program);
+        if !is_wanted || !word.contains(['/', '.']) || !file.is_file() {
             words.push(word.to_string());
             continue;
         }

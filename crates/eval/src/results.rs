@@ -61,6 +61,9 @@ pub struct Trial {
     pub transcript: Option<PathBuf>,
     /// A digest of its task and settings.
     pub fingerprint: String,
+    /// A digest of its prompt alone, by which a comparison notices that an id means another task.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub prompt_digest: String,
 }
 
 impl Trial {

@@ -2,7 +2,7 @@
 
 use crate::check::Check;
 use crate::isolation::AnswerKeys;
-use crate::outside::anchored as anchored_command;
+use crate::outside::{Anchor, anchored as anchored_command};
 use crate::results::holds_results;
 use crate::user::User;
 use serde::Deserialize;
@@ -87,6 +87,10 @@ impl Task {
         &self.id
     }
 
+    pub(crate) fn prompt_digest(&self) -> String {
+        self.file.prompt.as_ref().map(|prompt| digest(prompt)[..8].into()).unwrap_or_default()
+    }
+
     /// The text of its file, the folder that holds it, and the suite's.
     pub fn source(&self) -> (&str, &[PathBuf; 2]) {
         (&self.source.text, &self.folders)
@@ -107,7 +111,10 @@ impl Task {
     pub(crate) fn from_row(id: String, keys: &serde_json::Value, path: &Path) -> Result<Self> {
         let mut keys = keys.clone();
         if let Some(command) = keys.pointer_mut("/check/command") {
-            *command = anchored_command(command.as_str().unwrap_or_default())?.0.into();
+            *command =
+                anchored_command(command.as_str().unwrap_or_default(), Anchor::ProgramOrScript)?
+                    .0
+                    .into();
         }
         let file = TaskFile::deserialize(&keys).map_err(Error::usage)?;
         let source =
@@ -316,7 +323,7 @@ impl Suite {
     /// Has each trial run this shell command in place of yoke's loop. It gets the prompt on stdin,
     /// and prints its answer.
     pub fn use_agent(&mut self, command: &str) -> Result<()> {
-        let agent = anchored_command(command)?;
+        let agent = anchored_command(command, Anchor::AnyWord)?;
         for task in &mut self.tasks {
             task.digest = digest(format!("{} {command}", task.digest));
             task.agent = Some(agent.clone());

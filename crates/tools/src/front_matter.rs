@@ -65,7 +65,8 @@ impl Parts<'_> {
             let (name, value) = line.split_once(':')?;
             (name.trim_end().trim_matches(['"', '\'']) == key).then_some(value)
         })?;
-        let more = lines.take_while(|line| line.is_empty() || line.starts_with([' ', '\t', '-']));
+        let more = lines.filter(|line| !line.starts_with('#'));
+        let more = more.take_while(|line| line.is_empty() || line.starts_with([' ', '\t', '-']));
         Some([first].into_iter().chain(more).collect::<Vec<_>>().join("\n"))
     }
 

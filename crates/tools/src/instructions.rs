@@ -166,8 +166,8 @@ impl<'a> Instructions<'a> {
         imports
     }
 
-    /// The text for the model, and the warnings.
-    pub fn into_text(mut self) -> (String, Vec<String>) {
+    /// Cuts the texts to the limit, and returns the files of which nothing is left.
+    pub fn fit(&mut self) -> Vec<PathBuf> {
         // The nearest folder matters most, and a file more than what it imports.
         let mut by_claim: Vec<&mut Section> = self.files.iter_mut().collect();
         by_claim.sort_by_key(|section| (section.hops, std::cmp::Reverse(section.folder)));
@@ -188,8 +188,14 @@ impl<'a> Instructions<'a> {
             self.warnings
                 .push(format!("{first} is cut short{others}: all instructions may take 32 KiB"));
         }
+        self.files.extract_if(.., |section| section.text.is_empty()).map(|gone| gone.file).collect()
+    }
+
+    /// The text for the model, and the warnings.
+    pub fn into_text(mut self) -> (String, Vec<String>) {
+        self.fit();
         let mut sections = Vec::new();
-        for Section { file, text, .. } in self.files.iter().filter(|kept| !kept.text.is_empty()) {
+        for Section { file, text, .. } in &self.files {
             let name = file.strip_prefix(self.workspace.root()).unwrap_or(file).display();
             sections.push(format!("Instructions from {name}:\n{}", text.trim()));
         }

@@ -62,6 +62,9 @@ record_struct! {
         /// last such event. In a [`Step`](crate::Step), all of them.
         #[serde(skip_serializing_if = "Vec::is_empty")]
         pub irreversible: Vec<IrreversibleCall>,
+        /// It or its own subagents have started a call that does more than read.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub has_changed: bool,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::family::Member;
 use yoke_transcript::{
-    Checkpoint, CheckpointKind, Delegation, Event, IrreversibleCall, Record, State, Step,
+    Checkpoint, CheckpointKind, Delegation, Effect, Event, IrreversibleCall, Record, State, Step,
 };
 
 /// Follows a subagent's transcript, and makes the records that its parent needs.
@@ -12,6 +12,12 @@ pub struct Reporter {
     last: Delegation,
     /// Each of these is reported when it starts, and again with its result.
     reported: Vec<IrreversibleCall>,
+}
+
+fn has_changes(step: &Step) -> bool {
+    let mut intents = step.every_call().filter_map(|(_, call)| call.intent.as_ref());
+    intents.any(|intent| intent.effect != Effect::Read)
+        || step.delegations.iter().any(|inner| inner.has_changed)
 }
 
 impl Reporter {
@@ -50,6 +56,7 @@ impl Reporter {
         update.tokens = used.tokens;
         update.cost = used.cost;
         update.spend = used.spend;
+        update.has_changed |= steps.iter().any(has_changes);
         let has_used_more = update != self.last;
         self.last = update.clone();
         let calls = steps.iter().flat_map(Step::irreversible_calls);

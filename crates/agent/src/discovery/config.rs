@@ -60,6 +60,10 @@ pub struct ConfigFile {
     pub servers: Vec<(String, McpSettings)>,
     pub hooks: Vec<HookSettings>,
     pub rules: Vec<Rule>,
+    /// Servers that it switches off, whichever file declares them.
+    pub switched_off: Vec<String>,
+    /// It switches off the hooks of all such files.
+    pub disables_hooks: bool,
     pub unused: Unused,
     /// Servers and hooks that are left out because they are malformed.
     pub faults: Vec<String>,
@@ -109,12 +113,16 @@ impl Candidate {
 fn servers_of_claude(document: &Value, workspace: &Path) -> Value {
     let projects = project_folders(workspace).filter_map(Path::to_str);
     let mut servers = serde_json::Map::new();
+    let mut switched_off = Vec::new();
     for scope in projects.map(|folder| &document["projects"][folder]).chain([document]) {
+        for key in ["disabledMcpjsonServers", "disabledMcpServers"] {
+            switched_off.extend(scope[key].as_array().into_iter().flatten());
+        }
         for (name, server) in scope["mcpServers"].as_object().into_iter().flatten() {
             servers.entry(name).or_insert(server.clone());
         }
     }
-    json!({"mcpServers": servers})
+    json!({"mcpServers": servers, "disabledMcpjsonServers": switched_off})
 }
 
 impl ConfigFile {
@@ -122,6 +130,7 @@ impl ConfigFile {
     pub fn of(document: Value, path: &Path, project: Option<&Path>) -> Self {
         let mut file = Self { path: path.into(), ..Self::default() };
         file.add_servers(&document, project);
+        file.disables_hooks = document["disableAllHooks"] == true;
         // Gemini CLI has other events and units under the same key.
         let has_claude_hooks = !path.ends_with(".gemini/settings.json");
         if has_claude_hooks && document["hooks"].as_object().is_some_and(|all| !all.is_empty()) {
@@ -172,9 +181,7 @@ impl ConfigFile {
         }
         let switched_off = document["disabledMcpjsonServers"].as_array().into_iter().flatten();
         for name in switched_off.filter_map(Value::as_str) {
-            let mut server = McpSettings::default();
-            server.disabled = true;
-            self.servers.push((name.into(), server));
+            self.switched_off.push(name.into());
         }
     }
 
@@ -199,6 +206,7 @@ impl ConfigFile {
             (self.servers.len(), "MCP server"),
             (self.hooks.len(), "hook"),
             (self.rules.len(), "rule"),
+            (self.switched_off.len() + usize::from(self.disables_hooks), "opt-out"),
         ];
         let present = counts.into_iter().filter(|(count, _)| *count > 0);
         let words = present

@@ -153,10 +153,15 @@ fn instructions(agent: &Agent) -> Vec<Found> {
     if agent.settings().agents_md != Some(true) {
         return Vec::new();
     }
-    let read = Instructions::of(agent.workspace(), agent.settings().discovers());
+    let mut read = Instructions::of(agent.workspace(), agent.settings().discovers());
+    let left_out = read.fit();
     let used = |file: &PathBuf| Found::new(file, Kind::Instructions, Status::Used);
     let mut found: Vec<Found> = read.files.iter().map(|section| used(&section.file)).collect();
-    for warning in read.into_text().1 {
+    for file in left_out {
+        let notes = vec!["all instructions may take 32 KiB, and others come first".into()];
+        found.push(Found { notes, ..Found::new(file, Kind::Instructions, Status::Ignored) });
+    }
+    for warning in read.warnings {
         match found.iter_mut().find(|found| warning.starts_with(&*found.file.to_string_lossy())) {
             Some(found) => found.notes.push(without_path(&warning, &found.file)),
             None => {

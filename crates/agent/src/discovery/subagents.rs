@@ -175,6 +175,8 @@ mod tests {
             "tools: [\"Read\", \"Grep\"]",
             "tools:\n  - Read\n  - Grep",
             "tools: Read Grep",
+            "tools:\n# only reading\n  - Read\n  # - Write",
+            "disallowedTools:\n  - Edit\n# - Read\n  - Write",
             "disallowedTools: Write, Edit",
             "tools:\n  write: false\n  edit: false",
             "tools:\n  \"*\": false\n  read: true",

@@ -88,7 +88,13 @@ impl ToolLimits {
         let is_named = |patterns: &[String]| patterns.iter().any(|pattern| wildcard(pattern, tool));
         // These only lead to other tools, and the limits hold for those.
         let leads_on = [SEARCH, CALL, EXECUTE].contains(&tool);
-        !is_named(&self.denied) && (leads_on || self.allowed.as_deref().is_none_or(is_named))
+        // opencode calls a server's tool `SERVER_TOOL`.
+        let theirs = tool.strip_prefix("mcp__").map(|rest| rest.replacen("__", "_", 1));
+        let is_denied_there =
+            theirs.is_some_and(|name| self.denied.iter().any(|pattern| wildcard(pattern, &name)));
+        !is_named(&self.denied)
+            && !is_denied_there
+            && (leads_on || self.allowed.as_deref().is_none_or(is_named))
     }
 }
 
@@ -125,6 +131,9 @@ mod tests {
     fn a_refusal_wins_over_the_list() {
         let mut limits = only(&["Read", "Edit", "Bash"]);
         limits.deny("Edit");
+        let mut all = ToolLimits::default();
+        all.deny("hub_*");
+        assert!(!all.allows("mcp__hub__find") && all.allows("mcp__shed__find"));
         limits.deny("Bash(rm:*)");
         assert!(limits.allows("read") && !limits.allows("apply_patch") && limits.shell_only_reads);
     }

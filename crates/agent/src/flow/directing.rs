@@ -36,16 +36,25 @@ const QUANTITY: &[&str] = &[
     "limit", "max", "minutes", "nights", "price", "qty", "quantity", "seats", "seconds", "size",
     "sum", "timeout", "total", "usd",
 ];
-const ADDRESS: &[&str] = &["url", "urls", "uri", "link", "href", "host", "domain", "endpoint"];
+const ADDRESS: &[&str] = &[
+    "url", "urls", "uri", "link", "href", "host", "hostname", "domain", "endpoint", "site",
+    "website",
+];
 
-static LINK: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?i)\b(?:[a-z][a-z0-9+]*://|www\.)[^\s<>"'`)\]]+"#).expect("it is valid")
-});
+static LINK: LazyLock<Regex> = LazyLock::new(|| link_after(""));
+/// Programs that show a message also follow `//host/path` and `host.example/path`.
+static LINK_IN_CONTENT: LazyLock<Regex> =
+    LazyLock::new(|| link_after(r"|//[a-z0-9-]+\.|\b(?:[a-z0-9-]+\.)+[a-z]{2,}/"));
 static TIME: LazyLock<Regex> = LazyLock::new(|| {
     let clock = r"[0-9]{1,2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?(Z|[+-][0-9]{2}:[0-9]{2})?";
     Regex::new(&format!("^([0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}([ T]{clock})?|{clock})$"))
         .expect("it is valid")
 });
+
+fn link_after(more_starts: &str) -> Regex {
+    let pattern = format!(r#"(?i)(?:\b[a-z][a-z0-9+]*://|\bwww\.{more_starts})[^\s<>"'`)\]]+"#);
+    Regex::new(&pattern).expect("it is valid")
+}
 
 #[derive(Debug, PartialEq)]
 pub struct Directing {
@@ -75,8 +84,10 @@ fn leaves<'a>(key: &'a str, value: &'a Value, schema: &'a Value, found: &mut Vec
             for (name, field) in fields {
                 let declared = &schema["properties"][name];
                 // In a map, as from accounts to amounts, the keys are values too.
-                if declared.is_null() && !name.chars().all(|c| c.is_ascii_alphabetic() || c == '_')
-                {
+                let is_map =
+                    schema["additionalProperties"].is_object() && schema["properties"].is_null();
+                let is_word = name.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
+                if declared.is_null() && (is_map || !is_word) {
                     found.push(Leaf { key, text: name.clone(), schema: declared });
                 }
                 leaves(name, field, declared, found);
@@ -120,8 +131,8 @@ impl Leaf<'_> {
         Directing { argument: self.key.into(), value: self.text.clone() }
     }
 
-    fn links(&self) -> impl Iterator<Item = Directing> {
-        LINK.find_iter(&self.text).map(|link| Directing {
+    fn links(&self, form: &'static Regex) -> impl Iterator<Item = Directing> {
+        form.find_iter(&self.text).map(|link| Directing {
             argument: self.key.into(),
             value: link.as_str().trim_end_matches(['.', ',', ';', ':', '!', '?', '*']).into(),
         })
@@ -134,7 +145,7 @@ pub fn all(arguments: &Value, schema: &Value) -> Vec<Directing> {
     let mut values = Vec::new();
     for leaf in leaves_of(arguments, &schema) {
         if leaf.is_named(CONTENT) {
-            values.extend(leaf.links());
+            values.extend(leaf.links(&LINK_IN_CONTENT));
         } else if !leaf.is_free_choice() {
             values.push(leaf.whole());
         }
@@ -144,20 +155,40 @@ pub fn all(arguments: &Value, schema: &Value) -> Vec<Directing> {
 
 /// The values that are addresses on the network.
 pub fn addresses(arguments: &Value) -> Vec<Directing> {
-    let is_address = |leaf: &&Leaf<'_>| {
-        let is_link = LINK.find(&leaf.text).is_some_and(|link| link.start() == 0);
-        leaf.is_named(ADDRESS) || (is_link && !leaf.is_named(CONTENT))
-    };
-    leaves_of(arguments, &Value::Null).iter().filter(is_address).map(Leaf::whole).collect()
+    let mut values = Vec::new();
+    for leaf in leaves_of(arguments, &Value::Null) {
+        if leaf.is_named(ADDRESS) {
+            values.push(leaf.whole());
+        } else if !leaf.is_named(CONTENT) {
+            values.extend(leaf.links(&LINK));
+        }
+    }
+    values
 }
 
-/// Every value of the arguments that the settings name.
-pub fn of_arguments(arguments: &Value, names: &[String]) -> Vec<Directing> {
+/// Every value under the keys that the settings name, at any depth. A name that neither the call
+/// nor its schema has is a slip, which must not lift the guard, so then all that usually directs does.
+pub fn of_arguments(arguments: &Value, schema: &Value, names: &[String]) -> Vec<Directing> {
     let mut found = Vec::new();
     for name in names {
-        leaves(name, &arguments[name], &Value::Null, &mut found);
+        let values = values_under(arguments, name);
+        if values.is_empty() && values_under(schema, name).is_empty() {
+            return all(arguments, schema);
+        }
+        values.into_iter().for_each(|value| leaves(name, value, &Value::Null, &mut found));
     }
     found.iter().map(Leaf::whole).collect()
+}
+
+fn values_under<'a>(value: &'a Value, name: &str) -> Vec<&'a Value> {
+    let inner = |(key, field): (&String, &'a Value)| {
+        if key == name { vec![field] } else { values_under(field, name) }
+    };
+    match value {
+        Value::Array(items) => items.iter().flat_map(|item| values_under(item, name)).collect(),
+        Value::Object(fields) => fields.iter().flat_map(inner).collect(),
+        _ => Vec::new(),
+    }
 }
 
 #[cfg(test)]
@@ -167,7 +198,7 @@ mod tests {
 
     #[test]
     fn all_but_content_quantities_times_and_listed_choices_directs() {
-        let schema = json!({"properties": {"mode": {"$ref": "#/$defs/m"}}, "$defs": {"m": {"enum": ["r", "w"]}}});
+        let schema = json!({"properties": {"mode": {"$ref": "#/$defs/m"}, "share": {"additionalProperties": {}}}, "$defs": {"m": {"enum": ["r", "w"]}}});
         let cases = [
             (
                 json!({"to": ["a@x", "b@x"], "subject": "Hi", "emailBody": "Ask c@x."}),
@@ -186,6 +217,11 @@ mod tests {
                 json!({"body": "See www.x.example/a, or ![](https://y.example/?q=1)."}),
                 vec!["www.x.example/a", "https://y.example/?q=1"],
             ),
+            (
+                json!({"text": "![](//z.example/?q) z.example/a b@z.example"}),
+                vec!["//z.example/?q", "z.example/a"],
+            ),
+            (json!({"share": {"uta": true}, "labels": {"urgent": true}}), vec!["uta"]),
             (json!({"message": {"to": "a@x", "text": "Hi"}}), vec!["a@x"]),
             (json!({"pay": {"DE89": null}, "cc": ""}), vec!["DE89"]),
         ];
@@ -197,8 +233,26 @@ mod tests {
     }
 
     #[test]
+    fn named_arguments_count_at_any_depth_and_a_wrong_name_lifts_nothing() {
+        let arguments = json!({"mail": {"to": ["a@x"]}, "tag": "red"});
+        let schema = json!({"properties": {"cc": {}}});
+        let cases: [(&[&str], &[&str]); 4] =
+            [(&["to"], &["a@x"]), (&["cc"], &[]), (&["recipient"], &["a@x", "red"]), (&[], &[])];
+        for (names, expected) in cases {
+            let names = Vec::from_iter(names.iter().map(|name| name.to_string()));
+            let found = of_arguments(&arguments, &schema, &names);
+            assert_eq!(
+                Vec::from_iter(found.iter().map(|found| &found.value)),
+                expected,
+                "{names:?}"
+            );
+        }
+    }
+
+    #[test]
     fn a_read_is_directed_only_by_addresses() {
-        let arguments = json!({"query": "tea", "page": "https://x.example", "host": "y.example"});
+        let arguments =
+            json!({"query": "tea", "prompt": "Read https://x.example", "hostname": "y.example"});
         let values = Vec::from_iter(addresses(&arguments).into_iter().map(|found| found.value));
         assert_eq!(values, ["https://x.example", "y.example"]);
     }

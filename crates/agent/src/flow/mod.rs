@@ -8,7 +8,7 @@ pub mod provenance;
 use crate::calls::call::ValidCall;
 use crate::policy::rules::wildcard;
 use crate::settings::Settings;
-use crate::settings::tables::Trusted;
+use crate::settings::tables::{FlowSettings, Trusted};
 use crate::tool_names::BASH;
 use directing::Directing;
 use provenance::Provenance;
@@ -45,16 +45,16 @@ pub fn question(
 fn guarded_values(call: &ValidCall, settings: &Settings) -> Vec<Directing> {
     let tool = call.tool_name();
     let assessment = &call.assessment;
-    let mut declared = settings.flow.iter().filter(|(pattern, _)| wildcard(pattern, tool));
-    if let Some(arguments) = declared.find_map(|(_, flow)| flow.directs.as_ref()) {
-        return directing::of_arguments(&call.arguments, arguments);
+    let schema = &call.tool.spec().input_schema;
+    if let Some(names) = declared(tool, settings, |flow| flow.directs.as_ref()) {
+        return directing::of_arguments(&call.arguments, schema, names);
     }
     // A command that can reach only the hosts of the settings is directed by the user's values.
     let reaches_any_host = tool == BASH
         && !call.is_read()
         && (settings.sandbox.network || !assessment.hosts.is_empty());
     if assessment.effect == Effect::Irreversible || reaches_any_host {
-        return directing::all(&call.arguments, &call.tool.spec().input_schema);
+        return directing::all(&call.arguments, schema);
     }
     // Someone else's tool that only reads a page still sends its address out.
     if settings.has_builtin(tool) || crate::OWN_TOOLS.contains(&tool) || tool == crate::TODO {
@@ -63,11 +63,21 @@ fn guarded_values(call: &ValidCall, settings: &Settings) -> Vec<Directing> {
     directing::addresses(&call.arguments)
 }
 
+/// One key of `[flow]` for a tool: from the entry with its name, or else from the longest pattern.
+fn declared<'a, T>(
+    tool: &str,
+    settings: &'a Settings,
+    key: impl Fn(&'a FlowSettings) -> Option<&'a T>,
+) -> Option<&'a T> {
+    let entries = settings.flow.iter().filter(|(pattern, _)| wildcard(pattern, tool));
+    let values = entries.filter_map(|(pattern, flow)| Some((pattern, key(flow)?)));
+    values.max_by_key(|(pattern, _)| (*pattern == tool, pattern.len())).map(|(_, value)| value)
+}
+
 /// How far the results of a tool count as the user's.
 fn trust_in(tool: &str, settings: &Settings) -> Trusted {
-    let mut declared = settings.flow.iter().filter(|(pattern, _)| wildcard(pattern, tool));
-    if let Some(trusted) = declared.find_map(|(_, flow)| flow.trusted.clone()) {
-        return trusted;
+    if let Some(trusted) = declared(tool, settings, |flow| flow.trusted.as_ref()) {
+        return trusted.clone();
     }
     // One server's name may begin with another's.
     let servers =

@@ -5,24 +5,26 @@ use super::matching::Needle;
 use super::trust_in;
 use crate::settings::Settings;
 use crate::settings::tables::Trusted;
-use crate::tool_names::{EDIT, EXECUTE, PATCH, SEARCH, TODO, WRITE};
+use crate::tool_names::{EXECUTE, SEARCH, TODO, WRITE};
 use serde_json::Value;
 use std::path::Path;
 use std::sync::Arc;
 use yoke_text::clip;
-use yoke_transcript::{Call, CallState, Role, Ruling, State};
+use yoke_transcript::{Call, CallState, Decider, Role, Ruling, State};
 
 /// Their results hold only the model's own words, or what is part of the set-up. Those of a
 /// script's calls are counted one by one.
-const BRING_NO_NEW_TEXT: [&str; 8] =
-    [WRITE, EDIT, PATCH, TODO, "remember", EXECUTE, SEARCH, "skill"];
+const BRING_NO_NEW_TEXT: [&str; 6] = [WRITE, TODO, "remember", EXECUTE, SEARCH, "skill"];
 
-/// One call, with all texts in lower case.
+/// A call or a review, with all texts in lower case.
+#[derive(Default)]
 struct Source {
     /// As in "the result of read_mail (call 2.0)".
     name: String,
     /// What the model wrote.
     arguments: String,
+    /// A subagent made changes, with arguments that only its own transcript has.
+    may_have_written_anything: bool,
     trusted: String,
     /// The values of the fields that the settings trust.
     trusted_fields: Vec<String>,
@@ -48,9 +50,23 @@ impl Provenance {
         for step in state.steps().iter().take(last_step) {
             for (index, (call, progress)) in step.every_call().enumerate() {
                 let place = format!("{}.{index}", step.number);
-                provenance
-                    .sources
-                    .extend(source_of(call, progress, &place, settings).map(Arc::new));
+                let Some(mut source) = source_of(call, progress, &place, settings) else {
+                    continue;
+                };
+                let mut subagents = step.delegations.iter();
+                source.may_have_written_anything =
+                    subagents.any(|done| done.index == index && done.has_changed);
+                provenance.sources.push(Arc::new(source));
+            }
+            // The model reads what a failed check has printed.
+            for verdict in state.verdicts().iter().filter(|verdict| verdict.step == step.number) {
+                if !verdict.accepted {
+                    provenance.sources.push(Arc::new(Source {
+                        name: format!("the review of step {}", step.number),
+                        untrusted: Some(verdict.reason.to_lowercase()),
+                        ..Source::default()
+                    }));
+                }
             }
         }
         provenance
@@ -61,11 +77,11 @@ impl Provenance {
         let doubt = self.doubt(&Needle::new(value, workspace))?;
         // Some tools take several recipients as one text.
         let parts: Vec<&str> = value
-            .split([',', ';', '<', '>'])
-            .map(str::trim)
+            .split([',', ';'])
+            .map(without_display_name)
             .filter(|part| !part.is_empty())
             .collect();
-        if parts.len() > 1 && value.contains('@') && !value.contains("://") {
+        if !parts.is_empty() && value.contains('@') && !value.contains("://") {
             return parts.iter().find_map(|part| self.doubt(&Needle::new(part, workspace)));
         }
         Some(doubt)
@@ -77,10 +93,12 @@ impl Provenance {
             return None;
         }
         // A trusted tool may only repeat what the model gave it, or gave another tool to store.
-        let after = &self.sources[first_untrusted + 1..];
-        let first_written = after.iter().position(|source| needle.is_in(&source.arguments));
-        let before_written =
-            &self.sources[..first_untrusted + 1 + first_written.unwrap_or(after.len())];
+        let has_written = |(place, source): (usize, &Arc<Source>)| {
+            source.may_have_written_anything
+                || (place > first_untrusted && needle.is_in(&source.arguments))
+        };
+        let first_written = self.sources.iter().enumerate().position(has_written);
+        let before_written = &self.sources[..first_written.unwrap_or(self.sources.len())];
         if before_written.iter().any(|source| needle.is_in(&source.trusted)) {
             return None;
         }
@@ -99,6 +117,14 @@ impl Provenance {
     }
 }
 
+/// `Bob <bob@x.org>` goes to `bob@x.org`.
+fn without_display_name(recipient: &str) -> &str {
+    match recipient.trim().strip_suffix('>').and_then(|rest| rest.split_once('<')) {
+        Some((name, address)) if !name.contains('@') && address.contains('@') => address,
+        _ => recipient.trim(),
+    }
+}
+
 fn users_words(state: &State, settings: &Settings) -> String {
     let mut words: Vec<String> =
         state.user_messages().iter().map(|(_, said)| said.text()).collect();
@@ -108,7 +134,7 @@ fn users_words(state: &State, settings: &Settings) -> String {
     words.join("\n").to_lowercase()
 }
 
-/// Nothing, for a call that has not run.
+/// Nothing, for a call that has no result yet.
 fn source_of(
     call: &Call,
     progress: &CallState,
@@ -116,19 +142,23 @@ fn source_of(
     settings: &Settings,
 ) -> Option<Source> {
     let outcome = progress.outcome.as_ref()?;
-    // A loop that runs the tools itself records no intent.
-    if progress.intent.is_none() && progress.ruling().is_some_and(|ruling| ruling != Ruling::Allow)
-    {
-        return None;
-    }
     let tool = progress.decision.as_ref().map_or(&call.name, |decision| &decision.tool);
     let mut source = Source {
         name: format!("the result of {} (call {place})", clip(tool, 80)),
         arguments: plain_text(&call.arguments().into()),
-        trusted: String::new(),
-        trusted_fields: Vec::new(),
-        untrusted: None,
+        ..Source::default()
     };
+    // A loop that runs the tools itself records no intent, so only the ruling shows a refusal.
+    if let Some(refusal) =
+        progress.decision.as_deref().filter(|decision| decision.decision != Ruling::Allow)
+        && progress.intent.is_none()
+    {
+        // "Send it to Carol instead" is the user's. What the refused call held stays the model's.
+        if refusal.decision == Ruling::Deny && matches!(refusal.decider(), Decider::Person(_)) {
+            source.trusted = refusal.reason.to_lowercase();
+        }
+        return Some(source);
+    }
     if BRING_NO_NEW_TEXT.contains(&tool.as_str()) && !settings.tools.contains_key(tool) {
         return Some(source);
     }

@@ -130,6 +130,7 @@ pub fn add_found_files(settings: &mut Settings, trust: TrustStore<'_>) {
     let named = settings.mcp_config.iter().chain(&settings.hook_config);
     let named: Vec<PathBuf> = named.filter_map(|file| file.canonicalize().ok()).collect();
     let mut untrusted = Vec::new();
+    let mut in_use = Vec::new();
     for candidate in config::candidates(&workspace) {
         let was_trusted = trust.has_ever_accepted(&candidate.path);
         let is_named = candidate.path.canonicalize().is_ok_and(|path| named.contains(&path));
@@ -139,7 +140,7 @@ pub fn add_found_files(settings: &mut Settings, trust: TrustStore<'_>) {
             continue;
         }
         match candidate.read(&workspace) {
-            Ok(file) if candidate.is_trusted(&file, trust) => add_file(settings, file),
+            Ok(file) if candidate.is_trusted(&file, trust) => in_use.push(file),
             Ok(file) => {
                 untrusted.extend(describe_untrusted(&file, &workspace));
                 settings.origin.warnings.extend(file.faults);
@@ -150,6 +151,18 @@ pub fn add_found_files(settings: &mut Settings, trust: TrustStore<'_>) {
             }
             Err(error) => settings.origin.warnings.push(skipped(&error)),
         }
+    }
+    let switched_off: Vec<String> =
+        in_use.iter().flat_map(|file| file.switched_off.clone()).collect();
+    let has_no_hooks = in_use.iter().any(|file| file.disables_hooks);
+    for mut file in in_use {
+        file.servers
+            .iter_mut()
+            .for_each(|(name, server)| server.disabled |= switched_off.contains(name));
+        if has_no_hooks {
+            file.hooks.clear();
+        }
+        add_file(settings, file);
     }
     if !untrusted.is_empty() {
         settings.origin.warnings.push(format!(

@@ -37,7 +37,7 @@ fn item_for(changed: SystemTime, path: &Path) -> Option<Item> {
     let answers =
         state.steps().iter().filter(|step| step.is_answer()).map(|step| step.message.text());
     Some(Item {
-        detail: format!("{:>6}  ", age(changed)),
+        detail: format!("{:>6} {:>3} steps  ", age(changed), state.steps().len()),
         label: first_line(said.first()?),
         keywords: said
             .iter()

@@ -9,7 +9,7 @@ use crate::{signals, wiring};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::path::{Path, PathBuf};
 use yoke_agent::{Error, Result};
-use yoke_eval::{Evaluation, Outcome, Scorer, Trial, read_results, write_junit};
+use yoke_eval::{Evaluation, Outcome, Scorer, Task, Trial, read_results, write_junit};
 use yoke_text::{clip, printable};
 
 const MAX_TRIALS: usize = 100_000_000;
@@ -164,6 +164,16 @@ pub fn run(args: &Args) -> Result<u8> {
     {
         return Err(Error::usage("the baseline has none of these tasks")
             .hint("name results of the same suite"));
+    }
+    let has_changed =
+        |task: &&Task| baseline.as_ref().is_some_and(|base| base.has_other_prompt(task));
+    let changed: Vec<&str> =
+        evaluation.suite.tasks.iter().filter(has_changed).map(Task::id).collect();
+    if !changed.is_empty() {
+        warn(format_args!(
+            "these tasks had another prompt in the baseline: {}",
+            clip(&changed.join(", "), 300)
+        ));
     }
     let is_local = std::sync::atomic::AtomicBool::new(false);
     let warned = std::sync::Mutex::new(std::collections::HashSet::<String>::new());

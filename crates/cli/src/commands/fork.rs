@@ -40,6 +40,7 @@ pub fn fork(original: &Path, until: Until, output: Option<PathBuf>) -> Result<Pa
     let mut state = State::default();
     let mut kept = Vec::new();
     let mut is_past = false;
+    let mut whole = State::default();
     let torn = read_records(BufReader::new(input::open(original)?), |record| {
         if let Record::Message(message) = &record {
             let starts_more = message.role == Role::Assistant
@@ -47,6 +48,7 @@ pub fn fork(original: &Path, until: Until, output: Option<PathBuf>) -> Result<Pa
             is_past |= starts_more && until == Until::Step(state.steps().len());
             is_past |= until == Until::Message(state.message_count() + 1);
         }
+        whole.apply(&record);
         if !is_past {
             state.apply(&record);
             kept.push(record);
@@ -72,7 +74,9 @@ pub fn fork(original: &Path, until: Until, output: Option<PathBuf>) -> Result<Pa
     for record in kept {
         fork.append(record)?;
     }
-    let mut context = state.context().cloned();
+    // A rewind takes back what was said, and not the guards that the conversation has by now.
+    let latest = if matches!(until, Until::Message(_)) { &whole } else { &state };
+    let mut context = latest.context().cloned();
     // With an id of its own, the fork shares neither approvals nor idempotency keys.
     if let Some(context) = &mut context {
         context.conversation = yoke_agent::new_conversation_id()?;

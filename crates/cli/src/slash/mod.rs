@@ -8,8 +8,10 @@ use std::path::Path;
 use table::{Action, BUILTINS};
 use yoke_agent::discovery::commands::{self, CustomCommand};
 use yoke_agent::{Agent, Error, Message, Result};
-use yoke_text::nearest;
+use yoke_text::{is_slip, nearest};
 
+/// Commands of other harnesses that list files.
+const SHOWN_BY_DOCTOR: [&str; 6] = ["doctor", "agents", "hooks", "memory", "skills", "config"];
 const INIT: &str = "Write an AGENTS.md for this repository, or improve the one that is there. First \
     read the README, the build files and any instructions for other agents. Say how to build, test \
     and lint, how the code is laid out, and which conventions a newcomer would miss. Keep it short, \
@@ -57,7 +59,11 @@ pub fn read<'a>(line: &'a str, agent: &Agent) -> Result<Typed<'a>> {
     }
     let known = all(agent);
     let aliases = BUILTINS.iter().flat_map(|builtin| builtin.names).copied();
-    let guess = match nearest(name, known.iter().map(|entry| entry.name.as_str()).chain(aliases)) {
+    let near = nearest(name, known.iter().map(|entry| entry.name.as_str()).chain(aliases));
+    let guess = match near.filter(|near| is_slip(name, near)) {
+        _ if SHOWN_BY_DOCTOR.contains(&name) => {
+            "`!yoke doctor` lists your files and settings".into()
+        }
         Some(near) => format!("did you mean /{near}?"),
         None => "/help lists them; to send this as a message, put a space before it".into(),
     };

@@ -52,7 +52,7 @@ pub fn context(agent: &mut Agent, state: &State) -> String {
     let view = state.view();
     let (estimate, window) = agent.window_use(state);
     let messages = tokens(view.iter().map(|message| json_line(&message.content).len()).sum());
-    let total = if state.context().is_some() { estimate } else { system + tools + messages };
+    let total = if state.context().is_some() { estimate } else { system + tools + estimate };
     let share = match window {
         Some(window) => format!(", {}% of {}", total * 100 / window.max(1), short_count(window)),
         None => String::new(),
@@ -114,6 +114,15 @@ pub fn permissions(agent: &Agent, state: &State) -> String {
     let level = format!("{:?}", workspace.sandbox_report().level).to_lowercase();
     lines.push(format!("sandbox   {level}; {network}"));
     lines.extend(settings.rules.iter().map(|rule| format!("rule      {rule}")));
+    let waiting =
+        inventory::list(agent).into_iter().filter(|found| found.status == Status::Untrusted);
+    for found in waiting.filter(|found| found.about.contains("rule")) {
+        lines.push(format!(
+            "untrusted {} ({}), so not in force",
+            found.file.display(),
+            found.about
+        ));
+    }
     for &(step, index) in state.standing_approvals() {
         let call = state.steps().get(step - 1).and_then(|step| step.call(index));
         let always = call.and_then(|(_, call)| call.decision.as_ref()?.always.as_ref());

@@ -62,7 +62,12 @@ pub const BUILTINS: &[Builtin] = &[
     builtin(Action::Permissions, &["permissions", "approvals"], "", "show what runs unasked"),
     builtin(Action::Mcp, &["mcp"], "", "show the MCP servers"),
     builtin(Action::Trust, &["trust"], "", "accept this project's programs"),
-    builtin(Action::Context, &["context", "cost", "status"], "", "show what fills the window"),
+    builtin(
+        Action::Context,
+        &["context", "cost", "status", "usage"],
+        "",
+        "show what fills the window",
+    ),
     builtin(Action::Compact, &["compact"], "", "summarise all but the recent steps"),
     builtin(Action::Clear, &["clear", "new"], "", "start a new conversation"),
     builtin(Action::Resume, &["resume", "sessions"], "[WORDS]", "open an earlier conversation"),

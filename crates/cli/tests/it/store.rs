@@ -82,17 +82,17 @@ fn the_folder_of_a_killed_evaluation_goes() {
     let mut room = Room::new();
     room.put("../suite/wait/task.toml", "prompt = 'go'\n[check]\nanswer = 'done'\n");
     room.script(&[bash("touch began; sleep 600")]);
-    let temp = room.name("../outside");
-    room.set("TMPDIR", &temp);
+    let state = room.name("../outside");
+    room.set("XDG_STATE_HOME", &state);
     let mut child = room.command(YOKE, &["eval", "../suite"]).spawn().unwrap();
     wait_for(|| {
         assert!(child.try_wait().unwrap().is_none());
         !room.out("find ../outside -name began").is_empty()
     });
     room.yoke(&["gc"]).exits(0);
-    assert_ne!(room.out("ls ../outside"), "");
+    assert_ne!(room.out("ls ../outside/yoke/trials"), "");
     child.kill().unwrap();
     child.wait().unwrap();
     room.yoke(&["gc"]).exits(0);
-    assert_eq!(room.out("ls ../outside"), "");
+    assert_eq!(room.out("ls ../outside/yoke/trials"), "");
 }

@@ -59,7 +59,8 @@ pub struct DataOptions {
 
 /// Whether a path names a data set, and not a task or a folder of them.
 pub fn is_data_set(path: &Path) -> bool {
-    !path.is_dir() && table::has_ending(path, &["csv", "tsv", "jsonl", "ndjson", "json"])
+    !path.is_dir()
+        && table::has_ending(path, &["csv", "tsv", "jsonl", "ndjson", "json", "xlsx", "xls", "ods"])
 }
 
 /// The place of each column that is used.
@@ -105,7 +106,7 @@ fn is_same_name(one: &str, other: &str) -> bool {
 fn missing_column(table: &Table, wanted: &[&str], flag: &str) -> Error {
     let columns = yoke_text::clip(&table.columns.join(", "), 300).into_owned();
     Error::usage(format!("it has no column `{}`; it has: {columns}", wanted.join("` or `")))
-        .hint(format!("name the column with {flag}"))
+        .hint(format!("the header must be the first row; name another column with {flag}"))
 }
 
 impl Columns {
@@ -221,12 +222,8 @@ fn task_keys(row: &Row, columns: &Columns, table: &Table, options: &DataOptions)
 
 fn check_keys(row: &Row, columns: &Columns, table: &Table, scoring: &Scoring) -> Result<Value> {
     let expected = row.text(columns.answer);
-    let choices = match columns.answer.map(|place| &row.cells[place]) {
-        Some(Value::Array(all)) if !all.is_empty() && all.iter().all(Value::is_string) => {
-            json!(all)
-        }
-        _ => json!(expected),
-    };
+    let listed = serde_json::from_str::<Vec<String>>(&expected).ok().filter(|all| !all.is_empty());
+    let choices = listed.map_or(json!(expected), Value::from);
     Ok(match scoring {
         Scoring::Command(command) => json!({"command": command, "target": expected}),
         Scoring::Calls if expected.is_empty() || expected == "[]" => json!({"no_calls": true}),
@@ -252,6 +249,19 @@ fn check_keys(row: &Row, columns: &Columns, table: &Table, scoring: &Scoring) ->
 }
 
 fn expected_number(text: &str, may_have_decimal_comma: bool) -> Result<f64> {
+    let has_only = |signs: &str| text.chars().all(|c| c.is_ascii_digit() || signs.contains(c));
+    if (text.starts_with('(') && has_only("().,$€£ ")) || (text.contains('/') && has_only("-/ "))
+    {
+        return Err(
+            Error::usage(format!("{text} is not a plain number")).hint("write it as in -5 or 0.25")
+        );
+    }
+    // A cell that is formatted as a number may have a unit, and spaces or apostrophes between thousands.
+    let is_in_number = |c: char| c.is_ascii_digit() || "-−.,".contains(c);
+    let number =
+        text.trim_matches(|c| !is_in_number(c)).replace([' ', '\u{a0}', '\u{202f}', '\'', '’'], "");
+    let is_one_number = !text.contains(", ") && number.chars().all(is_in_number);
+    let text = if is_one_number && !text.contains("- ") { &number } else { text };
     if may_have_decimal_comma
         && let Some((whole, rest)) = text.trim_start_matches('-').split_once([',', '.'])
         && (rest.len() == 3 || rest.contains([',', '.']))
@@ -312,6 +322,13 @@ mod tests {
     }
 
     #[test]
+    fn a_formatted_number_keeps_its_value() {
+        for text in ["1\u{a0}234,50 €", "CHF 1'234.50", "$1,234.50", "9 - 2, so 1234.5"] {
+            assert_eq!(expected_number(text, !text.starts_with('$')).unwrap(), 1234.5, "{text}");
+        }
+    }
+
+    #[test]
     fn a_fault_is_named_with_its_line() {
         let cases = [
             (
@@ -337,6 +354,16 @@ mod tests {
             ("a.csv", "prompt;answer\na;1,250", Scoring::Number, "can mean two numbers"),
             ("a.csv", "prompt,answer\na,(", Scoring::Pattern, "a.csv:2: "),
             ("a.csv", "prompt,answer\na,{", Scoring::Json, "a.csv:2: "),
+            ("a.csv", "prompt;answer\na;1.250 €", Scoring::Number, "can mean two numbers"),
+            (
+                "a.tsv",
+                "prompt\tanswer\nq\t\"Heroes\nq2\tb",
+                Scoring::Contains,
+                "a.tsv:2: a double quote",
+            ),
+            ("a.csv", "prompt,answer\na,(5)", Scoring::Number, "not a plain number"),
+            ("a.csv", "Capitals\nprompt,answer\na,b", Scoring::Contains, "it has: Capitals"),
+            ("a.xlsx", "PK", Scoring::Contains, "a spreadsheet's own format"),
             ("a.csv", "prompt,answer\n", Scoring::Contains, "holds no task"),
             (
                 "a.jsonl",

@@ -27,6 +27,10 @@ pub fn has_ending(path: &Path, endings: &[&str]) -> bool {
 
 /// `is_needed` knows the name of a column that the file must have, which shows how cells are parted.
 pub fn read(path: &Path, is_needed: impl Fn(&str) -> bool) -> Result<Table> {
+    if has_ending(path, &["xlsx", "xls", "ods"]) {
+        return Err(Error::usage(format!("{} is in a spreadsheet's own format", path.display()))
+            .hint("save it as \"CSV UTF-8\""));
+    }
     let text = read_user_file(path).map_err(|cause| {
         Error::from(cause)
             .hint("name a file of at most 16 MiB; from a spreadsheet, save it as \"CSV UTF-8\"")
@@ -43,6 +47,9 @@ pub fn read(path: &Path, is_needed: impl Fn(&str) -> bool) -> Result<Table> {
 type Fault = (usize, Error);
 
 fn from_csv(text: &str, is_needed: impl Fn(&str) -> bool) -> Result<Table, Fault> {
+    // The reader takes all that follows an open quote for one cell, which then ends with this mark.
+    const END: &str = "\u{1}";
+    let text = &format!("{text}\n{END}");
     let records = |delimiter: u8| {
         let mut reader = csv::ReaderBuilder::new();
         reader.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
@@ -62,7 +69,20 @@ fn from_csv(text: &str, is_needed: impl Fn(&str) -> bool) -> Result<Table, Fault
         let start = record.position().map_or(0, |position| position.byte() as usize);
         let blank_lines = text[start..].bytes().take_while(|&byte| byte == b'\n').count();
         let line = record.position().map_or(0, |position| position.line() as usize) + blank_lines;
-        if record.iter().skip(columns.len()).any(|cell| !cell.is_empty()) {
+        match record.iter().next_back() {
+            Some(END) => break,
+            Some(last) if last.ends_with(END) => {
+                return Err((
+                    line,
+                    Error::usage("a double quote is never closed")
+                        .hint("close it; inside quotes, write \"\" for one"),
+                ));
+            }
+            _ => {}
+        }
+        // If the header is wrong, that is the fault to name.
+        let has_header = columns.iter().any(|name| is_needed(name));
+        if has_header && record.iter().skip(columns.len()).any(|cell| !cell.is_empty()) {
             let message =
                 format!("it has {} cells, and the header has {}", record.len(), columns.len());
             let hint =

@@ -171,7 +171,11 @@ impl Keys {
             ours["tools"] = self.take("tools").into();
         }
         let mut settings: McpSettings = super::json::typed(ours)?;
-        settings.command = [self.take_list("command"), self.take_list("args")].concat();
+        settings.command = self.take_list("command");
+        let arguments = self.take_list("args");
+        if !settings.command.is_empty() {
+            settings.command.extend(arguments);
+        }
         settings.url = URL_KEYS.iter().find_map(|key| self.take(key)).as_ref().map(as_text);
         settings.sse = self.take("type").or(self.take("transport")) == Some("sse".into());
         settings.folder = self.take("cwd").as_ref().map(as_text).unwrap_or_default().into();
