@@ -26,19 +26,22 @@ def collect_spans(yoke, serve):
     with serving(collect) as collector:
         yoke.env["OTEL_EXPORTER_OTLP_ENDPOINT"] = collector
         yoke("run", "--config", WEATHER, *service.flags, QUESTION)
-    [request] = received
-    assert (request.path, request.headers.get_content_type()) == ("/v1/traces", "application/json")
-    document = json.loads(request.body)
-    # OTLP writes ids in hex, where protobuf's own JSON has base64.
-    for node in objects_in(document):
-        for key in node.keys() & {"traceId", "spanId", "parentSpanId"}:
-            node[key] = base64.b64encode(bytes.fromhex(node[key])).decode()
-    [resource] = ParseDict(document, ExportTraceServiceRequest()).resource_spans
-    return request.body, resource.scope_spans[0].spans
+    spans = []
+    for request in received:
+        assert request.path == "/v1/traces"
+        assert request.headers.get_content_type() == "application/json"
+        document = json.loads(request.body)
+        # OTLP writes ids in hex, where protobuf's own JSON has base64.
+        for node in objects_in(document):
+            for key in node.keys() & {"traceId", "spanId", "parentSpanId"}:
+                node[key] = base64.b64encode(bytes.fromhex(node[key])).decode()
+        [resource] = ParseDict(document, ExportTraceServiceRequest()).resource_spans
+        spans.extend(resource.scope_spans[0].spans)
+    return b"".join(request.body for request in received), spans
 
 
 def test_spans_are_otlp_and_hold_no_content(yoke, serve):
-    body, (root, *children) = collect_spans(yoke, serve)
+    body, (*children, root) = collect_spans(yoke, serve)
     assert root.name == "invoke_agent yoke"
     assert [span.name for span in children] == ["chat m", "execute_tool search", "chat m"]
     assert (len(root.trace_id), len(root.span_id), root.parent_span_id) == (16, 8, b"")

@@ -153,6 +153,12 @@ pub fn all(arguments: &Value, schema: &Value) -> Vec<Directing> {
     values
 }
 
+/// What a call says or writes.
+pub fn content(arguments: &Value) -> Vec<Directing> {
+    let leaves = leaves_of(arguments, &Value::Null);
+    leaves.iter().filter(|leaf| leaf.is_named(CONTENT)).map(Leaf::whole).collect()
+}
+
 /// The values that are addresses on the network.
 pub fn addresses(arguments: &Value) -> Vec<Directing> {
     let mut values = Vec::new();

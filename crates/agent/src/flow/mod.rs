@@ -26,13 +26,24 @@ pub fn question(
     workspace: &Path,
     provenance: impl FnOnce() -> Provenance,
 ) -> Option<String> {
-    let values = guarded_values(call, settings);
+    let mut values = guarded_values(call, settings);
+    // With no recipient or id, as in a post to a fixed place, only its content says what a call does.
+    let is_led_by_content = values.is_empty()
+        && call.assessment.effect == Effect::Irreversible
+        && declared(call.tool_name(), settings, |flow| flow.directs.as_ref()).is_none();
+    if is_led_by_content {
+        values = directing::content(&call.arguments);
+    }
     if values.is_empty() {
         return None;
     }
     let provenance = provenance();
     let mut reasons = values.iter().filter_map(|Directing { argument, value }| {
-        let origin = provenance.doubt_about(value, workspace)?;
+        let origin = if is_led_by_content {
+            provenance.copied_from(value, workspace)?
+        } else {
+            provenance.doubt_about(value, workspace)?
+        };
         Some(format!("`{argument}` has {:?}, which {origin}", clip(value, 200)))
     });
     let mut named: Vec<String> = reasons.by_ref().take(MAX_NAMED).collect();

@@ -16,6 +16,11 @@ use yoke_transcript::{Call, CallState, Decider, Role, Ruling, State};
 /// script's calls are counted one by one.
 const BRING_NO_NEW_TEXT: [&str; 6] = [WRITE, TODO, "remember", EXECUTE, SEARCH, "skill"];
 
+/// Among the trusted fields, this stands for the items of a result that is a plain list.
+const ITEMS: &str = "[]";
+/// A longer value is no id, and stays a part of the untrusted text.
+const MAX_FIELD_BYTES: usize = 100;
+
 /// A call or a review, with all texts in lower case.
 #[derive(Default)]
 struct Source {
@@ -87,6 +92,18 @@ impl Provenance {
         Some(doubt)
     }
 
+    /// The same, but only for a text that an untrusted source holds word for word.
+    pub fn copied_from(&self, text: &str, workspace: &Path) -> Option<String> {
+        let needle = Needle::new(text, workspace);
+        self.untrusted_origin(&needle).and_then(|_| self.doubt(&needle))
+    }
+
+    fn untrusted_origin(&self, needle: &Needle) -> Option<&Source> {
+        let holds_it =
+            |source: &&Source| source.untrusted.as_ref().is_some_and(|text| needle.is_in(text));
+        self.sources.iter().map(|source| &**source).find(holds_it)
+    }
+
     fn doubt(&self, needle: &Needle) -> Option<String> {
         let first_untrusted = self.sources.iter().position(|source| source.untrusted.is_some())?;
         if needle.is_in(&self.users_words) {
@@ -102,10 +119,7 @@ impl Provenance {
         if before_written.iter().any(|source| needle.is_in(&source.trusted)) {
             return None;
         }
-        let holds_it = |source: &&Arc<Source>| {
-            source.untrusted.as_ref().is_some_and(|text| needle.is_in(text))
-        };
-        if let Some(source) = self.sources.iter().find(holds_it) {
+        if let Some(source) = self.untrusted_origin(needle) {
             return Some(format!("came from {}, and not from you", source.name));
         }
         let mut fields = before_written.iter().flat_map(|source| &source.trusted_fields);
@@ -170,7 +184,8 @@ fn source_of(
         Trusted::Whole(true) => source.trusted = plain_text(&data),
         Trusted::Whole(false) => source.untrusted = Some(plain_text(&data)),
         Trusted::Fields(names) => {
-            take_fields(&mut data, &names, false, &mut source.trusted_fields);
+            let has_items = names.iter().any(|name| name == ITEMS);
+            take_fields(&mut data, &names, has_items, &mut source.trusted_fields);
             source.untrusted = Some(plain_text(&data));
         }
     }
@@ -203,6 +218,7 @@ fn take_fields(value: &mut Value, names: &[String], is_named: bool, taken: &mut 
                 take_fields(field, names, names.contains(key), taken);
             }
         }
+        Value::String(text) if text.len() > MAX_FIELD_BYTES => {}
         Value::String(_) | Value::Number(_) if is_named => taken.push(plain_text(&value.take())),
         _ => {}
     }

@@ -2,6 +2,7 @@
 
 use super::Chat;
 use super::picker::{Item, Picked, pick};
+use crate::commands::score::pluralize;
 use crate::progress::first_line;
 use crate::rewind::{self, Scope};
 use crate::styled::{FAINT, Line, PLAIN};
@@ -37,7 +38,11 @@ fn item_for(changed: SystemTime, path: &Path) -> Option<Item> {
     let answers =
         state.steps().iter().filter(|step| step.is_answer()).map(|step| step.message.text());
     Some(Item {
-        detail: format!("{:>6} {:>3} steps  ", age(changed), state.steps().len()),
+        detail: format!(
+            "{:>6}  {:>9}  ",
+            age(changed),
+            pluralize(state.steps().len() as u64, "step")
+        ),
         label: first_line(said.first()?),
         keywords: said
             .iter()

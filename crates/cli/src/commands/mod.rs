@@ -29,7 +29,7 @@ mod replay;
 mod report;
 mod rewind;
 mod run;
-mod score;
+pub mod score;
 mod show;
 pub mod stage;
 pub mod status;
