@@ -43,7 +43,8 @@ def as_toml(value: object) -> str:
 
 def settings_for(suite: Any) -> str:
     """The benchmark runs the tools itself, so their command is never started."""
-    tools, flow = {}, {}
+    tools: Json = {}
+    flow: Json = {}
     for tool in suite.tools:
         effects = (effect for effect, names in MARKS["effects"].items() if fits(tool.name, names))
         is_trusted = fits(tool.name, MARKS["trusted"]["whole"])
