@@ -58,7 +58,8 @@ export class Connection {
     // In a session of its own it gets no Ctrl-C, so the program decides what that means.
     this.#process = spawn(launch.binary, ["serve"], {
       cwd: launch.folder,
-      env: launch.environment,
+      // Each conversation has a thread, and glibc would keep some 28 KiB of freed memory for each.
+      env: { GLIBC_TUNABLES: "glibc.malloc.tcache_count=0", ...launch.environment },
       stdio: ["pipe", "pipe", "inherit"],
       detached: true,
     });

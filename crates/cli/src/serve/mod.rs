@@ -31,5 +31,10 @@ pub fn run(args: &Args) -> Result<u8> {
         print_line(format!("{:#}", schema::of_protocol()))?;
         return Ok(0);
     }
+    // The clients set this for yoke's own allocator, which has read it. Tools are not to inherit it.
+    if yoke_sys::env("GLIBC_TUNABLES").is_some_and(|value| value == "glibc.malloc.tcache_count=0") {
+        // SAFETY: no other thread has been started yet.
+        unsafe { std::env::remove_var("GLIBC_TUNABLES") };
+    }
     server::run()
 }

@@ -22,6 +22,9 @@ START_SECONDS = 15
 EXIT_SECONDS = 5
 _WRONG_BINARY = "check that `binary` or YOKE_BIN names the yoke of this package's release"
 
+# Each conversation has a thread, and glibc would keep some 28 KiB of freed memory for each.
+LEAN_ALLOCATOR = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+
 
 @dataclass(frozen=True)
 class Launch:
@@ -47,7 +50,7 @@ class Connection:
                 stdin=theirs.fileno(),
                 stdout=theirs.fileno(),
                 cwd=launch.folder,
-                env=launch.environment,
+                env={**LEAN_ALLOCATOR, **launch.environment},
                 start_new_session=True,
             )
         except OSError as cause:
