@@ -1,7 +1,12 @@
 """The parts of the chat that move: live output, pickers and keys, in narrow and wide windows."""
 
+import os
+import pty
+import select
+import termios
+
 import pytest
-from scripted import eventually, fixture, use
+from scripted import PATIENCE, eventually, fixture, started, use
 from terminal import terminal
 
 WIDTHS = pytest.mark.parametrize("columns", [60, 120])
@@ -124,3 +129,21 @@ def test_only_a_long_turn_ends_with_a_notification(yoke, seconds, rings):
         chat.leave()
         eventually(lambda: b"to go on" in written.read_bytes())
     assert (b"\x1b]9;yoke: the turn has ended\x1b\\\x07" in written.read_bytes()) == rings
+
+
+@pytest.mark.parametrize(("flags", "shown"), [([], b"> "), (["--resume"], b"First.")])
+def test_the_chat_ends_when_its_terminal_closes_with_no_signal(yoke, flags, shown):
+    fixture(yoke, "Done.")
+    yoke("run", "-d", "fixture/../script", "First.")
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 80))
+    command = [yoke.binary, "chat", "-d", "fixture/../script", *flags]
+    with started(yoke, *command, stdin=theirs, stdout=theirs, stderr=theirs) as chat:
+        os.close(theirs)
+        screen = b""
+        while shown not in screen:
+            assert select.select([ours], [], [], PATIENCE)[0], screen
+            screen += (drawn := os.read(ours, 4096))
+            os.write(ours, b"\x1b[1;1R" * drawn.count(b"\x1b[6n"))
+        os.close(ours)
+        chat.wait(PATIENCE)

@@ -10,9 +10,7 @@ use reedline::{
     Validator, default_emacs_keybindings,
 };
 use std::io::{self, IsTerminal};
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
-use yoke_agent::transcript::Interrupt;
 use yoke_sys::{Folder, lock};
 use yoke_text::printable;
 
@@ -126,32 +124,23 @@ impl Editor {
     }
 
     /// Reads the user's next message, starting from the text `typed`. Returns `None` if the user
-    /// quits or `should_exit` returns true. A read cannot be cancelled, so it runs on a thread that
-    /// can be abandoned.
+    /// quits or `should_exit` returns true.
     pub fn read(&mut self, typed: String, should_exit: impl Fn() -> bool) -> Option<String> {
         let saved =
             if self.0.is_some() { rustix::termios::tcgetattr(io::stdin()).ok() } else { None };
         let mut editor = Self(self.0.take());
-        let (sender, done) = mpsc::channel();
-        std::thread::spawn(move || {
+        let edit = move || {
             let line = editor.edit(typed);
-            let _ = sender.send((editor, line));
-        });
-        loop {
-            match done.recv_timeout(Interrupt::POLL) {
-                Ok((editor, line)) => {
-                    *self = editor;
-                    return line;
-                }
-                Err(RecvTimeoutError::Timeout) if !should_exit() => {}
-                Err(_) => {
-                    if let Some(saved) = &saved {
-                        tty::restore(saved);
-                    }
-                    return None;
-                }
+            (editor, line)
+        };
+        let Some((editor, line)) = tty::wait_for(edit, should_exit) else {
+            if let Some(saved) = &saved {
+                tty::restore(saved);
             }
-        }
+            return None;
+        };
+        *self = editor;
+        line
     }
 
     fn edit(&mut self, typed: String) -> Option<String> {

@@ -47,13 +47,13 @@ pub fn pick(screen: &Screen, title: &str, items: &[Item], query: &str) -> Picked
     };
     draw(picker.lines());
     let picked = loop {
-        match event::poll(Interrupt::POLL)
-            .and_then(|has_event| has_event.then(event::read).transpose())
-        {
-            Ok(Some(Event::Key(key))) if let Some(picked) = picker.press(key) => break picked,
-            Ok(Some(_)) => draw(picker.lines()),
-            Ok(None) if !signals::interrupt().is_raised() => {}
-            _ => break Picked::Nothing,
+        let next_event = || event::poll(Interrupt::POLL)?.then(event::read).transpose();
+        let Some(Ok(event)) = tty::wait_for(next_event, || false) else { break Picked::Nothing };
+        match event {
+            Some(Event::Key(key)) if let Some(picked) = picker.press(key) => break picked,
+            Some(_) => draw(picker.lines()),
+            None if !signals::interrupt().is_raised() => {}
+            None => break Picked::Nothing,
         }
     };
     draw(Vec::new());

@@ -1,9 +1,13 @@
 //! Low-level access to the terminal, shared by the line editor, the key listener and the screen.
 
+use crate::signals;
+use rustix::io::Errno;
 use rustix::termios::{
     InputModes, LocalModes, OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcsetattr,
 };
 use std::io::{self, IsTerminal};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use yoke_agent::transcript::Interrupt;
 use yoke_sys::env;
 
 const PASTE_ON: &str = "\x1b[?2004h";
@@ -36,6 +40,28 @@ pub fn enter_raw_mode() -> Option<Termios> {
     raw.special_codes[SpecialCodeIndex::VTIME] = 0;
     tcsetattr(io::stdin(), OptionalActions::Now, &raw).ok()?;
     Some(saved)
+}
+
+/// Waits for `read`, unless the terminal closes or `should_stop` returns true. A read cannot be
+/// cancelled, and crossterm's never returns from a closed terminal, so it runs on a thread that can
+/// be abandoned.
+pub fn wait_for<T: Send + 'static>(
+    read: impl FnOnce() -> T + Send + 'static,
+    should_stop: impl Fn() -> bool,
+) -> Option<T> {
+    let (sender, done) = mpsc::channel();
+    std::thread::spawn(move || sender.send(read()));
+    loop {
+        match done.recv_timeout(Interrupt::POLL) {
+            Ok(value) => return Some(value),
+            Err(_) if matches!(tcgetattr(io::stdin()), Err(Errno::IO)) => {
+                signals::mark_output_closed();
+                return None;
+            }
+            Err(RecvTimeoutError::Timeout) if !should_stop() => {}
+            Err(_) => return None,
+        }
+    }
 }
 
 /// Rings the bell, and asks for a desktop notification where the terminal knows how (OSC 9).
