@@ -13,7 +13,8 @@ from scripted import eventually, on_path
 
 SCREENS = Path(__file__).parent / "screens"
 # Each prompt of the editor comes below a line like this.
-STATUS = re.compile(r"^[\d.k]+ tokens · ", re.MULTILINE)
+# A running turn shows the status too, and a narrow window can fold that to the start of a row.
+STATUS = re.compile(r"(?<!stops ·\n)^[\d.k]+ tokens · ", re.MULTILINE)
 
 
 class Terminal:
