@@ -19,7 +19,11 @@ pub struct Needle {
 impl Needle {
     pub fn new(value: &str, workspace: &Path) -> Self {
         let inside = Path::new(value).strip_prefix(workspace).ok().and_then(Path::to_str);
-        let value = inside.filter(|rest| !rest.is_empty()).unwrap_or(value).to_lowercase();
+        Self::of_text(inside.filter(|rest| !rest.is_empty()).unwrap_or(value))
+    }
+
+    fn of_text(value: &str) -> Self {
+        let value = value.to_lowercase();
         let address = value.strip_prefix("https://").or(value.strip_prefix("http://"));
         let text = match address.map(|rest| rest.trim_end_matches('/')).or(value.strip_prefix("./"))
         {
@@ -34,7 +38,7 @@ impl Needle {
 
     /// Whether it is this whole field.
     pub fn equals(&self, field: &str) -> bool {
-        self.text == Self::new(field.trim(), Path::new("/\0")).text
+        self.text == Self::of_text(field.trim()).text
     }
 
     /// `text` is in lower case.
