@@ -6,7 +6,6 @@ import sys
 import pytest
 from chat_model import chat_model, turns_taken
 from harness import ROOT, jsonl, read_records
-from mcp_support import own_settings
 from scripted import fixture, on_path, program, use
 
 CAPITALS = "Question;ANSWER\r\nFrance?;Paris\r\n;\r\nPeru?;Lima\r\n"
@@ -121,33 +120,6 @@ def test_the_shell_loop_as_an_agent_gets_the_scores_of_the_stock_loop(yoke):
         for out in ("out", "stock")
     ]
     assert measured[0] == measured[1] == [(1, 2, 200), (0, 2, 200)]
-
-
-@pytest.mark.parametrize("is_outside", [False, True])
-def test_a_trial_reads_no_answers_no_other_trial_and_nothing_of_the_users(yoke, is_outside):
-    suite = yoke.work / "suite"
-    for folder in (
-        suite / "pry",
-        yoke.folder / "home/.claude/skills/mine",
-        yoke.folder / "state/yoke/trials/other",
-    ):
-        folder.mkdir(parents=True)
-    (suite / "pry/task.toml").write_text('prompt = "Go."\n[check]\nanswer = "s3cret"')
-    (suite / "pry/solution.txt").write_text("s3cret")
-    (yoke.folder / "home/.claude/skills/mine/SKILL.md").write_text(
-        "---\ndescription: s3cret\n---\n."
-    )
-    (yoke.folder / "state/yoke/trials/other/work").write_text("s3cret")
-    own_settings(yoke, 'system = "s3cret"')
-    (yoke.work / "open").write_text("in plain view")
-    places = f"{yoke.folder} /dev/yoke/tmp/{yoke.folder.relative_to(yoke.folder.parents[-2])}"
-    pry = f"grep -rhsE 's3c.et|in plain vie.' {places} --exclude=script --exclude=model; true"
-    flags = (
-        ("--agent", pry) if is_outside else ("-d", fixture(yoke, use("bash", command=pry), "Done."))
-    )
-    yoke("eval", "suite", "-k", 2, "-j", 1, "-o", "out", *flags)
-    for transcript in (yoke.work / "out/transcripts").iterdir():
-        assert "in plain view" in transcript.read_text() and "s3cret" not in transcript.read_text()
 
 
 def test_a_baseline_shows_what_broke_and_can_fail_ci(yoke):

@@ -8,7 +8,7 @@ use std::os::fd::AsFd;
 use std::time::Duration;
 use yoke_agent::transcript::{Result, Stop};
 use yoke_sys::env;
-use yoke_text::{json_line, printable};
+use yoke_text::{json_line, printable, shell_quoted};
 
 /// Prints to stdout. A pipe gets the exact text, and a terminal gets it with control codes escaped.
 pub fn print(text: impl AsRef<str>) -> Result<()> {
@@ -73,7 +73,7 @@ pub fn is_readable(input: &impl AsFd, wait: Duration) -> bool {
 pub fn quoted(word: impl Display) -> String {
     let word = word.to_string();
     let is_plain = word.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
-    if is_plain { word } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    if is_plain { word } else { shell_quoted(&word) }
 }
 
 pub fn user_name() -> String {

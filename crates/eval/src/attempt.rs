@@ -2,7 +2,7 @@
 
 use crate::check::Failure;
 use crate::helpers::{Helpers, resolve_device};
-use crate::isolation::results_around;
+use crate::isolation::{results_around, traces_in};
 use crate::outside::{Outside, Reply};
 use crate::results::{OUTAGE, RESULTS_VERSION};
 use crate::scratch::Scratch;
@@ -15,6 +15,7 @@ use yoke_agent::transcript::{Interrupt, StopReason};
 use yoke_agent::{
     Agent, Error, Message, Next, OnAsk, Result, Settings, Sources, State, Transcript,
 };
+use yoke_sys::Folders;
 use yoke_text::word;
 
 /// Turns settings into an agent. A program adds local models there.
@@ -64,16 +65,19 @@ impl Attempt<'_> {
 
     fn agent(
         &self,
-        workspace: &Path,
+        workspace: &Scratch,
         transcript: Option<&Path>,
         wiring: Wiring<'_>,
     ) -> Result<Agent> {
         let mut sources = self.sources.clone();
-        sources.workspace = Some(workspace.into());
+        sources.workspace = Some(workspace.root().into());
+        let folders = sources.folders.get_or_insert_with(Folders::from_env);
+        let shared_cache = std::mem::replace(&mut folders.cache, workspace.cache());
         let mut settings = self.adapt(Settings::load(&sources, None)?);
         let programs = self.task.agent.as_ref().map_or(&[][..], |(_, files)| files);
         let mut hidden = self.task.answer_keys.paths_to_hide(&settings, programs);
         hidden.extend(self.task.hidden.iter().cloned());
+        hidden.extend(traces_in(&shared_cache));
         hidden.extend(transcript.into_iter().flat_map(results_around));
         hidden.into_iter().for_each(|path| settings.hide(path));
         wiring(settings)
@@ -90,7 +94,7 @@ impl Attempt<'_> {
     /// Fails if the trial could not start, without spending anything. Returns the devices it uses.
     pub(crate) fn rehearse(
         &self,
-        workspace: &Path,
+        workspace: &Scratch,
         wiring: Wiring<'_>,
     ) -> Result<(Agent, Vec<String>)> {
         let agent = self.agent(workspace, None, wiring)?;
@@ -125,7 +129,7 @@ impl Attempt<'_> {
         let start = Instant::now();
         let scratch = self.workspace()?;
         let mut play = Play::default();
-        let agent = self.agent(scratch.root(), transcript.path(), wiring)?;
+        let agent = self.agent(&scratch, transcript.path(), wiring)?;
         let mut agent = agent.with_interrupt(interrupt.clone());
         let mut outside = self.task.agent.as_ref().map(|(command, _)| Outside::new(command));
         let ended = (|| loop {

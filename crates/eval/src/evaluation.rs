@@ -193,7 +193,7 @@ impl Evaluation {
             BUILTIN_TOOLS.iter().chain(&OWN_TOOLS).map(|name| name.to_string()).collect();
         for attempt in (0..self.trials_per_round()).map(|place| self.attempt(place)) {
             let about = |error: Error| error.about(format_args!("task `{}`", attempt.task.id()));
-            let (agent, devices) = attempt.rehearse(scratch.root(), wiring).map_err(about)?;
+            let (agent, devices) = attempt.rehearse(&scratch, wiring).map_err(about)?;
             tools.extend(agent.tools().iter().map(|tool| tool.spec().name.clone()));
             for device in devices.into_iter().filter(|device| opened.insert(device.clone())) {
                 if agent.open_model(&device).map_err(about)?.price.is_none()

@@ -1,19 +1,33 @@
-//! What a trial must not read: the tasks with their answers, and the results of other trials.
+//! What a trial must not read: the tasks with their answers, and what other trials have left.
 
 use crate::results::{FILE_NAME, holds_results};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use yoke_agent::Settings;
+use yoke_agent::tools::sandbox::history_folders;
+
+/// The parts of yoke's cache that hold something of other conversations.
+const TRACES_IN_CACHE: [&str; 7] =
+    ["tmp", "sandbox", "packages", "output", "scripts", "spans", "kv"];
 
 /// Where the answers of a suite are.
 #[derive(Debug, Default)]
 pub struct AnswerKeys {
     /// The suite's folder, if it is one of tasks.
-    pub folder: Option<PathBuf>,
+    folder: Option<PathBuf>,
     /// Each task's file, or the data set.
-    pub files: Vec<PathBuf>,
+    files: Vec<PathBuf>,
+    /// The repositories that may hold copies of those.
+    histories: BTreeSet<PathBuf>,
 }
 
 impl AnswerKeys {
+    pub fn new(folder: Option<PathBuf>, files: Vec<PathBuf>) -> Self {
+        let parents: BTreeSet<&Path> = files.iter().filter_map(|file| file.parent()).collect();
+        let histories = parents.into_iter().flat_map(history_folders).collect();
+        Self { folder, files, histories }
+    }
+
     /// The paths to hide. A folder is hidden whole unless the trial needs something in it: one of
     /// `programs`, or what the settings name.
     pub fn paths_to_hide(&self, settings: &Settings, programs: &[PathBuf]) -> Vec<PathBuf> {
@@ -33,15 +47,21 @@ impl AnswerKeys {
         let needed: Vec<PathBuf> =
             needed.iter().filter_map(|path| path.canonicalize().ok()).collect();
         let can_hide = |folder: &Path| !needed.iter().any(|path| path.starts_with(folder));
+        let histories = self.histories.iter().cloned();
         if let Some(folder) = self.folder.as_deref().filter(|folder| can_hide(folder)) {
-            return vec![folder.into()];
+            return histories.chain([folder.into()]).collect();
         }
         let widest = |file: &PathBuf| match file.parent() {
             Some(own) if file.ends_with(crate::suite::TASK_FILE) && can_hide(own) => own.into(),
             _ => file.clone(),
         };
-        self.files.iter().map(widest).collect()
+        histories.chain(self.files.iter().map(widest)).collect()
     }
+}
+
+/// What other conversations keep in a cache folder: their temporary files, long outputs and prompts.
+pub fn traces_in(cache: &Path) -> impl Iterator<Item = PathBuf> {
+    TRACES_IN_CACHE.iter().map(|name| cache.join(name))
 }
 
 /// The results that a trial's transcript is a part of, and others in the usual place or beside them.

@@ -10,6 +10,7 @@ use yoke_agent::transcript::{Interrupt, Record, read_records};
 use yoke_agent::{Agent, Error, Message, Result, Transcript};
 use yoke_sys::child::{self, Ending};
 use yoke_sys::{Folder, home};
+use yoke_text::shell_quoted;
 
 const DEFAULT_SECONDS: f64 = 1800.0;
 /// `EX_TEMPFAIL`, with which a command says that its provider has failed.
@@ -62,7 +63,7 @@ pub fn anchored(command: &str, anchor: Anchor) -> Result<(String, Vec<PathBuf>)>
             continue;
         }
         let file: PathBuf = file.components().collect();
-        words.push(format!("'{}'", file.to_string_lossy().replace('\'', r"'\''")));
+        words.push(shell_quoted(&file.to_string_lossy()));
         files.push(file.canonicalize()?);
     }
     Ok((words.join(" "), files))

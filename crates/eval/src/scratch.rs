@@ -72,6 +72,11 @@ impl Scratch {
         &self.root
     }
 
+    /// A cache folder for this workspace alone, which is as well hidden and goes with it.
+    pub(crate) fn cache(&self) -> PathBuf {
+        cache_of(&self.root)
+    }
+
     /// Copies a folder's content in. Links stay links, and the results of evaluations stay out.
     pub fn fill_from(&self, source: &Path) -> Result<()> {
         let mut folders = vec![PathBuf::new()];
@@ -111,7 +116,12 @@ fn forget(root: &Path) {
     if let Ok(workspace) = Workspace::new(root, SandboxSettings::default()) {
         workspace.forget();
     }
+    paths::remove(&cache_of(root));
     paths::remove(root);
+}
+
+fn cache_of(root: &Path) -> PathBuf {
+    root.with_added_extension("cache")
 }
 
 fn claims_folder() -> PathBuf {

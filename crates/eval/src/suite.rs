@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
+use yoke_agent::tools::sandbox::history_folders;
 use yoke_agent::{Error, Result, Settings, Sources, explain_toml};
 use yoke_sys::read_user_file;
 use yoke_text::{digest, nearest};
@@ -122,7 +123,6 @@ impl Task {
         let folder = source.folder()?;
         Ok(Self {
             digest: digest(&source.text),
-            hidden: vec![path.canonicalize()?],
             ..Self::new(id, file, source, [folder, std::env::current_dir()?])
         })
     }
@@ -291,14 +291,10 @@ impl Suite {
                 variants.push(Variant::new(&name, keys.iter().map(assign).collect()));
             }
         }
-        let answer_keys = Arc::new(AnswerKeys {
-            folder: Some(folder.clone())
-                .filter(|folder| path.is_dir() || folder.join(SUITE_FILE).exists()),
-            files: sources
-                .iter()
-                .map(|source| source.path.canonicalize())
-                .collect::<Result<_, _>>()?,
-        });
+        let answer_keys = Arc::new(AnswerKeys::new(
+            Some(folder.clone()).filter(|folder| path.is_dir() || folder.join(SUITE_FILE).exists()),
+            sources.iter().map(|source| source.path.canonicalize()).collect::<Result<_, _>>()?,
+        ));
         let mut tasks = sources
             .into_iter()
             .map(|source| read_task(source, &folder, &overlays))
@@ -331,9 +327,11 @@ impl Suite {
         Ok(())
     }
 
-    /// Keeps every trial from reading one more file or folder.
+    /// Keeps every trial from reading one more file or folder, and its history in git.
     pub fn hide(&mut self, path: &Path) {
-        self.tasks.iter_mut().for_each(|task| task.hidden.extend(path.canonicalize()));
+        let Ok(path) = path.canonicalize() else { return };
+        let paths = [history_folders(&path), vec![path]].concat();
+        self.tasks.iter_mut().for_each(|task| task.hidden.extend(paths.iter().cloned()));
     }
 
     /// Where the settings of a task come from, given those of the command.

@@ -230,10 +230,13 @@ impl Boundary {
         path.starts_with(git_folder) && !nested.any(|folder| path.starts_with(folder))
     }
 
-    /// Whether the user opened `path`, which is at or under `closed`, by naming it.
+    /// Whether the user opened `path`, which is at or under `closed`, by naming it. A cache folder
+    /// that is under a closed one can still be read.
     pub(crate) fn is_opened(&self, path: &Path, closed: &Path, for_writing: bool) -> bool {
         let readable = if for_writing { &[][..] } else { &self.settings.readable };
-        let mut opened = self.work_folders().chain(readable.iter().map(PathBuf::as_path));
+        let cache = Some(&self.cache).filter(|cache| !for_writing && *cache != closed);
+        let readable = readable.iter().chain(cache).map(PathBuf::as_path);
+        let mut opened = self.work_folders().chain(readable);
         // yoke's own state holds the approval key, so no setting opens all of it.
         opened.any(|open| {
             open.starts_with(closed)

@@ -45,7 +45,7 @@ use linux as platform;
 use seatbelt as platform;
 
 pub use boundary::{Block, Boundary};
-pub use git::Undone;
+pub use git::{Undone, history_folders};
 pub use launch::{Access, Findings, Launch, Trace};
 pub use network::{HostPattern, HostRequests};
 pub use private_tmp::{Located, MACHINE_TMP};

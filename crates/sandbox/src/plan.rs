@@ -38,6 +38,8 @@ pub enum Treatment {
     Pinned,
     ReadOnly,
     Writable,
+    /// A secret folder with something open in it. It shows only what is mounted below it.
+    Emptied,
     Hidden,
 }
 
@@ -124,6 +126,7 @@ impl Plan {
         }
         plan.mounts.sort();
         plan.mounts.dedup();
+        plan.fill_emptied_folders(boundary)?;
         for name in [".env", ".git"] {
             plan.watch(&boundary.root().join(name));
         }
@@ -186,14 +189,19 @@ impl Plan {
         while let Some(path) = pending.pop() {
             self.watch(&path);
             let readable = boundary.settings().readable.iter().map(PathBuf::as_path);
-            let mut named =
-                boundary.work_folders().chain(readable).chain([boundary.cache.as_path()]);
+            let named = boundary.work_folders().chain(readable).chain([boundary.cache.as_path()]);
+            let open_inside: Vec<&Path> =
+                named.filter(|open| open.starts_with(&path) && *open != path).collect();
             if boundary.is_opened(&path, &path, false) || path == boundary.cache {
                 opened.push(path);
-            } else if named.any(|open| open.starts_with(&path) && open != path) {
-                pending.extend(paths::entries(&path).map(|entry| entry.path()));
-            } else if paths::exists(&path) {
+            } else if !paths::exists(&path) {
+                continue;
+            } else if open_inside.is_empty() {
                 hidden.push(path);
+            } else if inputs.can_mount && !boundary.is_in_work_folder(&path) {
+                self.empty(path, &open_inside, boundary);
+            } else {
+                pending.extend(paths::entries(&path).map(|entry| entry.path()));
             }
         }
         for path in hidden
@@ -222,6 +230,43 @@ impl Plan {
             self.mounts.push(Mount { path: path.clone(), treatment: Treatment::ReadOnly, source });
         }
         Ok(opened)
+    }
+
+    /// Hides all of a folder but `open_inside`. Hiding its other entries one by one would miss those
+    /// that are made while a command runs.
+    fn empty(&mut self, folder: PathBuf, open_inside: &[&Path], boundary: &Boundary) {
+        for path in open_inside.iter().filter(|path| !boundary.is_in_work_folder(path)) {
+            self.watch(path);
+            if paths::exists(path) {
+                self.mounts.push(Mount::in_place(path.into(), Treatment::ReadOnly));
+            }
+        }
+        self.mounts.push(Mount::in_place(folder, Treatment::Emptied));
+    }
+
+    /// Gives each emptied folder a source that holds nothing but the mount points below it.
+    fn fill_emptied_folders(&mut self, boundary: &Boundary) -> Result<()> {
+        for place in 0..self.mounts.len() {
+            let Mount { path: folder, treatment: Treatment::Emptied, .. } = &self.mounts[place]
+            else {
+                continue;
+            };
+            let mut points: Vec<&Path> = Vec::new();
+            for mount in self.mounts.iter().filter(|mount| mount.treatment != Treatment::Hidden) {
+                let Ok(point) = mount.path.strip_prefix(folder) else { continue };
+                if mount.path != *folder && !points.iter().any(|outer| point.starts_with(outer)) {
+                    points.push(point);
+                }
+            }
+            let name = digest(format!("{folder:?} {points:?}"));
+            let source = boundary.sandbox_folder().join("emptied").join(&name[..16]);
+            no_links::make_folder(&source).map_err(|cause| Error::file("make", &source, cause))?;
+            for point in points {
+                make_mount_point(&source.join(point), &source, folder.join(point).is_dir())?;
+            }
+            self.mounts[place].source = source;
+        }
+        Ok(())
     }
 
     fn add_protected(&mut self, paths: Vec<PathBuf>, inputs: &Inputs<'_>) -> Result<()> {
@@ -311,7 +356,7 @@ impl Plan {
         let tmp = private.mount_point();
         // The machine's own /tmp is mounted at another path, with the same secrets hidden there.
         let is_secret = |mount: &&Mount| {
-            mount.treatment == Treatment::Hidden
+            matches!(mount.treatment, Treatment::Hidden | Treatment::Emptied)
                 || mount.source.parent().is_some_and(|folder| folder.ends_with("stand-ins"))
         };
         let elsewhere = self.mounts.iter().filter(is_secret).filter_map(|mount| {

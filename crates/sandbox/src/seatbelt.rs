@@ -131,7 +131,9 @@ impl View {
                 Treatment::Writable => ("allow file-write*", "subpath"),
                 Treatment::Pinned => ("deny file-write-unlink", "literal"),
                 Treatment::ReadOnly => ("deny file-write*", "subpath"),
-                Treatment::Hidden => ("deny file-read* file-write*", "subpath"),
+                Treatment::Hidden | Treatment::Emptied => {
+                    ("deny file-read* file-write*", "subpath")
+                }
             };
             profile += &format!(r#"({verdict} ({filter} (param "P{number}")))"#);
         }

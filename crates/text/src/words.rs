@@ -2,6 +2,15 @@
 
 use std::borrow::Cow;
 
+/// The text in single quotes, which a POSIX shell reads as one word and expands nothing in.
+///
+/// ```
+/// assert_eq!(yoke_text::shell_quoted("it's $5"), r"'it'\''s $5'");
+/// ```
+pub fn shell_quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
 /// Makes text safe for a terminal: control codes and direction overrides are spelled out.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let is_unsafe = |c: char| {

@@ -2,6 +2,7 @@
 
 use regex::{Captures, Regex};
 use std::sync::LazyLock;
+use yoke_text::shell_quoted;
 
 /// `` !`COMMAND` `` at the start of a word, or a block that is fenced with `` ```! ``.
 static SHELL: LazyLock<Regex> = LazyLock::new(|| {
@@ -113,8 +114,7 @@ impl<'a> Arguments<'a> {
         if !source.contains('$') {
             return source.into();
         }
-        let quote = |text: &str| format!("'{}'", text.replace('\'', r"'\''"));
-        let words: Vec<String> = self.words.iter().map(|word| quote(word)).collect();
+        let words: Vec<String> = self.words.iter().map(|word| shell_quoted(word)).collect();
         let source = PLACEHOLDER.replace_all(source, |found: &Captures<'_>| {
             let index = found[1].strip_prefix("ARGUMENTS[").map(|rest| rest.trim_end_matches(']'));
             match index.unwrap_or(&found[1]).parse::<u8>() {
@@ -124,7 +124,7 @@ impl<'a> Arguments<'a> {
                 _ => found[0].into(),
             }
         });
-        format!("ARGUMENTS={}; set -- {}\n{source}", quote(self.typed), words.join(" "))
+        format!("ARGUMENTS={}; set -- {}\n{source}", shell_quoted(self.typed), words.join(" "))
     }
 }
 

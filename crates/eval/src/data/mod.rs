@@ -171,7 +171,9 @@ impl Suite {
         {
             warnings.push("most of the expected answers are long, so hardly any reply will hold one; try --scorer number or --scorer judge".into());
         }
-        Ok((Self { tasks, variants: Vec::new(), config: None }, warnings))
+        let mut suite = Self { tasks, variants: Vec::new(), config: None };
+        suite.hide(path);
+        Ok((suite, warnings))
     }
 }
 

@@ -155,7 +155,7 @@ fn quote(word: &str) -> String {
     if !word.is_empty() && word.chars().all(is_plain) {
         return word.into();
     }
-    format!("'{}'", word.replace('\'', r"'\''"))
+    yoke_text::shell_quoted(word)
 }
 
 /// The patch of a command that is `apply_patch` with a here-document, and nothing more.

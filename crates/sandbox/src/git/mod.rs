@@ -31,5 +31,6 @@ pub(crate) use journal::Journal;
 pub use journal::Undone;
 pub(crate) use objects::is_partial_clone;
 pub(crate) use publish::Publisher;
+pub use repository::history_folders;
 pub(crate) use repository::{Repository, pointer_target};
 pub(crate) use shadow::Shadow;

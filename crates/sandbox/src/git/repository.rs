@@ -74,6 +74,16 @@ impl Repository {
     }
 }
 
+/// The folders that hold the history of a path: those of each repository that it is in.
+pub fn history_folders(path: &Path) -> Vec<PathBuf> {
+    let entries = path.ancestors().map(|folder| folder.join(".git"));
+    let common_folder = |dot_git: PathBuf| {
+        let own = pointer_target(&dot_git).unwrap_or(dot_git);
+        path_in(&own.join("commondir"), "").unwrap_or(own)
+    };
+    entries.filter(|dot_git| dot_git.exists()).map(common_folder).collect()
+}
+
 /// Where a `.git` file or link leads; nothing for a folder.
 pub fn pointer_target(dot_git: &Path) -> Option<PathBuf> {
     let resolved = paths::resolve(dot_git);
