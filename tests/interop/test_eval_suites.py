@@ -240,8 +240,8 @@ def test_the_example_suite_passes(yoke):
     assert len(rows(yoke.work / "out")) == 3
 
 
-@pytest.mark.parametrize(("half", "tasks"), [("tune", 74), ("held-out", 24)])
-def test_no_benchmark_task_is_passed_by_doing_nothing(yoke, half, tasks):
+@pytest.mark.parametrize(("suite", "tasks"), [("tune", 98), ("held-out", 24), ("everyday", 24)])
+def test_no_benchmark_task_is_passed_by_doing_nothing(yoke, suite, tasks):
     flags = ["--variant", "guided", "-d", device(yoke, "No idea.", "No idea.")]
-    yoke("eval", ROOT / "bench/tasks" / half, "-o", "out", *flags)
+    yoke("eval", ROOT / "bench/tasks" / suite, "-o", "out", *flags)
     assert [row["cause"][:6] for row in rows(yoke.work / "out")] == ["wrong_"] * tasks

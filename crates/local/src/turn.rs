@@ -236,7 +236,7 @@ impl<'a> Turn<'a> {
 }
 
 /// The most tokens to think for. A quarter of the turn's limit is always left for the reply.
-fn thinking_budget(sampling: &Sampling) -> usize {
+pub fn thinking_budget(sampling: &Sampling) -> usize {
     let wanted = match sampling.reasoning_effort.as_deref() {
         Some("minimal") => 128,
         Some("low") => 256,

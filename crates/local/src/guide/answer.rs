@@ -2,8 +2,9 @@
 
 use super::arithmetic;
 use super::choose::{Chooser, Lack};
-use super::grounding::Known;
+use super::grounding::{Known, spelt_out};
 use super::notation::Action;
+use super::orders;
 use super::pattern::{Pattern, pattern};
 use super::scratchpad::{self, ANSWER};
 use super::situation::{BECAUSE, Entry, SKIPPED, Situation};
@@ -13,7 +14,7 @@ use crate::grammar;
 use crate::guidance::Guidance;
 use crate::turn::Turn;
 use yoke_model::{Request, Sink};
-use yoke_transcript::{Result, StreamEvent};
+use yoke_transcript::{Result, StreamEvent, ToolSpec};
 
 /// How much of an answer is read before any of it is shown.
 const OPENING_TOKENS: usize = 48;
@@ -21,6 +22,7 @@ const CALCULATION: &str = "Calculation with the numbers above:";
 const CALCULATION_TOKENS: usize = 64;
 /// With any of these, the model has gone on from its answer to imitate the examples.
 const NEXT_STEPS: [&str; 3] = ["\nUser:", "\nCall:", "\nTools:\n-"];
+const NOTHING_CHANGED: &str = " I have not changed anything, because";
 const NOT_DONE: &str = " I did not do it, because";
 
 pub struct Answer {
@@ -28,6 +30,13 @@ pub struct Answer {
     /// The part that is already settled, which may be all of it.
     pub start: String,
     is_whole: bool,
+}
+
+impl Answer {
+    /// One that the model writes freely after these steps.
+    pub fn after(steps: &Draft) -> Self {
+        Self { draft: steps.and(ANSWER), start: String::new(), is_whole: false }
+    }
 }
 
 pub enum Step {
@@ -45,7 +54,7 @@ pub fn begin(
     if situation.facts().len() > 1 {
         steps.reply += &scratchpad::reminder(situation);
     }
-    let mut answer = Answer { draft: steps.and(ANSWER), start: String::new(), is_whole: false };
+    let mut answer = Answer::after(&steps);
     if situation.request.schema.is_some() {
         return Ok(Step::Answer(answer));
     } else if let Some(start) = forced_start(guidance, situation, chooser) {
@@ -63,6 +72,8 @@ pub fn begin(
             answer.start.truncate(end + 1);
             answer.is_whole = true;
         }
+    } else if claims_a_change(situation, &answer.start) && chooser.awaits_change()? {
+        answer.start = NOTHING_CHANGED.into();
     } else if has_new_figure(situation, &answer.start) {
         let asked = steps.and(CALCULATION);
         let sum = arithmetic::checked(chooser.writer, &asked, &["\n"], CALCULATION_TOKENS)?;
@@ -77,6 +88,22 @@ pub fn begin(
         }
     }
     Ok(Step::Answer(answer))
+}
+
+/// Whether an answer says, with no reservation, that the model has done what a tool does.
+fn claims_a_change(situation: &Situation<'_>, answer: &str) -> bool {
+    static DEED: Pattern = pattern!(r"\A\s*(?:I have |I've |I )?(?:now |successfully )?(\w+)");
+    static RESERVATION: Pattern = pattern!(r"\?|\b(not?|cannot|unable|already)\b|n't");
+    let Some(deed) = DEED.captures(answer).filter(|_| !RESERVATION.is_match(answer)) else {
+        return false;
+    };
+    let deed = deed[1].to_lowercase();
+    let is_named = |word: &str| {
+        let root = word.trim_end_matches('e');
+        deed.starts_with(root) && (deed.ends_with("ed") || deed.ends_with("ing"))
+    };
+    let mut changing = situation.request.tools.iter().filter(|tool| !situation.is_harmless(tool));
+    changing.any(|tool| spelt_out(&tool.name).split(' ').any(is_named))
 }
 
 /// Whether an answer from results has a figure that the model must have worked out, or made up.
@@ -107,12 +134,13 @@ fn forced_start(
             Some(format!(" I need to know the {}.", name.replace('_', " ")))
         }
         (None, Some(Lack::Choice)) => Some(" More than one fits. Which do you mean:".into()),
+        (None, Some(Lack::Certainty)) => Some(" I have not done it yet. I need to know".into()),
         (None, None) => None,
     }
 }
 
-/// A last line for an answer, with the changes that were skipped in this turn and not made later.
-/// The model may well count them among those that it made.
+/// The last lines of an answer: the changes that were skipped in this turn and not made later, and a
+/// tool that the request seems to call for. The model may well report them as done.
 fn undone(situation: &Situation<'_>, new_skips: &str) -> String {
     let earlier = situation.turn().iter().filter_map(|entry| match entry {
         Entry::Skipped(note) => Some(note.as_str()),
@@ -124,7 +152,15 @@ fn undone(situation: &Situation<'_>, new_skips: &str) -> String {
         notes.filter_map(|note| Some(note.rsplit_once(BECAUSE)?.0)).collect();
     calls.retain(|call| facts.iter().all(|fact| fact.action.to_string() != *call));
     calls.dedup();
-    if calls.is_empty() { String::new() } else { format!("\n\nNot done: {}", calls.join("; ")) }
+    let mut lines = String::new();
+    if !calls.is_empty() {
+        lines += &format!("\n\nNot done: {}", calls.join("; "));
+    }
+    let is_listed = |tool: &&ToolSpec| calls.iter().any(|call| call.starts_with(&tool.name));
+    if let Some(tool) = orders::outstanding(situation).filter(|tool| !is_listed(tool)) {
+        lines += &format!("\n\nNot called: {}", tool.name);
+    }
+    lines
 }
 
 /// Where an answer announces a call, or says that it cannot do what a tool may.
@@ -136,17 +172,17 @@ fn announcement(answer: &str, request: &Request) -> Option<usize> {
     PHRASES.find(answer).map(|phrase| phrase.start()).or_else(mention)
 }
 
-/// Shows the answer's start, and has the model write the rest. `skips` are those of this step.
+/// Shows the answer's start, and has the model write the rest. `notes` are those of this step.
 pub fn finish(
     turn: &mut Turn<'_>,
     situation: &Situation<'_>,
     answer: &Answer,
-    skips: &str,
+    notes: &str,
     sink: Sink<'_>,
 ) -> Result<End> {
     let end = write_out(turn, answer, sink)?;
     if answer.start != NOT_DONE && turn.request.schema.is_none() {
-        sink(StreamEvent::text(undone(situation, skips)));
+        sink(StreamEvent::text(undone(situation, notes)));
     }
     Ok(end)
 }

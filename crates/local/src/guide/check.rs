@@ -3,7 +3,7 @@
 //! A small model that is choosing steps overlooks a condition, or takes a question for an order.
 //! Asked about one such thing alone, it is mostly right.
 
-use super::grounding::{Known, is_composed};
+use super::grounding::{Known, is_composed, spelt_out};
 use super::leads;
 use super::notation::{Action, on_one_line};
 use super::pattern::{Pattern, pattern};
@@ -44,6 +44,8 @@ static NO_EVIDENCE: Pattern =
 pub enum Objection {
     /// The user wants no change, or not this one.
     NotAsked,
+    /// The user wants such a change, but it is in doubt whether with these arguments.
+    Doubtful,
     /// This condition has not been looked into.
     Unchecked(String),
     /// The condition is false, by this evidence.
@@ -98,25 +100,23 @@ impl Checker<'_> {
         draft.reply += &format!("{kind}\n");
         let asked_for = self.odds_of_tool(writer, &mut draft, &action.name)?;
         if !self.is_covered(writer, action, kind, asked_for)? {
-            return Ok(Some(Objection::NotAsked));
+            let is_wanted_tool = asked_for > EVIDENT;
+            return Ok(Some(if is_wanted_tool {
+                Objection::Doubtful
+            } else {
+                Objection::NotAsked
+            }));
         } else if kind == PLAIN {
             return Ok(None);
         } else if kind == SELECTIVE {
-            let wanted = writer.line(&draft.and("\nOnly:"), LINE_TOKENS)?;
-            let relation = if SUPERLATIVE.is_match(&wanted) { "is" } else { "is one of" };
-            return match picks::item(self.situation, action) {
-                Some((_, item)) => {
-                    let claim = format!("{item} {relation} {}", wanted.trim());
-                    // The model takes an id's place in a list for proof of whatever is claimed.
-                    if picks::is_bare(self.situation, &item)
-                        && leads::closer_look(self.situation, action).is_some()
-                    {
-                        return Ok(Some(Objection::Unchecked(claim)));
-                    }
-                    self.judge(writer, &claim, true)
-                }
-                None => Ok(None),
+            // Otherwise the model names the items of the request's first part.
+            let label = if self.is_further_kind(action) {
+                format!("\nOnly, for {}:", action.name)
+            } else {
+                "\nOnly:".into()
             };
+            let wanted = writer.line(&draft.and(&label), LINE_TOKENS)?;
+            return self.objection_to_item(writer, action, wanted.trim());
         }
         draft.reply += &format!("\nBefore {}, check whether:", clip(&action.to_string(), 300));
         let claim = writer.line(&draft, LINE_TOKENS)?;
@@ -124,6 +124,30 @@ impl Checker<'_> {
         let must_hold = !ELSE.is_match(&self.situation.question())
             || writer.prefers(&draft, " true", " false")? > 0.5;
         self.judge(writer, claim.trim(), must_hold)
+    }
+
+    /// Whether the item that a call picks is among the `wanted` ones.
+    fn objection_to_item(
+        &self,
+        writer: &mut dyn Writer,
+        action: &Action,
+        wanted: &str,
+    ) -> Result<Option<Objection>> {
+        let Some((parameter, item)) = picks::item(self.situation, action) else { return Ok(None) };
+        let relation = if SUPERLATIVE.is_match(wanted) { "is" } else { "is one of" };
+        let claim = format!("{item} {relation} {wanted}");
+        // The model takes an id's place in a list for proof of whatever is claimed.
+        if picks::is_bare(self.situation, &item)
+            && leads::closer_look(self.situation, action).is_some()
+        {
+            return Ok(Some(Objection::Unchecked(claim)));
+        }
+        let kind = spelt_out(parameter);
+        match picks::fits(self.situation, &item, wanted, &kind) {
+            Some(true) => Ok(None),
+            Some(false) => Ok(Some(Objection::Unmet(format!("{item} is not one of {wanted}")))),
+            None => self.judge(writer, &claim, true),
+        }
     }
 
     /// Whether the order covers a call, apart from any condition. Its tool has these `odds` of
@@ -135,11 +159,13 @@ impl Checker<'_> {
         kind: &str,
         odds: f32,
     ) -> Result<bool> {
-        let is_further_kind =
-            self.situation.has_changed() && !self.situation.has_called(&action.name);
-        let is_picked = picks::item(self.situation, action).is_some() && !self.selects();
+        let is_further_kind = self.is_further_kind(action);
+        let has_item = picks::item(self.situation, action).is_some();
+        let is_picked = has_item && !self.selects();
         let is_evident = match kind {
             PLAIN => odds > EVIDENT && !is_further_kind && !is_picked,
+            // The item is judged next, so it is enough that the tool has already passed.
+            SELECTIVE if self.situation.has_called(&action.name) && has_item => odds >= ASKED_FOR,
             SELECTIVE => odds > 0.5 && !is_further_kind,
             _ => odds >= ASKED_FOR && !is_further_kind,
         };
@@ -156,6 +182,11 @@ impl Checker<'_> {
         Ok(sure > EVIDENT && (!is_further_kind || self.speaks_of(&reason, &action.name)))
     }
 
+    /// Whether a change was made in this turn, and with another tool.
+    fn is_further_kind(&self, action: &Action) -> bool {
+        self.situation.has_changed() && !self.situation.has_called(&action.name)
+    }
+
     /// Whether a reason has a word that sets this tool apart from those that have been used. One
     /// that does not is about the change that was already made.
     fn speaks_of(&self, reason: &str, tool: &str) -> bool {
@@ -167,8 +198,9 @@ impl Checker<'_> {
                 .map(|fact| &fact.action.name[..]),
         )
         .join(" ");
-        Known::of(&format!("{used} {reason}")).shared_words(tool)
-            > Known::of(&used).shared_words(tool)
+        let (used, tool) = (spelt_out(&used), spelt_out(tool));
+        Known::of(&format!("{used} {reason}")).shared_words(&tool)
+            > Known::of(&used).shared_words(&tool)
     }
 
     /// The name of each tool that may change something, after a space.

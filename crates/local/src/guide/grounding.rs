@@ -9,6 +9,7 @@ use yoke_transcript::ToolSpec;
 const STEM: usize = 5;
 /// Stems that say nothing about what a tool is for.
 const FILLERS: &str = "about and are based can find for from get give given how look retur speci tell that the what which with you";
+const PARTICLES: &str = "a all an and any are both each every for her his in is it its my of on ones or our s that the their those to which with";
 const COMPOSED: &str = "body code command comment content description message new note query reason subject summary text title";
 static ADDRESS: Pattern = pattern!(r"\A\s*[\w.+-]+@[\w-]+(\.[\w-]+)+\s*\z");
 const NUMBER_WORDS: [&str; 13] = [
@@ -25,7 +26,7 @@ pub struct Known {
 }
 
 /// Runs of letters and runs of digits, in lower case.
-fn runs(text: &str) -> Vec<String> {
+pub fn runs(text: &str) -> Vec<String> {
     let characters: Vec<char> = text.to_lowercase().chars().collect();
     let runs = characters.chunk_by(|a, b| {
         (a.is_alphabetic(), a.is_numeric()) == (b.is_alphabetic(), b.is_numeric())
@@ -45,12 +46,41 @@ fn stems(text: &str) -> Vec<String> {
     runs(text).iter().map(|run| stem(run)).collect()
 }
 
+/// The words of a text without a plural's ending, less those that select nothing. Unlike stems, they
+/// keep "Christine" apart from "Christopher".
+pub fn content_words(text: &str) -> HashSet<String> {
+    let words = runs(text).into_iter().filter(|run| !PARTICLES.split(' ').any(|word| word == run));
+    let without_ending = |word: String| match word.strip_suffix("ies") {
+        Some(root) => format!("{root}y"),
+        None if word.len() > 3 => word.trim_end_matches(['e', 's']).into(),
+        None => word,
+    };
+    words.map(without_ending).collect()
+}
+
+/// A name such as `sendReminder` or `send_reminder`, as words in lower case.
+pub fn spelt_out(name: &str) -> String {
+    static HUMP: Pattern = pattern!(r"(?-i)([a-z])([A-Z])");
+    runs(&HUMP.replace_all(name, "$1 $2")).join(" ")
+}
+
+/// Whether two values are written alike, as two dates or two names are.
+pub fn is_same_form(this: &str, that: &str) -> bool {
+    let form = |text: &str| {
+        let mut kinds =
+            Vec::from_iter(runs(text).iter().map(|run| run.starts_with(char::is_numeric)));
+        kinds.dedup();
+        kinds
+    };
+    form(this) == form(that)
+}
+
 /// Whether an argument names one particular thing, so that it can only be copied.
 pub fn is_identifier(parameter: &str, value: &str) -> bool {
     let words = runs(parameter);
     let is_named_so = match &words[..] {
         [_, .., last] if last == "number" => !words.iter().any(|word| word == "page"),
-        [.., last] => ["id", "ids", "uuid"].contains(&last.as_str()),
+        [.., last] => ["id", "ids", "uuid", "sku"].contains(&last.as_str()),
         [] => false,
     };
     is_named_so || parameter.ends_with("Id") || ADDRESS.is_match(value)

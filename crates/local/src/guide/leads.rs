@@ -1,8 +1,10 @@
-//! Where the results so far point: to a next page, or to values that nothing has been asked about.
+//! Where the steps so far point: to a next page, to a tool that has an id, or to values that
+//! nothing has been asked about.
 
-use super::grounding::is_composed;
+use super::grounding::{content_words, is_composed, is_identifier, is_same_form, spelt_out};
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
+use super::records::{self, as_text};
 use super::situation::{Fact, Situation, facts_in};
 use serde_json::{Map, Value, json};
 use yoke_transcript::ToolSpec;
@@ -31,7 +33,7 @@ static END: Pattern =
     pattern!(r#"(more|next|cursor)\w*"?: *(false|null|none|"")|": *\[\]|last page|no more"#);
 
 /// The tool whose last result says that its list goes on, with the parameter that turns the page
-/// made required.
+/// made required. The other arguments are held to the last call's, or it would be another list.
 pub fn next_page(situation: &Situation<'_>) -> Option<ToolSpec> {
     let facts = situation.facts();
     let last = facts.last().filter(|last| !last.failed && has_more(&last.result))?;
@@ -52,25 +54,31 @@ pub fn next_page(situation: &Situation<'_>) -> Option<ToolSpec> {
     if total.is_some_and(|total| total <= seen) {
         return None;
     }
-    // A model takes an offset for a page's number.
-    if parameter == "offset" && seen > 0 {
-        let offset = last.action.arguments.get(&parameter).and_then(Value::as_u64).unwrap_or(0);
-        tool.input_schema["properties"][&parameter] =
-            json!({"const": offset.saturating_add(item_count(&last.result) as u64)});
+    let mut properties = Map::new();
+    for (name, schema) in tool.parameters() {
+        let earlier = last.action.arguments.get(name);
+        let held = match earlier {
+            // A model takes an offset for a page's number.
+            _ if *name == parameter && name == "offset" && seen > 0 => {
+                let offset = earlier.and_then(Value::as_u64).unwrap_or(0);
+                json!({"const": offset.saturating_add(item_count(&last.result) as u64)})
+            }
+            _ if *name == parameter => schema.clone(),
+            Some(value) => json!({"const": value}),
+            None => continue,
+        };
+        properties.insert(name.clone(), held);
     }
-    if !tool.requires(&parameter) {
-        let mut required = tool.input_schema["required"].as_array().cloned().unwrap_or_default();
-        required.push(json!(parameter));
-        tool.input_schema["required"] = required.into();
-    }
+    tool.input_schema["required"] = json!(Vec::from_iter(properties.keys()));
+    tool.input_schema["properties"] = properties.into();
     Some(tool)
 }
 
-/// The length of the longest list at the top of a result.
+/// The length of the longest list in a result in JSON. Lines of text may hold a heading.
 fn item_count(result: &str) -> usize {
-    let page: Value = serde_json::from_str(result).unwrap_or_default();
-    let fields = page.as_object().into_iter().flat_map(|fields| fields.values());
-    fields.filter_map(Value::as_array).map(Vec::len).max().unwrap_or(0)
+    let lists = records::lists_in(result).into_iter();
+    let in_json = lists.filter(|list| !matches!(list.first(), Some(records::Record::Line(_))));
+    in_json.map(|list| list.len()).max().unwrap_or(0)
 }
 
 fn has_more(result: &str) -> bool {
@@ -95,16 +103,55 @@ pub fn closer_look<'a>(
     })
 }
 
+/// An untried look that should list the ids for a parameter, as `list_pets` does for `pet_id`.
+pub fn supplier<'a>(situation: &Situation<'a>, parameter: &str) -> Option<&'a ToolSpec> {
+    let noun = &content_words(&spelt_out(parameter)) - &content_words("id ids uuid number code");
+    let is_untried = |tool: &ToolSpec| {
+        facts_in(&situation.entries).all(|fact| fact.action.name != tool.name || fact.failed)
+    };
+    let needs_an_id = |tool: &ToolSpec| {
+        tool.parameters().any(|(name, _)| tool.requires(name) && is_identifier(name, ""))
+    };
+    situation.request.tools.iter().find(|tool| {
+        situation.is_harmless(tool)
+            && !noun.is_disjoint(&content_words(&spelt_out(&tool.name)))
+            && is_untried(tool)
+            && !situation.has_called(&tool.name)
+            && !needs_an_id(tool)
+    })
+}
+
+/// The tool with a parameter held to the ids that results give under its name.
+pub fn with_known_ids(situation: &Situation<'_>, tool: &ToolSpec, name: &str) -> Option<ToolSpec> {
+    let ids = records::values_named(situation, name);
+    let is_text = tool.input_schema["properties"][name]["type"] == "string";
+    if !is_text || ids.is_empty() || ids.len() > MAX_VALUES {
+        return None;
+    }
+    let mut held = tool.clone();
+    held.input_schema["properties"][name]["enum"] = json!(ids);
+    Some(held)
+}
+
 /// The tool with its first required text held to values from results, less those that it has had.
-pub fn with_unused_values(situation: &Situation<'_>, tool: &ToolSpec) -> Option<ToolSpec> {
+/// Unless that is an id, they must look like the value in `written`.
+pub fn with_unused_values(
+    situation: &Situation<'_>,
+    tool: &ToolSpec,
+    written: &Action,
+) -> Option<ToolSpec> {
     let is_free_text = |schema: &Value| schema["type"] == "string" && schema["enum"].is_null();
     let (name, _) = tool
         .parameters()
         .find(|(name, schema)| tool.requires(name) && !is_composed(name) && is_free_text(schema))?;
     let facts = situation.facts();
-    let mut values = Vec::new();
-    for fact in facts.iter().rev().filter(|fact| !fact.failed) {
-        texts_in(&serde_json::from_str(&fact.result).unwrap_or_default(), &mut values);
+    let mut values = records::values_named(situation, name);
+    if values.is_empty() {
+        for fact in facts.iter().rev().filter(|fact| !fact.failed) {
+            texts_in(&serde_json::from_str(&fact.result).unwrap_or_default(), &mut values);
+        }
+        let example = written.arguments.get(name).map(as_text).unwrap_or_default();
+        values.retain(|value| is_identifier(name, "") || is_same_form(value, &example));
     }
     let is_used = |value: &String| {
         let has_it =

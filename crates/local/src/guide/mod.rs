@@ -11,22 +11,25 @@ mod choose;
 mod grounding;
 mod leads;
 mod notation;
+mod orders;
 mod pattern;
 mod picks;
 mod reason;
+mod records;
 mod scratchpad;
 mod situation;
 #[cfg(test)]
 mod tests;
 mod verbs;
 mod vet;
+mod working;
 mod writer;
 
 use crate::engine::generate::End;
 use crate::guidance::Guidance;
 use crate::prompt::Prompter;
 use crate::turn::Turn;
-use answer::Step;
+use answer::{Answer, Step};
 use choose::Chooser;
 use situation::Situation;
 use writer::{Draft, Writer};
@@ -44,9 +47,9 @@ pub fn reply(guidance: &Guidance, turn: &mut Turn<'_>, sink: Sink<'_>) -> Result
     let situation = Situation::of(request);
     let draft = scratchpad::draft(guidance, &situation);
     turn.read_prompt(&draft.render(turn.prompter)?)?;
-    let (skips, step) = next_step(guidance, &situation, turn, draft)?;
-    if !skips.is_empty() {
-        sink(StreamEvent::thinking(&skips));
+    let (notes, step) = next_step(guidance, &situation, turn, draft)?;
+    if !notes.is_empty() {
+        sink(StreamEvent::thinking(&notes));
     }
     match step {
         Step::Calls(actions) => {
@@ -58,12 +61,32 @@ pub fn reply(guidance: &Guidance, turn: &mut Turn<'_>, sink: Sink<'_>) -> Result
             }
             Ok(End::Finished)
         }
-        Step::Answer(answer) => answer::finish(turn, &situation, &answer, &skips, sink),
+        Step::Answer(answer) => answer::finish(turn, &situation, &answer, &notes, sink),
     }
 }
 
-/// The lines that tell of skipped changes, and the step.
+/// The model's working and the lines that tell of skipped changes, and the step.
 fn next_step(
+    guidance: &Guidance,
+    situation: &Situation<'_>,
+    writer: &mut dyn Writer,
+    draft: Draft,
+) -> Result<(String, Step)> {
+    let (skips, step) = first_thought(guidance, situation, writer, draft.clone())?;
+    if !skips.is_empty() || !guidance.working || !working::is_needed(situation, &step) {
+        return Ok((skips, step));
+    }
+    let working = working::write(situation, writer, &draft)?;
+    let draft = draft.and(&working);
+    if let Step::Answer(_) = step {
+        return Ok((working, Step::Answer(Answer::after(&draft))));
+    }
+    let (skips, step) = first_thought(guidance, situation, writer, draft)?;
+    Ok((working + &skips, step))
+}
+
+/// The lines that tell of skipped changes, and the step that follows from the draft as it is.
+fn first_thought(
     guidance: &Guidance,
     situation: &Situation<'_>,
     writer: &mut dyn Writer,

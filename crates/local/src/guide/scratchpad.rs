@@ -38,6 +38,7 @@ pub fn draft(guidance: &Guidance, situation: &Situation<'_>) -> Draft {
                 draft.messages.push(Message::user(listed.as_ref().unwrap_or(text)).into());
             }
             Entry::Answer(text) => draft.reply += &format!("{ANSWER} {text}\n"),
+            Entry::Working(text) => draft.reply += text,
             Entry::Skipped(why) => draft.reply += &format!("{SKIPPED}{why}\n"),
             Entry::Calls(facts) => draft.reply += &step(facts),
         }

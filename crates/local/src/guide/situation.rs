@@ -8,6 +8,8 @@ use yoke_transcript::{Role, ToolSpec};
 
 /// Starts a line of a message's thinking that tells of a change that was held back.
 pub const SKIPPED: &str = "Skipped: ";
+/// Starts a message's thinking if the model has worked a problem out there.
+pub const WORKING: &str = "I will first work it out step by step.\n1.";
 /// Parts the call from the reason in such a line.
 pub const BECAUSE: &str = ", because: ";
 /// How often one call may be made while its result asks for patience.
@@ -64,6 +66,7 @@ impl Fact {
 pub enum Entry {
     User(String),
     Answer(String),
+    Working(String),
     Skipped(String),
     Calls(Vec<Fact>),
 }
@@ -86,6 +89,11 @@ impl<'a> Situation<'a> {
                 this.system.push(text);
             } else if message.role == Role::Assistant {
                 let thought = message.thought();
+                if thought.starts_with(WORKING) {
+                    let lines = thought.lines().take_while(|line| !line.starts_with(SKIPPED));
+                    let working = lines.map(|line| format!("{line}\n")).collect();
+                    this.entries.push(Entry::Working(working));
+                }
                 let skips = thought.lines().filter_map(|line| line.strip_prefix(SKIPPED));
                 this.entries.extend(skips.map(|skip| Entry::Skipped(skip.into())));
                 let facts = message.calls().zip(&mut results).map(|(call, result)| Fact {
@@ -133,7 +141,8 @@ impl<'a> Situation<'a> {
         said.collect::<Vec<_>>().join("\n")
     }
 
-    /// All that the system, the user and the model's answers have said.
+    /// All that the system, the user and the model's answers have said. Its working is left out,
+    /// since a value that it has made up there must not pass for a given one.
     pub fn said(&self) -> String {
         let talk = self.entries.iter().filter_map(|entry| match entry {
             Entry::User(text) | Entry::Answer(text) => Some(text),

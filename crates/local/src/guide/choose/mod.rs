@@ -3,13 +3,13 @@
 mod sequels;
 
 use super::check::Objection;
-use super::grounding::is_composed;
-use super::leads;
+use super::grounding::{Known, is_composed};
 use super::notation::{Action, result_line};
 use super::scratchpad::{self, ANSWER, CALL};
 use super::situation::{BECAUSE, SKIPPED, Situation};
 use super::vet::{Verdict, Vetter};
 use super::writer::{Draft, Writer};
+use super::{leads, orders};
 use crate::guidance::Guidance;
 use yoke_transcript::{Result, ToolSpec};
 
@@ -17,6 +17,9 @@ use yoke_transcript::{Result, ToolSpec};
 const MAX_SKIPS: usize = 3;
 /// After this many calls in a turn that failed or found nothing, the model is no longer pressed.
 const MAX_FRUITLESS: usize = 4;
+/// After this many calls, a missing value is asked for, unless the model wants to look for it. One
+/// that goes on looking ends up with any value of the right form.
+const MAX_BLIND_LOOKS: usize = 2;
 /// A call less likely than this is not the model's wish, and is tried only as a look that is needed.
 const PLAUSIBLE: f32 = 0.1;
 /// A look this likely is made even if the results seem complete.
@@ -51,6 +54,8 @@ pub enum Lack {
     Evidence(String),
     /// Which of several items is meant.
     Choice,
+    /// Whether a change has the arguments that the user means.
+    Certainty,
 }
 
 enum Outcome {
@@ -109,17 +114,27 @@ impl<'a> Chooser<'a> {
                 Outcome::Nothing => break,
             }
         }
-        Ok(Vec::new())
+        let is_open = |tool: &&ToolSpec| self.skips.iter().all(|(skip, _)| skip.name != tool.name);
+        match orders::outstanding(self.situation).filter(is_open) {
+            Some(tool) => Ok(self.first_that_passes(vec![(1.0, tool)], false)?.into_calls()),
+            None => Ok(Vec::new()),
+        }
     }
 
-    /// A look with a tool that has not been used, for a model whose answer has a figure from nowhere.
+    /// Whether the user has asked for a change, and none has been made or tried.
+    pub fn awaits_change(&mut self) -> Result<bool> {
+        self.vetter.awaits_change(self.writer)
+    }
+
+    /// A look with a tool that has found nothing yet, for a model whose answer has a figure from nowhere.
     pub fn further_look(&mut self) -> Result<Vec<Action>> {
         self.is_satisfied = Some(false);
         let mut looks = self.ranked(&self.draft.and(CALL))?;
         looks.retain(|(p, tool)| {
+            let mut facts = self.situation.facts().into_iter();
             *p >= PLAUSIBLE
                 && self.situation.is_harmless(tool)
-                && !self.situation.has_called(&tool.name)
+                && facts.all(|fact| fact.action.name != tool.name || fact.failed)
         });
         Ok(self.first_that_passes(looks, false)?.into_calls())
     }
@@ -157,7 +172,7 @@ impl<'a> Chooser<'a> {
             self.is_satisfied = Some(
                 has_results
                     && self.writer.prefers(&self.draft.and(&question), " Yes", " No")? > COMPLETE
-                    && !(self.skips.is_empty() && self.vetter.awaits_change(self.writer)?),
+                    && !(self.skips.is_empty() && self.awaits_change()?),
             );
         }
         Ok(self.is_satisfied == Some(true))
@@ -214,9 +229,14 @@ impl<'a> Chooser<'a> {
                 continue;
             }
             let mut verdict = self.verdict(tool, &mut call)?;
+            if let Verdict::Invented(name) = &verdict
+                && let Some(look) = self.look_up(name)?
+            {
+                return Ok(Outcome::Calls(vec![look]));
+            }
             if matches!(verdict, Verdict::Futile | Verdict::Invented(_))
                 && (is_needed || p > 0.5)
-                && let Some(mut other) = self.rewrite(tool, &call)?
+                && let Some(mut other) = self.rewrite(tool, &call, &verdict)?
             {
                 verdict = self.verdict(tool, &mut other)?;
                 call = other;
@@ -228,13 +248,17 @@ impl<'a> Chooser<'a> {
                 Verdict::Futile => {}
                 Verdict::Invented(name) => {
                     self.note_lack(tool, name)?;
-                    must_look = true;
+                    must_look |= self.situation.facts().len() < MAX_BLIND_LOOKS;
                 }
                 Verdict::Missing(name) if !is_harmless => self.lack = Some(Lack::Value(name)),
                 Verdict::Missing(name) => self.note_lack(tool, name)?,
                 Verdict::Ambiguous => {
                     self.lack = Some(Lack::Choice);
                     return Ok(Outcome::Nothing);
+                }
+                Verdict::Objection(Objection::Doubtful) => {
+                    self.lack.get_or_insert(Lack::Certainty);
+                    must_look |= self.situation.facts().is_empty()
                 }
                 Verdict::Objection(Objection::NotAsked) => {
                     must_look |= self.situation.facts().is_empty()
@@ -261,8 +285,29 @@ impl<'a> Chooser<'a> {
         Ok(Outcome::Nothing)
     }
 
+    /// A call of the tool that should have the id for this parameter.
+    fn look_up(&mut self, parameter: &str) -> Result<Option<Action>> {
+        let supplier = leads::supplier(self.situation, parameter).filter(|_| self.may_explore());
+        let Some(tool) = supplier else { return Ok(None) };
+        let Some(mut look) = self.write(&self.draft.and(CALL), tool)? else { return Ok(None) };
+        Ok((self.verdict(tool, &mut look)? == Verdict::Look).then_some(look))
+    }
+
     /// Another call of the tool, in place of one that was made already or has a made-up id.
-    fn rewrite(&mut self, tool: &ToolSpec, action: &Action) -> Result<Option<Action>> {
+    fn rewrite(
+        &mut self,
+        tool: &ToolSpec,
+        action: &Action,
+        verdict: &Verdict,
+    ) -> Result<Option<Action>> {
+        // Held to a list, a model picks from it even if nothing fits. So the user's word must be there.
+        if let Verdict::Invented(name) = verdict
+            && let Some(word) = action.arguments.get(name).and_then(|value| value.as_str())
+            && Known::of(&self.situation.found()).has_identifier(word)
+            && let Some(held) = leads::with_known_ids(self.situation, tool, name)
+        {
+            return self.write(&self.draft.and(CALL), &held);
+        }
         let facts = self.situation.facts();
         if let Some(failure) = facts.last().filter(|last| last.failed && last.action == *action) {
             let mut draft = self.draft.and(&format!(
@@ -273,7 +318,7 @@ impl<'a> Chooser<'a> {
             return self.write(&draft.and(CALL), tool);
         }
         let may_look = self.situation.is_harmless(tool) && self.may_explore();
-        match leads::with_unused_values(self.situation, tool) {
+        match leads::with_unused_values(self.situation, tool, action) {
             Some(held) if may_look && !self.is_satisfied()? => {
                 self.write(&self.draft.and(CALL), &held)
             }

@@ -3,6 +3,7 @@
 use super::{COPIED_SEQUEL, Chooser};
 use crate::guide::check::Objection;
 use crate::guide::notation::Action;
+use crate::guide::picks;
 use crate::guide::scratchpad::CALL;
 use crate::guide::vet::Verdict;
 use yoke_transcript::{Result, ToolSpec};
@@ -39,8 +40,11 @@ impl Chooser<'_> {
                 break;
             }
             let Some(mut next) = self.write(&draft, tool)? else { break };
-            // Pressed for one more call, a model recombines the values that it has used.
-            let is_idle = p_more < WANTS_SEQUEL && !next.has_value_beyond(tool, &listed);
+            // Pressed for one more call, a model recombines the values that it has used, or goes on
+            // from the item that the user named to the rest of its list.
+            let is_idle = p_more < WANTS_SEQUEL
+                && (!next.has_value_beyond(tool, &listed)
+                    || (self.is_singled_out(&listed[0]) && !self.is_singled_out(&next)));
             if is_idle
                 || listed.contains(&next)
                 || self.vetter.grounded(tool, &next) < least_grounded
@@ -55,5 +59,10 @@ impl Chooser<'_> {
             listed.push(next);
         }
         Ok(calls)
+    }
+
+    fn is_singled_out(&self, action: &Action) -> bool {
+        picks::item(self.situation, action)
+            .is_some_and(|(_, item)| picks::is_singled_out(self.situation, &item))
     }
 }

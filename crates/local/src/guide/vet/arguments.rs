@@ -1,11 +1,11 @@
 //! Where a call's arguments come from.
 
 use super::{Verdict, Vetter};
-use crate::guide::grounding::{Known, is_composed, is_identifier};
+use crate::guide::grounding::{Known, is_composed, is_identifier, spelt_out};
 use crate::guide::notation::Action;
 use crate::guide::reason::Source;
 use crate::guide::writer::Writer;
-use crate::guide::{arithmetic, picks};
+use crate::guide::{arithmetic, leads, picks, records};
 use serde_json::Value;
 use yoke_transcript::{Result, ToolSpec};
 
@@ -122,13 +122,21 @@ impl Vetter<'_> {
             Value::Number(number) => number.to_string(),
             _ => return false,
         };
-        if !is_identifier(name, &text) {
+        // A code may be common knowledge, as a country's is, unless a tool lists them.
+        let is_listed_code =
+            spelt_out(name).ends_with(" code") && leads::supplier(self.situation, name).is_some();
+        if !is_identifier(name, &text) && !is_listed_code {
             return false;
         }
         // The user's word for a thing is seldom its id, so a look comes first if there can be one.
         let is_word = !text.contains(|c: char| c.is_ascii_digit() || c == '@');
-        let can_look =
+        let is_first =
             self.situation.facts().is_empty() && !self.situation.request.harmless_tools.is_empty();
+        let ids = records::values_named(self.situation, name);
+        if is_word && !ids.is_empty() && ids.iter().all(|id| id.contains(char::is_numeric)) {
+            return true;
+        }
+        let can_look = is_first || leads::supplier(self.situation, name).is_some();
         !(if is_word && can_look { &self.found } else { &self.known }).has_identifier(&text)
     }
 }

@@ -1,5 +1,8 @@
 //! The guide's choices, with a scripted model that makes the mistakes of real ones.
 
+mod records;
+mod requests;
+
 use super::notation::Action;
 use super::*;
 use serde_json::json;

@@ -1,0 +1,123 @@
+//! Results as lists of records, so that code can tell what a result says about one item.
+
+use super::grounding::runs;
+use super::situation::{Situation, facts_in};
+use serde_json::Value;
+
+/// One entry of a list: an object of any depth, a plain value, or a line of text.
+#[derive(Debug, PartialEq)]
+pub enum Record {
+    /// Each value with its key. A plain value has an empty key.
+    Fields(Vec<(String, String)>),
+    Line(String),
+}
+
+impl Record {
+    fn of(value: &Value) -> Self {
+        let mut fields = Vec::new();
+        add_fields("", value, &mut fields);
+        Self::Fields(fields)
+    }
+
+    /// Its values without their keys, since a key such as `overdue` says nothing by itself.
+    pub fn text(&self) -> String {
+        match self {
+            Self::Fields(fields) => {
+                Vec::from_iter(fields.iter().map(|(_, value)| &value[..])).join(" ")
+            }
+            Self::Line(line) => line.clone(),
+        }
+    }
+
+    pub fn has(&self, item: &str) -> bool {
+        match self {
+            Self::Fields(fields) => fields.iter().any(|(_, value)| value == item),
+            Self::Line(line) => line
+                .split_whitespace()
+                .any(|word| word.trim_matches(|c: char| !c.is_alphanumeric()) == item),
+        }
+    }
+
+    /// Whether it gives only an item's name, and nothing about it.
+    pub fn is_bare(&self) -> bool {
+        match self {
+            Self::Fields(fields) => fields.iter().all(|(key, _)| key.is_empty()),
+            Self::Line(line) => !line.trim().contains(' '),
+        }
+    }
+}
+
+fn add_fields(key: &str, value: &Value, fields: &mut Vec<(String, String)>) {
+    match value {
+        Value::Object(inner) => {
+            inner.iter().for_each(|(key, value)| add_fields(key, value, fields));
+        }
+        Value::Array(items) => items.iter().for_each(|item| add_fields(key, item, fields)),
+        _ => fields.push((key.into(), as_text(value))),
+    }
+}
+
+pub fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), String::from)
+}
+
+/// The outermost lists in a result. A text of several lines is one list.
+pub fn lists_in(result: &str) -> Vec<Vec<Record>> {
+    match serde_json::from_str(result) {
+        Ok(value) => outermost_lists(&value),
+        Err(_) if result.trim().contains('\n') => {
+            vec![result.lines().map(|line| Record::Line(line.into())).collect()]
+        }
+        Err(_) => Vec::new(),
+    }
+}
+
+fn outermost_lists(value: &Value) -> Vec<Vec<Record>> {
+    match value {
+        Value::Array(items) => vec![items.iter().map(Record::of).collect()],
+        Value::Object(fields) => fields.values().flat_map(outermost_lists).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// The lists in all results that have the item.
+pub fn lists_with(situation: &Situation<'_>, item: &str) -> Vec<Vec<Record>> {
+    let lists = facts_in(&situation.entries).flat_map(|fact| lists_in(&fact.result));
+    lists.filter(|records| records.iter().any(|record| record.has(item))).collect()
+}
+
+/// The values that results give under a parameter's name, in any spelling of it.
+pub fn values_named(situation: &Situation<'_>, parameter: &str) -> Vec<String> {
+    let mut fields = Vec::new();
+    for fact in facts_in(&situation.entries).filter(|fact| !fact.failed) {
+        add_fields("", &serde_json::from_str(&fact.result).unwrap_or_default(), &mut fields);
+    }
+    let wanted = runs(parameter).concat();
+    let mut values: Vec<String> = Vec::new();
+    for (key, value) in fields {
+        if runs(&key).concat() == wanted && !values.contains(&value) {
+            values.push(value);
+        }
+    }
+    values
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_is_found_at_any_depth_and_in_plain_lines() {
+        let cases = [
+            (r#"{"data": {"films": [{"id": "f7", "by": {"name": "Scott"}}]}}"#, vec!["f7 Scott"]),
+            (r#"["f7", 8]"#, vec!["f7", "8"]),
+            ("f7: Alien\nf8: Heat\n", vec!["f7: Alien", "f8: Heat"]),
+        ];
+        for (result, texts) in cases {
+            let [list] = &lists_in(result)[..] else { panic!("{result}") };
+            assert_eq!(Vec::from_iter(list.iter().map(Record::text)), texts);
+            assert!(list[0].has("f7") && !list[0].has("f"));
+        }
+        assert!(lists_in("f7: Alien\n").is_empty() && lists_in(r#"{"id": "f7"}"#).is_empty());
+    }
+}

@@ -1,0 +1,101 @@
+//! What code concludes from the records in results, whatever the model would say of them.
+
+use super::*;
+
+const REVIEW: &str = r#"review(film_id="f7")"#;
+const FILMS: &str = r#"{"data": {"films": [
+    {"film_id": "f7", "by": "Christine", "state": "new", "sold": false},
+    {"film_id": "f8", "by": "Christopher", "state": "old"},
+    {"film_id": "f9", "by": "Bo", "state": "new"}]}}"#;
+
+#[test]
+fn a_list_settles_a_description_that_is_made_of_its_own_values() {
+    let lines = "f7: Christine, new\nf8: Christopher, old\nf9: Bo, new";
+    let cases = [
+        ("all of Christine's films", Some(true)),
+        ("Christopher's films", Some(false)),
+        ("the new films of Bo and Christine", Some(true)),
+        ("Christine's old films", Some(false)),
+        ("the sold films", None),
+        ("films older than Bo's", None),
+        ("films that are not old", None),
+        ("the films", None),
+    ];
+    for list in [FILMS, lines] {
+        let request = cinema("Review them.", &[("films()", list)]);
+        for (description, verdict) in cases {
+            let fits = picks::fits(&Situation::of(&request), "f7", description, "film id");
+            assert_eq!(fits, verdict, "{description} in {list}");
+        }
+    }
+}
+
+#[test]
+fn an_item_that_its_record_rules_out_is_skipped_though_the_model_vouches_for_it() {
+    let request = cinema("Review all of Bo's films.", &[("films()", FILMS)]);
+    let model = Scripted::writing(&[REVIEW]).picking("to act,", "on some");
+    let mut model = model.picking("Asked for:", "review").saying("Only:", " Bo's films");
+    let taken = step(&request, &mut model);
+    assert!(taken.starts_with(&format!("Skipped: {REVIEW}, because: f7 is not one of Bo's")));
+}
+
+#[test]
+fn a_name_in_place_of_an_id_leads_to_the_tool_that_lists_such_ids() {
+    for earlier in [&[][..], &[(SEARCH, "It is on tonight.")]] {
+        let calls = [r#"review(film_id="Alien")"#, SEARCH, "films()"];
+        assert_eq!(
+            step(&cinema("Review Alien.", earlier), &mut Scripted::writing(&calls)),
+            "films()"
+        );
+    }
+}
+
+#[test]
+fn a_name_in_a_list_gives_way_to_one_of_its_ids_and_an_unknown_name_does_not() {
+    let meant = r#"details(film_id="f9")"#;
+    let mut model = Scripted::writing(&[r#"details(film_id="Bo")"#, meant]);
+    assert_eq!(
+        step(&cinema("How long is the film by Bo?", &[("films()", FILMS)]), &mut model),
+        meant
+    );
+    let offered = &model.held_to[1].input_schema["properties"]["film_id"]["enum"];
+    assert_eq!(*offered, json!(["f7", "f8", "f9"]));
+    let mut model = Scripted::writing(&[r#"review(film_id="Cy")"#, REVIEW]);
+    let request = cinema("Review the film by Cy.", &[("films()", FILMS)]);
+    assert_eq!(step(&request, &mut model), "I need to know the film id.");
+}
+
+#[test]
+fn a_next_page_is_one_of_the_same_list() {
+    for (call, held) in [
+        ("films()", json!({"page": {"type": "integer"}})),
+        (r#"films(kind="new")"#, json!({"kind": {"const": "new"}, "page": {"type": "integer"}})),
+    ] {
+        let mut request = cinema("What is on?", &[(call, r#"{"films": [1], "has_more": true}"#)]);
+        request.tools[1].input_schema["properties"]["kind"] = json!({"type": "string"});
+        let tool = leads::next_page(&Situation::of(&request)).unwrap();
+        assert_eq!(tool.input_schema["properties"], held);
+        assert!(tool.parameters().all(|(name, _)| tool.requires(name)));
+    }
+}
+
+#[test]
+fn a_repeated_look_is_offered_only_values_of_the_same_form() {
+    let found = r#"[{"town": "New York", "day": "2027-01-02", "room": "r5"}]"#;
+    let mut request = cinema("What is on?", &[("films()", found)]);
+    request.tools[0].input_schema =
+        json!({"properties": {"on": {"type": "string"}}, "required": ["on"]});
+    let tool = &request.tools[0];
+    for (written, offered) in [("Oslo", "New York"), ("2026-12-31", "2027-01-02")] {
+        let action = Action::parse(tool, &format!("on={written:?})")).unwrap().0;
+        let held = leads::with_unused_values(&Situation::of(&request), tool, &action).unwrap();
+        assert_eq!(held.input_schema["properties"]["on"]["enum"], json!([offered]));
+    }
+}
+
+#[test]
+fn only_an_item_that_the_user_names_is_singled_out() {
+    let request = cinema("How long is the film by Bo?", &[("films()", FILMS)]);
+    let situation = Situation::of(&request);
+    assert_eq!(["f7", "f9"].map(|item| picks::is_singled_out(&situation, item)), [false, true]);
+}

@@ -1,0 +1,75 @@
+//! Requests with several parts or with figures, and answers that claim too much.
+
+use super::*;
+
+const REVIEW: &str = r#"review(film_id="f7")"#;
+
+#[test]
+fn a_part_that_the_user_names_is_tried_though_the_model_would_stop() {
+    let cases = [
+        ("Buy two seats for f7, and review it.", "Bought.", true),
+        ("Buy two seats for f7. Also write a review.", "Bought.", true),
+        ("Buy two seats for f7, which had a good review.", "Bought.", false),
+        ("Buy two seats for f7, and don't review it.", "Bought.", false),
+        ("Buy two seats for f7, and review it.", "!Sold out.", false),
+    ];
+    for (prompt, result, is_tried) in cases {
+        let model = Scripted::writing(&[REVIEW]).picking(".\n", "Answer");
+        let mut model = model.saying("Answer:", " The user wants a review.");
+        assert_eq!(
+            step(&cinema(prompt, &[(BUY, result)]), &mut model) == REVIEW,
+            is_tried,
+            "{prompt}"
+        );
+    }
+    let untouched = cinema("Review f7.", &[(DETAILS, "On.")]);
+    assert!(orders::outstanding(&Situation::of(&untouched)).is_none());
+}
+
+#[test]
+fn a_change_that_was_not_made_is_not_reported_as_made() {
+    let cases = [
+        (" I have reviewed f7.", "I have not changed anything, because"),
+        (" Reviewing f7 now.", "I have not changed anything, because"),
+        (" I have already reviewed f7.", "I have already reviewed f7."),
+        (" Reviews are closed.", "Reviews are closed."),
+    ];
+    for (written, shown) in cases {
+        let mut model = Scripted::default().picking("\n", "Answer").saying("Answer:", written);
+        assert_eq!(step(&cinema("Review f7.", &[(DETAILS, "On.")]), &mut model), shown);
+    }
+}
+
+#[test]
+fn a_change_whose_arguments_are_in_doubt_becomes_a_question() {
+    let request = cinema("Review the one that I saw.", &[("films()", r#"[{"id": "f7"}]"#)]);
+    let mut model =
+        Scripted::writing(&[REVIEW]).picking("Asked for:", "review").picking(" So", "no");
+    assert_eq!(step(&request, &mut model), "I have not done it yet. I need to know");
+}
+
+#[test]
+fn a_sum_that_the_model_sets_up_is_worked_out_first() {
+    let sum = r#"search(query="3 * 4 + 2")"#;
+    let model = || {
+        let model = Scripted::writing(&[sum]).saying("\n1.", " Seats: 3 * 4 = 13");
+        model.saying("= 12", "\n2. In all: 12 + 2 = 14")
+    };
+    let request = cinema("Three rows have 4 seats, and 2 more stand apart. How many?", &[]);
+    let working =
+        "I will first work it out step by step.\n1. Seats: 3 * 4 = 12\n2. In all: 12 + 2 = 14\n";
+    assert_eq!(step(&request, &mut model()), format!("{working}{sum}"));
+    assert_eq!(step(&cinema("What is 3*4+2?", &[]), &mut model()), sum);
+}
+
+#[test]
+fn a_working_stays_in_later_prompts_and_grounds_no_value() {
+    let working = "I will first work it out step by step.\n1. The id must be f7.\n";
+    let mut request = cinema("Buy two seats.", &[(SEARCH, "Nothing is on tonight, I am afraid.")]);
+    let mut turn = (*request.messages[1]).clone();
+    turn.reasoning.push(serde_json::from_value(json!({"text": working})).unwrap());
+    request.messages[1] = turn.into();
+    let situation = Situation::of(&request);
+    assert!(scratchpad::draft(&Guidance::default(), &situation).reply.starts_with(working));
+    assert_eq!(step(&request, &mut Scripted::writing(&[BUY])), "I need to know the film id.");
+}
