@@ -23,6 +23,8 @@ const EVIDENT: f32 = 0.95;
 const WANTS_ACTION: f32 = 0.25;
 /// With the evidence before it, the model is surer than this of a claim.
 const SETTLED: f32 = 0.88;
+/// This is enough where the item's record has the very words of the claim.
+const LIKELY: f32 = 0.5;
 
 // The kinds of order, as the examples name them.
 const PLAIN: &str = " with no condition";
@@ -123,7 +125,7 @@ impl Checker<'_> {
         draft.reply += &format!("{claim}\nThe user wants {} when that is:", action.name);
         let must_hold = !ELSE.is_match(&self.situation.question())
             || writer.prefers(&draft, " true", " false")? > 0.5;
-        self.judge(writer, claim.trim(), must_hold)
+        self.judge(writer, claim.trim(), must_hold, SETTLED)
     }
 
     /// Whether the item that a call picks is among the `wanted` ones.
@@ -143,10 +145,10 @@ impl Checker<'_> {
             return Ok(Some(Objection::Unchecked(claim)));
         }
         let kind = spelt_out(parameter);
-        match picks::fits(self.situation, &item, wanted, &kind) {
-            Some(true) => Ok(None),
+        match picks::has_words(self.situation, &item, wanted, &kind) {
             Some(false) => Ok(Some(Objection::Unmet(format!("{item} is not one of {wanted}")))),
-            None => self.judge(writer, &claim, true),
+            Some(true) => self.judge(writer, &claim, true, LIKELY),
+            None => self.judge(writer, &claim, true, SETTLED),
         }
     }
 
@@ -233,6 +235,7 @@ impl Checker<'_> {
         writer: &mut dyn Writer,
         claim: &str,
         must_hold: bool,
+        least_certainty: f32,
     ) -> Result<Option<Objection>> {
         let unchecked = Ok(Some(Objection::Unchecked(claim.into())));
         let facts = self.situation.shown_facts();
@@ -244,7 +247,7 @@ impl Checker<'_> {
         let evidence = said.split(" The claim is").next().unwrap_or_default();
         draft.reply += &format!("{evidence}\nThe claim is:");
         let odds = writer.odds(&draft, &[" true", " false", " unknown"].map(String::from))?;
-        if odds[0].max(odds[1]) < SETTLED || NO_EVIDENCE.is_match(evidence) {
+        if odds[0].max(odds[1]) < least_certainty || NO_EVIDENCE.is_match(evidence) {
             return unchecked;
         }
         let holds = odds[0] > odds[1];

@@ -86,6 +86,11 @@ pub fn is_identifier(parameter: &str, value: &str) -> bool {
     is_named_so || parameter.ends_with("Id") || ADDRESS.is_match(value)
 }
 
+/// Whether a parameter takes the code of something, as `addon_code` does.
+pub fn is_code(parameter: &str) -> bool {
+    spelt_out(parameter).ends_with(" code")
+}
+
 /// Whether a parameter takes text that the model is meant to write itself.
 pub fn is_composed(parameter: &str) -> bool {
     runs(parameter).last().is_some_and(|word| COMPOSED.split(' ').any(|name| name == word))

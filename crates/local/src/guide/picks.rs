@@ -4,28 +4,27 @@ use super::grounding::{Known, content_words};
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::records::{Record, as_text, lists_in, lists_with};
-use super::situation::{Situation, facts_in};
+use super::situation::{Fact, Situation, facts_in};
 
 static NEGATION: Pattern = pattern!(r"\b(not?|non|never|without)\b|n't");
-/// Names of which any one will do, as in "Ada, Bo and Cy".
-static NAMES: Pattern = pattern!(r"(?-i)\p{Lu}\w+(, \p{Lu}\w+)*,? (and|or) \p{Lu}\w+");
+static ALTERNATIVES: Pattern = pattern!(r",|\b(and|or)\b");
 
-/// Such an argument from the latest list that has one: its parameter and its value.
+/// The first such argument: its parameter and its value.
 pub fn item<'a>(situation: &Situation<'_>, action: &'a Action) -> Option<(&'a str, String)> {
     let results = facts_in(&situation.entries).map(|fact| fact.result.trim());
     let lists: Vec<&str> = results.filter(|result| result.contains(['[', '\n'])).collect();
-    let said = Known::of(&situation.said());
-    lists.into_iter().rev().map(Known::of).find_map(|found| {
-        let mut texts = action.arguments.iter().map(|(name, value)| (&name[..], as_text(value)));
-        texts.find(|(_, text)| found.has_identifier(text) && !said.has_identifier(text))
-    })
+    let (said, found) = (Known::of(&situation.said()), Known::of(&lists.join("\n")));
+    let mut texts = action.arguments.iter().map(|(name, value)| (&name[..], as_text(value)));
+    texts.find(|(_, text)| found.has_identifier(text) && !said.has_identifier(text))
 }
 
 /// Whether each list with the item has another record with as many of the user's words.
 pub fn has_rival(situation: &Situation<'_>, item: &str) -> bool {
     let said = Known::of(&situation.said());
-    let fit = |record: &Record| said.shared_words(&all_about(situation, record));
     let lists = lists_with(situation, item);
+    let is_detail = |fact: &&Fact| lists_in(&fact.result).iter().all(|list| !lists.contains(list));
+    let details = Vec::from_iter(facts_in(&situation.entries).filter(is_detail));
+    let fit = |record: &Record| said.shared_words(&all_about(record, &details));
     !lists.is_empty()
         && lists.iter().all(|records| {
             let (picked, others): (Vec<_>, Vec<_>) =
@@ -50,9 +49,15 @@ pub fn is_singled_out(situation: &Situation<'_>, item: &str) -> bool {
     })
 }
 
-/// Whether the item fits a description such as "Bo's overdue loans", if its list can settle that:
-/// each word of the description is a value in the list, or is in `kind`, which names what is listed.
-pub fn fits(situation: &Situation<'_>, item: &str, description: &str, kind: &str) -> Option<bool> {
+/// Whether the item's record has the words of a description such as "Bo's overdue loans". That is
+/// known only if each word is a value in the list, or is in `kind`, which names what is listed.
+/// A record that has them may still not fit, as when Bo only approved the loan.
+pub fn has_words(
+    situation: &Situation<'_>,
+    item: &str,
+    description: &str,
+    kind: &str,
+) -> Option<bool> {
     let [records] = &lists_with(situation, item)[..] else { return None };
     let [own] = Vec::from_iter(records.iter().filter(|record| record.has(item)))[..] else {
         return None;
@@ -62,23 +67,19 @@ pub fn fits(situation: &Situation<'_>, item: &str, description: &str, kind: &str
     {
         return None;
     }
-    let any_of = content_words(NAMES.find(description).map_or("", |names| names.as_str()));
-    let all_of = &(&content_words(description) - &any_of) - &content_words(kind);
-    let wanted = &any_of | &all_of;
+    let wanted = &content_words(description) - &content_words(kind);
     if wanted.is_empty() || !wanted.is_subset(&content_words(&values)) {
         return None;
     }
     let own = content_words(&own.text());
-    Some(all_of.is_subset(&own) && (any_of.is_empty() || !any_of.is_disjoint(&own)))
+    let needs_all = !ALTERNATIVES.is_match(description);
+    Some(if needs_all { wanted.is_subset(&own) } else { !wanted.is_disjoint(&own) })
 }
 
-/// A record's values, and the results of the later calls that were made with one of them.
-fn all_about(situation: &Situation<'_>, record: &Record) -> String {
-    let mut texts = vec![record.text()];
-    let details = facts_in(&situation.entries).filter(|fact| {
-        fact.action.arguments.values().any(|value| record.has(&as_text(value)))
-            && !lists_in(&fact.result).iter().any(|records| records.contains(record))
-    });
-    texts.extend(details.map(|fact| fact.result.clone()));
-    texts.join(" ")
+/// A record's values, and the results of those `details` whose calls were made with one of them.
+fn all_about(record: &Record, details: &[&Fact]) -> String {
+    let is_about_it =
+        |fact: &&&Fact| fact.action.arguments.values().any(|value| record.has(&as_text(value)));
+    let results = details.iter().filter(is_about_it).map(|fact| fact.result.clone());
+    Vec::from_iter(results.chain([record.text()])).join(" ")
 }

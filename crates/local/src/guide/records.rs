@@ -3,6 +3,7 @@
 use super::grounding::runs;
 use super::situation::{Situation, facts_in};
 use serde_json::Value;
+use std::collections::HashSet;
 
 /// One entry of a list: an object of any depth, a plain value, or a line of text.
 #[derive(Debug, PartialEq)]
@@ -93,13 +94,9 @@ pub fn values_named(situation: &Situation<'_>, parameter: &str) -> Vec<String> {
         add_fields("", &serde_json::from_str(&fact.result).unwrap_or_default(), &mut fields);
     }
     let wanted = runs(parameter).concat();
-    let mut values: Vec<String> = Vec::new();
-    for (key, value) in fields {
-        if runs(&key).concat() == wanted && !values.contains(&value) {
-            values.push(value);
-        }
-    }
-    values
+    let named = fields.into_iter().filter(|(key, _)| runs(key).concat() == wanted);
+    let mut seen = HashSet::new();
+    named.map(|(_, value)| value).filter(|value| seen.insert(value.clone())).collect()
 }
 
 #[cfg(test)]

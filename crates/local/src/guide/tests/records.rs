@@ -9,12 +9,14 @@ const FILMS: &str = r#"{"data": {"films": [
     {"film_id": "f9", "by": "Bo", "state": "new"}]}}"#;
 
 #[test]
-fn a_list_settles_a_description_that_is_made_of_its_own_values() {
+fn a_record_is_compared_with_a_description_that_is_made_of_its_lists_values() {
     let lines = "f7: Christine, new\nf8: Christopher, old\nf9: Bo, new";
     let cases = [
         ("all of Christine's films", Some(true)),
         ("Christopher's films", Some(false)),
         ("the new films of Bo and Christine", Some(true)),
+        ("the old or new films", Some(true)),
+        ("the films of Bo and Christopher", Some(false)),
         ("Christine's old films", Some(false)),
         ("the sold films", None),
         ("films older than Bo's", None),
@@ -24,7 +26,7 @@ fn a_list_settles_a_description_that_is_made_of_its_own_values() {
     for list in [FILMS, lines] {
         let request = cinema("Review them.", &[("films()", list)]);
         for (description, verdict) in cases {
-            let fits = picks::fits(&Situation::of(&request), "f7", description, "film id");
+            let fits = picks::has_words(&Situation::of(&request), "f7", description, "film id");
             assert_eq!(fits, verdict, "{description} in {list}");
         }
     }
@@ -37,6 +39,23 @@ fn an_item_that_its_record_rules_out_is_skipped_though_the_model_vouches_for_it(
     let mut model = model.picking("Asked for:", "review").saying("Only:", " Bo's films");
     let taken = step(&request, &mut model);
     assert!(taken.starts_with(&format!("Skipped: {REVIEW}, because: f7 is not one of Bo's")));
+}
+
+#[test]
+fn an_item_with_the_right_words_is_still_judged_by_the_model() {
+    let request = cinema("Review all of Christine's films.", &[("films()", FILMS)]);
+    for (judgement, is_made) in [("true", true), ("false", false)] {
+        let model = Scripted::writing(&[REVIEW]).picking("to act,", "on some");
+        let model = model.picking("Asked for:", "review").saying("Only:", " Christine's films");
+        assert_eq!(step(&request, &mut model.picking("claim is:", judgement)) == REVIEW, is_made);
+    }
+}
+
+#[test]
+fn a_word_that_the_user_calls_an_id_is_one() {
+    let look = r#"details(film_id="latest")"#;
+    let request = cinema("Show the film with the id latest.", &[("films()", FILMS)]);
+    assert_eq!(step(&request, &mut Scripted::writing(&[look])), look);
 }
 
 #[test]

@@ -10,6 +10,7 @@ fn a_part_that_the_user_names_is_tried_though_the_model_would_stop() {
         ("Buy two seats for f7, and review it.", "Bought.", true),
         ("Buy two seats for f7. Also write a review.", "Bought.", true),
         ("Buy two seats for f7, which had a good review.", "Bought.", false),
+        ("Buy two seats for f7, and read the review.", "Bought.", false),
         ("Buy two seats for f7, and don't review it.", "Bought.", false),
         ("Buy two seats for f7, and review it.", "!Sold out.", false),
     ];

@@ -1,7 +1,7 @@
 //! Where a call's arguments come from.
 
 use super::{Verdict, Vetter};
-use crate::guide::grounding::{Known, is_composed, is_identifier, spelt_out};
+use crate::guide::grounding::{Known, is_code, is_composed, is_identifier};
 use crate::guide::notation::Action;
 use crate::guide::reason::Source;
 use crate::guide::writer::Writer;
@@ -123,8 +123,7 @@ impl Vetter<'_> {
             _ => return false,
         };
         // A code may be common knowledge, as a country's is, unless a tool lists them.
-        let is_listed_code =
-            spelt_out(name).ends_with(" code") && leads::supplier(self.situation, name).is_some();
+        let is_listed_code = is_code(name) && leads::supplier(self.situation, name).is_some();
         if !is_identifier(name, &text) && !is_listed_code {
             return false;
         }
@@ -132,9 +131,11 @@ impl Vetter<'_> {
         let is_word = !text.contains(|c: char| c.is_ascii_digit() || c == '@');
         let is_first =
             self.situation.facts().is_empty() && !self.situation.request.harmless_tools.is_empty();
-        let ids = records::values_named(self.situation, name);
-        if is_word && !ids.is_empty() && ids.iter().all(|id| id.contains(char::is_numeric)) {
-            return true;
+        if is_word && !self.said.has_identifier(&format!("id {text}")) {
+            let ids = records::values_named(self.situation, name);
+            if !ids.is_empty() && ids.iter().all(|id| id.contains(char::is_numeric)) {
+                return true;
+            }
         }
         let can_look = is_first || leads::supplier(self.situation, name).is_some();
         !(if is_word && can_look { &self.found } else { &self.known }).has_identifier(&text)
