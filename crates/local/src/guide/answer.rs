@@ -8,7 +8,7 @@ use super::orders;
 use super::pattern::{Pattern, pattern};
 use super::scratchpad::{self, ANSWER};
 use super::situation::{BECAUSE, Entry, SKIPPED, Situation};
-use super::writer::Draft;
+use super::writer::{Draft, Writer};
 use crate::engine::generate::End;
 use crate::grammar;
 use crate::guidance::Guidance;
@@ -33,9 +33,14 @@ pub struct Answer {
 }
 
 impl Answer {
-    /// One that the model writes freely after these steps.
-    pub fn after(steps: &Draft) -> Self {
+    fn after(steps: &Draft) -> Self {
         Self { draft: steps.and(ANSWER), start: String::new(), is_whole: false }
+    }
+
+    /// One that the model starts as it likes after these steps.
+    pub fn opened(writer: &mut dyn Writer, steps: &Draft) -> Result<Self> {
+        let answer = Self::after(steps);
+        Ok(Self { start: writer.line(&answer.draft, OPENING_TOKENS)?, ..answer })
     }
 }
 

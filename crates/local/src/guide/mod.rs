@@ -79,7 +79,7 @@ fn next_step(
     let working = working::write(situation, writer, &draft)?;
     let draft = draft.and(&working);
     if let Step::Answer(_) = step {
-        return Ok((working, Step::Answer(Answer::after(&draft))));
+        return Ok((working, Step::Answer(Answer::opened(writer, &draft)?)));
     }
     let (skips, step) = first_thought(guidance, situation, writer, draft)?;
     Ok((working + &skips, step))

@@ -64,6 +64,18 @@ fn a_sum_that_the_model_sets_up_is_worked_out_first() {
 }
 
 #[test]
+fn an_answer_with_a_new_figure_is_worked_out_first() {
+    let after = |prompt| {
+        let model = Scripted::default().saying("12\nAnswer:", " 12.").saying("Answer:", " 7.");
+        let mut model = model.saying("\n1.", " 3 * 4 = 12");
+        model.habits.push(("", vec!["Answer"]));
+        step(&cinema(prompt, &[]), &mut model)
+    };
+    assert!(after("How many seats are in 3 rows of 4?").ends_with("1. 3 * 4 = 12\n12."));
+    assert_eq!(after("How many Alien films are there?"), "7.");
+}
+
+#[test]
 fn a_working_stays_in_later_prompts_and_grounds_no_value() {
     let working = "I will first work it out step by step.\n1. The id must be f7.\n";
     let mut request = cinema("Buy two seats.", &[(SEARCH, "Nothing is on tonight, I am afraid.")]);
