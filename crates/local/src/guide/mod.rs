@@ -72,7 +72,7 @@ fn next_step(
     writer: &mut dyn Writer,
     draft: Draft,
 ) -> Result<(String, Step)> {
-    let (skips, step) = first_thought(guidance, situation, writer, draft.clone())?;
+    let (skips, step) = step_from(guidance, situation, writer, draft.clone())?;
     if !skips.is_empty() || !guidance.working || !working::is_needed(situation, &step) {
         return Ok((skips, step));
     }
@@ -81,12 +81,12 @@ fn next_step(
     if let Step::Answer(_) = step {
         return Ok((working, Step::Answer(Answer::opened(writer, &draft)?)));
     }
-    let (skips, step) = first_thought(guidance, situation, writer, draft)?;
+    let (skips, step) = step_from(guidance, situation, writer, draft)?;
     Ok((working + &skips, step))
 }
 
 /// The lines that tell of skipped changes, and the step that follows from the draft as it is.
-fn first_thought(
+fn step_from(
     guidance: &Guidance,
     situation: &Situation<'_>,
     writer: &mut dyn Writer,
