@@ -120,17 +120,11 @@ impl Engine {
         if !self.batch.outputs.contains(&last) || !self.held.starts_with(tokens) {
             self.check_fits(tokens.len(), 0)?;
             let mut sequence = tokens.to_vec();
-            let mut padding = 0;
             if self.drafts {
-                let pending = tokens.len() - common_prefix(&self.held, &tokens[..last]);
-                let guess = draft();
-                let fit = draft::fit(pending, guess.len());
-                sequence.extend(&guess[..fit.guessed]);
-                padding = fit.padding;
+                sequence.extend(draft());
             }
-            let outputs = last..sequence.len().min(self.window);
-            sequence.extend(std::iter::repeat_n(tokens[last], padding));
             sequence.truncate(self.window);
+            let outputs = last..sequence.len();
             self.evaluate(&sequence, outputs).inspect_err(|_| self.batch.outputs = 0..0)?;
         }
         let context =

@@ -138,7 +138,9 @@ fn forced_start(
         (None, Some(Lack::Value(name))) => {
             Some(format!(" I need to know the {}.", name.replace('_', " ")))
         }
-        (None, Some(Lack::Choice)) => Some(" More than one fits. Which do you mean:".into()),
+        (None, Some(Lack::Choice(name))) => {
+            Some(format!(" More than one {} fits. Which do you mean:", spelt_out(name)))
+        }
         (None, Some(Lack::Certainty)) => Some(" I have not done it yet. I need to know".into()),
         (None, None) => None,
     }
@@ -164,6 +166,8 @@ fn undone(situation: &Situation<'_>, new_skips: &str) -> String {
     let is_listed = |tool: &&ToolSpec| calls.iter().any(|call| call.starts_with(&tool.name));
     if let Some(tool) = orders::outstanding(situation).filter(|tool| !is_listed(tool)) {
         lines += &format!("\n\nNot called: {}", tool.name);
+    } else if let Some(clause) = orders::untouched_clause(situation).filter(|_| calls.is_empty()) {
+        lines += &format!("\n\nNo change has the values of this part: {clause}");
     }
     lines
 }
@@ -171,7 +175,7 @@ fn undone(situation: &Situation<'_>, new_skips: &str) -> String {
 /// Where an answer announces a call, or says that it cannot do what a tool may.
 fn announcement(answer: &str, request: &Request) -> Option<usize> {
     static PHRASES: Pattern = pattern!(
-        r"\b(I will|I'll|let me (check|look|find|search|get|try)|I am going to|I'm going to|as an AI|I (don't|do not) have (access|real|the (cap)?ability)|I (can't|cannot|am unable to|am not able to) (access|browse|provide))\b"
+        r"\b(I will|I'll|I need to (check|look|find)|let me (check|look|find|search|get|try)|I am going to|I'm going to|as an AI|I (don't|do not) have (access|real|the (cap)?ability)|I (can't|cannot|am unable to|am not able to) (access|browse|provide))\b"
     );
     let mention = || request.tools.iter().find_map(|tool| answer.find(&format!("{}(", tool.name)));
     PHRASES.find(answer).map(|phrase| phrase.start()).or_else(mention)

@@ -10,8 +10,8 @@ use super::pattern::{Pattern, pattern};
 use super::picks;
 use super::reason::Reasoner;
 use super::situation::Situation;
-use super::verbs;
 use super::writer::{Draft, Writer};
+use super::{orders, referents, verbs};
 use yoke_text::clip;
 use yoke_transcript::{Result, ToolSpec};
 
@@ -21,6 +21,8 @@ const ASKED_FOR: f32 = 0.1;
 
 const EVIDENT: f32 = 0.95;
 const WANTS_ACTION: f32 = 0.25;
+/// The same for a request that ends in a question about a fact.
+const ORDER_IN_INQUIRY: f32 = 0.8;
 /// With the evidence before it, the model is surer than this of a claim.
 const SETTLED: f32 = 0.88;
 /// This is enough where the item's record has the very words of the claim.
@@ -31,10 +33,15 @@ const PLAIN: &str = " with no condition";
 const SELECTIVE: &str = " on some items only";
 const CONDITIONAL: &str = " depending on a fact";
 
+static INQUIRY: Pattern = pattern!(
+    r"(\A|[.!?]\s)\s*(who|what|which|when|where|why|how|is|are|was|were|does|did|has|have)\b[^.!?]*\?\s*\z"
+);
 static CONDITION: Pattern =
     pattern!(r"\b(if|unless|provided|as long as|only when|in case|otherwise)\b");
 static ELSE: Pattern = pattern!(r"\b(otherwise|else|instead)\b|\bif\b.*\bif\b|\bif not\b");
-static QUANTIFIER: Pattern = pattern!(r"\b(all|each|every|any|ones|those|whichever|except|only)\b");
+static QUANTIFIER: Pattern = pattern!(
+    r"\b(all|each|(every|any)(one|body|thing)?|whoever|ones|those|whichever|except|only)\b"
+);
 static SUPERLATIVE: Pattern = pattern!(
     r"\b(old|new|lat|earli|cheap|larg|bigg|small|high|low|long|short|fast|near|clos)est\b|\b(the|my) (most|least|best|worst)\b"
 );
@@ -80,11 +87,10 @@ impl Checker<'_> {
     /// Whether the user wants something done, and not only to be told something. No tool is
     /// named, since a tool's name would sway the model.
     pub fn wants_action(&self, writer: &mut dyn Writer) -> Result<bool> {
-        Ok(writer.prefers(
-            &self.draft(self.situation.shown_talk(), "Wants: to"),
-            " act",
-            " know",
-        )? > WANTS_ACTION)
+        let draft = self.draft(self.situation.shown_talk(), "Wants: to");
+        let is_inquiry = INQUIRY.is_match(&self.situation.question());
+        let least = if is_inquiry { ORDER_IN_INQUIRY } else { WANTS_ACTION };
+        Ok(writer.prefers(&draft, " act", " know")? > least)
     }
 
     /// Whether the user's words leave no doubt that they mean several items, or a best one.
@@ -136,6 +142,9 @@ impl Checker<'_> {
         wanted: &str,
     ) -> Result<Option<Objection>> {
         let Some((parameter, item)) = picks::item(self.situation, action) else { return Ok(None) };
+        if referents::are_listed(self.situation, action, wanted) {
+            return Ok(None);
+        }
         let relation = if SUPERLATIVE.is_match(wanted) { "is" } else { "is one of" };
         let claim = format!("{item} {relation} {wanted}");
         // The model takes an id's place in a list for proof of whatever is claimed.
@@ -163,7 +172,8 @@ impl Checker<'_> {
     ) -> Result<bool> {
         let is_further_kind = self.is_further_kind(action);
         let has_item = picks::item(self.situation, action).is_some();
-        let is_picked = has_item && !self.selects();
+        let is_named = referents::are_named(self.situation, action);
+        let is_picked = has_item && !is_named && !self.selects();
         let is_evident = match kind {
             PLAIN => odds > EVIDENT && !is_further_kind && !is_picked,
             // The item is judged next, so it is enough that the tool has already passed.
@@ -181,7 +191,11 @@ impl Checker<'_> {
         if kind == CONDITIONAL || (has_text && odds > 0.5) {
             return Ok(sure > 0.5);
         }
-        Ok(sure > EVIDENT && (!is_further_kind || self.speaks_of(&reason, &action.name)))
+        // The model is about as sure of a wrong call as of a right one, so the user's words weigh more.
+        let is_new_part = is_further_kind && orders::is_for_new_clause(self.situation, action);
+        let least = if (is_named || is_new_part) && odds > 0.5 { LIKELY } else { EVIDENT };
+        Ok(sure > least
+            && (!is_further_kind || is_new_part || self.speaks_of(&reason, &action.name)))
     }
 
     /// Whether a change was made in this turn, and with another tool.

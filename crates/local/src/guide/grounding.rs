@@ -11,7 +11,7 @@ const STEM: usize = 5;
 const FILLERS: &str = "about and are based can find for from get give given how look retur speci tell that the what which with you";
 const PARTICLES: &str = "a all an and any are both each every for her his in is it its my of on ones or our s that the their those to which with";
 const COMPOSED: &str = "body code command comment content description message new note query reason subject summary text title";
-static ADDRESS: Pattern = pattern!(r"\A\s*[\w.+-]+@[\w-]+(\.[\w-]+)+\s*\z");
+static ADDRESS: Pattern = pattern!(r"[\w.+-]+@[\w-]+(\.[\w-]+)+");
 const NUMBER_WORDS: [&str; 13] = [
     "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten",
     "eleven", "twelve",
@@ -64,6 +64,25 @@ pub fn spelt_out(name: &str) -> String {
     runs(&HUMP.replace_all(name, "$1 $2")).join(" ")
 }
 
+/// Whether a text has `word` by itself, in any case, and not as a part of a date, a decimal or an id.
+pub fn has_word(text: &str, word: &str) -> bool {
+    let (text, word) = (text.to_lowercase(), word.to_lowercase());
+    let goes_on = |side: &mut dyn Iterator<Item = char>| match side.next() {
+        Some('-' | '/' | '.' | '_') => side.next().is_some_and(char::is_alphanumeric),
+        next => next.is_some_and(char::is_alphanumeric),
+    };
+    !word.is_empty()
+        && text.match_indices(&word).any(|(start, _)| {
+            !goes_on(&mut text[..start].chars().rev())
+                && !goes_on(&mut text[start + word.len()..].chars())
+        })
+}
+
+/// The email addresses in a text.
+pub fn addresses(text: &str) -> impl Iterator<Item = &str> {
+    ADDRESS.find_iter(text).map(|address| address.as_str())
+}
+
 /// Whether two values are written alike, as two dates or two names are.
 pub fn is_same_form(this: &str, that: &str) -> bool {
     let form = |text: &str| {
@@ -83,7 +102,13 @@ pub fn is_identifier(parameter: &str, value: &str) -> bool {
         [.., last] => ["id", "ids", "uuid", "sku"].contains(&last.as_str()),
         [] => false,
     };
-    is_named_so || parameter.ends_with("Id") || ADDRESS.is_match(value)
+    is_named_so || parameter.ends_with("Id") || addresses(value).eq([value.trim()])
+}
+
+/// Whether a value is written as references are, and as no word, date or amount is.
+pub fn looks_like_reference(value: &str) -> bool {
+    static REFERENCE: Pattern = pattern!(r"\A([a-z]{1,6}[-_]?\d[\w-]*|\d{5,7}|\d{9,})\z");
+    REFERENCE.is_match(value)
 }
 
 /// Whether a parameter takes the code of something, as `addon_code` does.

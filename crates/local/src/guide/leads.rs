@@ -1,7 +1,6 @@
-//! Where the steps so far point: to a next page, to a tool that has an id, or to values that
-//! nothing has been asked about.
+//! Where the steps so far point: to a next page, or to values that nothing has been asked about.
 
-use super::grounding::{content_words, is_composed, is_identifier, is_same_form, spelt_out};
+use super::grounding::{is_composed, is_identifier, is_same_form};
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::records::{self, as_text};
@@ -12,7 +11,7 @@ use yoke_transcript::ToolSpec;
 /// How much of one list is read without the model asking for it.
 const MAX_PAGES: usize = 6;
 const MAX_LIST_BYTES: usize = 4000;
-const MAX_VALUES: usize = 64;
+pub const MAX_VALUES: usize = 64;
 const PAGE_PARAMETERS: [&str; 9] = [
     "page",
     "pagenumber",
@@ -74,11 +73,11 @@ pub fn next_page(situation: &Situation<'_>) -> Option<ToolSpec> {
     Some(tool)
 }
 
-/// The length of the longest list in a result in JSON. Lines of text may hold a heading.
+/// The length of the longest list in a result. A line of plain text may be a heading.
 fn item_count(result: &str) -> usize {
-    let lists = records::lists_in(result).into_iter();
-    let in_json = lists.filter(|list| !matches!(list.first(), Some(records::Record::Line(_))));
-    in_json.map(|list| list.len()).max().unwrap_or(0)
+    let is_item = |record: &&records::Record| !matches!(record, records::Record::Line(_));
+    let lists = records::lists_in(result);
+    lists.iter().map(|list| list.iter().filter(is_item).count()).max().unwrap_or(0)
 }
 
 fn has_more(result: &str) -> bool {
@@ -103,36 +102,6 @@ pub fn closer_look<'a>(
     })
 }
 
-/// An untried look that should list the ids for a parameter, as `list_pets` does for `pet_id`.
-pub fn supplier<'a>(situation: &Situation<'a>, parameter: &str) -> Option<&'a ToolSpec> {
-    let noun = &content_words(&spelt_out(parameter)) - &content_words("id ids uuid number code");
-    let is_untried = |tool: &ToolSpec| {
-        facts_in(&situation.entries).all(|fact| fact.action.name != tool.name || fact.failed)
-    };
-    let needs_an_id = |tool: &ToolSpec| {
-        tool.parameters().any(|(name, _)| tool.requires(name) && is_identifier(name, ""))
-    };
-    situation.request.tools.iter().find(|tool| {
-        situation.is_harmless(tool)
-            && !noun.is_disjoint(&content_words(&spelt_out(&tool.name)))
-            && is_untried(tool)
-            && !situation.has_called(&tool.name)
-            && !needs_an_id(tool)
-    })
-}
-
-/// The tool with a parameter held to the ids that results give under its name.
-pub fn with_known_ids(situation: &Situation<'_>, tool: &ToolSpec, name: &str) -> Option<ToolSpec> {
-    let ids = records::values_named(situation, name);
-    let is_text = tool.input_schema["properties"][name]["type"] == "string";
-    if !is_text || ids.is_empty() || ids.len() > MAX_VALUES {
-        return None;
-    }
-    let mut held = tool.clone();
-    held.input_schema["properties"][name]["enum"] = json!(ids);
-    Some(held)
-}
-
 /// The tool with its first required text held to values from results, less those that it has had.
 /// Unless that is an id, they must look like the value in `written`.
 pub fn with_unused_values(
@@ -148,7 +117,8 @@ pub fn with_unused_values(
     let mut values = records::values_named(situation, name);
     if values.is_empty() {
         for fact in facts.iter().rev().filter(|fact| !fact.failed) {
-            texts_in(&serde_json::from_str(&fact.result).unwrap_or_default(), &mut values);
+            let documents = serde_json::Deserializer::from_str(&fact.result).into_iter();
+            documents.map_while(Result::ok).for_each(|value| texts_in(&value, &mut values));
         }
         let example = written.arguments.get(name).map(as_text).unwrap_or_default();
         values.retain(|value| is_identifier(name, "") || is_same_form(value, &example));

@@ -9,13 +9,18 @@ use super::situation::{Fact, Situation, facts_in};
 static NEGATION: Pattern = pattern!(r"\b(not?|non|never|without)\b|n't");
 static ALTERNATIVES: Pattern = pattern!(r",|\b(and|or)\b");
 
-/// The first such argument: its parameter and its value.
-pub fn item<'a>(situation: &Situation<'_>, action: &'a Action) -> Option<(&'a str, String)> {
+/// Each such argument: its parameter and its value.
+pub fn items<'a>(situation: &Situation<'_>, action: &'a Action) -> Vec<(&'a str, String)> {
     let results = facts_in(&situation.entries).map(|fact| fact.result.trim());
     let lists: Vec<&str> = results.filter(|result| result.contains(['[', '\n'])).collect();
     let (said, found) = (Known::of(&situation.said()), Known::of(&lists.join("\n")));
-    let mut texts = action.arguments.iter().map(|(name, value)| (&name[..], as_text(value)));
-    texts.find(|(_, text)| found.has_identifier(text) && !said.has_identifier(text))
+    let texts = action.arguments.iter().map(|(name, value)| (&name[..], as_text(value)));
+    texts.filter(|(_, text)| found.has_identifier(text) && !said.has_identifier(text)).collect()
+}
+
+/// The first of them that the user's words leave open, or else the first.
+pub fn item<'a>(situation: &Situation<'_>, action: &'a Action) -> Option<(&'a str, String)> {
+    items(situation, action).into_iter().min_by_key(|(_, text)| !has_rival(situation, text))
 }
 
 /// Whether each list with the item has another record with as many of the user's words.
@@ -77,7 +82,7 @@ pub fn has_words(
 }
 
 /// A record's values, and the results of those `details` whose calls were made with one of them.
-fn all_about(record: &Record, details: &[&Fact]) -> String {
+pub fn all_about(record: &Record, details: &[&Fact]) -> String {
     let is_about_it =
         |fact: &&&Fact| fact.action.arguments.values().any(|value| record.has(&as_text(value)));
     let results = details.iter().filter(is_about_it).map(|fact| fact.result.clone());

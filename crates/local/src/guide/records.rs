@@ -1,9 +1,13 @@
 //! Results as lists of records, so that code can tell what a result says about one item.
 
-use super::grounding::runs;
+use super::grounding::{has_word, runs};
+use super::layout::LABELLED;
+use super::pattern::{Pattern, pattern};
 use super::situation::{Situation, facts_in};
 use serde_json::Value;
 use std::collections::HashSet;
+
+static ATTRIBUTE: Pattern = pattern!(r#"(\w+)=(?:"([^"]*)"|([^\s",;]+))"#);
 
 /// One entry of a list: an object of any depth, a plain value, or a line of text.
 #[derive(Debug, PartialEq)]
@@ -20,6 +24,53 @@ impl Record {
         Self::Fields(fields)
     }
 
+    fn of_line(line: &str) -> Self {
+        match serde_json::from_str(line) {
+            Ok(object @ Value::Object(_)) => Self::of(&object),
+            _ => Self::Line(line.into()),
+        }
+    }
+
+    /// Each value that has a label, with that label.
+    pub fn fields(&self) -> Vec<(String, String)> {
+        match self {
+            Self::Fields(fields) => fields.clone(),
+            Self::Line(line) => {
+                let pairs = ATTRIBUTE.captures_iter(line).chain(LABELLED.captures(line));
+                let pairs = pairs.map(|pair| pair.extract().1);
+                pairs.map(|[label, value]| (label.into(), value.into())).collect()
+            }
+        }
+    }
+
+    /// Its value under a parameter's name, in any spelling of it.
+    pub fn value_named(&self, parameter: &str) -> Option<String> {
+        let mut fields = self.fields().into_iter();
+        fields.find(|(label, _)| is_same_name(label, parameter)).map(|(_, value)| value)
+    }
+
+    /// What another record has where this one has the item: under the same label, or as its first word.
+    pub fn counterpart_in(&self, other: &Self, item: &str) -> Option<String> {
+        match self.fields().into_iter().find(|(_, value)| value == item) {
+            Some((label, _)) => other.value_named(&label),
+            None if self.first_word()? == item => other.first_word(),
+            None => None,
+        }
+    }
+
+    fn first_word(&self) -> Option<String> {
+        let text = self.text();
+        let words = text.split_whitespace();
+        let mut words = words.map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
+        words.find(|word| !word.is_empty()).map(String::from)
+    }
+
+    /// Whether it is a plain line above or below a list of objects.
+    pub fn is_heading_among(&self, records: &[Self]) -> bool {
+        matches!(self, Self::Line(_))
+            && records.iter().any(|other| matches!(other, Self::Fields(_)))
+    }
+
     /// Its values without their keys, since a key such as `overdue` says nothing by itself.
     pub fn text(&self) -> String {
         match self {
@@ -33,9 +84,7 @@ impl Record {
     pub fn has(&self, item: &str) -> bool {
         match self {
             Self::Fields(fields) => fields.iter().any(|(_, value)| value == item),
-            Self::Line(line) => line
-                .split_whitespace()
-                .any(|word| word.trim_matches(|c: char| !c.is_alphanumeric()) == item),
+            Self::Line(line) => has_word(line, item),
         }
     }
 
@@ -67,7 +116,7 @@ pub fn lists_in(result: &str) -> Vec<Vec<Record>> {
     match serde_json::from_str(result) {
         Ok(value) => outermost_lists(&value),
         Err(_) if result.trim().contains('\n') => {
-            vec![result.lines().map(|line| Record::Line(line.into())).collect()]
+            vec![result.lines().map(Record::of_line).collect()]
         }
         Err(_) => Vec::new(),
     }
@@ -87,16 +136,36 @@ pub fn lists_with(situation: &Situation<'_>, item: &str) -> Vec<Vec<Record>> {
     lists.filter(|records| records.iter().any(|record| record.has(item))).collect()
 }
 
+/// Each labelled value in a result.
+pub fn fields_in(result: &str) -> Vec<(String, String)> {
+    match serde_json::from_str(result) {
+        Ok(value) => Record::of(&value).fields(),
+        Err(_) => result.lines().flat_map(|line| Record::of_line(line).fields()).collect(),
+    }
+}
+
+/// Each labelled value in the results of calls that worked.
+pub fn all_fields(situation: &Situation<'_>) -> Vec<(String, String)> {
+    let facts = facts_in(&situation.entries).filter(|fact| !fact.failed);
+    facts.flat_map(|fact| fields_in(&fact.result)).collect()
+}
+
 /// The values that results give under a parameter's name, in any spelling of it.
 pub fn values_named(situation: &Situation<'_>, parameter: &str) -> Vec<String> {
-    let mut fields = Vec::new();
-    for fact in facts_in(&situation.entries).filter(|fact| !fact.failed) {
-        add_fields("", &serde_json::from_str(&fact.result).unwrap_or_default(), &mut fields);
-    }
-    let wanted = runs(parameter).concat();
-    let named = fields.into_iter().filter(|(key, _)| runs(key).concat() == wanted);
+    let named = all_fields(situation).into_iter().filter(|(key, _)| is_same_name(key, parameter));
     let mut seen = HashSet::new();
     named.map(|(_, value)| value).filter(|value| seen.insert(value.clone())).collect()
+}
+
+/// The values under a parameter's name in just those records that mention `word`.
+pub fn values_beside(situation: &Situation<'_>, parameter: &str, word: &str) -> Vec<String> {
+    let records = facts_in(&situation.entries).flat_map(|fact| lists_in(&fact.result)).flatten();
+    let mentioning = records.filter(|record| has_word(&record.text(), word));
+    mentioning.filter_map(|record| record.value_named(parameter)).collect()
+}
+
+pub fn is_same_name(this: &str, that: &str) -> bool {
+    runs(this).concat() == runs(that).concat()
 }
 
 #[cfg(test)]

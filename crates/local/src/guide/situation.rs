@@ -1,10 +1,11 @@
 //! A conversation as the guide sees it: what was said, called and found.
 
-use super::notation::{Action, shown_result};
+use super::layout::one_record_a_line;
+use super::notation::{Action, result_line, shown_result};
 use super::pattern::{Pattern, pattern};
 use yoke_model::Request;
 use yoke_text::clip;
-use yoke_transcript::{Role, ToolSpec};
+use yoke_transcript::{Call, CallResult, Role, ToolSpec};
 
 /// Starts a line of a message's thinking that tells of a change that was held back.
 pub const SKIPPED: &str = "Skipped: ";
@@ -22,6 +23,9 @@ const SHOWN_CHARACTERS: usize = 2000;
 static NOTHING: Pattern = pattern!(
     r#"\A(\[\]|\{\}|null|\{\s*"\w+":\s*\[\]\s*\}|\{\s*"error":.*|error:.*|no \w+.{0,40})\z"#
 );
+static NONE_COUNTED: Pattern = pattern!(
+    r#"\A.{0,40}\b((count|total|found)"?[=:]? ?"?0|0 (results|matches))([^\d.].{0,30})?\z"#
+);
 static LATER: Pattern =
     pattern!(r"try again|retry|temporar|unavailable|rate.limit|busy|in.progress|still running");
 static SEVERAL: Pattern =
@@ -37,18 +41,32 @@ pub struct Fact {
 }
 
 impl Fact {
+    fn of(call: &Call, result: &CallResult, request: &Request) -> Self {
+        let action = Action::from(call);
+        let mut text = EXIT_STATUS.replace(&result.text(), "").into_owned();
+        if !action.gives_exact_text() {
+            text = one_record_a_line(&text);
+        }
+        let is_harmless = request.harmless_tools.contains(&call.name);
+        Self { action, result: text, failed: result.is_error, is_harmless }
+    }
+
     pub fn stated_result(&self) -> String {
-        format!("{}{}", if self.failed { "Error: " } else { "" }, shown_result(&self.result))
+        let show = if self.action.gives_exact_text() { result_line } else { shown_result };
+        format!("{}{}", if self.failed { "Error: " } else { "" }, show(&self.result))
     }
 
     /// Whether it failed or found nothing.
     pub fn is_fruitless(&self) -> bool {
-        self.failed || NOTHING.is_match(self.result.trim())
+        let result = self.result.trim();
+        self.failed
+            || NOTHING.is_match(result)
+            || (self.is_harmless && NONE_COUNTED.is_match(result))
     }
 
     /// The result, less any argument that it only echoes, as in "no order A-7". A made-up value
     /// would pass for a known one after that.
-    fn news(&self) -> String {
+    pub fn news(&self) -> String {
         let mut news = self.result.clone();
         let texts = self.action.arguments.values().filter_map(|value| value.as_str());
         for text in texts.filter(|text| self.is_fruitless() && text.len() > 1) {
@@ -96,13 +114,8 @@ impl<'a> Situation<'a> {
                 }
                 let skips = thought.lines().filter_map(|line| line.strip_prefix(SKIPPED));
                 this.entries.extend(skips.map(|skip| Entry::Skipped(skip.into())));
-                let facts = message.calls().zip(&mut results).map(|(call, result)| Fact {
-                    action: call.into(),
-                    result: EXIT_STATUS.replace(&result.text(), "").into(),
-                    failed: result.is_error,
-                    is_harmless: request.harmless_tools.contains(&call.name),
-                });
-                let facts: Vec<Fact> = facts.collect();
+                let pairs = message.calls().zip(&mut results);
+                let facts = Vec::from_iter(pairs.map(|(call, got)| Fact::of(call, got, request)));
                 this.entries.push(if facts.is_empty() {
                     Entry::Answer(text)
                 } else {

@@ -2,21 +2,58 @@
 
 use super::Chooser;
 use crate::guide::grounding::Known;
-use crate::guide::leads;
 use crate::guide::notation::{Action, result_line};
 use crate::guide::scratchpad::CALL;
+use crate::guide::situation::Fact;
 use crate::guide::vet::Verdict;
+use crate::guide::{leads, referents, suppliers};
 use yoke_transcript::{Result, ToolSpec};
 
 const FIX_TOKENS: usize = 32;
 
 impl Chooser<'_> {
-    /// A call of the tool that should have the id for this parameter.
-    pub(super) fn look_up(&mut self, parameter: &str) -> Result<Option<Action>> {
-        let supplier = leads::supplier(self.situation, parameter).filter(|_| self.may_explore());
-        let Some(tool) = supplier else { return Ok(None) };
-        let Some(mut look) = self.write(&self.draft.and(CALL), tool)? else { return Ok(None) };
-        Ok((self.verdict(tool, &mut look)? == Verdict::Look).then_some(look))
+    /// A look that should give the value for a tool's parameter.
+    pub(super) fn look_up(&mut self, tool: &ToolSpec, parameter: &str) -> Result<Option<Action>> {
+        let suppliers = suppliers::looks_for(self.situation, tool, parameter);
+        let tries = if self.may_explore() { self.guidance.tries } else { 0 };
+        for supplier in suppliers.into_iter().take(tries) {
+            if let Some(mut look) = self.write(&self.draft.and(CALL), supplier)?
+                && self.verdict(supplier, &mut look)? == Verdict::Look
+            {
+                return Ok(Some(look));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A better look than one whose value is made up, or whose tool has only failed: one at what the
+    /// user has named, or else one with no argument. A value that an error has offered is no guess.
+    pub(super) fn look_around(&mut self, tool: &ToolSpec, call: &Action) -> Result<Option<Action>> {
+        if !self.situation.is_harmless(tool) || !self.may_explore() {
+            return Ok(None);
+        }
+        let mut tries = self.situation.facts();
+        tries.retain(|fact| fact.action.name == tool.name);
+        let failure = tries.last().filter(|_| tries.iter().all(|fact| fact.failed));
+        if (failure.is_some() || self.vetter.grounded(tool, call) == 0.0)
+            && let Some(look) = referents::look_at_named(self.situation)
+            && !self.situation.is_repeat(&look)
+        {
+            return Ok(Some(look));
+        }
+        let is_guess = |failure: &&&Fact| {
+            let offered = Known::of(&failure.news());
+            failure.action != *call && offered.shares(tool, &call.arguments).any(|(_, p)| p == 0.0)
+        };
+        if failure.filter(is_guess).is_none() {
+            return Ok(None);
+        }
+        let start = self.draft.and(CALL);
+        let mut looks = self.ranked(&start)?.into_iter().map(|(_, look)| look);
+        match looks.find(|look| suppliers::is_free_look(self.situation, look)) {
+            Some(look) => self.write(&start, look),
+            None => Ok(None),
+        }
     }
 
     /// Another call of the tool, in place of one that was made already or has a made-up id.
@@ -26,11 +63,9 @@ impl Chooser<'_> {
         action: &Action,
         verdict: &Verdict,
     ) -> Result<Option<Action>> {
-        // Held to a list, a model picks from it even if nothing fits. So the user's word must be there.
         if let Verdict::Invented(name) = verdict
             && let Some(word) = action.arguments.get(name).and_then(|value| value.as_str())
-            && Known::of(&self.situation.found()).has_identifier(word)
-            && let Some(held) = leads::with_known_ids(self.situation, tool, name)
+            && let Some(held) = suppliers::with_meant_values(self.situation, tool, name, word)
         {
             return self.write(&self.draft.and(CALL), &held);
         }

@@ -1,6 +1,7 @@
 //! Choosing the next calls, or none.
 
 mod detours;
+mod loose_ends;
 mod sequels;
 
 use super::check::Objection;
@@ -52,8 +53,8 @@ pub enum Lack {
     Value(String),
     /// Whether this condition holds.
     Evidence(String),
-    /// Which of several items is meant.
-    Choice,
+    /// Which of several items is meant for this parameter.
+    Choice(String),
     /// Whether a change has the arguments that the user means.
     Certainty,
 }
@@ -114,11 +115,7 @@ impl<'a> Chooser<'a> {
                 Outcome::Nothing => break,
             }
         }
-        let is_open = |tool: &&ToolSpec| self.skips.iter().all(|(skip, _)| skip.name != tool.name);
-        match orders::outstanding(self.situation).filter(is_open) {
-            Some(tool) => Ok(self.first_that_passes(vec![(1.0, tool)], false)?.into_calls()),
-            None => Ok(Vec::new()),
-        }
+        self.forgotten_calls()
     }
 
     /// Whether the user has asked for a change, and none has been made or tried.
@@ -182,10 +179,16 @@ impl<'a> Chooser<'a> {
     fn best_calls(&mut self, p_call: f32, must_look: bool) -> Result<Outcome> {
         let mut tools = self.ranked(&self.draft.and(CALL))?;
         let has_results = !self.situation.facts().is_empty();
+        // A model that means to change something may have the wrong tool for it.
+        let means_change = tools.first().is_some_and(|(_, tool)| !self.situation.is_harmless(tool));
+        let named = if means_change { orders::named(self.situation) } else { Vec::new() };
         for (p, tool) in &mut tools {
             let is_idle =
                 has_results && self.situation.is_harmless(tool) && self.vetter.is_unrelated(tool);
             *p *= if is_idle { p_call * IDLE_LOOK } else { p_call };
+            if named.contains(tool) {
+                *p = p.max(PLAUSIBLE);
+            }
         }
         tools.sort_by(|a, b| b.0.total_cmp(&a.0));
         // A text that is sent cannot be taken back, so a look that may supply its facts comes first.
@@ -228,18 +231,21 @@ impl<'a> Chooser<'a> {
             if !is_wished && self.vetter.grounded(tool, &call) == 0.0 {
                 continue;
             }
-            let mut verdict = self.verdict(tool, &mut call)?;
-            if let Verdict::Invented(name) = &verdict
-                && let Some(look) = self.look_up(name)?
-            {
+            if let Some(look) = self.look_around(tool, &call)? {
                 return Ok(Outcome::Calls(vec![look]));
             }
+            let mut verdict = self.verdict(tool, &mut call)?;
             if matches!(verdict, Verdict::Futile | Verdict::Invented(_))
                 && (is_needed || p > 0.5)
                 && let Some(mut other) = self.rewrite(tool, &call, &verdict)?
             {
                 verdict = self.verdict(tool, &mut other)?;
                 call = other;
+            }
+            if let Verdict::Invented(name) = &verdict
+                && let Some(look) = self.look_up(tool, name)?
+            {
+                return Ok(Outcome::Calls(vec![look]));
             }
             match verdict {
                 Verdict::Look | Verdict::Change => {
@@ -252,8 +258,8 @@ impl<'a> Chooser<'a> {
                 }
                 Verdict::Missing(name) if !is_harmless => self.lack = Some(Lack::Value(name)),
                 Verdict::Missing(name) => self.note_lack(tool, name)?,
-                Verdict::Ambiguous => {
-                    self.lack = Some(Lack::Choice);
+                Verdict::Ambiguous(name) => {
+                    self.lack = Some(Lack::Choice(name));
                     return Ok(Outcome::Nothing);
                 }
                 Verdict::Objection(Objection::Doubtful) => {
@@ -320,11 +326,17 @@ impl<'a> Chooser<'a> {
         Ok(call.filter(|action| !self.situation.is_repeat(action)))
     }
 
-    /// A value that an idle look lacks is no reason to ask the user for it.
+    /// A value that an idle look or an unwanted change lacks is no reason to ask the user for it.
     fn note_lack(&mut self, tool: &ToolSpec, parameter: String) -> Result<()> {
-        if self.lack.is_none() && !(self.situation.is_harmless(tool) && self.is_satisfied()?) {
-            self.lack = Some(Lack::Value(parameter));
+        if self.lack.is_some() {
+            return Ok(());
         }
+        let is_idle = if self.situation.is_harmless(tool) {
+            self.is_satisfied()?
+        } else {
+            !self.situation.facts().is_empty() && !self.awaits_change()?
+        };
+        self.lack = (!is_idle).then_some(Lack::Value(parameter));
         Ok(())
     }
 
@@ -361,6 +373,7 @@ impl<'a> Chooser<'a> {
         let mut call = self.writer.call(draft, &held)?;
         if let Some(call) = &mut call {
             self.vetter.prune(tool, call);
+            self.vetter.take_named_items(&held, call);
         }
         Ok(call)
     }

@@ -1,6 +1,7 @@
 //! The guide's choices, with a scripted model that makes the mistakes of real ones.
 
 mod records;
+mod references;
 mod requests;
 
 use super::notation::Action;
@@ -197,7 +198,7 @@ fn the_user_is_asked_which_of_several_fitting_items_they_mean() {
         model.habits.push((" So", vec!["yes", "ask"]));
         step(&cinema(prompt, &[(SEARCH, found)]), &mut model)
     };
-    assert_eq!(after("Review Alien."), "More than one fits. Which do you mean:");
+    assert_eq!(after("Review Alien."), "More than one film id fits. Which do you mean:");
     assert_eq!(after("Review Alien Nation."), review);
 }
 

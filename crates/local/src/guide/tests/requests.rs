@@ -86,3 +86,51 @@ fn a_working_stays_in_later_prompts_and_grounds_no_value() {
     assert!(scratchpad::draft(&Guidance::default(), &situation).reply.starts_with(working));
     assert_eq!(step(&request, &mut Scripted::writing(&[BUY])), "I need to know the film id.");
 }
+
+#[test]
+fn the_model_is_reminded_of_a_part_whose_figures_it_has_not_used() {
+    let next = r#"buy(film_id="g81", seats=3)"#;
+    let cases = [
+        ("Buy 2 seats for f7, and 3 for g81.", "Call", true),
+        ("Buy 2 seats for f7, and 3 for g81.", "Answer", false),
+        ("Buy 2 seats for f7, and maybe 3 for g81.", "Call", false),
+        ("Buy 2 seats for f7. My friend has 3 for g81.", "Call", false),
+    ];
+    for (prompt, wish, is_made) in cases {
+        let model =
+            Scripted::writing(&[next]).picking("Bought.\n", "Answer").picking("g81.\n", wish);
+        let taken = step(&cinema(prompt, &[(BUY, "Bought.")]), &mut model.saying("seats =", " 3"));
+        assert_eq!(taken == next, is_made, "{prompt} {wish}");
+    }
+}
+
+#[test]
+fn a_question_about_a_fact_allows_a_change_only_if_the_model_is_sure_of_an_order() {
+    for (prompt, is_made) in [("Which review has f7 got?", false), ("Can you review f7?", true)] {
+        let mut model = Scripted::writing(&[REVIEW, DETAILS]).picking("Asked for:", "review");
+        model.doubt = Some("Wants: to");
+        assert_eq!(step(&cinema(prompt, &[]), &mut model) == REVIEW, is_made, "{prompt}");
+    }
+}
+
+#[test]
+fn a_change_that_the_user_names_is_tried_after_one_that_nobody_wants() {
+    let model = Scripted::writing(&[BUY, REVIEW]).picking("Asked for:", "review");
+    let mut model = model.picking("Asked for: review", "nothing more").picking(" So", "no");
+    assert_eq!(step(&cinema("Review f7.", &[(DETAILS, "On.")]), &mut model), REVIEW);
+}
+
+#[test]
+fn a_count_of_none_is_a_fruitless_result() {
+    let cases = [
+        (r#"<Films Count="0"/>"#, true),
+        (r#"{"films": [], "total": 0}"#, true),
+        ("0 results", true),
+        (r#"{"total": 0.5}"#, false),
+        (r#"{"count": 10}"#, false),
+    ];
+    for (result, is_fruitless) in cases {
+        let request = cinema("Is Alien on?", &[(SEARCH, result)]);
+        assert_eq!(Situation::of(&request).facts()[0].is_fruitless(), is_fruitless, "{result}");
+    }
+}

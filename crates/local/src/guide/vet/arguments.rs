@@ -1,11 +1,11 @@
 //! Where a call's arguments come from.
 
 use super::{Verdict, Vetter};
-use crate::guide::grounding::{Known, is_code, is_composed, is_identifier};
+use crate::guide::grounding::{Known, is_composed, is_identifier};
 use crate::guide::notation::Action;
 use crate::guide::reason::Source;
 use crate::guide::writer::Writer;
-use crate::guide::{arithmetic, leads, picks, records};
+use crate::guide::{arithmetic, picks};
 use serde_json::Value;
 use yoke_transcript::{Result, ToolSpec};
 
@@ -45,13 +45,13 @@ impl Vetter<'_> {
             return Ok(None);
         }
         if let Some((name, item)) = picks::item(self.situation, action)
-            && !action.arguments[name].is_number()
+            && (!action.arguments[name].is_number() || is_identifier(name, ""))
             && !self.checker.selects()
             && !self.situation.has_called(&tool.name)
             && picks::has_rival(self.situation, &item)
             && self.reasoner.source(writer, tool, action, name)? == Source::User
         {
-            return Ok(Some(Verdict::Ambiguous));
+            return Ok(Some(Verdict::Ambiguous(name.into())));
         }
         for (name, share) in Vec::from_iter(self.known.shares(tool, &action.arguments)) {
             let amount = action.arguments[name].as_f64().filter(|_| !is_identifier(name, ""));
@@ -93,52 +93,6 @@ impl Vetter<'_> {
             .facts()
             .last()
             .is_some_and(|last| last.failed && last.action.name == tool.name)
-    }
-
-    /// A parameter whose value can only have been made up.
-    pub(super) fn invented(&self, tool: &ToolSpec, action: &Action) -> Option<String> {
-        let id = action.arguments.iter().find(|(name, value)| self.is_invented(name, value));
-        let name = id.map(|(name, _)| &name[..]).or_else(|| self.baseless_number(tool, action));
-        name.filter(|_| self.guidance.grounding).map(String::from)
-    }
-
-    /// A number in a first look, before any figure has come up. Another look may yet supply it.
-    fn baseless_number<'t>(&self, tool: &'t ToolSpec, action: &Action) -> Option<&'t str> {
-        let has_other_look =
-            self.situation.is_harmless(tool) && self.situation.request.harmless_tools.len() > 1;
-        if !has_other_look || !self.situation.facts().is_empty() || self.known.has_numbers() {
-            return None;
-        }
-        // 0 and 1 are where a list starts.
-        let is_baseless =
-            |name: &&str| action.arguments[*name].as_f64().is_some_and(|number| number.abs() > 1.0);
-        self.known.shares(tool, &action.arguments).map(|(name, _)| name).find(is_baseless)
-    }
-
-    fn is_invented(&self, name: &str, value: &Value) -> bool {
-        let text = match value {
-            Value::Array(items) => return items.iter().any(|item| self.is_invented(name, item)),
-            Value::String(text) => text.clone(),
-            Value::Number(number) => number.to_string(),
-            _ => return false,
-        };
-        // A code may be common knowledge, as a country's is, unless a tool lists them.
-        let is_listed_code = is_code(name) && leads::supplier(self.situation, name).is_some();
-        if !is_identifier(name, &text) && !is_listed_code {
-            return false;
-        }
-        // The user's word for a thing is seldom its id, so a look comes first if there can be one.
-        let is_word = !text.contains(|c: char| c.is_ascii_digit() || c == '@');
-        let is_first =
-            self.situation.facts().is_empty() && !self.situation.request.harmless_tools.is_empty();
-        if is_word && !self.said.has_identifier(&format!("id {text}")) {
-            let ids = records::values_named(self.situation, name);
-            if !ids.is_empty() && ids.iter().all(|id| id.contains(char::is_numeric)) {
-                return true;
-            }
-        }
-        let can_look = is_first || leads::supplier(self.situation, name).is_some();
-        !(if is_word && can_look { &self.found } else { &self.known }).has_identifier(&text)
     }
 }
 

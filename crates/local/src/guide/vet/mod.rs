@@ -1,13 +1,16 @@
 //! Judging one call that the model has written.
 
 mod arguments;
+mod invention;
 
 use super::check::{Checker, Objection};
-use super::grounding::{Known, is_composed};
+use super::grounding::{Known, is_composed, is_identifier, looks_like_reference};
 use super::notation::Action;
 use super::reason::Reasoner;
+use super::referents::{self, Referent};
 use super::situation::Situation;
 use super::writer::Writer;
+use super::{picks, suppliers};
 use crate::guidance::Guidance;
 use yoke_transcript::{Result, ToolSpec};
 
@@ -24,8 +27,8 @@ pub enum Verdict {
     Invented(String),
     /// Nothing settles the value of this parameter.
     Missing(String),
-    /// Its item is one of several that fit what the user said.
-    Ambiguous,
+    /// The item in this parameter is one of several that fit what the user said.
+    Ambiguous(String),
     Objection(Objection),
 }
 
@@ -60,6 +63,23 @@ impl<'a> Vetter<'a> {
     pub fn prune(&self, tool: &ToolSpec, action: &mut Action) {
         if self.guidance.grounding && !self.situation.has_called(&tool.name) {
             self.known.prune(tool, &mut action.arguments);
+        }
+    }
+
+    /// Where a change picks one item and the user has plainly named another, puts that one in its place.
+    pub fn take_named_items(&self, tool: &ToolSpec, action: &mut Action) {
+        if !self.guidance.grounding || self.situation.is_harmless(tool) {
+            return;
+        }
+        let written = action.clone();
+        for (name, item) in picks::items(self.situation, &written) {
+            if tool.input_schema["properties"][name]["enum"].is_null()
+                && (is_identifier(name, &item) || looks_like_reference(&item))
+                && let Referent::Other(meant) = referents::of(self.situation, &written, &item)
+                && let Some(value) = suppliers::typed(tool, name, meant)
+            {
+                action.arguments[name] = value;
+            }
         }
     }
 

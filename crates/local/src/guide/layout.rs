@@ -1,0 +1,148 @@
+//! Tables and blocks of text, with each record on one line and each value beside its label.
+//!
+//! A small model cannot follow a column down from its heading, and takes a value from the next row.
+
+use super::pattern::{Pattern, pattern};
+use serde_json::{Map, Value};
+use yoke_text::spaced_json;
+
+/// The line under the heading of a table.
+static RULE: Pattern = pattern!(r"\A[\s|:+=-]*[=-]{2}[\s|:+=-]*\z");
+static GAP: Pattern = pattern!(r" {2,}");
+pub static LABELLED: Pattern = pattern!(r"\A\s*(?:[-*] )?(\pL[\pL _-]{0,30}): +(\S.*)\z");
+
+/// The text with each row of a table, and each of a run of like blocks, as a JSON object.
+pub fn one_record_a_line(text: &str) -> String {
+    let lines = Vec::from_iter(text.lines());
+    let mut rest = &lines[..];
+    let mut shown = Vec::new();
+    while let Some(first) = rest.first() {
+        match table(rest).or_else(|| blocks(rest)) {
+            Some((records, length)) => {
+                shown.extend(records.into_iter().map(|record| spaced_json(&record.into())));
+                rest = &rest[length..];
+            }
+            None => {
+                shown.push(first.to_string());
+                rest = &rest[1..];
+            }
+        }
+    }
+    shown.join("\n")
+}
+
+/// Records, and the number of lines that they took.
+type Found = (Vec<Map<String, Value>>, usize);
+
+fn table(lines: &[&str]) -> Option<Found> {
+    let has_rule = RULE.is_match(lines.get(1)?);
+    let start = if has_rule { 2 } else { 1 };
+    let has_digit = |cell: &String| cell.contains(char::is_numeric);
+    b"|\t,;".iter().find_map(|&delimiter| {
+        let labels = cells(lines[0], delimiter);
+        let is_label = |(place, label): (usize, &String)| {
+            (1..=3).contains(&label.split_whitespace().count())
+                && !label.contains(['"', ':', '='])
+                && !has_digit(label)
+                && !labels[..place].contains(label)
+        };
+        if labels.len() < 2 || !labels.iter().enumerate().all(is_label) {
+            return None;
+        }
+        let rows = lines[start..].iter().map(|line| cells(line, delimiter));
+        let rows = Vec::from_iter(rows.take_while(|row| row.len() == labels.len()));
+        // With no rule, only a column of figures shows that the first line is not a row too.
+        let has_figures = (0..labels.len()).any(|n| rows.iter().all(|row| has_digit(&row[n])));
+        let length = start + rows.len();
+        let record = |row: Vec<String>| {
+            labels.iter().cloned().zip(row.iter().map(|cell| value_of(cell))).collect()
+        };
+        (!rows.is_empty() && (has_rule || has_figures))
+            .then(|| (rows.into_iter().map(record).collect(), length))
+    })
+}
+
+/// Columns that are lined up with spaces count as parted by tabs.
+fn cells(line: &str, delimiter: u8) -> Vec<String> {
+    let line = line.trim().trim_matches('|');
+    let line = if delimiter == b'\t' { GAP.replace_all(line, "\t") } else { line.into() };
+    let mut reader = csv::ReaderBuilder::new()
+        .has_headers(false)
+        .delimiter(delimiter)
+        .trim(csv::Trim::All)
+        .from_reader(line.as_bytes());
+    reader.deserialize().next().and_then(Result::ok).unwrap_or_default()
+}
+
+/// Two or more blocks of `label: value` lines that start with the same label.
+fn blocks(lines: &[&str]) -> Option<Found> {
+    let first_label = LABELLED.captures(lines[0])?.extract::<2>().1[0];
+    let mut records = Vec::<Map<String, Value>>::new();
+    let mut length = 0;
+    let mut is_after_gap = false;
+    for line in lines {
+        if let Some((_, [label, value])) = LABELLED.captures(line).map(|found| found.extract()) {
+            if label == first_label {
+                records.push(Map::new());
+            }
+            let record = records.last_mut()?;
+            if (is_after_gap && !record.is_empty()) || record.contains_key(label) {
+                break;
+            }
+            record.insert(label.into(), value_of(value.trim()));
+        } else if !line.trim().is_empty() {
+            break;
+        }
+        is_after_gap = line.trim().is_empty();
+        length += 1;
+    }
+    (records.len() > 1).then_some((records, length))
+}
+
+/// A number only if it is written back the same, so that 007 and 2.50 keep their zeros.
+fn value_of(cell: &str) -> Value {
+    match cell.parse::<serde_json::Number>() {
+        Ok(number) if number.to_string() == cell => number.into(),
+        _ => cell.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_layout_gives_the_same_records() {
+        let records = "{\"id\": 7, \"title\": \"Alien\"}\n{\"id\": \"08\", \"title\": \"Up, up\"}";
+        let layouts = [
+            "| id | title |\n| --- | :-- |\n| 7 | Alien |\n| 08 | Up, up |",
+            "id,title\r\n7,Alien\r\n08,\"Up, up\"",
+            "id;title\n7;Alien\n08;Up, up",
+            "id\ttitle\n7\tAlien\n08\tUp, up",
+            "id   title\n7    Alien\n08   Up, up",
+            "id: 7\ntitle: Alien\n\nid: 08\ntitle: Up, up",
+            "- id: 7\n  title: Alien\n- id: 08\n  title: Up, up",
+        ];
+        for layout in layouts {
+            assert_eq!(one_record_a_line(layout), records, "{layout}");
+            let framed = one_record_a_line(&format!("On tonight\n{layout}\nPage 1 of 2"));
+            assert_eq!(framed, format!("On tonight\n{records}\nPage 1 of 2"));
+        }
+    }
+
+    #[test]
+    fn other_text_stays_as_it_is() {
+        let texts = [
+            "apple,red\npear,green",
+            "f7: Alien\nf8: Heat",
+            "title: Alien\nstate: new",
+            "Dear Bo, hello\nSee you, Al",
+            "| id | title |\n| --- | --- |",
+            "{\n  \"id\": 7,\n  \"seats\": 2\n}",
+            "",
+        ];
+        for text in texts {
+            assert_eq!(one_record_a_line(text), text);
+        }
+    }
+}

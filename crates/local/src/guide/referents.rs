@@ -1,0 +1,111 @@
+//! Which record of a list the user's words refer to. The model often takes the one beside it, and
+//! then vouches for its pick.
+
+use super::grounding::{content_words, has_word, is_identifier};
+use super::notation::Action;
+use super::pattern::{Pattern, pattern};
+use super::records::{Record, lists_in, lists_with};
+use super::situation::{Situation, facts_in};
+use super::{orders, picks, suppliers};
+use serde_json::Map;
+
+/// With one of these, a record may be named only to point at another.
+static RELATION: Pattern = pattern!(
+    r"(?x) n't | \w\w\west\b | \b(not?|except|without|but|after|before|next|previous|last|first|other|another
+      |else|instead|same|than|like|most|least|all|each|every\w*|any\w*|from|back|undo|reverse)\b"
+);
+
+/// What the user's words say of an item that a call has picked from a list.
+#[derive(Debug, PartialEq)]
+pub enum Referent {
+    /// They name its record.
+    This,
+    /// They name nothing of its record, and name that of this other item.
+    Other(String),
+    Unknown,
+}
+
+/// The clause that gives one of a call's figures decides. If it names no record, the whole request does.
+pub fn of(situation: &Situation<'_>, action: &Action, item: &str) -> Referent {
+    let Some(records) = lists_with(situation, item).into_iter().next() else {
+        return Referent::Unknown;
+    };
+    let Some(own) = records.iter().find(|record| record.has(item)) else {
+        return Referent::Unknown;
+    };
+    let question = situation.question();
+    for words in orders::clause_of(&question, action).into_iter().chain([&question[..]]) {
+        let named = named_in(&records, words);
+        if named.contains(&own) {
+            return Referent::This;
+        } else if let [other] = named[..] {
+            let is_plain = !RELATION.is_match(words) && !points_at(situation, other, own, &records);
+            let other_item = own.counterpart_in(other, item).filter(|_| is_plain);
+            return other_item.map_or(Referent::Unknown, Referent::Other);
+        }
+    }
+    Referent::Unknown
+}
+
+/// Whether a call has picked items, and the user has named each.
+pub fn are_named(situation: &Situation<'_>, action: &Action) -> bool {
+    let items = picks::items(situation, action);
+    !items.is_empty() && items.iter().all(|(_, item)| of(situation, action, item) == Referent::This)
+}
+
+/// Whether a description only lists several records by name, and those that a call picks are among them.
+pub fn are_listed(situation: &Situation<'_>, action: &Action, description: &str) -> bool {
+    let mut unexplained = content_words(description);
+    let mut most_named = 0;
+    for (parameter, item) in picks::items(situation, action) {
+        let records = lists_with(situation, &item).into_iter().next().unwrap_or_default();
+        let named = named_in(&records, description);
+        if !named.iter().any(|record| record.has(&item)) {
+            return false;
+        }
+        most_named = most_named.max(named.len());
+        let texts: String = named.iter().map(|record| record.text() + " ").collect();
+        unexplained = &unexplained - &content_words(&(texts + parameter));
+    }
+    most_named > 1 && unexplained.is_empty()
+}
+
+/// The records that have a word of `text` which no other record has.
+pub fn named_in<'a>(records: &'a [Record], text: &str) -> Vec<&'a Record> {
+    let mut words = content_words(text);
+    // A figure may match a date or an amount by chance.
+    words.retain(|word| word.len() > 2 && word.starts_with(char::is_alphabetic));
+    let items = Vec::from_iter(records.iter().filter(|record| !record.is_heading_among(records)));
+    let texts = Vec::from_iter(items.iter().map(|record| content_words(&record.text())));
+    words.retain(|word| texts.iter().filter(|text| text.contains(word)).count() == 1);
+    let named = items.into_iter().zip(&texts).filter(|(_, text)| !text.is_disjoint(&words));
+    named.map(|(record, _)| record).collect()
+}
+
+/// Whether what is known of one record mentions another, as a worker's mentions their manager.
+fn points_at(situation: &Situation<'_>, from: &Record, to: &Record, records: &[Record]) -> bool {
+    let facts = Vec::from_iter(facts_in(&situation.entries));
+    let about = picks::all_about(from, &facts);
+    let mentions = |(_, value): &(String, String)| {
+        let holders = records.iter().filter(|record| record.has(value)).count();
+        value.len() > 2 && holders <= 2 && has_word(&about, value)
+    };
+    to.fields().iter().any(mentions) || named_in(records, &about).contains(&to)
+}
+
+/// An untried look that takes just an id, with the id of the one record that the user has named.
+pub fn look_at_named(situation: &Situation<'_>) -> Option<Action> {
+    let question = situation.question();
+    suppliers::untried_looks(situation).into_iter().find_map(|look| {
+        let [name] = Vec::from_iter(suppliers::required(look))[..] else { return None };
+        let id = facts_in(&situation.entries).find_map(|fact| {
+            let is_their_list =
+                !suppliers::nouns(name).is_disjoint(&suppliers::nouns(&fact.action.name));
+            let records = lists_in(&fact.result).into_iter().next()?;
+            let [record] = named_in(&records, &question)[..] else { return None };
+            record.value_named(name).or_else(|| record.value_named("id").filter(|_| is_their_list))
+        })?;
+        let value = suppliers::typed(look, name, id).filter(|_| is_identifier(name, ""))?;
+        Some(Action { name: look.name.clone(), arguments: Map::from_iter([(name.clone(), value)]) })
+    })
+}

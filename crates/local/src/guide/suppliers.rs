@@ -1,0 +1,123 @@
+//! Where a value that the model has made up can be had: from a look, or from what is already known.
+
+use super::grounding::{Known, addresses, content_words, is_identifier, spelt_out};
+use super::leads::MAX_VALUES;
+use super::records;
+use super::situation::{Situation, facts_in};
+use serde_json::{Value, json};
+use std::collections::HashSet;
+use yoke_transcript::ToolSpec;
+
+/// The words of a name or a note that say what kind of thing an id is for.
+pub fn nouns(text: &str) -> HashSet<String> {
+    &content_words(&spelt_out(text)) - &content_words("id ids uuid number code as by from")
+}
+
+pub fn untried_looks<'a>(situation: &Situation<'a>) -> Vec<&'a ToolSpec> {
+    let is_untried = |tool: &&ToolSpec| {
+        let mut facts = facts_in(&situation.entries);
+        situation.is_harmless(tool)
+            && !situation.has_called(&tool.name)
+            && facts.all(|fact| fact.action.name != tool.name || fact.failed)
+    };
+    situation.request.tools.iter().filter(is_untried).collect()
+}
+
+pub fn required(tool: &ToolSpec) -> impl Iterator<Item = &String> {
+    tool.parameters().map(|(name, _)| name).filter(|name| tool.requires(name))
+}
+
+/// Whether an untried look plainly lists the ids for a parameter, as `list_pets` does for `pet_id`.
+pub fn is_listed(situation: &Situation<'_>, parameter: &str) -> bool {
+    untried_looks(situation).into_iter().any(|look| {
+        !nouns(parameter).is_disjoint(&nouns(&look.name))
+            && !required(look).any(|name| is_identifier(name, ""))
+    })
+}
+
+/// The looks that may give a value for a tool's parameter, from the likeliest on.
+pub fn looks_for<'a>(
+    situation: &Situation<'a>,
+    tool: &ToolSpec,
+    parameter: &str,
+) -> Vec<&'a ToolSpec> {
+    let noun = nouns(parameter);
+    let note = tool.input_schema["properties"][parameter]["description"].as_str();
+    let noted = nouns(note.unwrap_or_default());
+    let rank = |look: &ToolSpec| {
+        let name = nouns(&look.name);
+        let signs = [
+            !noun.is_disjoint(&name),
+            !noted.is_disjoint(&name),
+            !noun.is_disjoint(&nouns(&look.description)),
+        ];
+        let needs_an_id = required(look).any(|name| is_identifier(name, ""));
+        Some((needs_an_id, signs.iter().position(|&sign| sign)?))
+    };
+    let mut looks = untried_looks(situation);
+    looks.retain(|look| rank(look).is_some() && required(look).all(|name| name != parameter));
+    looks.sort_by_key(|look| rank(look));
+    let searches =
+        situation.request.tools.iter().filter(|look| has_given(situation, look, parameter));
+    searches.chain(looks).collect()
+}
+
+/// Whether a search has given values for a parameter. Asked for something else, it may give another.
+fn has_given(situation: &Situation<'_>, look: &ToolSpec, parameter: &str) -> bool {
+    let mut calls = facts_in(&situation.entries).filter(|fact| fact.action.name == look.name);
+    let has_it = |(label, _): &(String, String)| records::is_same_name(label, parameter);
+    situation.is_harmless(look)
+        && required(look).next().is_some()
+        && required(look).all(|name| name != parameter)
+        && calls.any(|fact| records::fields_in(&fact.result).iter().any(has_it))
+}
+
+/// Whether this is an untried look with no argument that could be wrong.
+pub fn is_free_look(situation: &Situation<'_>, tool: &ToolSpec) -> bool {
+    required(tool).next().is_none() && untried_looks(situation).contains(&tool)
+}
+
+/// The tool with a parameter held to the values that `written` may stand for: the address that it
+/// misspells, the id in a record that mentions it, or else any id of that name.
+pub fn with_meant_values(
+    situation: &Situation<'_>,
+    tool: &ToolSpec,
+    name: &str,
+    written: &str,
+) -> Option<ToolSpec> {
+    let found = situation.found();
+    let values = if let Some((mailbox, _)) = written.split_once('@') {
+        let known = situation.said() + &found;
+        let is_meant = |address: &&str| address.split('@').next() == Some(mailbox);
+        addresses(&known).filter(is_meant).map(String::from).collect()
+    } else {
+        match records::values_beside(situation, name, written) {
+            beside if !beside.is_empty() => beside,
+            // Held to a list, a model picks from it even if nothing fits. So the word must be there.
+            _ if Known::of(&found).has_identifier(written) => {
+                records::values_named(situation, name)
+            }
+            _ => Vec::new(),
+        }
+    };
+    held_to(tool, name, values)
+}
+
+/// The tool with a parameter held to these values, if there are any and not too many.
+pub fn held_to(tool: &ToolSpec, name: &str, values: Vec<String>) -> Option<ToolSpec> {
+    let mut seen = HashSet::new();
+    let distinct = values.into_iter().filter(|value| seen.insert(value.clone()));
+    let values = Vec::from_iter(distinct.filter_map(|value| typed(tool, name, value)));
+    let mut held = tool.clone();
+    held.input_schema["properties"][name]["enum"] = json!(values);
+    (1..=MAX_VALUES).contains(&values.len()).then_some(held)
+}
+
+/// An id from a result, in the type of this parameter.
+pub fn typed(tool: &ToolSpec, name: &str, id: String) -> Option<Value> {
+    match tool.input_schema["properties"][name]["type"].as_str()? {
+        "string" => Some(id.into()),
+        "integer" => id.parse::<i64>().ok().map(Value::from),
+        _ => None,
+    }
+}

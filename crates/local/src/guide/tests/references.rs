@@ -1,0 +1,179 @@
+//! Ids that are made up, of the wrong kind or from the wrong record, and items that are passed over.
+
+use super::*;
+use crate::guide::referents::Referent;
+
+const TABLE: &str = "| film id | title | by | state |\n|---|---|---|---|\n| f7 | Alien | Ridley | new |\n\
+    | f8 | Heat | Michael | old |\n| f9 | Jaws | Steven | new |\n| f6 | Rocky | John | new |";
+const LISTED: (&str, &str) = ("films()", TABLE);
+
+fn action(request: &Request, call: &str) -> Action {
+    let (name, arguments) = call.split_once('(').unwrap();
+    let tool = request.tools.iter().find(|tool| tool.name == name).unwrap();
+    Action::parse(tool, arguments).unwrap().0
+}
+
+/// The cinema with a look that lists tickets, and a change that takes one.
+fn with_tickets(mut request: Request) -> Request {
+    let ticket = json!({"properties": {"ticket": {"type": "string"}}, "required": ["ticket"]});
+    request.tools.push(ToolSpec::new("refund", "", ticket));
+    request.tools.push(ToolSpec::new("mine", "Lists your tickets.", json!({})));
+    request.harmless_tools.push("mine".into());
+    request
+}
+
+#[test]
+fn a_table_is_shown_with_labels_and_a_files_text_as_it_is() {
+    let shown = |call| {
+        let request = cinema("What is on?", &[(call, "id,title\n7,Alien\n8,Heat")]);
+        Situation::of(&request).facts()[0].stated_result()
+    };
+    assert_eq!(
+        shown("films()"),
+        "{\"id\": 7, \"title\": \"Alien\"}\n {\"id\": 8, \"title\": \"Heat\"}"
+    );
+    assert_eq!(shown(r#"read(path="on.csv")"#), r#""id,title\n7,Alien\n8,Heat""#);
+}
+
+#[test]
+fn the_users_words_say_which_record_a_call_is_for() {
+    let other = || Referent::Other("f8".into());
+    let cases = [
+        ("Buy two seats for Alien.", Referent::This),
+        ("Buy two seats for Heat.", other()),
+        ("Buy 3 seats for Alien, and 2 for Heat.", other()),
+        ("Buy 2 seats for Alien, and 3 for Heat.", Referent::This),
+        ("Buy seats for the film after Heat.", Referent::Unknown),
+        ("Buy seats for anything but Heat.", Referent::Unknown),
+        ("Buy seats for Heat or Jaws.", Referent::Unknown),
+        ("Buy seats for a new film.", Referent::Unknown),
+    ];
+    for (prompt, referent) in cases {
+        let request = cinema(prompt, &[LISTED]);
+        let found = referents::of(&Situation::of(&request), &action(&request, BUY), "f7");
+        assert_eq!(found, referent, "{prompt}");
+    }
+}
+
+#[test]
+fn a_change_goes_to_the_named_record_unless_that_one_points_at_the_pick() {
+    let prompt = "Buy two seats for Heat.";
+    let taken = step(&cinema(prompt, &[LISTED]), &mut Scripted::writing(&[BUY]));
+    assert_eq!(taken, r#"buy(film_id="f8", seats=2)"#);
+    let sequel = (r#"details(film_id="f8")"#, "Its sequel is Alien.");
+    let request = cinema("Buy two seats for Heat's sequel.", &[LISTED, sequel]);
+    assert_eq!(step(&request, &mut Scripted::writing(&[BUY])), BUY);
+}
+
+#[test]
+fn a_made_up_reference_or_one_of_another_kind_leads_to_the_look_that_describes_it() {
+    for written in
+        [r#"refund(ticket="12345")"#, r#"refund(ticket="T-1")"#, r#"refund(ticket="f7")"#]
+    {
+        let request = with_tickets(cinema("Refund my ticket for Alien.", &[LISTED]));
+        assert_eq!(step(&request, &mut Scripted::writing(&[written, "mine()"])), "mine()");
+    }
+}
+
+#[test]
+fn a_name_in_place_of_a_reference_gives_way_to_the_one_in_its_record() {
+    let mine = "<Ticket ticket=\"T-41\" for=\"Alien\"/>\n<Ticket ticket=\"T-52\" for=\"Heat\"/>";
+    let request = with_tickets(cinema("Refund my ticket for Heat.", &[("mine()", mine)]));
+    let meant = r#"refund(ticket="T-52")"#;
+    let model = Scripted::writing(&[r#"refund(ticket="Heat")"#, meant]);
+    let mut model = model.picking("Asked for:", "refund");
+    assert_eq!(step(&request, &mut model), meant);
+    assert_eq!(model.held_to[1].input_schema["properties"]["ticket"]["enum"], json!(["T-52"]));
+}
+
+#[test]
+fn a_misspelt_address_is_held_to_the_one_that_was_given() {
+    let request = cinema("Write to bo@example.org and al@example.org.", &[]);
+    let held = |written| {
+        suppliers::with_meant_values(&Situation::of(&request), &request.tools[0], "query", written)
+            .map(|tool| tool.input_schema["properties"]["query"]["enum"].clone())
+    };
+    assert_eq!(held("bo@example.com"), Some(json!(["bo@example.org"])));
+    assert_eq!(held("cy@example.org"), None);
+}
+
+#[test]
+fn a_small_id_must_stand_alone_in_a_result_that_is_no_error() {
+    let look = r#"details(film_id="9")"#;
+    let cases =
+        [("Film 9: Jaws", true), ("Since 2027-3-9", false), ("In 9M/B", false), ("!Try 9", false)];
+    for (result, is_made) in cases {
+        let request = cinema("How long is Jaws?", &[("films()", result)]);
+        assert_eq!(step(&request, &mut Scripted::writing(&[look])) == look, is_made, "{result}");
+    }
+}
+
+#[test]
+fn a_search_that_gave_one_id_is_asked_for_the_next() {
+    let request = cinema("Review Alien and Heat.", &[(SEARCH, r#"[{"film_id": "f7"}]"#)]);
+    let again = r#"search(query="Heat")"#;
+    assert_eq!(step(&request, &mut Scripted::writing(&[r#"review(film_id="f8")"#, again])), again);
+}
+
+#[test]
+fn a_second_guess_gives_way_to_a_look_at_what_was_named_or_to_one_with_no_argument() {
+    let guess = r#"search(query="Jaws")"#;
+    let after = |calls: &[(&str, &str)]| {
+        step(&cinema("Is Heat on, or Jaws?", calls), &mut Scripted::writing(&[guess, "films()"]))
+    };
+    assert_eq!(after(&[(SEARCH, "!No such thing.")]), "films()");
+    assert_eq!(after(&[(SEARCH, "!Do you mean Jaws?")]), guess);
+    let request = cinema("Is Heat sold out?", &[LISTED, (SEARCH, "!No such thing.")]);
+    assert_eq!(step(&request, &mut Scripted::writing(&[guess])), r#"details(film_id="f8")"#);
+}
+
+#[test]
+fn items_like_those_that_were_changed_are_passed_over_only_if_all_were_wanted() {
+    let cases = [
+        ("Review every new film.", vec!["f9", "f6"]),
+        ("Review both Alien and Heat.", vec!["f8"]),
+        ("Review a new film.", vec![]),
+    ];
+    for (prompt, left) in cases {
+        let request = cinema(prompt, &[LISTED, (r#"review(film_id="f7")"#, "Done.")]);
+        let situation = Situation::of(&request);
+        let items = passed_over::items(&situation, &request.tools[4]).map(|(_, items)| items);
+        assert_eq!(items.unwrap_or_default(), left, "{prompt}");
+    }
+}
+
+#[test]
+fn a_passed_over_item_is_checked_like_any_other() {
+    let done = [r#"review(film_id="f7")"#, r#"review(film_id="f9")"#].map(|call| (call, "Done."));
+    let request = cinema("Review every new film.", &[LISTED, done[0], done[1]]);
+    let last = r#"review(film_id="f6")"#;
+    for (judgement, is_made) in [("true", true), ("false", false)] {
+        let model = Scripted::writing(&[last]).picking("Done.\n", "Answer");
+        let model = model.picking("to act,", "on some").picking("Asked for:", "review");
+        assert_eq!(step(&request, &mut model.picking("claim is:", judgement)) == last, is_made);
+    }
+}
+
+#[test]
+fn an_item_that_the_user_lists_by_name_needs_no_judgement() {
+    let review = r#"review(film_id="f7")"#;
+    let request = cinema("Review each of these.", &[LISTED]);
+    let cases = [
+        (" the films Alien and Heat", true),
+        (" Jaws and Heat", false),
+        (" the longer of Alien and Heat", false),
+    ];
+    for (wanted, is_made) in cases {
+        let model = Scripted::writing(&[review]).picking("to act,", "on some");
+        let model = model.picking("Asked for:", "review").saying("Only:", wanted);
+        let taken = step(&request, &mut model.picking("claim is:", "false"));
+        assert_eq!(taken == review, is_made, "{wanted}");
+    }
+}
+
+#[test]
+fn a_value_is_not_asked_for_if_nobody_wants_its_change() {
+    let request = cinema("Is Alien on?", &[LISTED]);
+    let mut model = Scripted::writing(&[r#"review(film_id="x1")"#]).picking("Wants: to", "know");
+    assert_eq!(step(&request, &mut model), "So it is.");
+}

@@ -1,0 +1,103 @@
+//! Values that code alone can tell to be made up, or taken from the wrong place.
+
+use super::Vetter;
+use crate::guide::grounding::{
+    has_word, is_code, is_composed, is_identifier, is_same_form, looks_like_reference,
+};
+use crate::guide::notation::Action;
+use crate::guide::situation::facts_in;
+use crate::guide::{records, suppliers};
+use serde_json::Value;
+use yoke_transcript::ToolSpec;
+
+impl Vetter<'_> {
+    /// A parameter whose value can only have been made up.
+    pub(super) fn invented(&self, tool: &ToolSpec, action: &Action) -> Option<String> {
+        let id = action.arguments.iter().find(|(name, value)| self.is_invented(tool, name, value));
+        let name = id.map(|(name, _)| &name[..]).or_else(|| self.baseless_number(tool, action));
+        name.filter(|_| self.guidance.grounding).map(String::from)
+    }
+
+    /// A number in a first look, before any figure has come up. Another look may yet supply it.
+    fn baseless_number<'t>(&self, tool: &'t ToolSpec, action: &Action) -> Option<&'t str> {
+        let has_other_look =
+            self.situation.is_harmless(tool) && self.situation.request.harmless_tools.len() > 1;
+        if !has_other_look || !self.situation.facts().is_empty() || self.known.has_numbers() {
+            return None;
+        }
+        // 0 and 1 are where a list starts.
+        let is_baseless =
+            |name: &&str| action.arguments[*name].as_f64().is_some_and(|number| number.abs() > 1.0);
+        self.known.shares(tool, &action.arguments).map(|(name, _)| name).find(is_baseless)
+    }
+
+    fn is_invented(&self, tool: &ToolSpec, name: &str, value: &Value) -> bool {
+        let text = match value {
+            Value::Array(items) => {
+                return items.iter().any(|item| self.is_invented(tool, name, item));
+            }
+            Value::String(text) => text.clone(),
+            Value::Number(number) if is_identifier(name, "") => number.to_string(),
+            _ => return false,
+        };
+        let is_free = !is_composed(name) && tool.input_schema["properties"][name]["enum"].is_null();
+        if is_free && self.is_of_another_kind(tool, name, &text) {
+            return true;
+        }
+        // A code may be common knowledge, as a country's is, unless a tool lists them.
+        let is_listed = suppliers::is_listed(self.situation, name);
+        let has_looks = !self.situation.request.harmless_tools.is_empty();
+        let is_reference = is_free
+            && looks_like_reference(&text)
+            && has_looks
+            && (!self.situation.is_harmless(tool) || self.can_be_looked_up(tool, name));
+        if !(is_identifier(name, &text) || (is_code(name) && is_listed) || is_reference) {
+            return false;
+        } else if text.len() < 3 && text.chars().all(char::is_numeric) {
+            return !self.has_small_id(&text);
+        }
+        // The user's word for a thing is seldom its id, so a look comes first if there can be one.
+        let is_word = !text.contains(|c: char| c.is_ascii_digit() || c == '@');
+        if is_word && !self.said.has_identifier(&format!("id {text}")) {
+            let ids = records::values_named(self.situation, name);
+            if !ids.is_empty() && ids.iter().all(|id| id.contains(char::is_numeric)) {
+                return true;
+            }
+        }
+        let can_look = is_listed || (has_looks && self.situation.facts().is_empty());
+        !(if is_word && can_look { &self.found } else { &self.known }).has_identifier(&text)
+    }
+
+    /// Any date or error has some small number in it, so such an id must stand alone in a good result.
+    fn has_small_id(&self, id: &str) -> bool {
+        let mut results = facts_in(&self.situation.entries).filter(|fact| !fact.failed);
+        self.said.has_identifier(id) || results.any(|fact| has_word(&fact.result, id))
+    }
+
+    /// Whether results give this value for something else, as a car's plate where its ticket is wanted.
+    fn is_of_another_kind(&self, tool: &ToolSpec, name: &str, value: &str) -> bool {
+        let own = records::values_named(self.situation, name);
+        if !own.is_empty() {
+            let is_unlike = |id: &String| looks_like_reference(id) && !is_same_form(id, value);
+            return own.iter().all(is_unlike)
+                && !records::values_beside(self.situation, name, value).is_empty();
+        }
+        let fields = records::all_fields(self.situation);
+        let labels = Vec::from_iter(fields.iter().filter(|(_, found)| found == value));
+        let is_for_another = |(label, _): &&(String, String)| {
+            let noun = suppliers::nouns(label);
+            let mut parameters = self.situation.request.tools.iter().flat_map(ToolSpec::parameters);
+            !noun.is_empty()
+                && noun.is_disjoint(&suppliers::nouns(name))
+                && parameters.any(|(other, _)| records::is_same_name(other, label))
+        };
+        looks_like_reference(value)
+            && !labels.is_empty()
+            && labels.iter().all(is_for_another)
+            && self.can_be_looked_up(tool, name)
+    }
+
+    fn can_be_looked_up(&self, tool: &ToolSpec, name: &str) -> bool {
+        !suppliers::looks_for(self.situation, tool, name).is_empty()
+    }
+}
