@@ -11,13 +11,15 @@ use super::picks;
 use super::reason::Reasoner;
 use super::situation::Situation;
 use super::writer::{Draft, Writer};
-use super::{orders, referents, verbs};
+use super::{comparison, orders, referents, verbs};
 use yoke_text::clip;
 use yoke_transcript::{Result, ToolSpec};
 
 const LINE_TOKENS: usize = 48;
 /// A tool this likely to be named counts as asked for, since there may be several ways to do a thing.
 const ASKED_FOR: f32 = 0.1;
+/// The same for a second tool under a condition, where no reason of the model's can rule it out.
+const FURTHER_TOOL: f32 = 0.6;
 
 const EVIDENT: f32 = 0.95;
 const WANTS_ACTION: f32 = 0.25;
@@ -189,7 +191,7 @@ impl Checker<'_> {
         // not spell out.
         let has_text = action.arguments.keys().any(|name| is_composed(name));
         if kind == CONDITIONAL || (has_text && odds > 0.5) {
-            return Ok(sure > 0.5);
+            return Ok(sure > LIKELY && (!is_further_kind || odds > FURTHER_TOOL));
         }
         // The model is about as sure of a wrong call as of a right one, so the user's words weigh more.
         let is_new_part = is_further_kind && orders::is_for_new_clause(self.situation, action);
@@ -259,12 +261,21 @@ impl Checker<'_> {
         let mut draft = self.draft(format!("{facts}Claim: {claim}"), "The tools say:");
         let said = writer.line(&draft, LINE_TOKENS)?;
         let evidence = said.split(" The claim is").next().unwrap_or_default();
-        draft.reply += &format!("{evidence}\nThe claim is:");
-        let odds = writer.odds(&draft, &[" true", " false", " unknown"].map(String::from))?;
-        if odds[0].max(odds[1]) < least_certainty || NO_EVIDENCE.is_match(evidence) {
-            return unchecked;
-        }
-        let holds = odds[0] > odds[1];
+        let found = Known::of(&(self.situation.found() + claim));
+        let is_copied = comparison::figures(evidence).into_iter().all(|n| found.has_number(n));
+        let holds = match comparison::holds(claim, evidence).filter(|_| is_copied) {
+            _ if NO_EVIDENCE.is_match(evidence) => return unchecked,
+            Some(holds) => holds,
+            None => {
+                draft.reply += &format!("{evidence}\nThe claim is:");
+                let odds =
+                    writer.odds(&draft, &[" true", " false", " unknown"].map(String::from))?;
+                if odds[0].max(odds[1]) < least_certainty {
+                    return unchecked;
+                }
+                odds[0] > odds[1]
+            }
+        };
         Ok((holds != must_hold).then(|| Objection::Unmet(evidence.trim().into())))
     }
 

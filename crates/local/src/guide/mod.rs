@@ -8,6 +8,7 @@ mod answer;
 mod arithmetic;
 mod check;
 mod choose;
+mod comparison;
 mod grounding;
 mod layout;
 mod leads;

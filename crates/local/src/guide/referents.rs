@@ -60,7 +60,7 @@ pub fn are_listed(situation: &Situation<'_>, action: &Action, description: &str)
     for (parameter, item) in picks::items(situation, action) {
         let records = lists_with(situation, &item).into_iter().next().unwrap_or_default();
         let named = named_in(&records, description);
-        if !named.iter().any(|record| record.has(&item)) {
+        if !named.is_empty() && !named.iter().any(|record| record.has(&item)) {
             return false;
         }
         most_named = most_named.max(named.len());

@@ -134,3 +134,25 @@ fn a_count_of_none_is_a_fruitless_result() {
         assert_eq!(Situation::of(&request).facts()[0].is_fruitless(), is_fruitless, "{result}");
     }
 }
+
+#[test]
+fn a_bound_is_compared_in_code_with_a_figure_that_a_result_has() {
+    let request = cinema("Review f7 if it lasts under 100 minutes.", &[(DETAILS, "95 minutes")]);
+    for (evidence, is_made) in [(" it lasts 95 minutes", true), (" it lasts 90 minutes", false)] {
+        let model = Scripted::writing(&[REVIEW]).picking("Asked for:", "review");
+        let model = model.saying("whether:", " it lasts under 100 minutes");
+        let mut model = model.saying("The tools say:", evidence).picking("claim is:", "false");
+        assert_eq!(step(&request, &mut model) == REVIEW, is_made, "{evidence}");
+    }
+}
+
+#[test]
+fn a_setting_takes_the_number_that_the_model_reasons_out() {
+    for (name, seats) in [("set_seats", 4), ("buy", 2)] {
+        let mut request = cinema("Put f7 back as it was.", &[(DETAILS, "Went from 4 to 2 seats.")]);
+        request.tools[3].name = name.into();
+        let call = &*format!(r#"{name}(film_id="f7", seats=2)"#).leak();
+        let taken = step(&request, &mut Scripted::writing(&[call]).saying("seats =", " 4"));
+        assert_eq!(taken, format!(r#"{name}(film_id="f7", seats={seats})"#));
+    }
+}

@@ -1,7 +1,7 @@
 //! Where a call's arguments come from.
 
 use super::{Verdict, Vetter};
-use crate::guide::grounding::{Known, is_composed, is_identifier};
+use crate::guide::grounding::{Known, is_composed, is_identifier, spelt_out};
 use crate::guide::notation::Action;
 use crate::guide::reason::Source;
 use crate::guide::writer::Writer;
@@ -71,13 +71,14 @@ impl Vetter<'_> {
                 Source::User => return Ok(Some(Verdict::Missing(name.into()))),
             };
             let derived = amount.and(arithmetic::outcome(&stated));
-            // Between two numbers from results, the steps are the better judge.
-            let are_found = [amount, derived]
-                .iter()
-                .all(|number| number.is_some_and(|number| self.found.has_number(number)));
+            // Between two numbers from results, the steps are the better judge. But for a setting they
+            // tend to copy its present value.
+            let is_found = |number: Option<f64>| number.is_some_and(|n| self.found.has_number(n));
+            let is_setting = spelt_out(&tool.name).split(' ').any(|word| word == "set");
+            let are_steps_trusted = is_found(amount) && is_found(derived) && !is_setting;
             let agreement = Known::of(&stated).share(&action.arguments[name], name);
             match derived.and_then(|derived| as_argument(tool, name, derived)) {
-                Some(number) if !are_found => action.arguments[name] = number,
+                Some(number) if !are_steps_trusted => action.arguments[name] = number,
                 None if is_doubtful && agreement.is_some_and(|share| share < COPIED) => {
                     return Ok(Some(Verdict::Missing(name.into())));
                 }
