@@ -190,7 +190,9 @@ impl Checker<'_> {
         // The model holds it against a call that it has a condition, or a text that the user did
         // not spell out.
         let has_text = action.arguments.keys().any(|name| is_composed(name));
-        if kind == CONDITIONAL || (has_text && odds > 0.5) {
+        if has_text && odds > 0.5 {
+            return Ok(sure > LIKELY);
+        } else if kind == CONDITIONAL {
             return Ok(sure > LIKELY && (!is_further_kind || odds > FURTHER_TOOL));
         }
         // The model is about as sure of a wrong call as of a right one, so the user's words weigh more.

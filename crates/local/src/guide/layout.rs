@@ -6,6 +6,10 @@ use super::pattern::{Pattern, pattern};
 use serde_json::{Map, Value};
 use yoke_text::spaced_json;
 
+/// These bound the work for each line of a long text that has no records.
+const SAMPLED_ROWS: usize = 3;
+const MAX_LABELS: usize = 40;
+
 /// The line under the heading of a table.
 static RULE: Pattern = pattern!(r"\A[\s|:+=-]*[=-]{2}[\s|:+=-]*\z");
 static GAP: Pattern = pattern!(r" {2,}");
@@ -50,15 +54,20 @@ fn table(lines: &[&str]) -> Option<Found> {
             return None;
         }
         let rows = lines[start..].iter().map(|line| cells(line, delimiter));
-        let rows = Vec::from_iter(rows.take_while(|row| row.len() == labels.len()));
+        let rows = rows.take_while(|row| row.len() == labels.len());
+        let first_rows = Vec::from_iter(rows.clone().take(SAMPLED_ROWS));
         // With no rule, only a column of figures shows that the first line is not a row too.
-        let has_figures = (0..labels.len()).any(|n| rows.iter().all(|row| has_digit(&row[n])));
-        let length = start + rows.len();
+        let has_figures =
+            (0..labels.len()).any(|n| first_rows.iter().all(|row| has_digit(&row[n])));
+        if first_rows.is_empty() || !(has_rule || has_figures) {
+            return None;
+        }
         let record = |row: Vec<String>| {
             labels.iter().cloned().zip(row.iter().map(|cell| value_of(cell))).collect()
         };
-        (!rows.is_empty() && (has_rule || has_figures))
-            .then(|| (rows.into_iter().map(record).collect(), length))
+        let records = Vec::from_iter(rows.map(record));
+        let length = start + records.len();
+        Some((records, length))
     })
 }
 
@@ -66,6 +75,9 @@ fn table(lines: &[&str]) -> Option<Found> {
 fn cells(line: &str, delimiter: u8) -> Vec<String> {
     let line = line.trim().trim_matches('|');
     let line = if delimiter == b'\t' { GAP.replace_all(line, "\t") } else { line.into() };
+    if !line.as_bytes().contains(&delimiter) {
+        return Vec::new();
+    }
     let mut reader = csv::ReaderBuilder::new()
         .has_headers(false)
         .delimiter(delimiter)
@@ -86,7 +98,8 @@ fn blocks(lines: &[&str]) -> Option<Found> {
                 records.push(Map::new());
             }
             let record = records.last_mut()?;
-            if (is_after_gap && !record.is_empty()) || record.contains_key(label) {
+            let has_ended = (is_after_gap && !record.is_empty()) || record.len() == MAX_LABELS;
+            if has_ended || record.contains_key(label) {
                 break;
             }
             record.insert(label.into(), value_of(value.trim()));

@@ -17,8 +17,6 @@ const REASON_TOKENS: usize = 72;
 const VALUE_TOKENS: usize = 24;
 /// What follows any of these is the conclusion, or rambling.
 const REASON_ENDS: [&str; 6] = ["\n", " So ", " So, yes", " So, no", " Therefore", " However"];
-/// With the last of these, the model has gone on to the value of another call.
-const VALUE_ENDS: [&str; 3] = ["\n", ". ", " for the "];
 
 static YEAR: Pattern = pattern!(r"\b20\d\d\b");
 /// The model may say this, and then go on to a guess.
@@ -69,7 +67,7 @@ impl Reasoner<'_> {
             return Ok(Source::Look);
         }
         let draft = draft.and(&conclusion);
-        Ok(Source::Conversation(arithmetic::checked(writer, &draft, &VALUE_ENDS, VALUE_TOKENS)?))
+        Ok(Source::Conversation(arithmetic::checked(writer, &draft, &["\n", ". "], VALUE_TOKENS)?))
     }
 
     /// How sure the model is that the user wants this very call, and its reason.

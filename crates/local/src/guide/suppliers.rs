@@ -108,9 +108,11 @@ pub fn held_to(tool: &ToolSpec, name: &str, values: Vec<String>) -> Option<ToolS
     let mut seen = HashSet::new();
     let distinct = values.into_iter().filter(|value| seen.insert(value.clone()));
     let values = Vec::from_iter(distinct.filter_map(|value| typed(tool, name, value)));
-    let mut held = tool.clone();
-    held.input_schema["properties"][name]["enum"] = json!(values);
-    (1..=MAX_VALUES).contains(&values.len()).then_some(held)
+    (1..=MAX_VALUES).contains(&values.len()).then(|| {
+        let mut held = tool.clone();
+        held.input_schema["properties"][name]["enum"] = json!(values);
+        held
+    })
 }
 
 /// An id from a result, in the type of this parameter.

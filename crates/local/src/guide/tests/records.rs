@@ -70,7 +70,7 @@ fn a_name_in_place_of_an_id_leads_to_the_tool_that_lists_such_ids() {
 }
 
 #[test]
-fn a_name_in_a_list_gives_way_to_one_of_its_ids_and_an_unknown_name_does_not() {
+fn a_name_in_a_list_gives_way_to_its_id_and_an_unknown_name_does_not() {
     let meant = r#"details(film_id="f9")"#;
     let mut model = Scripted::writing(&[r#"details(film_id="Bo")"#, meant]);
     assert_eq!(
@@ -78,7 +78,7 @@ fn a_name_in_a_list_gives_way_to_one_of_its_ids_and_an_unknown_name_does_not() {
         meant
     );
     let offered = &model.held_to[1].input_schema["properties"]["film_id"]["enum"];
-    assert_eq!(*offered, json!(["f7", "f8", "f9"]));
+    assert_eq!(*offered, json!(["f9"]));
     let mut model = Scripted::writing(&[r#"review(film_id="Cy")"#, REVIEW]);
     let request = cinema("Review the film by Cy.", &[("films()", FILMS)]);
     assert_eq!(step(&request, &mut model), "I need to know the film id.");

@@ -177,3 +177,9 @@ fn a_value_is_not_asked_for_if_nobody_wants_its_change() {
     let mut model = Scripted::writing(&[r#"review(film_id="x1")"#]).picking("Wants: to", "know");
     assert_eq!(step(&request, &mut model), "So it is.");
 }
+
+#[test]
+fn a_parameter_with_no_type_is_held_to_nothing() {
+    let tool = ToolSpec::new("f", "", json!({"properties": {"id": true}}));
+    assert_eq!(suppliers::held_to(&tool, "id", vec!["f7".into()]), None);
+}

@@ -75,7 +75,9 @@ impl Vetter<'_> {
             // tend to copy its present value.
             let is_found = |number: Option<f64>| number.is_some_and(|n| self.found.has_number(n));
             let is_setting = spelt_out(&tool.name).split(' ').any(|word| word == "set");
-            let are_steps_trusted = is_found(amount) && is_found(derived) && !is_setting;
+            let is_sole = arithmetic::numbers(&stated).count() == 1;
+            let are_steps_trusted =
+                is_found(amount) && is_found(derived) && !(is_setting && is_sole);
             let agreement = Known::of(&stated).share(&action.arguments[name], name);
             match derived.and_then(|derived| as_argument(tool, name, derived)) {
                 Some(number) if !are_steps_trusted => action.arguments[name] = number,
