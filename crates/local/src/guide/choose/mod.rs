@@ -373,7 +373,6 @@ impl<'a> Chooser<'a> {
         let mut call = self.writer.call(draft, &held)?;
         if let Some(call) = &mut call {
             self.vetter.prune(tool, call);
-            self.vetter.take_named_items(&held, call);
         }
         Ok(call)
     }

@@ -56,13 +56,15 @@ fn the_users_words_say_which_record_a_call_is_for() {
 }
 
 #[test]
-fn a_change_goes_to_the_named_record_unless_that_one_points_at_the_pick() {
+fn a_change_goes_to_the_named_record_only_if_the_model_arrives_at_it_too() {
+    let after = |prompt, calls: &[(&str, &str)], stated| {
+        step(&cinema(prompt, calls), &mut Scripted::writing(&[BUY]).saying("film_id =", stated))
+    };
     let prompt = "Buy two seats for Heat.";
-    let taken = step(&cinema(prompt, &[LISTED]), &mut Scripted::writing(&[BUY]));
-    assert_eq!(taken, r#"buy(film_id="f8", seats=2)"#);
+    assert_eq!(after(prompt, &[LISTED], " f8"), r#"buy(film_id="f8", seats=2)"#);
+    assert_eq!(after(prompt, &[LISTED], " f7"), BUY);
     let sequel = (r#"details(film_id="f8")"#, "Its sequel is Alien.");
-    let request = cinema("Buy two seats for Heat's sequel.", &[LISTED, sequel]);
-    assert_eq!(step(&request, &mut Scripted::writing(&[BUY])), BUY);
+    assert_eq!(after("Buy two seats for Heat's sequel.", &[LISTED, sequel], " f8"), BUY);
 }
 
 #[test]

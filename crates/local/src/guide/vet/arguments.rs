@@ -1,11 +1,14 @@
 //! Where a call's arguments come from.
 
 use super::{Verdict, Vetter};
-use crate::guide::grounding::{Known, is_composed, is_identifier, spelt_out};
+use crate::guide::grounding::{
+    Known, has_word, is_composed, is_identifier, looks_like_reference, spelt_out,
+};
 use crate::guide::notation::Action;
 use crate::guide::reason::Source;
+use crate::guide::referents::{self, Referent};
 use crate::guide::writer::Writer;
-use crate::guide::{arithmetic, picks};
+use crate::guide::{arithmetic, picks, suppliers};
 use serde_json::Value;
 use yoke_transcript::{Result, ToolSpec};
 
@@ -33,6 +36,31 @@ impl Vetter<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// Where a change picks one item and the user has named another, puts that one in its place. A
+    /// record may have a user's word by chance, so the model must arrive at it too.
+    pub(super) fn take_named_items(
+        &self,
+        writer: &mut dyn Writer,
+        tool: &ToolSpec,
+        action: &mut Action,
+    ) -> Result<()> {
+        let written = action.clone();
+        for (name, item) in picks::items(self.situation, &written) {
+            if self.guidance.grounding
+                && (is_identifier(name, &item) || looks_like_reference(&item))
+                && let Referent::Other(meant) = referents::of(self.situation, &written, &item)
+                && let Source::Conversation(stated) =
+                    self.reasoner.source(writer, tool, &written, name)?
+                && has_word(&stated, &meant)
+                && !has_word(&stated, &item)
+                && let Some(value) = suppliers::typed(tool, name, meant)
+            {
+                action.arguments[name] = value;
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn fault_of_change(

@@ -4,13 +4,11 @@ mod arguments;
 mod invention;
 
 use super::check::{Checker, Objection};
-use super::grounding::{Known, is_composed, is_identifier, looks_like_reference};
+use super::grounding::{Known, is_composed};
 use super::notation::Action;
 use super::reason::Reasoner;
-use super::referents::{self, Referent};
 use super::situation::Situation;
 use super::writer::Writer;
-use super::{picks, suppliers};
 use crate::guidance::Guidance;
 use yoke_transcript::{Result, ToolSpec};
 
@@ -66,23 +64,6 @@ impl<'a> Vetter<'a> {
         }
     }
 
-    /// Where a change picks one item and the user has plainly named another, puts that one in its place.
-    pub fn take_named_items(&self, tool: &ToolSpec, action: &mut Action) {
-        if !self.guidance.grounding || self.situation.is_harmless(tool) {
-            return;
-        }
-        let written = action.clone();
-        for (name, item) in picks::items(self.situation, &written) {
-            if tool.input_schema["properties"][name]["enum"].is_null()
-                && (is_identifier(name, &item) || looks_like_reference(&item))
-                && let Referent::Other(meant) = referents::of(self.situation, &written, &item)
-                && let Some(value) = suppliers::typed(tool, name, meant)
-            {
-                action.arguments[name] = value;
-            }
-        }
-    }
-
     /// How much of the call's least grounded argument is in the conversation, from 0 to 1.
     pub fn grounded(&self, tool: &ToolSpec, action: &Action) -> f32 {
         self.known.shares(tool, &action.arguments).map(|(_, share)| share).fold(1.0, f32::min)
@@ -101,8 +82,8 @@ impl<'a> Vetter<'a> {
         self.grounded(tool, action) / 2.0 + (2.0 * topics.fold(0.0, f32::max)).min(1.0)
     }
 
-    /// Judges a call. A number in a change is replaced if the model, asked for it alone, works out
-    /// another.
+    /// Judges a call. A number or an item in a change is replaced if the model, asked for it alone,
+    /// arrives at another.
     pub fn verdict(
         &self,
         writer: &mut dyn Writer,
@@ -121,7 +102,9 @@ impl<'a> Vetter<'a> {
         if is_harmless || self.checker.only_looks(writer, tool, action)? > self.least_for_look(tool)
         {
             return Ok(self.fault_of_look(writer, tool, action)?.unwrap_or(Verdict::Look));
-        } else if let Some(objection) = self.checker.objection(writer, action)? {
+        }
+        self.take_named_items(writer, tool, action)?;
+        if let Some(objection) = self.checker.objection(writer, action)? {
             return Ok(Verdict::Objection(objection));
         } else if let Some(fault) = self.fault_of_change(writer, tool, action)? {
             return Ok(fault);
