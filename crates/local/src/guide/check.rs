@@ -263,10 +263,12 @@ impl Checker<'_> {
         let mut draft = self.draft(format!("{facts}Claim: {claim}"), "The tools say:");
         let said = writer.line(&draft, LINE_TOKENS)?;
         let evidence = said.split(" The claim is").next().unwrap_or_default();
+        if NO_EVIDENCE.is_match(evidence) {
+            return unchecked;
+        }
         let found = Known::of(&(self.situation.found() + claim));
         let is_copied = comparison::figures(evidence).into_iter().all(|n| found.has_number(n));
         let holds = match comparison::holds(claim, evidence).filter(|_| is_copied) {
-            _ if NO_EVIDENCE.is_match(evidence) => return unchecked,
             Some(holds) => holds,
             None => {
                 draft.reply += &format!("{evidence}\nThe claim is:");

@@ -87,14 +87,23 @@ fn has_more(result: &str) -> bool {
     }
 }
 
+pub fn required(tool: &ToolSpec) -> impl Iterator<Item = &String> {
+    tool.parameters().map(|(name, _)| name).filter(|name| tool.requires(name))
+}
+
+/// The parameter of a tool that requires just one.
+pub fn sole_required(tool: &ToolSpec) -> Option<&String> {
+    let mut names = required(tool);
+    names.next().filter(|_| names.next().is_none())
+}
+
 /// A look at the thing that a change is about, if a tool takes just its id and has not had it.
 pub fn closer_look<'a>(
     situation: &Situation<'a>,
     change: &Action,
 ) -> Option<(&'a ToolSpec, Action)> {
     situation.request.tools.iter().filter(|tool| situation.is_harmless(tool)).find_map(|tool| {
-        let mut required = tool.parameters().filter(|(name, _)| tool.requires(name));
-        let (name, _) = required.next().filter(|_| required.next().is_none())?;
+        let name = sole_required(tool)?;
         let arguments = Map::from_iter([(name.clone(), change.arguments.get(name)?.clone())]);
         let look = Action { name: tool.name.clone(), arguments };
         let is_new = facts_in(&situation.entries).all(|fact| fact.action != look);

@@ -6,7 +6,7 @@ use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::records::{Record, lists_in, lists_with};
 use super::situation::{Situation, facts_in};
-use super::{orders, picks, suppliers};
+use super::{leads, orders, picks, suppliers};
 use serde_json::Map;
 
 /// With one of these, a record may be named only to point at another.
@@ -97,7 +97,7 @@ fn points_at(situation: &Situation<'_>, from: &Record, to: &Record, records: &[R
 pub fn look_at_named(situation: &Situation<'_>) -> Option<Action> {
     let question = situation.question();
     suppliers::untried_looks(situation).into_iter().find_map(|look| {
-        let [name] = Vec::from_iter(suppliers::required(look))[..] else { return None };
+        let name = leads::sole_required(look)?;
         let id = facts_in(&situation.entries).find_map(|fact| {
             let is_their_list =
                 !suppliers::nouns(name).is_disjoint(&suppliers::nouns(&fact.action.name));

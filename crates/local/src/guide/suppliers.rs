@@ -1,7 +1,7 @@
 //! Where a value that the model has made up can be had: from a look, or from what is already known.
 
 use super::grounding::{Known, addresses, content_words, is_identifier, spelt_out};
-use super::leads::MAX_VALUES;
+use super::leads::{MAX_VALUES, required};
 use super::records;
 use super::situation::{Situation, facts_in};
 use serde_json::{Value, json};
@@ -21,10 +21,6 @@ pub fn untried_looks<'a>(situation: &Situation<'a>) -> Vec<&'a ToolSpec> {
             && facts.all(|fact| fact.action.name != tool.name || fact.failed)
     };
     situation.request.tools.iter().filter(is_untried).collect()
-}
-
-pub fn required(tool: &ToolSpec) -> impl Iterator<Item = &String> {
-    tool.parameters().map(|(name, _)| name).filter(|name| tool.requires(name))
 }
 
 /// Whether an untried look plainly lists the ids for a parameter, as `list_pets` does for `pet_id`.
@@ -56,7 +52,7 @@ pub fn looks_for<'a>(
     };
     let mut looks = untried_looks(situation);
     looks.retain(|look| rank(look).is_some() && required(look).all(|name| name != parameter));
-    looks.sort_by_key(|look| rank(look));
+    looks.sort_by_cached_key(|look| rank(look));
     let searches =
         situation.request.tools.iter().filter(|look| has_given(situation, look, parameter));
     searches.chain(looks).collect()

@@ -41,11 +41,11 @@ impl Chooser<'_> {
         {
             return Ok(Some(look));
         }
-        let is_guess = |failure: &&&Fact| {
+        let is_guess = |failure: &&Fact| {
             let offered = Known::of(&failure.news());
             failure.action != *call && offered.shares(tool, &call.arguments).any(|(_, p)| p == 0.0)
         };
-        if failure.filter(is_guess).is_none() {
+        if !failure.is_some_and(is_guess) {
             return Ok(None);
         }
         let start = self.draft.and(CALL);
