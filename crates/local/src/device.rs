@@ -17,6 +17,7 @@ pub struct Local {
     pub(crate) engine: Engine,
     prompter: Prompter,
     guidance: Option<Guidance>,
+    memory: guide::Memory,
     constrain: bool,
     compiler: Option<Compiler>,
 }
@@ -37,6 +38,7 @@ impl Local {
             engine,
             prompter,
             guidance,
+            memory: guide::Memory::default(),
             constrain: options.constrain,
             compiler: None,
         })
@@ -54,7 +56,9 @@ impl Device for Local {
             &mut self.compiler,
         );
         let end = match &self.guidance {
-            Some(guidance) if !request.tools.is_empty() => guide::reply(guidance, &mut turn, sink)?,
+            Some(guidance) if !request.tools.is_empty() => {
+                guide::reply(guidance, &mut turn, &mut self.memory, sink)?
+            }
             _ => turn.reply(sink)?,
         };
         let mut meta = Meta::default();

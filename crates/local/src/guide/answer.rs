@@ -25,6 +25,11 @@ const NEXT_STEPS: [&str; 3] = ["\nUser:", "\nCall:", "\nTools:\n-"];
 const NOTHING_CHANGED: &str = " I have not changed anything, because";
 const NOT_DONE: &str = " I did not do it, because";
 
+/// How an answer admits that the results lack what was asked.
+static GAP: Pattern = pattern!(
+    r"(no|(not|n't) (have|find|contain|include|provide|show)( \w+){0,2}) (information|details?|data)\b|not (specified|mentioned|provided|listed)\b"
+);
+
 pub struct Answer {
     draft: Draft,
     /// The part that is already settled, which may be all of it.
@@ -79,6 +84,11 @@ pub fn begin(
         }
     } else if claims_a_change(situation, &answer.start) && chooser.awaits_change()? {
         answer.start = NOTHING_CHANGED.into();
+    } else if GAP.is_match(&answer.start) && !situation.has_changed() {
+        let calls = chooser.further_look()?;
+        if !calls.is_empty() {
+            return Ok(Step::Calls(calls));
+        }
     } else if has_new_figure(situation, &answer.start) {
         let asked = steps.and(CALCULATION);
         let sum = arithmetic::checked(chooser.writer, &asked, &["\n"], CALCULATION_TOKENS)?;

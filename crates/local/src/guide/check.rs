@@ -3,6 +3,7 @@
 //! A small model that is choosing steps overlooks a condition, or takes a question for an order.
 //! Asked about one such thing alone, it is mostly right.
 
+use super::conditions::{self, CONDITION, ELSE, QUANTIFIER, SUPERLATIVE};
 use super::grounding::{Known, is_composed, spelt_out};
 use super::leads;
 use super::notation::{Action, on_one_line};
@@ -11,7 +12,7 @@ use super::picks;
 use super::reason::Reasoner;
 use super::situation::Situation;
 use super::writer::{Draft, Writer};
-use super::{comparison, orders, referents, verbs};
+use super::{comparison, focus, orders, referents, sieve, verbs};
 use yoke_text::clip;
 use yoke_transcript::{Result, ToolSpec};
 
@@ -27,7 +28,9 @@ const WANTS_ACTION: f32 = 0.25;
 const ORDER_IN_INQUIRY: f32 = 0.8;
 /// With the evidence before it, the model is surer than this of a claim.
 const SETTLED: f32 = 0.88;
-/// This is enough where the item's record has the very words of the claim.
+/// This is enough to hold a change back.
+const FORBIDDEN: f32 = 0.75;
+/// This is enough where another check agrees.
 const LIKELY: f32 = 0.5;
 
 // The kinds of order, as the examples name them.
@@ -37,15 +40,6 @@ const CONDITIONAL: &str = " depending on a fact";
 
 static INQUIRY: Pattern = pattern!(
     r"(\A|[.!?]\s)\s*(who|what|which|when|where|why|how|is|are|was|were|does|did|has|have)\b[^.!?]*\?\s*\z"
-);
-static CONDITION: Pattern =
-    pattern!(r"\b(if|unless|provided|as long as|only when|in case|otherwise)\b");
-static ELSE: Pattern = pattern!(r"\b(otherwise|else|instead)\b|\bif\b.*\bif\b|\bif not\b");
-static QUANTIFIER: Pattern = pattern!(
-    r"\b(all|each|(every|any)(one|body|thing)?|whoever|ones|those|whichever|except|only)\b"
-);
-static SUPERLATIVE: Pattern = pattern!(
-    r"\b(old|new|lat|earli|cheap|larg|bigg|small|high|low|long|short|fast|near|clos)est\b|\b(the|my) (most|least|best|worst)\b"
 );
 static NO_EVIDENCE: Pattern =
     pattern!(r"^\s*nothing\b|no information|not (mention|specif|provide)");
@@ -57,6 +51,12 @@ pub enum Objection {
     NotAsked,
     /// The user wants such a change, but it is in doubt whether with these arguments.
     Doubtful,
+    /// This other tool is meant, or comes first.
+    WrongTool(String),
+    /// The item in this parameter is not meant. These others are.
+    WrongItem(String, Vec<String>),
+    /// The item in this parameter is one of several that fit what the user said.
+    Ambiguous(String),
     /// This condition has not been looked into.
     Unchecked(String),
     /// The condition is false, by this evidence.
@@ -95,29 +95,39 @@ impl Checker<'_> {
         Ok(writer.prefers(&draft, " act", " know")? > least)
     }
 
-    /// Whether the user's words leave no doubt that they mean several items, or a best one.
-    pub fn selects(&self) -> bool {
-        let question = self.situation.question();
-        QUANTIFIER.is_match(&question) || SUPERLATIVE.is_match(&question)
-    }
-
     pub fn objection(&self, writer: &mut dyn Writer, action: &Action) -> Result<Option<Objection>> {
-        if !self.wants_action(writer)? {
+        if orders::is_unasked_undoing(self.situation, action) || !self.wants_action(writer)? {
             return Ok(Some(Objection::NotAsked));
         }
         let mut draft = self.draft(self.situation.shown_talk(), "Wants: to act,");
         let kind = self.kind_of_order(writer, &draft)?;
         draft.reply += &format!("{kind}\n");
-        let asked_for = self.odds_of_tool(writer, &mut draft, &action.name)?;
-        if !self.is_covered(writer, action, kind, asked_for)? {
+        let tools = self.changing_tools();
+        draft.reply += &format!("Tools:{}\nAsked for:", tools.join(","));
+        let first = likeliest(&writer.odds(&draft, &each_ending_a_line(&tools))?);
+        let favourite = tools.get(first).map_or("", |name| name.trim());
+        if self.must_give_way(action, favourite) {
+            return Ok(Some(Objection::WrongTool(favourite.into())));
+        }
+        let mut asked_for = odds_of_tool(writer, &mut draft, tools, &action.name)?;
+        if asked_for >= ASKED_FOR && orders::names_only(self.situation, &action.name) {
+            asked_for = 1.0;
+        }
+        let pick_fits = match sieve::sift(writer, self.situation, action)? {
+            Some(_) if asked_for < ASKED_FOR => false,
+            Some(sifted) if sifted.pick_fits == Some(false) => {
+                return Ok(Some(Objection::WrongItem(sifted.parameter, sifted.others)));
+            }
+            Some(sifted) if sifted.has_twin => {
+                return Ok(Some(Objection::Ambiguous(sifted.parameter)));
+            }
+            sifted => sifted.is_some_and(|sifted| sifted.pick_fits == Some(true)),
+        };
+        if !self.is_covered(writer, action, kind, asked_for, pick_fits)? {
             let is_wanted_tool = asked_for > EVIDENT;
-            return Ok(Some(if is_wanted_tool {
-                Objection::Doubtful
-            } else {
-                Objection::NotAsked
-            }));
+            Ok(Some(if is_wanted_tool { Objection::Doubtful } else { Objection::NotAsked }))
         } else if kind == PLAIN {
-            return Ok(None);
+            Ok(None)
         } else if kind == SELECTIVE {
             // Otherwise the model names the items of the request's first part.
             let label = if self.is_further_kind(action) {
@@ -126,14 +136,37 @@ impl Checker<'_> {
                 "\nOnly:".into()
             };
             let wanted = writer.line(&draft.and(&label), LINE_TOKENS)?;
-            return self.objection_to_item(writer, action, wanted.trim());
+            self.objection_to_item(writer, action, wanted.trim(), pick_fits)
+        } else {
+            self.objection_by_condition(writer, action, draft)
+        }
+    }
+
+    /// Whether the user's words too favour the tool that the model names first. Only a turn's first
+    /// change gives way, so a request for both still gets both.
+    fn must_give_way(&self, action: &Action, favourite: &str) -> bool {
+        let question = self.situation.question();
+        !self.situation.has_changed()
+            && !ELSE.is_match(&question)
+            && orders::prefers(&question, favourite, &action.name)
+    }
+
+    fn objection_by_condition(
+        &self,
+        writer: &mut dyn Writer,
+        action: &Action,
+        mut draft: Draft,
+    ) -> Result<Option<Objection>> {
+        let question = self.situation.question();
+        if conditions::is_only_fallback(&question, &action.name) {
+            return Ok(None);
         }
         draft.reply += &format!("\nBefore {}, check whether:", clip(&action.to_string(), 300));
         let claim = writer.line(&draft, LINE_TOKENS)?;
         draft.reply += &format!("{claim}\nThe user wants {} when that is:", action.name);
-        let must_hold = !ELSE.is_match(&self.situation.question())
-            || writer.prefers(&draft, " true", " false")? > 0.5;
-        self.judge(writer, claim.trim(), must_hold, SETTLED)
+        let must_hold =
+            !ELSE.is_match(&question) || writer.prefers(&draft, " true", " false")? > 0.5;
+        self.judge(writer, action, claim.trim(), must_hold, SETTLED)
     }
 
     /// Whether the item that a call picks is among the `wanted` ones.
@@ -142,8 +175,9 @@ impl Checker<'_> {
         writer: &mut dyn Writer,
         action: &Action,
         wanted: &str,
+        pick_fits: bool,
     ) -> Result<Option<Objection>> {
-        let Some((parameter, item)) = picks::item(self.situation, action) else { return Ok(None) };
+        let Some((_, item)) = picks::item(self.situation, action) else { return Ok(None) };
         if referents::are_listed(self.situation, action, wanted) {
             return Ok(None);
         }
@@ -155,12 +189,7 @@ impl Checker<'_> {
         {
             return Ok(Some(Objection::Unchecked(claim)));
         }
-        let kind = spelt_out(parameter);
-        match picks::has_words(self.situation, &item, wanted, &kind) {
-            Some(false) => Ok(Some(Objection::Unmet(format!("{item} is not one of {wanted}")))),
-            Some(true) => self.judge(writer, &claim, true, LIKELY),
-            None => self.judge(writer, &claim, true, SETTLED),
-        }
+        self.judge(writer, action, &claim, true, if pick_fits { LIKELY } else { SETTLED })
     }
 
     /// Whether the order covers a call, apart from any condition. Its tool has these `odds` of
@@ -171,12 +200,22 @@ impl Checker<'_> {
         action: &Action,
         kind: &str,
         odds: f32,
+        pick_fits: bool,
     ) -> Result<bool> {
         let is_further_kind = self.is_further_kind(action);
         let has_item = picks::item(self.situation, action).is_some();
-        let is_named = referents::are_named(self.situation, action);
-        let is_picked = has_item && !is_named && !self.selects();
+        let is_named = pick_fits || referents::are_named(self.situation, action);
+        let is_picked = has_item && !is_named && !conditions::selects(&self.situation.question());
+        let is_new_clause = orders::is_for_new_clause(self.situation, action);
         let is_evident = match kind {
+            PLAIN if odds >= ASKED_FOR && orders::is_dictated(self.situation, action) => true,
+            // The tool has passed already, and the user's words give the item.
+            PLAIN
+                if self.situation.has_called(&action.name)
+                    && (pick_fits || (is_named && is_new_clause)) =>
+            {
+                odds >= ASKED_FOR
+            }
             PLAIN => odds > EVIDENT && !is_further_kind && !is_picked,
             // The item is judged next, so it is enough that the tool has already passed.
             SELECTIVE if self.situation.has_called(&action.name) && has_item => odds >= ASKED_FOR,
@@ -196,7 +235,8 @@ impl Checker<'_> {
             return Ok(sure > LIKELY && (!is_further_kind || odds > FURTHER_TOOL));
         }
         // The model is about as sure of a wrong call as of a right one, so the user's words weigh more.
-        let is_new_part = is_further_kind && orders::is_for_new_clause(self.situation, action);
+        let is_new_part =
+            is_further_kind && (is_new_clause || orders::half_made_move(self.situation).is_some());
         let least = if (is_named || is_new_part) && odds > 0.5 { LIKELY } else { EVIDENT };
         Ok(sure > least
             && (!is_further_kind || is_new_part || self.speaks_of(&reason, &action.name)))
@@ -243,6 +283,7 @@ impl Checker<'_> {
         Ok(match odds[..] {
             [plain, ..] if plain > least_for_plain => PLAIN,
             [_, selective, conditional] if selective > conditional => SELECTIVE,
+            _ if QUANTIFIER.is_match(&question) => SELECTIVE,
             _ => CONDITIONAL,
         })
     }
@@ -251,12 +292,13 @@ impl Checker<'_> {
     fn judge(
         &self,
         writer: &mut dyn Writer,
+        action: &Action,
         claim: &str,
         must_hold: bool,
         least_certainty: f32,
     ) -> Result<Option<Objection>> {
         let unchecked = Ok(Some(Objection::Unchecked(claim.into())));
-        let facts = self.situation.shown_facts();
+        let facts = focus::facts_for(self.situation, action, claim);
         if facts.is_empty() {
             return unchecked;
         }
@@ -266,15 +308,25 @@ impl Checker<'_> {
         if NO_EVIDENCE.is_match(evidence) {
             return unchecked;
         }
-        let found = Known::of(&(self.situation.found() + claim));
-        let is_copied = comparison::figures(evidence).into_iter().all(|n| found.has_number(n));
+        let found = Known::of(&self.situation.found());
+        let mut figures = comparison::figures(evidence);
+        figures.retain(|&figure| !Known::of(claim).has_number(figure));
+        let is_copied = figures.iter().all(|&figure| found.has_number(figure));
+        let is_made_up =
+            !figures.is_empty() && figures.iter().all(|&figure| !found.has_number(figure));
+        if is_made_up && comparison::holds(claim, evidence).is_some() {
+            return unchecked;
+        }
         let holds = match comparison::holds(claim, evidence).filter(|_| is_copied) {
             Some(holds) => holds,
             None => {
                 draft.reply += &format!("{evidence}\nThe claim is:");
                 let odds =
                     writer.odds(&draft, &[" true", " false", " unknown"].map(String::from))?;
-                if odds[0].max(odds[1]) < least_certainty {
+                // Asked again and again, the model ends up agreeing, so less is enough to hold back.
+                let (allows, forbids) =
+                    if must_hold { (odds[0], odds[1]) } else { (odds[1], odds[0]) };
+                if allows < least_certainty && forbids < FORBIDDEN {
                     return unchecked;
                 }
                 odds[0] > odds[1]
@@ -283,32 +335,35 @@ impl Checker<'_> {
         Ok((holds != must_hold).then(|| Objection::Unmet(evidence.trim().into())))
     }
 
-    /// How likely the model is to list a tool among those that the request calls for. That list is
-    /// added to `draft`.
-    fn odds_of_tool(&self, writer: &mut dyn Writer, draft: &mut Draft, name: &str) -> Result<f32> {
-        let mut unlisted = self.changing_tools();
-        draft.reply += &format!("Tools:{}\nAsked for:", unlisted.join(","));
-        let mut reached = 1.0;
-        loop {
-            let odds = writer.odds(draft, &each_ending_a_line(&unlisted))?;
-            let Some(own) = unlisted.iter().position(|listed| listed[1..] == *name) else {
-                return Ok(0.0);
-            };
-            if odds[own] >= ASKED_FOR {
-                draft.reply += &unlisted[own];
-                return Ok(odds[own].min(reached));
-            }
-            draft.reply += &unlisted.remove(likeliest(&odds));
-            reached = writer.prefers(draft, ",", "\n")?.min(reached);
-            if reached < ASKED_FOR {
-                return Ok(0.0);
-            }
-            draft.reply += ",";
-        }
-    }
-
     fn draft(&self, shown: String, reply: &str) -> Draft {
         Draft::asking(self.examples, shown, reply)
+    }
+}
+
+/// How likely the model is to list a tool among those that the request calls for. That list is
+/// added to `draft`.
+fn odds_of_tool(
+    writer: &mut dyn Writer,
+    draft: &mut Draft,
+    mut unlisted: Vec<String>,
+    name: &str,
+) -> Result<f32> {
+    let mut reached = 1.0;
+    loop {
+        let odds = writer.odds(draft, &each_ending_a_line(&unlisted))?;
+        let Some(own) = unlisted.iter().position(|listed| listed[1..] == *name) else {
+            return Ok(0.0);
+        };
+        if odds[own] >= ASKED_FOR {
+            draft.reply += &unlisted[own];
+            return Ok(odds[own].min(reached));
+        }
+        draft.reply += &unlisted.remove(likeliest(&odds));
+        reached = writer.prefers(draft, ",", "\n")?.min(reached);
+        if reached < ASKED_FOR {
+            return Ok(0.0);
+        }
+        draft.reply += ",";
     }
 }
 

@@ -10,15 +10,38 @@ static BOUND: Pattern = pattern!(
                | (?<least> at\ least ) | at\ most )
            \ [$€£]? (?<bound> -?\d[\d,]*(?:\.\d+)? ) (?<unit> %|\ ?\pL+ | ) "
 );
+/// A claim that there is some of a thing, which a figure of 0 refutes.
+static SOME: Pattern = pattern!(r"\b(owes|(has|have|is|are) (still )?(any|some))\b");
+static NEGATED: Pattern = pattern!(r"\b(not?|nothing|never|and|or)\b|n't");
+static TIME_BOUND: Pattern =
+    pattern!(r"\b(?:(?<before>before|earlier than)|after|later than) (?<bound>.*\d{4}.*)");
+static DATE: Pattern = pattern!(
+    r"(?x) \b (?<y> \d{4} ) - (?<m> \d\d ) - (?<d> \d\d )
+         | \b (?: (?<lead> \d\d? ) (?:st|nd|rd|th)? \  (?:of\ )? )?
+           (?<name> jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec ) [a-z]* \.? \s
+           (?: (?<day> \d\d? ) (?:st|nd|rd|th)? ,? \  )? (?<year> \d{4} ) \b"
+);
+const MONTHS: &str = "jan feb mar apr may jun jul aug sep oct nov dec";
 /// With one of these, a claim is more than one plain comparison.
 static COMPOUND: Pattern =
     pattern!(r"\b(not?|never|and|or|all|any|every|each|total|average)\b|n't");
 static FIGURE: Pattern = pattern!(r"\A\(?[$€£]?-?\d[\d,]*(\.\d+)?(%|°[CF]?)?[).,]*\z");
 
 /// Whether a claim such as "the price is under 40" holds, if the evidence has just one other figure,
-/// and has the claim's unit.
+/// and has the claim's unit. The same goes for "before" or "after" a date.
 pub fn holds(claim: &str, evidence: &str) -> Option<bool> {
     let claim = claim.trim_end_matches('.');
+    if let Some(side) = TIME_BOUND.captures(claim).filter(|_| !COMPOUND.is_match(claim)) {
+        return is_earlier(&side["bound"], evidence)
+            .map(|is_earlier| is_earlier == side.name("before").is_some());
+    }
+    if SOME.is_match(claim)
+        && !NEGATED.is_match(claim)
+        && figures(claim).is_empty()
+        && figures(evidence) == [0.0]
+    {
+        return Some(false);
+    }
     let found = BOUND.captures(claim).filter(|_| !COMPOUND.is_match(claim))?;
     let [bound] = figures(claim)[..] else { return None };
     let unit = found["unit"].trim();
@@ -37,6 +60,31 @@ pub fn holds(claim: &str, evidence: &str) -> Option<bool> {
         [.., true] => figure >= bound,
         _ => figure <= bound,
     })
+}
+
+/// Whether the evidence has one other date, and that is before the bound. Nothing if they overlap.
+fn is_earlier(bound: &str, evidence: &str) -> Option<bool> {
+    let [bound] = &dates(bound)[..] else { return None };
+    let mut others = dates(evidence);
+    others.retain(|date| date != bound);
+    others.dedup();
+    let [date] = &others[..] else { return None };
+    date.iter().zip(bound).find(|(this, that)| this != that).map(|(this, that)| this < that)
+}
+
+/// The dates that have a year, each as its year, its month and any day.
+fn dates(text: &str) -> Vec<Vec<u32>> {
+    let date = |found: regex::Captures<'_>| {
+        let number = |name| found.name(name)?.as_str().parse::<u32>().ok();
+        let Some(name) = found.name("name") else {
+            return ["y", "m", "d"].into_iter().map(number).collect();
+        };
+        let month =
+            MONTHS.split(' ').position(|month| month.eq_ignore_ascii_case(name.as_str()))?;
+        let day = number("lead").or(number("day"));
+        Some([number("year")?, month as u32 + 1].into_iter().chain(day).collect())
+    };
+    DATE.captures_iter(text).filter_map(date).collect()
 }
 
 /// The numbers that stand alone, and so are no part of an id, a date or a time.
@@ -59,6 +107,14 @@ mod tests {
             ("it is at most 5", "it is 4", Some(true)),
             ("the rate is below 40%", "the rate is 0.67", None),
             ("it lasts under 2 hours", "it lasts 95 minutes", None),
+            ("it ends before June 2027", "it ends on 2027-08-14, before June 2027", Some(false)),
+            ("it ends before June 2027", "it ends on March 3rd, 2027", Some(true)),
+            ("it began after 2026-12-30", "it began on 2 January 2027", Some(true)),
+            ("it ends before June 2027", "it ends on 2027-06-14", None),
+            ("it ends before June 2027", "it runs from 2026-01-01 to 2027-08-14", None),
+            ("Bo still owes rent", "Bo still owes £0.00.", Some(false)),
+            ("it has some seats left", "it has 0 seats left", Some(false)),
+            ("Bo owes nothing", "Bo owes £0.00.", None),
             ("it is not under 40", "it is 55", None),
             ("it is under 40 and open", "it is 30", None),
             ("room 7 costs under 40", "it costs 30", None),

@@ -58,6 +58,12 @@ pub fn content_words(text: &str) -> HashSet<String> {
     words.map(without_ending).collect()
 }
 
+/// The small numbers that a text has as words.
+pub fn spelt_numbers(text: &str) -> Vec<f64> {
+    let place = |run: &String| NUMBER_WORDS.iter().position(|word| word == run);
+    runs(text).iter().filter_map(place).map(|number| number as f64).collect()
+}
+
 /// A name such as `sendReminder` or `send_reminder`, as words in lower case.
 pub fn spelt_out(name: &str) -> String {
     static HUMP: Pattern = pattern!(r"(?-i)([a-z])([A-Z])");
@@ -138,12 +144,7 @@ impl Known {
             readings.filter_map(|figure| figure.trim_end_matches('.').parse().ok()).collect();
         let runs = runs(text);
         let stems: HashSet<String> = runs.iter().map(|run| stem(run)).collect();
-        numbers.extend(
-            (0..)
-                .zip(NUMBER_WORDS)
-                .filter(|(_, word)| stems.contains(&word[..word.len().min(STEM)]))
-                .map(|(number, _)| f64::from(number)),
-        );
+        numbers.extend(spelt_numbers(text));
         Self { runs, stems, numbers }
     }
 

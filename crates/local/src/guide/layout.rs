@@ -113,7 +113,7 @@ fn blocks(lines: &[&str]) -> Option<Found> {
 }
 
 /// A number only if it is written back the same, so that 007 and 2.50 keep their zeros.
-fn value_of(cell: &str) -> Value {
+pub fn value_of(cell: &str) -> Value {
     match cell.parse::<serde_json::Number>() {
         Ok(number) if number.to_string() == cell => number.into(),
         _ => cell.into(),

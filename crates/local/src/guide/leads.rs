@@ -44,10 +44,8 @@ pub fn next_page(situation: &Situation<'_>) -> Option<ToolSpec> {
     }
     let mut tool =
         situation.request.tools.iter().find(|tool| tool.name == last.action.name)?.clone();
-    let turns_page = |name: &&String| {
-        PAGE_PARAMETERS.contains(&name.to_lowercase().replace(['_', '-'], "").as_str())
-    };
-    let parameter = tool.input_schema["properties"].as_object()?.keys().find(turns_page)?.clone();
+    let parameter =
+        tool.input_schema["properties"].as_object()?.keys().find(|name| turns_page(name))?.clone();
     let seen: usize = pages.iter().map(|page| item_count(&page.result)).sum();
     let total = TOTAL.captures(&last.result).and_then(|total| total[1].parse::<usize>().ok());
     if total.is_some_and(|total| total <= seen) {
@@ -71,6 +69,20 @@ pub fn next_page(situation: &Situation<'_>) -> Option<ToolSpec> {
     tool.input_schema["required"] = json!(Vec::from_iter(properties.keys()));
     tool.input_schema["properties"] = properties.into();
     Some(tool)
+}
+
+fn turns_page(parameter: &str) -> bool {
+    PAGE_PARAMETERS.contains(&parameter.to_lowercase().replace(['_', '-'], "").as_str())
+}
+
+/// Whether two calls differ at most in the page that they ask for.
+pub fn is_same_list(this: &Action, that: &Action) -> bool {
+    let filters = |action: &Action| {
+        let mut arguments = action.arguments.clone();
+        arguments.retain(|name, _| !turns_page(name));
+        arguments
+    };
+    this.name == that.name && filters(this) == filters(that)
 }
 
 /// The length of the longest list in a result. A line of plain text may be a heading.
@@ -97,17 +109,20 @@ pub fn sole_required(tool: &ToolSpec) -> Option<&String> {
     names.next().filter(|_| names.next().is_none())
 }
 
-/// A look at the thing that a change is about, if a tool takes just its id and has not had it.
+/// An unmade look at what a change is about: one that requires only arguments which the change has.
 pub fn closer_look<'a>(
     situation: &Situation<'a>,
     change: &Action,
 ) -> Option<(&'a ToolSpec, Action)> {
     situation.request.tools.iter().filter(|tool| situation.is_harmless(tool)).find_map(|tool| {
-        let name = sole_required(tool)?;
-        let arguments = Map::from_iter([(name.clone(), change.arguments.get(name)?.clone())]);
+        let copy = |name: &String| {
+            let value = change.arguments.get(name).filter(|_| !is_composed(name))?;
+            Some((name.clone(), value.clone()))
+        };
+        let arguments: Map<_, _> = required(tool).map(copy).collect::<Option<_>>()?;
         let look = Action { name: tool.name.clone(), arguments };
         let is_new = facts_in(&situation.entries).all(|fact| fact.action != look);
-        (is_new && !is_composed(name)).then_some((tool, look))
+        (is_new && !look.arguments.is_empty()).then_some((tool, look))
     })
 }
 

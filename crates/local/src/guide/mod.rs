@@ -9,18 +9,21 @@ mod arithmetic;
 mod check;
 mod choose;
 mod comparison;
+mod conditions;
+mod focus;
 mod grounding;
 mod layout;
 mod leads;
+mod memory;
 mod notation;
 mod orders;
-mod passed_over;
 mod pattern;
 mod picks;
 mod reason;
 mod records;
 mod referents;
 mod scratchpad;
+mod sieve;
 mod situation;
 mod suppliers;
 #[cfg(test)]
@@ -36,6 +39,7 @@ use crate::prompt::Prompter;
 use crate::turn::Turn;
 use answer::{Answer, Step};
 use choose::Chooser;
+pub use memory::Memory;
 use situation::Situation;
 use writer::{Draft, Writer};
 use yoke_model::{Request, Sink};
@@ -46,13 +50,21 @@ pub fn prompt(guidance: &Guidance, prompter: &Prompter, request: &Request) -> Re
     scratchpad::draft(guidance, &Situation::of(request)).render(prompter)
 }
 
-pub fn reply(guidance: &Guidance, turn: &mut Turn<'_>, sink: Sink<'_>) -> Result<End> {
+pub fn reply(
+    guidance: &Guidance,
+    turn: &mut Turn<'_>,
+    memory: &mut Memory,
+    sink: Sink<'_>,
+) -> Result<End> {
     let request = turn.request;
     turn.sample_as_asked();
     let situation = Situation::of(request);
     let draft = scratchpad::draft(guidance, &situation);
     turn.read_prompt(&draft.render(turn.prompter)?)?;
-    let (notes, step) = next_step(guidance, &situation, turn, draft)?;
+    if situation.facts().is_empty() {
+        *memory = Memory::default();
+    }
+    let (notes, step) = next_step(guidance, &situation, &mut memory.before(turn), draft)?;
     if !notes.is_empty() {
         sink(StreamEvent::thinking(&notes));
     }

@@ -1,10 +1,14 @@
 //! What the user's own words call for, so that a request with several parts is seen through.
 
 use super::arithmetic;
-use super::grounding::{Known, addresses, content_words, is_code, is_composed, spelt_out};
+use super::grounding::{
+    Known, addresses, content_words, has_word, is_code, is_composed, runs, spelt_numbers, spelt_out,
+};
 use super::notation::{Action, on_one_line};
 use super::pattern::{Pattern, pattern};
-use super::situation::{Entry, Situation};
+use super::records::as_text;
+use super::situation::{Entry, Fact, Situation};
+use std::collections::HashSet;
 use yoke_transcript::ToolSpec;
 
 /// A clause's verb, and what it makes, as in "order a refill".
@@ -33,6 +37,20 @@ pub fn untouched_clause(situation: &Situation<'_>) -> Option<String> {
     joined.find(|clause| is_untouched(situation, clause)).map(on_one_line)
 }
 
+/// An order to move something, if the only change so far has given it up or taken a new one.
+pub fn half_made_move(situation: &Situation<'_>) -> Option<String> {
+    static ORDER: Pattern =
+        pattern!(r"(?:\A|[.!?]\s)\s*(?:please )?((?:move|switch|change)\b[^.!?]* to [^.!?]*)");
+    static HALF: Pattern = pattern!(r"\A(add|book|cancel|join|leave|remove|reserve)\b");
+    let question = situation.question();
+    let changes = situation.facts().into_iter().filter(|fact| !fact.is_harmless);
+    let [change] = Vec::from_iter(changes)[..] else { return None };
+    let order = on_one_line(&ORDER.captures(&question)?[1]);
+    let name = spelt_out(&change.action.name);
+    let verb = HALF.find(&name)?.as_str();
+    (!change.failed && !has_word(&question, verb) && !RESERVATION.is_match(&order)).then_some(order)
+}
+
 /// Whether a call has a figure or an address from a clause that no change so far has had any of.
 pub fn is_for_new_clause(situation: &Situation<'_>, action: &Action) -> bool {
     clause_of(&situation.question(), action).is_some_and(|clause| is_untouched(situation, clause))
@@ -46,6 +64,14 @@ pub fn clause_of<'a>(question: &'a str, action: &Action) -> Option<&'a str> {
     Some(clause)
 }
 
+/// The last of the clauses that have the most words of a description.
+pub fn closest_clause<'a>(question: &'a str, description: &str) -> &'a str {
+    let mut described = content_words(description);
+    described.retain(|word| word.starts_with(char::is_alphabetic));
+    let shared = |clause: &&str| (&content_words(clause) & &described).len();
+    CLAUSE_END.split(question).max_by_key(shared).unwrap_or_default()
+}
+
 fn is_untouched(situation: &Situation<'_>, clause: &str) -> bool {
     let changes = situation.facts().into_iter().filter(|fact| !fact.is_harmless);
     let done: String = changes.map(|fact| format!("{} {}\n", fact.action, fact.result)).collect();
@@ -56,7 +82,9 @@ fn is_untouched(situation: &Situation<'_>, clause: &str) -> bool {
 /// For each figure and address of a clause, whether a text has it.
 fn uses(text: &str, clause: &str) -> Vec<bool> {
     let known = Known::of(text);
-    let figures = arithmetic::numbers(clause).map(|figure| known.has_number(figure));
+    // "One" is more often a pronoun.
+    let spelt = spelt_numbers(clause).into_iter().filter(|&number| number > 1.0);
+    let figures = arithmetic::numbers(clause).chain(spelt).map(|figure| known.has_number(figure));
     addresses(clause).map(|address| known.has_identifier(address)).chain(figures).collect()
 }
 
@@ -75,6 +103,64 @@ pub fn outstanding<'a>(situation: &Situation<'a>) -> Option<&'a ToolSpec> {
 /// The untried changes that any clause of the request starts by naming.
 pub fn named<'a>(situation: &Situation<'a>) -> Vec<&'a ToolSpec> {
     named_changes(situation, &Vec::from_iter(openings(&situation.question())))
+}
+
+/// Whether a text has more of one tool's name than of another's.
+pub fn prefers(text: &str, this: &str, that: &str) -> bool {
+    let (this, that) = (words_of_name(text, this), words_of_name(text, that));
+    this != that && this.is_superset(&that)
+}
+
+/// Whether the verbs that open the request's clauses name this change, and no other.
+pub fn names_only(situation: &Situation<'_>, tool: &str) -> bool {
+    let question = situation.question();
+    is_preferred(situation, &Vec::from_iter(openings(&question)).join(" "), tool)
+}
+
+fn is_preferred(situation: &Situation<'_>, text: &str, tool: &str) -> bool {
+    let mut changes = situation.request.tools.iter().filter(|tool| !situation.is_harmless(tool));
+    !words_of_name(text, tool).is_empty()
+        && changes.all(|other| other.name == tool || prefers(text, tool, &other.name))
+}
+
+/// The words of a tool's name that a text has, even if it parts one, as in "auto-renew".
+fn words_of_name(text: &str, tool: &str) -> HashSet<String> {
+    let joined = Vec::from_iter(runs(text).windows(2).map(<[String]>::concat)).join(" ");
+    &content_words(&spelt_out(tool)) & &content_words(&format!("{text} {joined}"))
+}
+
+/// Whether a call takes back what a change of this turn has made, with no word of that from the user.
+pub fn is_unasked_undoing(situation: &Situation<'_>, action: &Action) -> bool {
+    static UNDOING: Pattern =
+        pattern!(r"\b(cancel|delete|end|refund|remove|revoke|stop|undo|void)");
+    let (looks, changes): (Vec<_>, Vec<_>) =
+        situation.facts().into_iter().partition(|fact| fact.is_harmless);
+    let is_only_made = |text: &String| {
+        let is_given_by = |fact: &&Fact| {
+            has_word(&fact.result, text) && !has_word(&fact.action.to_string(), text)
+        };
+        changes.iter().any(is_given_by)
+            && !looks.iter().any(is_given_by)
+            && !has_word(&situation.said(), text)
+    };
+    UNDOING.is_match(&spelt_out(&action.name))
+        && !UNDOING.is_match(&situation.question())
+        && action.arguments.values().map(as_text).any(|text| is_only_made(&text))
+}
+
+/// Whether one clause of a plain request names the tool, and has each text that the call has.
+pub fn is_dictated(situation: &Situation<'_>, action: &Action) -> bool {
+    let question = situation.question();
+    let texts = action.arguments.values().filter(|value| !value.is_boolean());
+    let texts = Vec::from_iter(texts.map(as_text));
+    let has_texts = |clause: &&str| {
+        let known = Known::of(clause);
+        texts.iter().all(|text| known.has_identifier(text))
+    };
+    let clause = CLAUSE_END.split(&question).find(has_texts);
+    !texts.is_empty()
+        && !RESERVATION.is_match(&question)
+        && clause.is_some_and(|clause| is_preferred(situation, clause, &action.name))
 }
 
 fn openings(question: &str) -> impl Iterator<Item = &str> {

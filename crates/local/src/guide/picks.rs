@@ -2,12 +2,8 @@
 
 use super::grounding::{Known, content_words};
 use super::notation::Action;
-use super::pattern::{Pattern, pattern};
 use super::records::{Record, as_text, lists_in, lists_with};
 use super::situation::{Fact, Situation, facts_in};
-
-static NEGATION: Pattern = pattern!(r"\b(not?|non|never|without)\b|n't");
-static ALTERNATIVES: Pattern = pattern!(r",|\b(and|or)\b");
 
 /// Each such argument: its parameter and its value.
 pub fn items<'a>(situation: &Situation<'_>, action: &'a Action) -> Vec<(&'a str, String)> {
@@ -52,33 +48,6 @@ pub fn is_singled_out(situation: &Situation<'_>, item: &str) -> bool {
         let has = |record: &Record, word: &str| content_words(&record.text()).contains(word);
         words.iter().any(|word| has(own, word) && records.iter().any(|other| !has(other, word)))
     })
-}
-
-/// Whether the item's record has the words of a description such as "Bo's overdue loans". That is
-/// known only if each word is a value in the list, or is in `kind`, which names what is listed.
-/// A record that has them may still not fit, as when Bo only approved the loan.
-pub fn has_words(
-    situation: &Situation<'_>,
-    item: &str,
-    description: &str,
-    kind: &str,
-) -> Option<bool> {
-    let [records] = &lists_with(situation, item)[..] else { return None };
-    let [own] = Vec::from_iter(records.iter().filter(|record| record.has(item)))[..] else {
-        return None;
-    };
-    let values = Vec::from_iter(records.iter().map(Record::text)).join("\n");
-    if [&values[..], description, &situation.question()].iter().any(|text| NEGATION.is_match(text))
-    {
-        return None;
-    }
-    let wanted = &content_words(description) - &content_words(kind);
-    if wanted.is_empty() || !wanted.is_subset(&content_words(&values)) {
-        return None;
-    }
-    let own = content_words(&own.text());
-    let needs_all = !ALTERNATIVES.is_match(description);
-    Some(if needs_all { wanted.is_subset(&own) } else { !wanted.is_disjoint(&own) })
 }
 
 /// A record's values, and the results of those `details` whose calls were made with one of them.

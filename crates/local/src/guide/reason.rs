@@ -8,7 +8,7 @@ use super::arithmetic;
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::scratchpad::today;
-use super::situation::Situation;
+use super::situation::{Fact, Situation};
 use super::writer::{Draft, Writer};
 use yoke_text::{clip, spaced_json};
 use yoke_transcript::{Result, ToolSpec};
@@ -49,25 +49,33 @@ impl Reasoner<'_> {
         action: &Action,
         name: &str,
     ) -> Result<Source> {
-        let is_date = action.arguments[name].as_str().is_some_and(|text| YEAR.is_match(text));
-        let date = if is_date { today() + "\n" } else { String::new() };
-        let (draft, reason) = self.reason(writer, &(date + &question(tool, action, name)))?;
+        let (draft, reason) = self.reason(writer, &question(tool, action, name))?;
         let can_look = self.situation.has_untried_look();
         if can_look && self.situation.found().is_empty() && SUPPOSITION.is_match(&reason) {
             return Ok(Source::Look);
         } else if NOT_SAID.is_match(&reason) && !arithmetic::has_equation(&reason) {
             return Ok(Source::User);
         }
-        let conclusion = format!(" {name} =");
-        let endings = [conclusion.clone(), " ask the user".into(), " look it up".into()];
+        let endings = [format!(" {name} ="), " ask the user".into(), " look it up".into()];
         let odds = writer.odds(&draft, &endings)?;
         if odds[1] > odds[0].max(odds[2]) {
             return Ok(Source::User);
         } else if odds[2] > odds[0] && can_look {
             return Ok(Source::Look);
         }
-        let draft = draft.and(&conclusion);
-        Ok(Source::Conversation(arithmetic::checked(writer, &draft, &["\n", ". "], VALUE_TOKENS)?))
+        Ok(Source::Conversation(self.value(writer, tool, action, name)?))
+    }
+
+    /// The model's statement of a value, whatever its source.
+    pub fn value(
+        &self,
+        writer: &mut dyn Writer,
+        tool: &ToolSpec,
+        action: &Action,
+        name: &str,
+    ) -> Result<String> {
+        let (draft, _) = self.reason(writer, &question(tool, action, name))?;
+        arithmetic::checked(writer, &draft.and(&format!(" {name} =")), &["\n", ". "], VALUE_TOKENS)
     }
 
     /// How sure the model is that the user wants this very call, and its reason.
@@ -80,7 +88,8 @@ impl Reasoner<'_> {
 
     /// The model's reason, and a draft that goes on to the conclusion.
     fn reason(&self, writer: &mut dyn Writer, question: &str) -> Result<(Draft, String)> {
-        let (facts, talk) = (self.situation.shown_facts(), self.situation.shown_talk());
+        let facts = self.situation.shown_facts(Fact::stated_result);
+        let talk = self.situation.shown_talk();
         let draft = Draft::asking(self.examples, format!("{facts}{talk}\n{question}"), "Answer:");
         let reason = arithmetic::checked(writer, &draft, &REASON_ENDS, REASON_TOKENS)?;
         Ok((draft.and(&format!("{reason} So")), reason))
@@ -99,5 +108,7 @@ fn question(tool: &ToolSpec, action: &Action, name: &str) -> String {
     let arguments = Vec::from_iter(action.arguments.iter().map(argument)).join(", ");
     let note = tool.input_schema["properties"][name]["description"].as_str();
     let note = note.map_or(String::new(), |note| format!(" ({})", clip(note, 200)));
-    format!("Question: What is `{name}`{note} for {}({arguments})", action.name)
+    let is_date = action.arguments[name].as_str().is_some_and(|text| YEAR.is_match(text));
+    let date = if is_date { today() + "\n" } else { String::new() };
+    format!("{date}Question: What is `{name}`{note} for {}({arguments})", action.name)
 }

@@ -1,7 +1,7 @@
 //! Results as lists of records, so that code can tell what a result says about one item.
 
-use super::grounding::{has_word, runs};
-use super::layout::LABELLED;
+use super::grounding::{has_word, looks_like_reference, runs};
+use super::layout::{LABELLED, value_of};
 use super::pattern::{Pattern, pattern};
 use super::situation::{Situation, facts_in};
 use serde_json::Value;
@@ -49,20 +49,29 @@ impl Record {
         fields.find(|(label, _)| is_same_name(label, parameter)).map(|(_, value)| value)
     }
 
-    /// What another record has where this one has the item: under the same label, or as its first word.
+    /// What another record has where this one has the item: under the same label, as a word of the
+    /// same form, or as its first word.
     pub fn counterpart_in(&self, other: &Self, item: &str) -> Option<String> {
+        let is_alike = |word: &String| {
+            let prefix = |word: &str| runs(word).into_iter().next();
+            (looks_like_reference(word) && prefix(word) == prefix(item))
+                || (item.contains('@') && word.contains('@'))
+        };
         match self.fields().into_iter().find(|(_, value)| value == item) {
             Some((label, _)) => other.value_named(&label),
-            None if self.first_word()? == item => other.first_word(),
+            None if is_alike(&item.into()) && !item.starts_with(char::is_numeric) => {
+                other.words().into_iter().find(is_alike)
+            }
+            None if self.words().first()? == item => other.words().into_iter().next(),
             None => None,
         }
     }
 
-    fn first_word(&self) -> Option<String> {
+    fn words(&self) -> Vec<String> {
         let text = self.text();
         let words = text.split_whitespace();
-        let mut words = words.map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
-        words.find(|word| !word.is_empty()).map(String::from)
+        let words = words.map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
+        words.filter(|word| !word.is_empty()).map(String::from).collect()
     }
 
     /// Whether it is a plain line above or below a list of objects.
@@ -93,6 +102,24 @@ impl Record {
         match self {
             Self::Fields(fields) => fields.iter().all(|(key, _)| key.is_empty()),
             Self::Line(line) => !line.trim().contains(' '),
+        }
+    }
+}
+
+impl std::fmt::Display for Record {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let pair = |(key, value): &(String, String)| {
+            let is_bare = matches!(&value[..], "true" | "false" | "null");
+            format!(
+                "{key:?}: {}",
+                if is_bare { value.clone() } else { value_of(value).to_string() }
+            )
+        };
+        match self {
+            Self::Fields(fields) => {
+                write!(out, "{{{}}}", Vec::from_iter(fields.iter().map(pair)).join(", "))
+            }
+            Self::Line(line) => out.write_str(line.trim()),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Which record of a list the user's words refer to. The model often takes the one beside it, and
 //! then vouches for its pick.
 
-use super::grounding::{content_words, has_word, is_identifier};
+use super::grounding::{content_words, has_word, is_composed, is_identifier};
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::records::{Record, lists_in, lists_with};
@@ -35,7 +35,7 @@ pub fn of(situation: &Situation<'_>, action: &Action, item: &str) -> Referent {
     };
     let question = situation.question();
     for words in orders::clause_of(&question, action).into_iter().chain([&question[..]]) {
-        let named = named_in(&records, words);
+        let named = named_in(&records, &without_other_arguments(words, action, item));
         if named.contains(&own) {
             return Referent::This;
         } else if let [other] = named[..] {
@@ -47,10 +47,55 @@ pub fn of(situation: &Situation<'_>, action: &Action, item: &str) -> Referent {
     Referent::Unknown
 }
 
+/// What the user has given for another parameter says nothing of the record.
+fn without_other_arguments(words: &str, action: &Action, item: &str) -> String {
+    let others = action.arguments.iter().filter(|(name, _)| !is_composed(name));
+    let others = others.filter_map(|(_, value)| value.as_str()).filter(|value| *value != item);
+    others
+        .filter(|value| has_word(words, value))
+        .fold(words.into(), |rest, value| rest.replace(value, " "))
+}
+
 /// Whether a call has picked items, and the user has named each.
 pub fn are_named(situation: &Situation<'_>, action: &Action) -> bool {
     let items = picks::items(situation, action);
     !items.is_empty() && items.iter().all(|(_, item)| of(situation, action, item) == Referent::This)
+}
+
+/// A parameter that still has an earlier change's item, though this call's clause names another thing.
+pub fn left_over<'a>(situation: &Situation<'_>, action: &'a Action) -> Option<&'a str> {
+    static NAME: Pattern = pattern!(r"(?-i)\S (\p{Lu}\p{Ll}+)");
+    let question = situation.question();
+    let clause = orders::clause_of(&question, action)?;
+    let picked = picks::items(situation, action);
+    let about = |item: &str| {
+        let records = lists_with(situation, item).into_iter().flatten();
+        records
+            .filter(|record| record.has(item))
+            .map(|record| record.text() + " ")
+            .collect::<String>()
+    };
+    let in_call = content_words(
+        &(picked.iter().map(|(_, item)| about(item)).collect::<String>() + &action.to_string()),
+    );
+    let names = Vec::from_iter(NAME.captures_iter(clause).map(|name| content_words(&name[1])));
+    if !names.iter().any(|name| name.is_disjoint(&in_call)) {
+        return None;
+    }
+    let facts = situation.facts();
+    let left = picked.into_iter().find(|(name, item)| {
+        let has_had_it = facts.iter().any(|fact| {
+            !fact.is_harmless
+                && !fact.failed
+                && fact.action.name == action.name
+                && fact.action.arguments.get(*name) == action.arguments.get(*name)
+        });
+        let own = content_words(&about(item));
+        has_had_it
+            && !own.is_disjoint(&content_words(&question))
+            && own.is_disjoint(&content_words(clause))
+    });
+    left.map(|(name, _)| name)
 }
 
 /// Whether a description only lists several records by name, and those that a call picks are among them.
@@ -83,7 +128,12 @@ pub fn named_in<'a>(records: &'a [Record], text: &str) -> Vec<&'a Record> {
 }
 
 /// Whether what is known of one record mentions another, as a worker's mentions their manager.
-fn points_at(situation: &Situation<'_>, from: &Record, to: &Record, records: &[Record]) -> bool {
+pub fn points_at(
+    situation: &Situation<'_>,
+    from: &Record,
+    to: &Record,
+    records: &[Record],
+) -> bool {
     let facts = Vec::from_iter(facts_in(&situation.entries));
     let about = picks::all_about(from, &facts);
     let mentions = |(_, value): &(String, String)| {

@@ -179,10 +179,10 @@ impl<'a> Situation<'a> {
         last(lines.collect(), SHOWN_TALK).join("\n")
     }
 
-    /// The last calls with their results.
-    pub fn shown_facts(&self) -> String {
+    /// The last calls, each with its result as `show` gives it.
+    pub fn shown_facts(&self, show: impl Fn(&Fact) -> String) -> String {
         let lines = facts_in(&self.entries).map(|fact| {
-            let line = format!("{} gave {}", fact.action, fact.stated_result());
+            let line = format!("{} gave {}", fact.action, show(fact));
             format!("{}\n", clip(&line, SHOWN_CHARACTERS))
         });
         last(lines.collect(), SHOWN_FACTS).concat()

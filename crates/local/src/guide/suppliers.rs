@@ -45,6 +45,8 @@ pub fn looks_for<'a>(
         let signs = [
             !noun.is_disjoint(&name),
             !noted.is_disjoint(&name),
+            // What `cancel_order` takes is found by `list_orders`, whatever its parameter is called.
+            !situation.is_harmless(tool) && !nouns(&tool.name).is_disjoint(&name),
             !noun.is_disjoint(&nouns(&look.description)),
         ];
         let needs_an_id = required(look).any(|name| is_identifier(name, ""));
@@ -61,7 +63,10 @@ pub fn looks_for<'a>(
 /// Whether a search has given values for a parameter. Asked for something else, it may give another.
 fn has_given(situation: &Situation<'_>, look: &ToolSpec, parameter: &str) -> bool {
     let mut calls = facts_in(&situation.entries).filter(|fact| fact.action.name == look.name);
-    let has_it = |(label, _): &(String, String)| records::is_same_name(label, parameter);
+    let is_their_search = !nouns(parameter).is_disjoint(&nouns(&look.name));
+    let has_it = |(label, _): &(String, String)| {
+        records::is_same_name(label, parameter) || (label == "id" && is_their_search)
+    };
     situation.is_harmless(look)
         && required(look).next().is_some()
         && required(look).all(|name| name != parameter)

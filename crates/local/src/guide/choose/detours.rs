@@ -1,6 +1,7 @@
-//! What is tried in place of a call that has a made-up id, or that was made already.
+//! What is tried in place of a call that has a wrong or made-up value, or that was made already.
 
 use super::Chooser;
+use crate::guide::check::Objection;
 use crate::guide::grounding::Known;
 use crate::guide::notation::{Action, result_line};
 use crate::guide::scratchpad::CALL;
@@ -53,6 +54,22 @@ impl Chooser<'_> {
         match looks.find(|look| suppliers::is_free_look(self.situation, look)) {
             Some(look) => self.write(&start, look),
             None => Ok(None),
+        }
+    }
+
+    /// The change again, with the value that a check has found in place of a wrong one.
+    pub(super) fn amend(&mut self, tool: &ToolSpec, verdict: &Verdict) -> Result<Option<Action>> {
+        match verdict {
+            Verdict::Objection(Objection::WrongItem(name, meant)) => {
+                match suppliers::held_to(tool, name, meant.clone()) {
+                    Some(held) => self.write(&self.draft.and(CALL), &held),
+                    None => Ok(None),
+                }
+            }
+            Verdict::Misstated(name, value) => {
+                self.write(&self.draft.and(&format!("The right {name} is{value}\n{CALL}")), tool)
+            }
+            _ => Ok(None),
         }
     }
 

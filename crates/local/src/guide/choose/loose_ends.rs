@@ -2,13 +2,9 @@
 
 use super::Chooser;
 use crate::guide::notation::Action;
+use crate::guide::orders;
 use crate::guide::scratchpad::{ANSWER, CALL};
-use crate::guide::vet::Verdict;
-use crate::guide::{orders, passed_over, suppliers};
 use yoke_transcript::{Result, ToolSpec};
-
-/// How many items that the model has passed over are put to it in one step.
-const MAX_ITEMS: usize = 4;
 
 impl Chooser<'_> {
     pub(super) fn forgotten_calls(&mut self) -> Result<Vec<Action>> {
@@ -21,20 +17,16 @@ impl Chooser<'_> {
         Ok(Vec::new())
     }
 
-    /// A change again, for items like those that it was made for.
+    /// A change again, for the other items that fit.
     fn forgotten_items(&mut self) -> Result<Vec<Action>> {
+        let mut facts = self.situation.facts();
+        facts.retain(|fact| !fact.is_harmless);
         for tool in &self.situation.request.tools {
-            let Some((name, items)) = passed_over::items(self.situation, tool) else { continue };
-            let mut calls = Vec::new();
-            for item in items.into_iter().take(MAX_ITEMS) {
-                if let Some(held) = suppliers::held_to(tool, name, vec![item])
-                    && let Some(mut call) = self.write(&self.draft.and(CALL), &held)?
-                    && self.verdict(tool, &mut call)? == Verdict::Change
-                {
-                    calls.push(call);
-                }
-            }
-            if !calls.is_empty() {
+            let last = facts.iter().rfind(|fact| fact.action.name == tool.name);
+            if let Some(last) = last.filter(|last| !last.failed)
+                && let Some(calls) = self.for_other_items(tool, &last.action)?
+                && !calls.is_empty()
+            {
                 return Ok(calls);
             }
         }
@@ -49,16 +41,18 @@ impl Chooser<'_> {
         }
     }
 
-    /// Reminds the model of a part whose figures it has not used. It may still decline.
+    /// Reminds the model of a part whose figures it has not used, or of a move's other half. It may still decline.
     fn forgotten_clause(&mut self) -> Result<Vec<Action>> {
-        let Some(clause) = orders::untouched_clause(self.situation) else { return Ok(Vec::new()) };
+        let clause = orders::untouched_clause(self.situation)
+            .or_else(|| orders::half_made_move(self.situation));
+        let Some(clause) = clause else { return Ok(Vec::new()) };
         let reminded = self.draft.and(&format!("Not done yet: {clause}\n"));
         let p_call = self.writer.prefers(&reminded, CALL, ANSWER)?;
         if p_call < self.guidance.again_above {
             return Ok(Vec::new());
         }
         self.draft = reminded;
-        self.is_satisfied = Some(false);
+        self.completeness = Some(0.0);
         Ok(self.best_calls(p_call, false)?.into_calls())
     }
 }

@@ -5,7 +5,7 @@ mod loose_ends;
 mod sequels;
 
 use super::check::Objection;
-use super::grounding::is_composed;
+use super::grounding::{content_words, is_composed};
 use super::notation::Action;
 use super::scratchpad::{self, ANSWER, CALL};
 use super::situation::{BECAUSE, SKIPPED, Situation};
@@ -31,7 +31,10 @@ const IDLE_LOOK: f32 = 0.3;
 const SURE_OF_FIRST_CALL: f32 = 0.95;
 /// The least share of each argument that a further call must have copied.
 const COPIED_SEQUEL: f32 = 0.6;
+/// How sure the model must be that the results settle the request.
 const COMPLETE: f32 = 0.65;
+/// The same before any change, for a plausible tool that has not been tried to be left out.
+const SURELY_COMPLETE: f32 = 0.88;
 
 pub struct Chooser<'a> {
     guidance: &'a Guidance,
@@ -44,7 +47,8 @@ pub struct Chooser<'a> {
     pub skips: Vec<(Action, String)>,
     /// What is missing for a call to be made.
     pub lack: Option<Lack>,
-    is_satisfied: Option<bool>,
+    /// How sure the model is that the results settle the request.
+    completeness: Option<f32>,
     tools_fit: Option<f32>,
 }
 
@@ -91,7 +95,7 @@ impl<'a> Chooser<'a> {
             draft,
             skips: Vec::new(),
             lack: None,
-            is_satisfied: None,
+            completeness: None,
             tools_fit: None,
         }
     }
@@ -123,9 +127,9 @@ impl<'a> Chooser<'a> {
         self.vetter.awaits_change(self.writer)
     }
 
-    /// A look with a tool that has found nothing yet, for a model whose answer has a figure from nowhere.
+    /// A look with a tool that has found nothing yet, for an answer with a gap or a figure from nowhere.
     pub fn further_look(&mut self) -> Result<Vec<Action>> {
-        self.is_satisfied = Some(false);
+        self.completeness = Some(0.0);
         let mut looks = self.ranked(&self.draft.and(CALL))?;
         looks.retain(|(p, tool)| {
             let mut facts = self.situation.facts().into_iter();
@@ -160,19 +164,30 @@ impl<'a> Chooser<'a> {
 
     /// Whether the results seem to settle the request, so that only a sure call is worth making.
     fn is_satisfied(&mut self) -> Result<bool> {
-        if self.is_satisfied.is_none() {
+        self.is_complete_beyond(COMPLETE)
+    }
+
+    fn is_complete_beyond(&mut self, least: f32) -> Result<bool> {
+        if self.completeness.is_none() {
             let has_results = self.situation.facts().iter().any(|fact| !fact.is_fruitless());
-            let question = format!(
+            let question = self.draft.and(&format!(
                 "{}Do the results above complete this request?",
                 scratchpad::reminder(self.situation)
-            );
-            self.is_satisfied = Some(
-                has_results
-                    && self.writer.prefers(&self.draft.and(&question), " Yes", " No")? > COMPLETE
-                    && !(self.skips.is_empty() && self.awaits_change()?),
-            );
+            ));
+            let sure =
+                if has_results { self.writer.prefers(&question, " Yes", " No")? } else { 0.0 };
+            let is_open = sure <= COMPLETE
+                || orders::untouched_clause(self.situation).is_some()
+                || (self.skips.is_empty() && self.awaits_change()?);
+            self.completeness = Some(if is_open { 0.0 } else { sure });
         }
-        Ok(self.is_satisfied == Some(true))
+        Ok(self.completeness > Some(least))
+    }
+
+    /// Whether a look that the model is unsure of can be left out.
+    fn can_do_without(&mut self, look: &ToolSpec) -> Result<bool> {
+        let is_new = !self.situation.has_called(&look.name) && !self.situation.has_changed();
+        self.is_complete_beyond(if is_new { SURELY_COMPLETE } else { COMPLETE })
     }
 
     /// Tries the tools from the likeliest on.
@@ -215,14 +230,17 @@ impl<'a> Chooser<'a> {
     ) -> Result<Outcome> {
         let start = self.draft.and(CALL);
         let mut tries = 0;
+        let mut meant_tool = None;
         for (place, (p, tool)) in tools.into_iter().enumerate() {
             let is_harmless = self.situation.is_harmless(tool);
             // Pressed for a change, a model makes one that nobody wants, and then vouches for it.
-            let is_wished = p >= PLAUSIBLE || (is_harmless && place == 0);
+            let is_wished = p >= PLAUSIBLE
+                || (is_harmless && place == 0)
+                || meant_tool.as_ref() == Some(&tool.name);
             let is_needed = is_harmless && must_look && self.may_explore();
             if tries >= self.guidance.tries
                 || !(is_wished || is_needed)
-                || (is_harmless && p < SURE && self.is_satisfied()?)
+                || (is_harmless && p < SURE && self.can_do_without(tool)?)
             {
                 continue;
             }
@@ -242,6 +260,10 @@ impl<'a> Chooser<'a> {
                 verdict = self.verdict(tool, &mut other)?;
                 call = other;
             }
+            if let Some(mut other) = self.amend(tool, &verdict)? {
+                verdict = self.verdict(tool, &mut other)?;
+                call = other;
+            }
             if let Verdict::Invented(name) = &verdict
                 && let Some(look) = self.look_up(tool, name)?
             {
@@ -251,14 +273,18 @@ impl<'a> Chooser<'a> {
                 Verdict::Look | Verdict::Change => {
                     return Ok(Outcome::Calls(self.with_sequels(tool, call, &verdict)?));
                 }
-                Verdict::Futile => {}
+                Verdict::Futile | Verdict::Objection(Objection::WrongItem(..)) => {}
                 Verdict::Invented(name) => {
                     self.note_lack(tool, name)?;
                     must_look |= self.situation.facts().len() < MAX_BLIND_LOOKS;
                 }
-                Verdict::Missing(name) if !is_harmless => self.lack = Some(Lack::Value(name)),
-                Verdict::Missing(name) => self.note_lack(tool, name)?,
-                Verdict::Ambiguous(name) => {
+                Verdict::Missing(name) | Verdict::Misstated(name, _) if !is_harmless => {
+                    self.lack = Some(Lack::Value(name))
+                }
+                Verdict::Missing(name) | Verdict::Misstated(name, _) => {
+                    self.note_lack(tool, name)?
+                }
+                Verdict::Objection(Objection::Ambiguous(name)) => {
                     self.lack = Some(Lack::Choice(name));
                     return Ok(Outcome::Nothing);
                 }
@@ -266,6 +292,7 @@ impl<'a> Chooser<'a> {
                     self.lack.get_or_insert(Lack::Certainty);
                     must_look |= self.situation.facts().is_empty()
                 }
+                Verdict::Objection(Objection::WrongTool(name)) => meant_tool = Some(name),
                 Verdict::Objection(Objection::NotAsked) => {
                     must_look |= self.situation.facts().is_empty()
                 }
@@ -279,7 +306,7 @@ impl<'a> Chooser<'a> {
                         )?));
                     }
                     self.lack = Some(Lack::Evidence(claim));
-                    self.is_satisfied = Some(false);
+                    self.completeness = Some(0.0);
                     must_look = true;
                 }
                 Verdict::Objection(Objection::Unmet(evidence)) => {
@@ -306,7 +333,27 @@ impl<'a> Chooser<'a> {
             latest.take_while(|fact| fact.is_fruitless() && fact.action.name == tool.name).count();
         let is_wild =
             self.situation.is_harmless(tool) && self.vetter.grounded(tool, action) < COPIED_SEQUEL;
-        failures >= MAX_FRUITLESS || (failures >= 2 && is_wild)
+        failures >= MAX_FRUITLESS || (failures >= 2 && is_wild) || self.is_rewording(action)
+    }
+
+    /// Whether the call puts a search in other words, though the last rewording changed nothing.
+    fn is_rewording(&self, action: &Action) -> bool {
+        let words = |action: &Action| {
+            let texts = action.arguments.values().filter_map(|value| value.as_str());
+            content_words(&Vec::from_iter(texts).join(" "))
+        };
+        let mut facts = self.situation.facts();
+        facts.retain(|fact| fact.is_harmless && fact.action.name == action.name);
+        let Some((last, earlier)) = facts.split_last() else { return false };
+        earlier.iter().any(|fact| {
+            let first = words(&fact.action);
+            let is_reworded =
+                |later: &Action| words(later) != first && words(later).is_superset(&first);
+            fact.result == last.result
+                && !first.is_empty()
+                && is_reworded(&last.action)
+                && is_reworded(action)
+        })
     }
 
     /// Where no tool is known to be harmless, a first call has to earn its place.

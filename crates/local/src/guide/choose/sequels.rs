@@ -3,9 +3,9 @@
 use super::{COPIED_SEQUEL, Chooser};
 use crate::guide::check::Objection;
 use crate::guide::notation::Action;
-use crate::guide::picks;
 use crate::guide::scratchpad::CALL;
 use crate::guide::vet::Verdict;
+use crate::guide::{picks, sieve, suppliers};
 use yoke_transcript::{Result, ToolSpec};
 
 /// Left alone, a model can list calls without end.
@@ -22,6 +22,11 @@ impl Chooser<'_> {
         first: Action,
         kind: &Verdict,
     ) -> Result<Vec<Action>> {
+        if *kind == Verdict::Change
+            && let Some(others) = self.for_other_items(tool, &first)?
+        {
+            return Ok([first].into_iter().chain(others).collect());
+        }
         let least_grounded = self.vetter.grounded(tool, &first).min(COPIED_SEQUEL);
         let is_safe_to_try =
             *kind == Verdict::Look && least_grounded > 0.0 && self.situation.mentions_several();
@@ -53,12 +58,35 @@ impl Chooser<'_> {
             }
             match self.vetter.verdict(self.writer, tool, &mut next)? {
                 verdict if verdict == *kind && !calls.contains(&next) => calls.push(next.clone()),
-                Verdict::Objection(Objection::Unmet(_)) => {}
+                Verdict::Objection(Objection::Unmet(_) | Objection::WrongItem(..)) => {}
                 _ => break,
             }
             listed.push(next);
         }
         Ok(calls)
+    }
+
+    /// A change like this one for each other item that fits, if the user wants it for all of a list.
+    pub(super) fn for_other_items(
+        &mut self,
+        tool: &ToolSpec,
+        change: &Action,
+    ) -> Result<Option<Vec<Action>>> {
+        if !self.guidance.check {
+            return Ok(None);
+        }
+        let sifted = sieve::sift(self.writer, self.situation, change)?;
+        let Some(sifted) = sifted.filter(|sifted| sifted.is_for_each) else { return Ok(None) };
+        let mut calls = Vec::new();
+        for item in sifted.others.into_iter().take(MAX_CALLS_IN_STEP - 1) {
+            if let Some(held) = suppliers::held_to(tool, &sifted.parameter, vec![item])
+                && let Some(mut call) = self.write(&self.draft.and(CALL), &held)?
+                && self.verdict(tool, &mut call)? == Verdict::Change
+            {
+                calls.push(call);
+            }
+        }
+        Ok(Some(calls))
     }
 
     fn is_singled_out(&self, action: &Action) -> bool {

@@ -1,5 +1,7 @@
 //! The guide's choices, with a scripted model that makes the mistakes of real ones.
 
+mod corrections;
+mod lists;
 mod records;
 mod references;
 mod requests;
@@ -17,6 +19,8 @@ struct Scripted {
     lines: Vec<(&'static str, &'static str)>,
     /// After a reply that ends so, it favours the first of two endings only a little.
     doubt: Option<&'static str>,
+    /// A record fits if it has one of these texts. With none, the model cannot tell.
+    fitting: Vec<&'static str>,
     /// Each is written once, except the last of its tool.
     calls: Vec<&'static str>,
     /// The tools as they were when each call was written.
@@ -44,6 +48,11 @@ impl Scripted {
 
 impl Writer for Scripted {
     fn odds(&mut self, draft: &Draft, endings: &[String]) -> Result<Vec<f32>> {
+        if draft.reply.ends_with("Fits:") {
+            let fits = self.fitting.iter().any(|text| draft.reply.contains(text));
+            let yes = if self.fitting.is_empty() { 0.5 } else { f32::from(u8::from(fits)) };
+            return Ok(vec![yes, 1.0 - yes]);
+        }
         let habit = self.habits.iter().find(|(after, _)| draft.reply.ends_with(after));
         let rank = |(place, ending): (usize, &String)| match habit {
             Some((_, liked)) => liked.iter().position(|start| ending.trim().starts_with(start)),
@@ -63,7 +72,11 @@ impl Writer for Scripted {
 
     fn call(&mut self, _: &Draft, tool: &ToolSpec) -> Result<Option<Action>> {
         self.held_to.push(tool.clone());
-        let is_own = |call: &&str| call.starts_with(&format!("{}(", tool.name));
+        let is_allowed = |call: &str| {
+            let mut choices = tool.parameters().filter_map(|(_, schema)| schema["enum"].as_array());
+            choices.all(|values| values.iter().any(|value| call.contains(&value.to_string())))
+        };
+        let is_own = |call: &&str| call.starts_with(&format!("{}(", tool.name)) && is_allowed(call);
         let Some(place) = self.calls.iter().position(is_own) else { return Ok(None) };
         let is_last = self.calls.iter().copied().filter(is_own).count() == 1;
         let text = if is_last { self.calls[place] } else { self.calls.remove(place) };

@@ -9,39 +9,6 @@ const FILMS: &str = r#"{"data": {"films": [
     {"film_id": "f9", "by": "Bo", "state": "new"}]}}"#;
 
 #[test]
-fn a_record_is_compared_with_a_description_that_is_made_of_its_lists_values() {
-    let lines = "f7: Christine, new\nf8: Christopher, old\nf9: Bo, new";
-    let cases = [
-        ("all of Christine's films", Some(true)),
-        ("Christopher's films", Some(false)),
-        ("the new films of Bo and Christine", Some(true)),
-        ("the old or new films", Some(true)),
-        ("the films of Bo and Christopher", Some(false)),
-        ("Christine's old films", Some(false)),
-        ("the sold films", None),
-        ("films older than Bo's", None),
-        ("films that are not old", None),
-        ("the films", None),
-    ];
-    for list in [FILMS, lines] {
-        let request = cinema("Review them.", &[("films()", list)]);
-        for (description, verdict) in cases {
-            let fits = picks::has_words(&Situation::of(&request), "f7", description, "film id");
-            assert_eq!(fits, verdict, "{description} in {list}");
-        }
-    }
-}
-
-#[test]
-fn an_item_that_its_record_rules_out_is_skipped_though_the_model_vouches_for_it() {
-    let request = cinema("Review all of Bo's films.", &[("films()", FILMS)]);
-    let model = Scripted::writing(&[REVIEW]).picking("to act,", "on some");
-    let mut model = model.picking("Asked for:", "review").saying("Only:", " Bo's films");
-    let taken = step(&request, &mut model);
-    assert!(taken.starts_with(&format!("Skipped: {REVIEW}, because: f7 is not one of Bo's")));
-}
-
-#[test]
 fn an_item_with_the_right_words_is_still_judged_by_the_model() {
     let request = cinema("Review all of Christine's films.", &[("films()", FILMS)]);
     for (judgement, is_made) in [("true", true), ("false", false)] {

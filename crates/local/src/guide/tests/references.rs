@@ -1,13 +1,13 @@
-//! Ids that are made up, of the wrong kind or from the wrong record, and items that are passed over.
+//! Ids that are made up, of the wrong kind or from the wrong record.
 
 use super::*;
 use crate::guide::referents::Referent;
 
 const TABLE: &str = "| film id | title | by | state |\n|---|---|---|---|\n| f7 | Alien | Ridley | new |\n\
     | f8 | Heat | Michael | old |\n| f9 | Jaws | Steven | new |\n| f6 | Rocky | John | new |";
-const LISTED: (&str, &str) = ("films()", TABLE);
+pub const LISTED: (&str, &str) = ("films()", TABLE);
 
-fn action(request: &Request, call: &str) -> Action {
+pub fn action(request: &Request, call: &str) -> Action {
     let (name, arguments) = call.split_once('(').unwrap();
     let tool = request.tools.iter().find(|tool| tool.name == name).unwrap();
     Action::parse(tool, arguments).unwrap().0
@@ -130,33 +130,6 @@ fn a_second_guess_gives_way_to_a_look_at_what_was_named_or_to_one_with_no_argume
 }
 
 #[test]
-fn items_like_those_that_were_changed_are_passed_over_only_if_all_were_wanted() {
-    let cases = [
-        ("Review every new film.", vec!["f9", "f6"]),
-        ("Review both Alien and Heat.", vec!["f8"]),
-        ("Review a new film.", vec![]),
-    ];
-    for (prompt, left) in cases {
-        let request = cinema(prompt, &[LISTED, (r#"review(film_id="f7")"#, "Done.")]);
-        let situation = Situation::of(&request);
-        let items = passed_over::items(&situation, &request.tools[4]).map(|(_, items)| items);
-        assert_eq!(items.unwrap_or_default(), left, "{prompt}");
-    }
-}
-
-#[test]
-fn a_passed_over_item_is_checked_like_any_other() {
-    let done = [r#"review(film_id="f7")"#, r#"review(film_id="f9")"#].map(|call| (call, "Done."));
-    let request = cinema("Review every new film.", &[LISTED, done[0], done[1]]);
-    let last = r#"review(film_id="f6")"#;
-    for (judgement, is_made) in [("true", true), ("false", false)] {
-        let model = Scripted::writing(&[last]).picking("Done.\n", "Answer");
-        let model = model.picking("to act,", "on some").picking("Asked for:", "review");
-        assert_eq!(step(&request, &mut model.picking("claim is:", judgement)) == last, is_made);
-    }
-}
-
-#[test]
 fn an_item_that_the_user_lists_by_name_needs_no_judgement() {
     let review = r#"review(film_id="f7")"#;
     let request = cinema("Review each of these.", &[LISTED]);
@@ -184,4 +157,47 @@ fn a_value_is_not_asked_for_if_nobody_wants_its_change() {
 fn a_parameter_with_no_type_is_held_to_nothing() {
     let tool = ToolSpec::new("f", "", json!({"properties": {"id": true}}));
     assert_eq!(suppliers::held_to(&tool, "id", vec!["f7".into()]), None);
+}
+
+#[test]
+fn words_that_were_copied_from_beside_an_id_are_dropped() {
+    let request = cinema("How long is Alien?", &[("films()", "f7  Alien\nf8  Heat")]);
+    let mut model = Scripted::writing(&[r#"details(film_id="f7 Alien")"#]);
+    assert_eq!(step(&request, &mut model), DETAILS);
+}
+
+#[test]
+fn an_id_from_an_earlier_part_of_the_request_is_not_used_for_the_next() {
+    let found = (SEARCH, r#"[{"film_id": "f7", "title": "Alien"}]"#);
+    let again = r#"buy(film_id="f7", seats=3)"#;
+    let cases = [
+        ("Buy 2 seats for Alien, and 3 for Heat.", Some("film_id")),
+        ("Buy 2 seats for Alien, and 3 more for Alien.", None),
+        ("Buy 2 seats for Alien, and then 3 more.", None),
+    ];
+    for (prompt, parameter) in cases {
+        let request = cinema(prompt, &[found, (BUY, "Bought.")]);
+        let call = action(&request, again);
+        assert_eq!(referents::left_over(&Situation::of(&request), &call), parameter, "{prompt}");
+    }
+}
+
+#[test]
+fn a_figure_that_the_user_gives_once_is_not_also_an_id() {
+    for (prompt, is_made) in [("Buy 12 seats for Alien.", false), ("Buy 12 seats for 12.", true)] {
+        let call = "buy(film_id=12, seats=12)";
+        let taken = step(&cinema(prompt, &[]), &mut Scripted::writing(&[call, SEARCH]));
+        assert_eq!(taken == call, is_made, "{prompt}");
+    }
+}
+
+#[test]
+fn what_a_change_has_just_made_is_taken_back_only_if_the_user_says_so() {
+    let cases =
+        [("Buy two seats for f7.", true), ("Buy two seats for f7, then refund them.", false)];
+    for (prompt, is_unasked) in cases {
+        let request = with_tickets(cinema(prompt, &[(BUY, "Bought ticket T-41.")]));
+        let refund = action(&request, r#"refund(ticket="T-41")"#);
+        assert_eq!(orders::is_unasked_undoing(&Situation::of(&request), &refund), is_unasked);
+    }
 }

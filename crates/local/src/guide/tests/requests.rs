@@ -156,3 +156,60 @@ fn a_setting_takes_the_number_that_the_model_reasons_out() {
         assert_eq!(taken, format!(r#"{name}(film_id="f7", seats={seats})"#));
     }
 }
+
+#[test]
+fn a_vague_amount_is_asked_for_though_a_result_has_a_figure() {
+    let left = [(r#"details(film_id="alien")"#, r#"{"film_id": "f7", "seats_left": 2}"#)];
+    let after = |prompt| {
+        step(&cinema(prompt, &left), &mut Scripted::writing(&[BUY]).saying("seats =", " 2"))
+    };
+    assert_eq!(after("Buy some seats for Alien."), "I need to know the seats.");
+    assert_eq!(after("Buy the seats that are left for Alien."), BUY);
+}
+
+#[test]
+fn a_choice_that_nobody_has_named_is_looked_into_or_asked_for() {
+    let call = r#"review(film_id="f7", tone="kind")"#;
+    let after = |prompt, calls: &[(&str, &str)]| {
+        let mut request = cinema(prompt, calls);
+        request.tools[4].input_schema["properties"]["tone"] = json!({"enum": ["kind", "harsh"]});
+        request.tools[4].input_schema["required"] = json!(["film_id", "tone"]);
+        let mut model = Scripted::writing(&[call]).picking("Asked for:", "review");
+        model.habits.push((" So", vec!["yes", "ask"]));
+        step(&request, &mut model)
+    };
+    assert_eq!(after("Review f7, and be kind.", &[]), call);
+    assert_eq!(after("Review f7.", &[]), DETAILS);
+    assert_eq!(after("Review f7.", &[(DETAILS, "On.")]), "I need to know the tone.");
+}
+
+#[test]
+fn a_change_gives_way_to_one_that_both_the_user_and_the_model_name_first() {
+    let request = cinema("Review f7 if it is on.", &[(DETAILS, "On.")]);
+    let mut model = Scripted::writing(&[BUY, REVIEW]).picking("Asked for:", "review");
+    assert_eq!(step(&request, &mut model), REVIEW);
+    assert!(!orders::prefers("Turn on auto-renew.", "renew", "set_autorenew"));
+}
+
+#[test]
+fn a_move_is_half_made_after_one_call_that_only_gives_up_or_takes() {
+    let cases = [
+        ("I can't come. Move me to f8.", "cancel", true),
+        ("Move me to f8.", "change", false),
+        ("Cancel f7. Move me to the list.", "cancel", false),
+        ("Move me to f8 if it is on.", "cancel", false),
+    ];
+    for (prompt, tool, is_half) in cases {
+        let request = cinema(prompt, &[(&format!(r#"{tool}(film_id="f7")"#), "Done.")]);
+        assert_eq!(orders::half_made_move(&Situation::of(&request)).is_some(), is_half, "{prompt}");
+    }
+}
+
+#[test]
+fn a_figure_that_no_result_has_settles_no_condition() {
+    let request = cinema("Review f7 if it lasts under 100 minutes.", &[(DETAILS, "On.")]);
+    let model = Scripted::writing(&[REVIEW]).picking("Asked for:", "review");
+    let model = model.saying("whether:", " it lasts under 100 minutes");
+    let taken = step(&request, &mut model.saying("The tools say:", " it lasts 90 minutes"));
+    assert!(taken.starts_with("I could not check whether"), "{taken}");
+}

@@ -1,19 +1,25 @@
 //! Where a call's arguments come from.
 
 use super::{Verdict, Vetter};
+use crate::guide::check::Objection;
 use crate::guide::grounding::{
     Known, has_word, is_composed, is_identifier, looks_like_reference, spelt_out,
 };
 use crate::guide::notation::Action;
+use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::reason::Source;
 use crate::guide::referents::{self, Referent};
 use crate::guide::writer::Writer;
-use crate::guide::{arithmetic, picks, suppliers};
+use crate::guide::{arithmetic, conditions, leads, picks, suppliers};
 use serde_json::Value;
 use yoke_transcript::{Result, ToolSpec};
 
 /// A value with less of it in the conversation than this may have been made up.
 const COPIED: f32 = 0.5;
+
+/// With one of these and no figure, the user has left an amount open, whatever figures the results have.
+static VAGUE_AMOUNT: Pattern =
+    pattern!(r"\b(some|a (bit|little|few|part)|part of|partial|partly|not all|several)\b");
 
 impl Vetter<'_> {
     /// A look with a wrong value costs little, so only a tool's first one is questioned, and only for
@@ -72,22 +78,31 @@ impl Vetter<'_> {
         if !self.guidance.grounding {
             return Ok(None);
         }
+        let selects = conditions::selects(&self.situation.question());
         if let Some((name, item)) = picks::item(self.situation, action)
             && (!action.arguments[name].is_number() || is_identifier(name, ""))
-            && !self.checker.selects()
+            && !selects
             && !self.situation.has_called(&tool.name)
             && picks::has_rival(self.situation, &item)
-            && self.reasoner.source(writer, tool, action, name)? == Source::User
+            && referents::of(self.situation, action, &item) != Referent::This
         {
-            return Ok(Some(Verdict::Ambiguous(name.into())));
+            match self.reasoner.source(writer, tool, action, name)? {
+                Source::User => {
+                    return Ok(Some(Verdict::Objection(Objection::Ambiguous(name.into()))));
+                }
+                Source::Look => return Ok(Some(Verdict::Invented(name.into()))),
+                Source::Conversation(_) => {}
+            }
         }
         for (name, share) in Vec::from_iter(self.known.shares(tool, &action.arguments)) {
             let amount = action.arguments[name].as_f64().filter(|_| !is_identifier(name, ""));
+            if amount.is_some() && self.is_amount_open() {
+                return Ok(Some(Verdict::Missing(name.into())));
+            }
             let is_doubtful = share < COPIED && !is_composed(name);
             // Asked for the figure of one item among several, the model may add them all up.
-            let is_of_item = self.checker.selects()
-                && amount.is_some_and(|amount| self.found.has_number(amount));
-            if !is_doubtful && (amount.is_none() || is_of_item || self.is_correction(tool)) {
+            let is_of_item = selects && amount.is_some_and(|amount| self.found.has_number(amount));
+            if !is_doubtful && (amount.is_none() || is_of_item || self.failure_of(tool).is_some()) {
                 continue;
             }
             let stated = match self.reasoner.source(writer, tool, action, name)? {
@@ -98,7 +113,9 @@ impl Vetter<'_> {
                 }
                 Source::User => return Ok(Some(Verdict::Missing(name.into()))),
             };
-            let derived = amount.and(arithmetic::outcome(&stated));
+            // A model that doubts the change answers 0, which nobody has asked for.
+            let is_void = |number: &f64| *number == 0.0 && !is_doubtful;
+            let derived = amount.and(arithmetic::outcome(&stated)).filter(|n| !is_void(n));
             // Between two numbers from results, the steps are the better judge. But for a setting they
             // tend to copy its present value.
             let is_found = |number: Option<f64>| number.is_some_and(|n| self.found.has_number(n));
@@ -115,15 +132,33 @@ impl Vetter<'_> {
                 _ => {}
             }
         }
-        Ok(None)
+        self.fault_of_choice(writer, tool, action)
     }
 
-    /// A call that follows its tool's error often has a value of a new form.
-    fn is_correction(&self, tool: &ToolSpec) -> bool {
-        self.situation
-            .facts()
-            .last()
-            .is_some_and(|last| last.failed && last.action.name == tool.name)
+    fn is_amount_open(&self) -> bool {
+        !self.said.has_numbers() && VAGUE_AMOUNT.is_match(&self.situation.question())
+    }
+
+    /// A value from a fixed list is valid, and may still be a guess.
+    fn fault_of_choice(
+        &self,
+        writer: &mut dyn Writer,
+        tool: &ToolSpec,
+        action: &Action,
+    ) -> Result<Option<Verdict>> {
+        for (name, schema) in tool.parameters() {
+            let value = action.arguments.get(name).filter(|value| value.is_string());
+            let share = value.and_then(|value| self.known.share(value, name));
+            if !schema["enum"].is_array() || share != Some(0.0) || self.failure_of(tool).is_some() {
+                continue;
+            } else if leads::closer_look(self.situation, action).is_some() {
+                let claim = format!("{} is the right {}", action.arguments[name], spelt_out(name));
+                return Ok(Some(Verdict::Objection(Objection::Unchecked(claim))));
+            } else if self.reasoner.source(writer, tool, action, name)? == Source::User {
+                return Ok(Some(Verdict::Missing(name.clone())));
+            }
+        }
+        Ok(None)
     }
 }
 

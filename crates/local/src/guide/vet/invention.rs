@@ -6,7 +6,7 @@ use crate::guide::grounding::{
 };
 use crate::guide::notation::Action;
 use crate::guide::situation::facts_in;
-use crate::guide::{records, suppliers};
+use crate::guide::{records, referents, suppliers};
 use serde_json::Value;
 use yoke_transcript::ToolSpec;
 
@@ -15,7 +15,41 @@ impl Vetter<'_> {
     pub(super) fn invented(&self, tool: &ToolSpec, action: &Action) -> Option<String> {
         let id = action.arguments.iter().find(|(name, value)| self.is_invented(tool, name, value));
         let name = id.map(|(name, _)| &name[..]).or_else(|| self.baseless_number(tool, action));
+        let name = name.or_else(|| self.borrowed_id(action));
+        let name = name.or_else(|| referents::left_over(self.situation, action));
         name.filter(|_| self.guidance.grounding).map(String::from)
+    }
+
+    /// Drops the words that the model has copied from beside an id, as in "L-73 Theo".
+    pub(super) fn trim_ids(&self, action: &mut Action) {
+        let fields = records::all_fields(self.situation);
+        for (name, value) in &mut action.arguments {
+            let Some(text) = value.as_str().filter(|_| is_identifier(name, "")) else { continue };
+            let Some((id, rest)) = text.split_once(' ') else { continue };
+            if looks_like_reference(id)
+                && !rest.contains(char::is_numeric)
+                && !self.said.has_identifier(text)
+                && fields.iter().all(|(_, found)| found != text)
+            {
+                *value = id.into();
+            }
+        }
+    }
+
+    /// An id that is only the user's figure for another parameter.
+    fn borrowed_id<'a>(&self, action: &'a Action) -> Option<&'a str> {
+        let is_borrowed = |(name, value): &(&String, &Value)| {
+            let text = records::as_text(value);
+            is_identifier(name, "")
+                && action
+                    .arguments
+                    .iter()
+                    .any(|(other, same)| !is_identifier(other, "") && same == *value)
+                && value.is_number()
+                && self.situation.said().matches(&text).count() == 1
+                && records::all_fields(self.situation).iter().all(|(_, found)| *found != text)
+        };
+        action.arguments.iter().find(is_borrowed).map(|(name, _)| &name[..])
     }
 
     /// A number in a first look, before any figure has come up. Another look may yet supply it.
@@ -64,7 +98,10 @@ impl Vetter<'_> {
                 return true;
             }
         }
-        let can_look = is_listed || (has_looks && self.situation.facts().is_empty());
+        let has_found_nothing = self.situation.facts().iter().all(|fact| fact.is_fruitless());
+        let can_look = is_listed
+            || (has_looks && self.situation.facts().is_empty())
+            || (has_found_nothing && self.can_be_looked_up(tool, name));
         !(if is_word && can_look { &self.found } else { &self.known }).has_identifier(&text)
     }
 

@@ -1,6 +1,7 @@
 //! Judging one call that the model has written.
 
 mod arguments;
+mod corrections;
 mod invention;
 
 use super::check::{Checker, Objection};
@@ -25,8 +26,8 @@ pub enum Verdict {
     Invented(String),
     /// Nothing settles the value of this parameter.
     Missing(String),
-    /// The item in this parameter is one of several that fit what the user said.
-    Ambiguous(String),
+    /// Asked for this parameter alone, the model states this other value.
+    Misstated(String, String),
     Objection(Objection),
 }
 
@@ -56,11 +57,14 @@ impl<'a> Vetter<'a> {
         }
     }
 
-    /// Drops the optional arguments that nobody asked for. A later call of a tool keeps them, since
-    /// they are how it corrects an error or turns a page.
+    /// Trims ids, and drops the optional arguments that nobody asked for. A later call of a tool keeps
+    /// those, since they are how it corrects an error or turns a page.
     pub fn prune(&self, tool: &ToolSpec, action: &mut Action) {
         if self.guidance.grounding && !self.situation.has_called(&tool.name) {
             self.known.prune(tool, &mut action.arguments);
+        }
+        if self.guidance.grounding {
+            self.trim_ids(action);
         }
     }
 
@@ -106,6 +110,8 @@ impl<'a> Vetter<'a> {
         self.take_named_items(writer, tool, action)?;
         if let Some(objection) = self.checker.objection(writer, action)? {
             return Ok(Verdict::Objection(objection));
+        } else if let Some(fault) = self.fault_of_correction(writer, tool, action)? {
+            return Ok(fault);
         } else if let Some(fault) = self.fault_of_change(writer, tool, action)? {
             return Ok(fault);
         }

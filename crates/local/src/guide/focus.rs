@@ -1,0 +1,45 @@
+//! The results that bear on one claim. With other records in sight, a small model misreads even a
+//! plain figure.
+
+use super::conditions::SUPERLATIVE;
+use super::grounding::is_identifier;
+use super::notation::Action;
+use super::pattern::{Pattern, pattern};
+use super::records::{Record, as_text, lists_in};
+use super::referents::named_in;
+use super::situation::{Fact, Situation};
+
+/// With one of these, a claim may rest on records that it does not name.
+static WIDER: Pattern = pattern!(
+    r"\b(any|no|none|other|another|same|duplicate|next|previous|first|last|already|total)\b|\bthan \D"
+);
+
+/// The results, with each list cut to the record that a call is for and those that the claim names.
+pub fn facts_for(situation: &Situation<'_>, action: &Action, claim: &str) -> String {
+    if SUPERLATIVE.is_match(claim) || WIDER.is_match(claim) {
+        return situation.shown_facts(Fact::stated_result);
+    }
+    let names_a_thing = |(name, value): &(&String, &serde_json::Value)| {
+        value.is_string() || is_identifier(name, "")
+    };
+    let subjects = action.arguments.iter().filter(names_a_thing);
+    let subjects = Vec::from_iter(subjects.map(|(_, value)| as_text(value)));
+    situation.shown_facts(|fact| {
+        cut_down(fact, &subjects, claim).unwrap_or_else(|| fact.stated_result())
+    })
+}
+
+fn cut_down(fact: &Fact, subjects: &[String], claim: &str) -> Option<String> {
+    let [records] = &lists_in(&fact.result)[..] else { return None };
+    // Plain lines may well be the details of one thing.
+    if records.len() < 2 || records.iter().all(|record| matches!(record, Record::Line(_))) {
+        return None;
+    }
+    let own = subjects.iter().find_map(|subject| {
+        let mut holders = records.iter().filter(|record| record.has(subject));
+        holders.next().filter(|own| holders.next().is_none() && !own.is_bare())
+    })?;
+    let named = named_in(records, claim);
+    let kept = records.iter().filter(|record| *record == own || named.contains(record));
+    Some(Vec::from_iter(kept.map(Record::to_string)).join("\n "))
+}

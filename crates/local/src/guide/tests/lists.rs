@@ -1,0 +1,115 @@
+//! Changes to the items of a list, whose records the model judges one at a time.
+
+use super::references::{LISTED, action};
+use super::*;
+
+const REVIEWS: [&str; 4] = [
+    r#"review(film_id="f7")"#,
+    r#"review(film_id="f8")"#,
+    r#"review(film_id="f9")"#,
+    r#"review(film_id="f6")"#,
+];
+
+/// A model that would review each film in turn, and vouches for any.
+fn reviewer(wanted: &'static str, fitting: &[&'static str]) -> Scripted {
+    let model = Scripted::writing(&REVIEWS).picking("Asked for:", "review");
+    Scripted { fitting: fitting.into(), ..model.saying("for review:", wanted) }
+}
+
+/// The ids in a step's calls.
+fn reviewed(request: &Request, mut model: Scripted) -> String {
+    let taken = step(request, &mut model);
+    Vec::from_iter(taken.split('"').skip(1).step_by(2)).join(" ")
+}
+
+#[test]
+fn a_change_is_made_for_just_the_records_that_fit() {
+    let all = &["f"][..];
+    let cases = [
+        ("Review every new film.", " each new film", &["new"][..], "f7 f9 f6"),
+        ("Review the old films.", " each old film", &["old"], "f8"),
+        ("Review the one with the shark.", " the film with the shark", &["Jaws"], "f9"),
+        // The model passes records that lack a word of the user's.
+        ("Review all the new films.", " all films", all, "f7 f9 f6"),
+        ("Review all films except Alien and Jaws.", " all other films", all, "f8 f6"),
+        ("Review all films except Alien and Jaws.", " all but two", all, "f8 f6"),
+        ("Review all films apart from the new ones.", " all but new", all, "f8"),
+        // Its description is wider than the request.
+        ("Review a thriller.", " each thriller", all, "f7"),
+        ("Review all films made before 1980.", " all films", all, "f7"),
+    ];
+    for (prompt, wanted, fitting, ids) in cases {
+        assert_eq!(
+            reviewed(&cinema(prompt, &[LISTED]), reviewer(wanted, fitting)),
+            ids,
+            "{prompt}"
+        );
+    }
+}
+
+#[test]
+fn the_items_of_every_page_are_seen_through_though_the_model_would_stop() {
+    let pages = [
+        ("films()", r#"[{"id": "f7", "state": "new"}, {"id": "f8", "state": "old"}]"#),
+        ("films(page=2)", r#"[{"id": "f9", "state": "new"}]"#),
+        (REVIEWS[0], "Done."),
+    ];
+    let request = cinema("Review every new film.", &pages);
+    for (judgement, ids) in [("true", "f9"), ("false", "")] {
+        let model = reviewer(" each new film", &["new"]).picking("Done.\n", "Answer");
+        let model = model.picking("to act,", "on some").picking("claim is:", judgement);
+        assert_eq!(reviewed(&request, model), ids);
+    }
+}
+
+#[test]
+fn the_user_is_asked_if_their_words_fit_two_records_alike() {
+    let request = cinema("Review the new film.", &[LISTED]);
+    let asked = step(&request, &mut reviewer(" the new film", &["new"]));
+    assert_eq!(asked, "More than one film id fits. Which do you mean:");
+}
+
+#[test]
+fn a_record_that_is_named_to_point_at_another_does_not_take_its_place() {
+    let sequel = (r#"details(film_id="f8")"#, "Its sequel is Alien.");
+    let request = cinema("Review Heat's sequel.", &[LISTED, sequel]);
+    assert_eq!(reviewed(&request, reviewer(" Heat's sequel", &["Heat"])), "f7");
+}
+
+#[test]
+fn a_long_list_costs_a_bounded_number_of_questions() {
+    let list = Vec::from_iter((0..3000).map(|n| json!({"id": format!("f{n}"), "state": "new"})));
+    let request = cinema("Review every new film.", &[("films()", &json!(list).to_string())]);
+    let mut model = reviewer(" each new film", &["new"]);
+    let sifted = sieve::sift(&mut model, &Situation::of(&request), &action(&request, REVIEWS[0]));
+    assert_eq!(sifted.unwrap().unwrap().others.len(), 23);
+}
+
+#[test]
+fn a_claim_is_judged_on_the_records_that_it_is_about() {
+    let request = cinema("Review f7 if it is new.", &[LISTED]);
+    let cases = [
+        ("f7 is new", vec!["Alien"]),
+        ("f7 is as new as Jaws", vec!["Alien", "Jaws"]),
+        ("f7 is the newest", vec!["Alien", "Heat", "Jaws"]),
+        ("no other film is new", vec!["Alien", "Heat", "Jaws"]),
+    ];
+    for (claim, titles) in cases {
+        let shown =
+            focus::facts_for(&Situation::of(&request), &action(&request, REVIEWS[0]), claim);
+        let seen = ["Alien", "Heat", "Jaws"].into_iter().filter(|title| shown.contains(title));
+        assert_eq!(Vec::from_iter(seen), titles, "{claim}");
+    }
+}
+
+#[test]
+fn a_question_is_put_to_the_model_once() {
+    let draft = Draft::asking("", "Is it on?".into(), "Answer:");
+    let mut memory = Memory::default();
+    let mut ask = |draft: &Draft, line| {
+        memory.before(&mut Scripted::default().saying(":", line)).line(draft, 9).unwrap()
+    };
+    assert_eq!(ask(&draft, " Yes."), " Yes.");
+    assert_eq!(ask(&draft, " No."), " Yes.");
+    assert_eq!(ask(&Draft::asking("", "Is it off?".into(), "Answer:"), " No."), " No.");
+}

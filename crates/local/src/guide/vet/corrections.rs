@@ -1,0 +1,85 @@
+//! A change that follows its own error. The model takes the first value that the error offers,
+//! whether or not the user would.
+
+use super::{Verdict, Vetter};
+use crate::guide::grounding::{Known, is_composed, is_identifier, runs};
+use crate::guide::notation::Action;
+use crate::guide::reason::Source;
+use crate::guide::records::as_text;
+use crate::guide::situation::Fact;
+use crate::guide::writer::Writer;
+use crate::guide::{arithmetic, conditions};
+use yoke_transcript::{Result, ToolSpec};
+
+impl Vetter<'_> {
+    /// The failure that a call of this tool would correct.
+    pub(super) fn failure_of(&self, tool: &ToolSpec) -> Option<&Fact> {
+        let last = self.situation.facts().pop();
+        last.filter(|last| last.failed && last.action.name == tool.name)
+    }
+
+    /// Has the model work out each value that it has taken from the error.
+    pub(super) fn fault_of_correction(
+        &self,
+        writer: &mut dyn Writer,
+        tool: &ToolSpec,
+        action: &Action,
+    ) -> Result<Option<Verdict>> {
+        let Some(failure) = self.failure_of(tool).filter(|_| self.guidance.grounding) else {
+            return Ok(None);
+        };
+        for (name, value) in &action.arguments {
+            let Some(refused) = failure.action.arguments.get(name).filter(|old| *old != value)
+            else {
+                continue;
+            };
+            let (refused, written) = (as_text(refused), as_text(value));
+            if is_composed(name)
+                || is_identifier(name, &written)
+                || !is_offered(&failure.result, &refused, &written)
+            {
+                continue;
+            }
+            let stated = if conditions::is_only_fallback(&self.situation.question(), &tool.name) {
+                self.reasoner.value(writer, tool, action, name)?
+            } else {
+                match self.reasoner.source(writer, tool, action, name)? {
+                    Source::Conversation(stated) => stated,
+                    Source::Look => continue,
+                    Source::User => return Ok(Some(Verdict::Missing(name.clone()))),
+                }
+            };
+            let figure = arithmetic::outcome(&stated).filter(|_| value.is_number());
+            let outcome = figure.map_or_else(|| stated.clone(), |figure| figure.to_string());
+            if agrees(&outcome, &written) {
+                continue;
+            } else if agrees(&outcome, &refused) {
+                return Ok(Some(Verdict::Missing(name.clone())));
+            } else if outcome.split_whitespace().count() == 1 {
+                return Ok(Some(Verdict::Misstated(name.clone(), stated)));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Whether one value is within the other, as a time is within a date with that time. Where both have
+/// figures, only those count.
+fn agrees(this: &str, that: &str) -> bool {
+    let mut sides = [runs(this), runs(that)];
+    let is_figure = |run: &String| run.starts_with(char::is_numeric);
+    if sides.iter().all(|side| side.iter().any(is_figure)) {
+        sides.iter_mut().for_each(|side| side.retain(is_figure));
+    }
+    sides.sort_by_key(Vec::len);
+    let [short, long] = sides;
+    !short.is_empty() && long.windows(short.len()).any(|part| part == short)
+}
+
+/// Whether the error has some of what is new in a value.
+fn is_offered(error: &str, refused: &str, written: &str) -> bool {
+    let (before, offered) = (Known::of(refused), Known::of(error));
+    let mut new = runs(written);
+    new.retain(|run| before.shared_words(run) == 0);
+    new.iter().any(|run| offered.shared_words(run) > 0)
+}
