@@ -13,6 +13,7 @@ static BOUND: Pattern = pattern!(
 /// A claim that there is some of a thing, which a figure of 0 refutes.
 static SOME: Pattern = pattern!(r"\b(owes|(has|have|is|are) (still )?(any|some))\b");
 static NEGATED: Pattern = pattern!(r"\b(not?|nothing|never|and|or)\b|n't");
+static OFFSET: Pattern = pattern!(r"\b(hour|day|week|month|year)s? (before|after|earlier|later)\b");
 static TIME_BOUND: Pattern =
     pattern!(r"\b(?:(?<before>before|earlier than)|after|later than) (?<bound>.*\d{4}.*)");
 static DATE: Pattern = pattern!(
@@ -31,7 +32,9 @@ static FIGURE: Pattern = pattern!(r"\A\(?[$€£]?-?\d[\d,]*(\.\d+)?(%|°[CF]?)?
 /// and has the claim's unit. The same goes for "before" or "after" a date.
 pub fn holds(claim: &str, evidence: &str) -> Option<bool> {
     let claim = claim.trim_end_matches('.');
-    if let Some(side) = TIME_BOUND.captures(claim).filter(|_| !COMPOUND.is_match(claim)) {
+    if OFFSET.is_match(claim) {
+        return None;
+    } else if let Some(side) = TIME_BOUND.captures(claim).filter(|_| !COMPOUND.is_match(claim)) {
         return is_earlier(&side["bound"], evidence)
             .map(|is_earlier| is_earlier == side.name("before").is_some());
     }
@@ -70,6 +73,12 @@ fn is_earlier(bound: &str, evidence: &str) -> Option<bool> {
     others.dedup();
     let [date] = &others[..] else { return None };
     date.iter().zip(bound).find(|(this, that)| this != that).map(|(this, that)| this < that)
+}
+
+/// Whether a text has a date that `given` lacks.
+pub fn has_new_date(text: &str, given: &str) -> bool {
+    let known = dates(given);
+    dates(text).iter().any(|date| known.iter().all(|known| !known.starts_with(date)))
 }
 
 /// The dates that have a year, each as its year, its month and any day.
@@ -115,6 +124,7 @@ mod tests {
             ("Bo still owes rent", "Bo still owes £0.00.", Some(false)),
             ("it has some seats left", "it has 0 seats left", Some(false)),
             ("Bo owes nothing", "Bo owes £0.00.", None),
+            ("it came over 5 days after 2027-01-10", "it came on 2027-01-11", None),
             ("it is not under 40", "it is 55", None),
             ("it is under 40 and open", "it is 30", None),
             ("room 7 costs under 40", "it costs 30", None),

@@ -1,6 +1,6 @@
-//! The user's words that limit an order: to some items, or to when something holds.
+//! The user's words that limit an order: to some items, to an amount, or to when something holds.
 
-use super::grounding::{content_words, has_word, runs, spelt_out};
+use super::grounding::{content_words, has_word, spelt_out};
 use super::pattern::{Pattern, pattern};
 
 pub static CONDITION: Pattern =
@@ -25,25 +25,45 @@ pub fn selects(request: &str) -> bool {
     QUANTIFIER.is_match(request) || SUPERLATIVE.is_match(request) || has_word(request, "both")
 }
 
-/// Whether a request has a word for "all", or the plural of a word in this description.
-pub fn is_for_several(request: &str, description: &str) -> bool {
-    let is_plural = |word: &String| has_word(request, &format!("{}s", word.trim_end_matches('s')));
-    selects(request) || runs(description).iter().filter(|word| word.len() > 2).any(is_plural)
-}
-
 /// Whether a request orders this tool outright, and has a condition only for if that is turned
 /// down. No look can settle such a condition, and the attempt does.
 pub fn is_only_fallback(request: &str, tool: &str) -> bool {
     let Some(fallback) = FALLBACK.find(request) else { return false };
     let order = &request[..fallback.start()];
     !CONDITION.is_match(order)
+        && !CONDITION.is_match(&request[fallback.end()..])
         && !LOOKING.is_match(order)
         && !content_words(order).is_disjoint(&content_words(&spelt_out(tool)))
+}
+
+/// Whether a request speaks vaguely of the amount for this tool, so that no figure in a result is it.
+pub fn leaves_amount_open(request: &str, tool: &str) -> bool {
+    static VAGUE: Pattern = pattern!(
+        r"\b(some (money|cash|more|of)|a (bit|little|few)|part of|partial|partly|not all)\b"
+    );
+    static WHOLE: Pattern = pattern!(r"\b(in full|whole|entire)\b");
+    let name = spelt_out(tool);
+    let orders_some = name.split(' ').any(|verb| has_word(request, &format!("{verb} some")));
+    (orders_some || VAGUE.is_match(request)) && !WHOLE.is_match(request)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_vague_word_about_the_amount_leaves_it_open() {
+        let cases = [
+            ("Pay some to Bo.", true),
+            ("Pay a bit of the bill.", true),
+            ("Bo has left some cash. Note it.", true),
+            ("I have some bills. Pay them.", false),
+            ("I am a bit late. Pay the whole bill.", false),
+        ];
+        for (request, is_open) in cases {
+            assert_eq!(leaves_amount_open(request, "pay_bill"), is_open, "{request}");
+        }
+    }
 
     #[test]
     fn a_fallback_follows_an_outright_order_for_the_tool() {
@@ -56,6 +76,7 @@ mod tests {
             ("Book seat 4. If it costs over 40, don't.", false),
             ("Check seat 4. If it is taken, book seat 5.", false),
             ("Book seat 4 if it is cheap. If it is taken, seat 5.", false),
+            ("Book seat 4. If it is taken, seat 5, but only if it is cheap.", false),
             ("Join the queue. If it is full, book a seat.", false),
         ];
         for (request, is_fallback) in cases {

@@ -8,6 +8,8 @@ use super::pattern::{Pattern, pattern};
 use super::records::{Record, as_text, lists_in};
 use super::referents::named_in;
 use super::situation::{Fact, Situation};
+use serde_json::{Map, Value};
+use yoke_text::spaced_json;
 
 /// With one of these, a claim may rest on records that it does not name.
 static WIDER: Pattern = pattern!(
@@ -19,9 +21,8 @@ pub fn facts_for(situation: &Situation<'_>, action: &Action, claim: &str) -> Str
     if SUPERLATIVE.is_match(claim) || WIDER.is_match(claim) {
         return situation.shown_facts(Fact::stated_result);
     }
-    let names_a_thing = |(name, value): &(&String, &serde_json::Value)| {
-        value.is_string() || is_identifier(name, "")
-    };
+    let names_a_thing =
+        |(name, value): &(&String, &Value)| value.is_string() || is_identifier(name, "");
     let subjects = action.arguments.iter().filter(names_a_thing);
     let subjects = Vec::from_iter(subjects.map(|(_, value)| as_text(value)));
     situation.shown_facts(|fact| {
@@ -40,6 +41,20 @@ fn cut_down(fact: &Fact, subjects: &[String], claim: &str) -> Option<String> {
         holders.next().filter(|own| holders.next().is_none() && !own.is_bare())
     })?;
     let named = named_in(records, claim);
-    let kept = records.iter().filter(|record| *record == own || named.contains(record));
-    Some(Vec::from_iter(kept.map(Record::to_string)).join("\n "))
+    let is_kept = |record: &&Record| {
+        *record == own || named.contains(record) || matches!(record, Record::Line(_))
+    };
+    let kept = records.iter().filter(is_kept).map(Record::to_string);
+    Some(Vec::from_iter(beside_lists(&fact.result).into_iter().chain(kept)).join("\n "))
+}
+
+/// The other fields of an object with a list, such as the balance above the bills.
+fn beside_lists(result: &str) -> Option<String> {
+    fn drop_lists(fields: &mut Map<String, Value>) {
+        fields.retain(|_, value| !value.is_array());
+        fields.values_mut().filter_map(Value::as_object_mut).for_each(drop_lists);
+    }
+    let mut fields = serde_json::from_str(result).ok()?;
+    drop_lists(&mut fields);
+    (!fields.is_empty()).then(|| spaced_json(&fields.into()))
 }

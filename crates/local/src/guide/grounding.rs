@@ -12,6 +12,8 @@ const FILLERS: &str = "about and are based can find for from get give given how 
 const PARTICLES: &str = "a all an and any are both each every for her his in is it its my of on ones or our s that the their those to which with";
 const COMPOSED: &str = "body code command comment content description message new note query reason subject summary text title";
 static ADDRESS: Pattern = pattern!(r"[\w.+-]+@[\w-]+(\.[\w-]+)+");
+/// With more numbers to combine than this, any result could be had.
+const MAX_OPERANDS: usize = 24;
 const NUMBER_WORDS: [&str; 13] = [
     "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten",
     "eleven", "twelve",
@@ -196,6 +198,15 @@ impl Known {
         self.numbers.contains(&number.abs())
     }
 
+    /// Whether a number is known, or is one in another unit, or the sum or difference of two.
+    pub fn can_yield(&self, number: f64) -> bool {
+        let latest = &self.numbers[self.numbers.len().saturating_sub(MAX_OPERANDS)..];
+        let converted = latest.iter().flat_map(|a| [a / 1e3, a / 60.0, a * 60.0, a * 100.0]);
+        let combined = latest.iter().flat_map(|a| latest.iter().flat_map(move |b| [a + b, a - b]));
+        self.has_number(number)
+            || (number != 0.0 && converted.chain(combined).any(|n| (n - number).abs() < 1e-6))
+    }
+
     /// How many different words of `text` are known.
     pub fn shared_words(&self, text: &str) -> usize {
         HashSet::from_iter(stems(text)).intersection(&self.stems).count()
@@ -242,6 +253,15 @@ impl Known {
 mod tests {
     use super::*;
     use serde_json::json;
+
+    #[test]
+    fn a_figure_may_be_worked_out_from_known_ones() {
+        let known = Known::of("9.4 of 10 GB used, and 90 minutes");
+        assert_eq!(
+            [0.6, 1.5, 10.0, 0.0, 7.0].map(|n| known.can_yield(n)),
+            [true, true, true, false, false]
+        );
+    }
 
     #[test]
     fn copied_values_are_told_from_invented_ones() {

@@ -5,7 +5,7 @@ use crate::guide::check::Objection;
 use crate::guide::notation::Action;
 use crate::guide::scratchpad::CALL;
 use crate::guide::vet::Verdict;
-use crate::guide::{picks, sieve, suppliers};
+use crate::guide::{conditions, picks, sieve, suppliers};
 use yoke_transcript::{Result, ToolSpec};
 
 /// Left alone, a model can list calls without end.
@@ -22,7 +22,12 @@ impl Chooser<'_> {
         first: Action,
         kind: &Verdict,
     ) -> Result<Vec<Action>> {
+        // A second choice has to wait for the result of the first.
         if *kind == Verdict::Change
+            && conditions::is_only_fallback(&self.situation.question(), &tool.name)
+        {
+            return Ok(vec![first]);
+        } else if *kind == Verdict::Change
             && let Some(others) = self.for_other_items(tool, &first)?
         {
             return Ok([first].into_iter().chain(others).collect());

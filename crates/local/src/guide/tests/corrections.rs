@@ -8,9 +8,12 @@ const FOUR: &str = r#"buy(film_id="f7", seats=4)"#;
 const REFUSED: (&str, &str) = (NINE, "!Buy 1 to 4 seats.");
 
 #[test]
-fn an_order_with_a_fallback_is_tried_at_once() {
+fn an_order_with_a_fallback_is_tried_at_once_and_the_fallback_waits_for_a_refusal() {
     let request = cinema("Buy 9 seats for f7. If that is too many, as many as I may.", &[]);
-    assert_eq!(step(&request, &mut Scripted::writing(&[NINE, DETAILS])), NINE);
+    assert_eq!(step(&request, &mut Scripted::writing(&[NINE, FOUR]).picking(";", "buy")), NINE);
+    let request = cinema("Buy 9 seats for f7. If that is too many, buy 4.", &[(NINE, "Bought.")]);
+    let taken = step(&request, &mut Scripted::writing(&[FOUR]).picking("claim is:", "false"));
+    assert!(taken.starts_with("Skipped:"), "{taken}");
 }
 
 #[test]

@@ -34,7 +34,13 @@ fn a_change_is_made_for_just_the_records_that_fit() {
         ("Review all films except Alien and Jaws.", " all other films", all, "f8 f6"),
         ("Review all films except Alien and Jaws.", " all but two", all, "f8 f6"),
         ("Review all films apart from the new ones.", " all but new", all, "f8"),
+        ("Review all films but keep Alien.", " each film", all, "f8 f9 f6"),
+        ("Review all films but Alien.", " each film", all, "f8 f9 f6"),
+        ("Buy all films except Alien, and review Alien.", " Alien", &["Alien"], "f7"),
         // Its description is wider than the request.
+        ("Review any film with a star and a song.", " a film with a star and a song", all, "f7"),
+        ("Review one of the films.", " each film", all, "f7"),
+        ("Review two films.", " each film", all, "f7"),
         ("Review a thriller.", " each thriller", all, "f7"),
         ("Review all films made before 1980.", " all films", all, "f7"),
     ];
@@ -60,6 +66,21 @@ fn the_items_of_every_page_are_seen_through_though_the_model_would_stop() {
         let model = model.picking("to act,", "on some").picking("claim is:", judgement);
         assert_eq!(reviewed(&request, model), ids);
     }
+}
+
+#[test]
+fn all_means_those_of_one_list_that_are_still_to_do() {
+    let cases = [
+        (r#"{"new": [{"id": "f7"}, {"id": "f8"}], "old": [{"id": "f9"}]}"#, "f7 f8"),
+        (r#"[{"id": "f7", "is": "A good movie"}, {"id": "f8", "is": "Heat"}]"#, "f7 f8"),
+    ];
+    for (list, ids) in cases {
+        let request = cinema("Review all my movies.", &[("films()", list)]);
+        assert_eq!(reviewed(&request, reviewer(" each movie", &["f"])), ids, "{list}");
+    }
+    let mut request = cinema("Review Heat.", &[LISTED, (REVIEWS[1], "Done.")]);
+    request.messages.push(Message::user("Now review all the films.").into());
+    assert_eq!(reviewed(&request, reviewer(" each film", &["f"])), "f7 f9 f6");
 }
 
 #[test]
@@ -100,6 +121,14 @@ fn a_claim_is_judged_on_the_records_that_it_is_about() {
         let seen = ["Alien", "Heat", "Jaws"].into_iter().filter(|title| shown.contains(title));
         assert_eq!(Vec::from_iter(seen), titles, "{claim}");
     }
+}
+
+#[test]
+fn a_field_beside_the_list_stays_in_sight() {
+    let request =
+        cinema("", &[("films()", r#"{"credit": 25, "on": [{"id": "f7"}, {"id": "f8"}]}"#)]);
+    let shown = focus::facts_for(&Situation::of(&request), &action(&request, REVIEWS[0]), "");
+    assert_eq!(shown, "films() gave {\"credit\": 25}\n {\"id\": \"f7\"}\n");
 }
 
 #[test]

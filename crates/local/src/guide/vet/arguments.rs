@@ -6,7 +6,6 @@ use crate::guide::grounding::{
     Known, has_word, is_composed, is_identifier, looks_like_reference, spelt_out,
 };
 use crate::guide::notation::Action;
-use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::reason::Source;
 use crate::guide::referents::{self, Referent};
 use crate::guide::writer::Writer;
@@ -16,10 +15,6 @@ use yoke_transcript::{Result, ToolSpec};
 
 /// A value with less of it in the conversation than this may have been made up.
 const COPIED: f32 = 0.5;
-
-/// With one of these and no figure, the user has left an amount open, whatever figures the results have.
-static VAGUE_AMOUNT: Pattern =
-    pattern!(r"\b(some|a (bit|little|few|part)|part of|partial|partly|not all|several)\b");
 
 impl Vetter<'_> {
     /// A look with a wrong value costs little, so only a tool's first one is questioned, and only for
@@ -78,7 +73,8 @@ impl Vetter<'_> {
         if !self.guidance.grounding {
             return Ok(None);
         }
-        let selects = conditions::selects(&self.situation.question());
+        let question = self.situation.question();
+        let selects = conditions::selects(&question);
         if let Some((name, item)) = picks::item(self.situation, action)
             && (!action.arguments[name].is_number() || is_identifier(name, ""))
             && !selects
@@ -96,7 +92,10 @@ impl Vetter<'_> {
         }
         for (name, share) in Vec::from_iter(self.known.shares(tool, &action.arguments)) {
             let amount = action.arguments[name].as_f64().filter(|_| !is_identifier(name, ""));
-            if amount.is_some() && self.is_amount_open() {
+            if amount.is_some()
+                && !self.said.has_numbers()
+                && conditions::leaves_amount_open(&question, &tool.name)
+            {
                 return Ok(Some(Verdict::Missing(name.into())));
             }
             let is_doubtful = share < COPIED && !is_composed(name);
@@ -133,10 +132,6 @@ impl Vetter<'_> {
             }
         }
         self.fault_of_choice(writer, tool, action)
-    }
-
-    fn is_amount_open(&self) -> bool {
-        !self.said.has_numbers() && VAGUE_AMOUNT.is_match(&self.situation.question())
     }
 
     /// A value from a fixed list is valid, and may still be a guess.

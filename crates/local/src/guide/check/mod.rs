@@ -3,16 +3,19 @@
 //! A small model that is choosing steps overlooks a condition, or takes a question for an order.
 //! Asked about one such thing alone, it is mostly right.
 
+mod judge;
+
 use super::conditions::{self, CONDITION, ELSE, QUANTIFIER, SUPERLATIVE};
-use super::grounding::{Known, is_composed, spelt_out};
+use super::grounding::{Known, is_composed, is_identifier, spelt_out};
 use super::leads;
 use super::notation::{Action, on_one_line};
 use super::pattern::{Pattern, pattern};
 use super::picks;
 use super::reason::Reasoner;
+use super::sieve::{Fit, Sifted};
 use super::situation::Situation;
 use super::writer::{Draft, Writer};
-use super::{comparison, focus, orders, referents, sieve, verbs};
+use super::{orders, referents, sieve, suppliers, verbs};
 use yoke_text::clip;
 use yoke_transcript::{Result, ToolSpec};
 
@@ -28,8 +31,6 @@ const WANTS_ACTION: f32 = 0.25;
 const ORDER_IN_INQUIRY: f32 = 0.8;
 /// With the evidence before it, the model is surer than this of a claim.
 const SETTLED: f32 = 0.88;
-/// This is enough to hold a change back.
-const FORBIDDEN: f32 = 0.75;
 /// This is enough where another check agrees.
 const LIKELY: f32 = 0.5;
 
@@ -41,9 +42,6 @@ const CONDITIONAL: &str = " depending on a fact";
 static INQUIRY: Pattern = pattern!(
     r"(\A|[.!?]\s)\s*(who|what|which|when|where|why|how|is|are|was|were|does|did|has|have)\b[^.!?]*\?\s*\z"
 );
-static NO_EVIDENCE: Pattern =
-    pattern!(r"^\s*nothing\b|no information|not (mention|specif|provide)");
-
 /// Why a change must not be made now.
 #[derive(Debug, PartialEq)]
 pub enum Objection {
@@ -113,15 +111,15 @@ impl Checker<'_> {
         if asked_for >= ASKED_FOR && orders::names_only(self.situation, &action.name) {
             asked_for = 1.0;
         }
-        let pick_fits = match sieve::sift(writer, self.situation, action)? {
-            Some(_) if asked_for < ASKED_FOR => false,
-            Some(sifted) if sifted.pick_fits == Some(false) => {
-                return Ok(Some(Objection::WrongItem(sifted.parameter, sifted.others)));
+        let sifted = sieve::sift(writer, self.situation, action)?;
+        let pick_fits = match sifted.filter(|_| asked_for >= ASKED_FOR) {
+            Some(Sifted { pick: Fit::No, parameter, others, .. }) => {
+                return Ok(Some(Objection::WrongItem(parameter, others)));
             }
-            Some(sifted) if sifted.has_twin => {
-                return Ok(Some(Objection::Ambiguous(sifted.parameter)));
+            Some(Sifted { pick: Fit::Ambiguous, parameter, .. }) => {
+                return Ok(Some(Objection::Ambiguous(parameter)));
             }
-            sifted => sifted.is_some_and(|sifted| sifted.pick_fits == Some(true)),
+            sifted => sifted.is_some_and(|sifted| sifted.pick == Fit::Yes),
         };
         if !self.is_covered(writer, action, kind, asked_for, pick_fits)? {
             let is_wanted_tool = asked_for > EVIDENT;
@@ -146,7 +144,16 @@ impl Checker<'_> {
     /// change gives way, so a request for both still gets both.
     fn must_give_way(&self, action: &Action, favourite: &str) -> bool {
         let question = self.situation.question();
+        // `create_invoice` has to come before a tool that takes an `invoice_id`.
+        let is_made_by_it = |name: &String| {
+            is_identifier(name, "")
+                && !action.arguments.contains_key(name)
+                && !suppliers::nouns(name).is_disjoint(&suppliers::nouns(&action.name))
+        };
+        let tools = self.situation.request.tools.iter();
+        let mut needs = tools.filter(|tool| tool.name == favourite).flat_map(leads::required);
         !self.situation.has_changed()
+            && !needs.any(is_made_by_it)
             && !ELSE.is_match(&question)
             && orders::prefers(&question, favourite, &action.name)
     }
@@ -158,7 +165,11 @@ impl Checker<'_> {
         mut draft: Draft,
     ) -> Result<Option<Objection>> {
         let question = self.situation.question();
-        if conditions::is_only_fallback(&question, &action.name) {
+        let mut attempts = self.situation.facts();
+        attempts.retain(|fact| fact.action.name == action.name);
+        if conditions::is_only_fallback(&question, &action.name)
+            && attempts.iter().all(|fact| fact.failed)
+        {
             return Ok(None);
         }
         draft.reply += &format!("\nBefore {}, check whether:", clip(&action.to_string(), 300));
@@ -286,53 +297,6 @@ impl Checker<'_> {
             _ if QUANTIFIER.is_match(&question) => SELECTIVE,
             _ => CONDITIONAL,
         })
-    }
-
-    /// Shown the request too, the model would report what the user hopes for, so it sees only results.
-    fn judge(
-        &self,
-        writer: &mut dyn Writer,
-        action: &Action,
-        claim: &str,
-        must_hold: bool,
-        least_certainty: f32,
-    ) -> Result<Option<Objection>> {
-        let unchecked = Ok(Some(Objection::Unchecked(claim.into())));
-        let facts = focus::facts_for(self.situation, action, claim);
-        if facts.is_empty() {
-            return unchecked;
-        }
-        let mut draft = self.draft(format!("{facts}Claim: {claim}"), "The tools say:");
-        let said = writer.line(&draft, LINE_TOKENS)?;
-        let evidence = said.split(" The claim is").next().unwrap_or_default();
-        if NO_EVIDENCE.is_match(evidence) {
-            return unchecked;
-        }
-        let found = Known::of(&self.situation.found());
-        let mut figures = comparison::figures(evidence);
-        figures.retain(|&figure| !Known::of(claim).has_number(figure));
-        let is_copied = figures.iter().all(|&figure| found.has_number(figure));
-        let is_made_up =
-            !figures.is_empty() && figures.iter().all(|&figure| !found.has_number(figure));
-        if is_made_up && comparison::holds(claim, evidence).is_some() {
-            return unchecked;
-        }
-        let holds = match comparison::holds(claim, evidence).filter(|_| is_copied) {
-            Some(holds) => holds,
-            None => {
-                draft.reply += &format!("{evidence}\nThe claim is:");
-                let odds =
-                    writer.odds(&draft, &[" true", " false", " unknown"].map(String::from))?;
-                // Asked again and again, the model ends up agreeing, so less is enough to hold back.
-                let (allows, forbids) =
-                    if must_hold { (odds[0], odds[1]) } else { (odds[1], odds[0]) };
-                if allows < least_certainty && forbids < FORBIDDEN {
-                    return unchecked;
-                }
-                odds[0] > odds[1]
-            }
-        };
-        Ok((holds != must_hold).then(|| Objection::Unmet(evidence.trim().into())))
     }
 
     fn draft(&self, shown: String, reply: &str) -> Draft {

@@ -1,0 +1,153 @@
+//! Which records of a list a change is meant for, judged one record at a time.
+//!
+//! Shown a whole list, a small model takes a value from the next record, and then vouches for its
+//! pick. Shown one record and a short description, it is nearly always right. It is weakest where a
+//! description has two parts, so the user's own words rank the records too.
+
+mod listing;
+mod wording;
+
+use super::notation::Action;
+use super::records::Record;
+use super::situation::Situation;
+use super::writer::{Draft, Writer};
+use super::{conditions, picks, referents};
+use std::collections::HashSet;
+use wording::Wording;
+use yoke_transcript::Result;
+
+const EXAMPLES: &str = include_str!("examples.txt");
+const DESCRIPTION_TOKENS: usize = 40;
+/// How many records are judged in one step. Each takes about half a second on two cores.
+const MAX_RECORDS: usize = 24;
+/// A record that scores this much fits, unless the user's words rule it out.
+const FITS: f32 = 0.7;
+/// After a pick that scores this much, only records with as many of the user's words are scored.
+const SURELY_FITS: f32 = 0.95;
+/// Beside one that fits, a record that scores less than this does not.
+const MISFITS: f32 = 0.3;
+
+/// What a list has to offer for one parameter of a change.
+pub struct Sifted {
+    pub parameter: String,
+    pub pick: Fit,
+    /// The other items that fit, and that the change has not been made for.
+    pub others: Vec<String>,
+    /// Whether the user wants the change for all that fit.
+    pub is_for_each: bool,
+}
+
+/// Whether the item that a call has picked is one that the user means.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Fit {
+    Yes,
+    No,
+    /// The user means one record, and their words fit another just as well.
+    Ambiguous,
+    Unknown,
+}
+
+struct Candidate<'a> {
+    item: String,
+    record: &'a Record,
+    /// The user's words that it has.
+    marks: HashSet<String>,
+    score: f32,
+}
+
+impl Candidate<'_> {
+    fn has_more_marks(&self, other: &Self) -> bool {
+        self.marks != other.marks && self.marks.is_superset(&other.marks)
+    }
+
+    fn outranks(&self, other: &Self) -> bool {
+        let wins_by_score = other.score < MISFITS && !other.has_more_marks(self);
+        self.score > FITS && (wins_by_score || self.has_more_marks(other))
+    }
+
+    fn is_twin_of(&self, other: &Self) -> bool {
+        self.item != other.item
+            && self.score > SURELY_FITS
+            && !self.marks.is_empty()
+            && self.marks == other.marks
+    }
+}
+
+/// Nothing if the change picks no item from a list, or one that a record alone cannot tell.
+pub fn sift(
+    writer: &mut dyn Writer,
+    situation: &Situation<'_>,
+    action: &Action,
+) -> Result<Option<Sifted>> {
+    let Some((parameter, item)) = picks::item(situation, action) else { return Ok(None) };
+    let question = situation.question();
+    let records = listing::records_beside(situation, &item);
+    let Some(own) = records.iter().find(|record| record.has(&item)) else { return Ok(None) };
+    let excepted = wording::excepted(&question, &action.name, &records);
+    let is_plainly_named = referents::are_named(situation, action)
+        && !conditions::selects(&question)
+        && excepted.is_empty();
+    if is_plainly_named || picks::is_bare(situation, &item) {
+        return Ok(None);
+    }
+    let asked = format!("Which {parameter} for {}:", action.name);
+    let asked = Draft::asking(EXAMPLES, situation.shown_talk(), &asked);
+    let wanted = writer.line(&asked, DESCRIPTION_TOKENS)?;
+    let wording = Wording::of(&question, wanted.trim(), action, parameter);
+    if wording.is_relative(&excepted) && !excepted.contains(&own) {
+        return Ok(None);
+    }
+
+    let done = listing::changed_items(situation, action, parameter);
+    let mut candidates = candidates(&records, own, &item, &wording);
+    candidates
+        .retain(|c| !excepted.contains(&c.record) && (c.item == item || !done.contains(&c.item)));
+    candidates.truncate(MAX_RECORDS);
+    let draft = Draft::asking(EXAMPLES, format!("Wanted:{wanted}"), "Record: ");
+    for place in 0..candidates.len() {
+        let (first, next) = (&candidates[0], &candidates[place]);
+        let is_settled = first.item == item && first.score > SURELY_FITS && !wording.is_for_each;
+        if is_settled && next.marks.len() < first.marks.len().max(1) {
+            break;
+        }
+        let shown = listing::with_details(situation, next.record, parameter, &next.item);
+        let asked = draft.and(&format!("{shown}\nFits:"));
+        candidates[place].score = writer.prefers(&asked, " yes", " no")?;
+    }
+
+    let is_outranked = |this: &Candidate<'_>| candidates.iter().any(|other| other.outranks(this));
+    let fitting = Vec::from_iter(candidates.iter().filter(|c| c.score > FITS && !is_outranked(c)));
+    // "Bo's manager" has the words of Bo's record, and means another.
+    let points_at_pick = |c: &&Candidate<'_>| {
+        wording.may_point() && referents::points_at(situation, c.record, own, &records)
+    };
+    let pick = match candidates.iter().find(|candidate| candidate.item == item) {
+        None => Fit::No,
+        Some(pick) if is_outranked(pick) && !fitting.iter().any(points_at_pick) => Fit::No,
+        Some(pick) if is_outranked(pick) || pick.score <= FITS => Fit::Unknown,
+        Some(pick) if wording.is_for_one && fitting.iter().any(|c| c.is_twin_of(pick)) => {
+            Fit::Ambiguous
+        }
+        Some(_) => Fit::Yes,
+    };
+    let others =
+        fitting.into_iter().map(|c| c.item.clone()).filter(|other| *other != item).collect();
+    Ok(Some(Sifted { parameter: parameter.into(), pick, others, is_for_each: wording.is_for_each }))
+}
+
+/// The pick first, and then the records with the most marks.
+fn candidates<'a>(
+    records: &'a [Record],
+    own: &Record,
+    item: &str,
+    wording: &Wording,
+) -> Vec<Candidate<'a>> {
+    let mut seen = HashSet::new();
+    let mut candidates = Vec::from_iter(records.iter().filter_map(|record| {
+        let item = if record == own { item.into() } else { own.counterpart_in(record, item)? };
+        let marks = wording.marks(record);
+        seen.insert(item.clone()).then_some(Candidate { item, record, marks, score: 0.0 })
+    }));
+    candidates.sort_by_key(|c| (c.item != item, std::cmp::Reverse(c.marks.len())));
+    candidates
+}
