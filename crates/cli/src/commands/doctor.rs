@@ -102,5 +102,11 @@ fn local_models() -> Result<Vec<String>> {
 fn local_models() -> Result<Vec<String>> {
     let (used, slow) = yoke_local::cpu_use()?;
     let fast = || "this build uses the CPU's vector instructions".into();
-    Ok(vec![slow.map_or_else(fast, |why| format!("SLOW: {why}")), used.join(" ")])
+    let mut lines = vec![slow.map_or_else(fast, |why| format!("SLOW: {why}")), used.join(" ")];
+    let gpus = yoke_local::gpus()?;
+    if gpus.is_empty() && cfg!(any(feature = "cuda", feature = "metal", feature = "vulkan")) {
+        lines.push("SLOW: this build is for a GPU and finds none; check its driver".into());
+    }
+    lines.extend(gpus.into_iter().map(|gpu| format!("GPU: {gpu}")));
+    Ok(lines)
 }

@@ -1,7 +1,9 @@
 //! llama.cpp's process-wide state: the backend, its log, and the weights that are loaded.
 
+use indicatif::HumanBytes;
 use llama_cpp_2::llama_backend::LlamaBackend;
 use llama_cpp_2::model::{LlamaModel, params::LlamaModelParams};
+use llama_cpp_2::{LlamaBackendDeviceType, list_llama_ggml_backend_devices};
 use llama_cpp_sys_2 as sys;
 use std::ffi::{CStr, c_char, c_void};
 use std::path::{Path, PathBuf};
@@ -68,6 +70,21 @@ pub fn system_info() -> Result<String> {
     backend()?;
     // SAFETY: it returns a C string that lives until the next call.
     Ok(unsafe { CStr::from_ptr(sys::llama_print_system_info()) }.to_string_lossy().into())
+}
+
+/// The name and the free memory of each GPU that this build can use.
+pub fn gpus() -> Result<Vec<String>> {
+    backend()?;
+    let mut devices = list_llama_ggml_backend_devices();
+    devices.retain(|device| {
+        use LlamaBackendDeviceType::{Gpu, IntegratedGpu};
+        matches!(device.device_type, Gpu | IntegratedGpu)
+    });
+    let named = devices.into_iter().map(|device| {
+        let free = HumanBytes(device.memory_free as u64);
+        format!("{} ({}, {free} free)", device.description, device.backend)
+    });
+    Ok(named.collect())
 }
 
 /// Loads a model once. It stays for the life of the process, so that many devices share it.

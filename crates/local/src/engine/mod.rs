@@ -209,7 +209,7 @@ impl Engine {
                 "no memory for a window of {size} tokens: {}",
                 backend::take_errors()
             ))
-            .hint("set a smaller `window`")
+            .hint("set a smaller `window`, or on a GPU fewer `local.gpu_layers`")
         })?;
         self.context = Some(Context(context));
         if !held.is_empty() {
