@@ -109,6 +109,11 @@ pub fn begin(
 fn claims_a_change(situation: &Situation<'_>, answer: &str) -> bool {
     static DEED: Pattern = pattern!(r"\A\s*(?:I have |I've |I )?(?:now |successfully )?(\w+)");
     static RESERVATION: Pattern = pattern!(r"\?|\b(not?|cannot|unable|already)\b|n't");
+    static OWN_DEED: Pattern = pattern!(
+        r"\A\s*I(?: have|'ve) (?:now |successfully )?(\w+ed|given|made|put|sent|set|paid|bought|taken)\b"
+    );
+    static LOOKING: Pattern =
+        pattern!(r"\A(calculat|check|compar|draft|identifi|list|look|retriev|search)");
     let Some(deed) = DEED.captures(answer).filter(|_| !RESERVATION.is_match(answer)) else {
         return false;
     };
@@ -117,8 +122,9 @@ fn claims_a_change(situation: &Situation<'_>, answer: &str) -> bool {
         let root = word.trim_end_matches('e');
         deed.starts_with(root) && (deed.ends_with("ed") || deed.ends_with("ing"))
     };
+    let is_own_deed = OWN_DEED.is_match(answer) && !LOOKING.is_match(&deed);
     let mut changing = situation.request.tools.iter().filter(|tool| !situation.is_harmless(tool));
-    changing.any(|tool| spelt_out(&tool.name).split(' ').any(is_named))
+    is_own_deed || changing.any(|tool| spelt_out(&tool.name).split(' ').any(is_named))
 }
 
 /// Whether an answer from results has a figure that the model must have worked out, or made up.

@@ -12,11 +12,14 @@ pub static QUANTIFIER: Pattern = pattern!(
 pub static SUPERLATIVE: Pattern = pattern!(
     r"\b(old|new|lat|earli|cheap|larg|bigg|small|high|low|long|short|fast|near|clos)est\b|\b(the|my) (most|least|best|worst)\b"
 );
-/// A second choice that starts a sentence or follows "or", for when an attempt is turned down.
+/// A second choice for when an attempt is turned down: in a sentence of its own, or after "or".
 static FALLBACK: Pattern = pattern!(
     r"(?x) (?: [.;!] \s+ | \bor\b [^.;!?]* ) \b (?: failing\ that | if \s [^.,;!?]{0,40}?
-        \b (?: taken | full | booked | unavailable | busy | sold\ out | refused | rejected | fails? | errors?
-             | too\ (?:many|much|long|large|big|high) | (?:not|\w+n't)\ (?:available|free|possible|allowed|work) ) \b )"
+             \b (?: taken | full | booked | unavailable | busy | sold\ out | out\ of\ stock | refused | rejected
+                  | fails? | errors? | can't | won't | too\ (?:many|much|long|large|big|high)
+                  | (?:not|\w+n't)\ (?:available|free|possible|allow(?:ed)?|offer(?:ed)?|accept|work|have\ (?:it|that)) ) )
+         \b
+         | [.;!,] \s [^.;!?]* \b if\ (?: necessary | needed | need\ be | \w+\ (?:has|have)\ to | \w+\ must ) \b"
 );
 static LOOKING: Pattern = pattern!(r"\b(check|see|look|find)\b|\?");
 
@@ -77,6 +80,9 @@ mod tests {
             ("Check seat 4. If it is taken, book seat 5.", false),
             ("Book seat 4 if it is cheap. If it is taken, seat 5.", false),
             ("Book seat 4. If it is taken, seat 5, but only if it is cheap.", false),
+            ("Book seat 4, or the next one if they don't have that.", true),
+            ("Book 20 seats. A few more is fine if it has to be.", true),
+            ("Book a seat if necessary.", false),
             ("Join the queue. If it is full, book a seat.", false),
         ];
         for (request, is_fallback) in cases {

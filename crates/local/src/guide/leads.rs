@@ -25,11 +25,11 @@ const PAGE_PARAMETERS: [&str; 9] = [
 ];
 
 static PAGE_OF: Pattern = pattern!(r#"page"?:? *(\d+)(?: of |/|, *"(?:total_?)?pages": *)(\d+)"#);
-static TOTAL: Pattern = pattern!(r#""total(?:_?(?:count|items|results))?": *(\d+)"#);
+static TOTAL: Pattern = pattern!(r#"(?:"|\b)total(?:_?(?:count|items|results))?(?:":|=) *(\d+)"#);
 static MORE: Pattern =
-    pattern!(r#"(more|next|cursor|total)\w*"?: *\S|\b(more|next) (page|result|item)"#);
+    pattern!(r#"(more|next|cursor|total)\w*"?[:=] *\S|\b(more|next) (page|result|item)"#);
 static END: Pattern =
-    pattern!(r#"(more|next|cursor)\w*"?: *(false|null|none|"")|": *\[\]|last page|no more"#);
+    pattern!(r#"(more|next|cursor)\w*"?[:=] *(false|null|none|"")|": *\[\]|last page|no more"#);
 
 /// The tool whose last result says that its list goes on, with the parameter that turns the page
 /// made required. The other arguments are held to the last call's, or it would be another list.
@@ -48,7 +48,8 @@ pub fn next_page(situation: &Situation<'_>) -> Option<ToolSpec> {
         tool.input_schema["properties"].as_object()?.keys().find(|name| turns_page(name))?.clone();
     let seen: usize = pages.iter().map(|page| item_count(&page.result)).sum();
     let total = TOTAL.captures(&last.result).and_then(|total| total[1].parse::<usize>().ok());
-    if total.is_some_and(|total| total <= seen) {
+    let is_uncounted = seen == 0 && last.result.lines().count() > total.unwrap_or(usize::MAX);
+    if is_uncounted || total.is_some_and(|total| total <= seen) {
         return None;
     }
     let mut properties = Map::new();

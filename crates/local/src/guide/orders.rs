@@ -111,6 +111,19 @@ pub fn prefers(text: &str, this: &str, that: &str) -> bool {
     this != that && this.is_superset(&that)
 }
 
+/// Whether a request is one sentence that starts with a verb of telling, which no change is named for.
+pub fn only_asks_to_be_told(situation: &Situation<'_>) -> bool {
+    static TELLING: Pattern = pattern!(
+        r"\A\s*(?:please )?(list|rank|compare|count|summari[sz]e|describe|explain|show|tell me)\b[^.!?;]*[.!?]?\s*\z"
+    );
+    let question = situation.question();
+    let Some(verb) = TELLING.captures(&question).filter(|_| !JOINT.is_match(&question)) else {
+        return false;
+    };
+    let mut changes = situation.request.tools.iter().filter(|tool| !situation.is_harmless(tool));
+    changes.all(|tool| words_of_name(&verb[1], &tool.name).is_empty())
+}
+
 /// Whether the verbs that open the request's clauses name this change, and no other.
 pub fn names_only(situation: &Situation<'_>, tool: &str) -> bool {
     let question = situation.question();

@@ -98,6 +98,17 @@ pub fn left_over<'a>(situation: &Situation<'_>, action: &'a Action) -> Option<&'
     left.map(|(name, _)| name)
 }
 
+/// Whether a call picks the very record that the user counts from, as in "the one after Bo".
+pub fn picks_landmark(situation: &Situation<'_>, action: &Action) -> bool {
+    static LANDMARK: Pattern = pattern!(r"\bthe \w+ (?:after|before) (\w+)");
+    let question = situation.question();
+    let Some(landmark) = LANDMARK.captures(&question) else { return false };
+    picks::items(situation, action).iter().any(|(_, item)| {
+        let lists = lists_with(situation, item);
+        lists.iter().any(|list| named_in(list, &landmark[1]).iter().any(|record| record.has(item)))
+    })
+}
+
 /// Whether a description only lists several records by name, and those that a call picks are among them.
 pub fn are_listed(situation: &Situation<'_>, action: &Action, description: &str) -> bool {
     let mut unexplained = content_words(description);

@@ -23,6 +23,8 @@ const SHOWN_CHARACTERS: usize = 2000;
 static NOTHING: Pattern = pattern!(
     r#"\A(\[\]|\{\}|null|\{\s*"\w+":\s*\[\]\s*\}|\{\s*"error":.*|error:.*|no \w+.{0,40})\z"#
 );
+/// The heading of a table with no rows.
+static BARE_HEADING: Pattern = pattern!(r"\A[a-z_]+([,;\t][a-z_]+){3,}\z");
 static NONE_COUNTED: Pattern = pattern!(
     r#"\A.{0,40}\b((count|total|found)"?[=:]? ?"?0|0 (results|matches))([^\d.].{0,30})?\z"#
 );
@@ -61,7 +63,8 @@ impl Fact {
         let result = self.result.trim();
         self.failed
             || NOTHING.is_match(result)
-            || (self.is_harmless && NONE_COUNTED.is_match(result))
+            || (self.is_harmless
+                && (NONE_COUNTED.is_match(result) || BARE_HEADING.is_match(result)))
     }
 
     /// The result, less any argument that it only echoes, as in "no order A-7". A made-up value

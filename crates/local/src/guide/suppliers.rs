@@ -1,6 +1,6 @@
 //! Where a value that the model has made up can be had: from a look, or from what is already known.
 
-use super::grounding::{Known, addresses, content_words, is_identifier, spelt_out};
+use super::grounding::{Known, addresses, content_words, has_word, is_identifier, spelt_out};
 use super::leads::{MAX_VALUES, required};
 use super::records;
 use super::situation::{Situation, facts_in};
@@ -48,6 +48,7 @@ pub fn looks_for<'a>(
             // What `cancel_order` takes is found by `list_orders`, whatever its parameter is called.
             !situation.is_harmless(tool) && !nouns(&tool.name).is_disjoint(&name),
             !noun.is_disjoint(&nouns(&look.description)),
+            !situation.is_harmless(tool) && is_list_of_things(look),
         ];
         let needs_an_id = required(look).any(|name| is_identifier(name, ""));
         Some((needs_an_id, signs.iter().position(|&sign| sign)?))
@@ -58,6 +59,10 @@ pub fn looks_for<'a>(
     let searches =
         situation.request.tools.iter().filter(|look| has_given(situation, look, parameter));
     searches.chain(looks).collect()
+}
+
+fn is_list_of_things(look: &ToolSpec) -> bool {
+    look.parameters().next().is_none() && has_word(&spelt_out(&look.name), "list")
 }
 
 /// Whether a search has given values for a parameter. Asked for something else, it may give another.

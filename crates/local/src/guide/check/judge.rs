@@ -2,7 +2,7 @@
 //! hopes for, so it sees only results.
 
 use super::{Checker, LINE_TOKENS, Objection};
-use crate::guide::grounding::Known;
+use crate::guide::grounding::{Known, content_words};
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::writer::Writer;
@@ -11,6 +11,8 @@ use yoke_transcript::Result;
 
 /// Asked again and again, the model ends up agreeing. So this is sure enough to hold a change back.
 const FORBIDDEN: f32 = 0.75;
+/// A claim may have fewer words than this that the results put differently.
+const UNSEEN_WORDS: usize = 3;
 
 static NO_EVIDENCE: Pattern =
     pattern!(r"^\s*nothing\b|no information|not (mention|specif|provide)");
@@ -33,7 +35,7 @@ impl Checker<'_> {
         let draft = self.draft(format!("{facts}Claim: {claim}"), "The tools say:");
         let said = writer.line(&draft, LINE_TOKENS)?;
         let evidence = said.split(" The claim is").next().unwrap_or_default();
-        if NO_EVIDENCE.is_match(evidence) {
+        if NO_EVIDENCE.is_match(evidence) || is_echo(evidence, claim, &facts) {
             return unchecked;
         }
         let is_allowed = match comparison::holds(claim, evidence) {
@@ -61,4 +63,10 @@ impl Checker<'_> {
         comparison::figures(evidence).into_iter().any(|figure| !known.can_yield(figure))
             || comparison::has_new_date(evidence, &given)
     }
+}
+
+/// Whether the evidence only repeats a claim, much of which is in no result.
+fn is_echo(evidence: &str, claim: &str, facts: &str) -> bool {
+    let claimed = content_words(claim);
+    content_words(evidence) == claimed && (&claimed - &content_words(facts)).len() >= UNSEEN_WORDS
 }

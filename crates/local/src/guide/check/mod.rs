@@ -6,7 +6,7 @@
 mod judge;
 
 use super::conditions::{self, CONDITION, ELSE, QUANTIFIER, SUPERLATIVE};
-use super::grounding::{Known, is_composed, is_identifier, spelt_out};
+use super::grounding::{Known, content_words, is_composed, is_identifier, spelt_out};
 use super::leads;
 use super::notation::{Action, on_one_line};
 use super::pattern::{Pattern, pattern};
@@ -25,6 +25,10 @@ const ASKED_FOR: f32 = 0.1;
 /// The same for a second tool under a condition, where no reason of the model's can rule it out.
 const FURTHER_TOOL: f32 = 0.6;
 
+/// A request such as "put it up" names no tool, and spreads the odds. This is among the likeliest then.
+const CONTENDER: f32 = 0.3;
+
+const PROBABLE: f32 = 0.7;
 const EVIDENT: f32 = 0.95;
 const WANTS_ACTION: f32 = 0.25;
 /// The same for a request that ends in a question about a fact.
@@ -87,6 +91,9 @@ impl Checker<'_> {
     /// Whether the user wants something done, and not only to be told something. No tool is
     /// named, since a tool's name would sway the model.
     pub fn wants_action(&self, writer: &mut dyn Writer) -> Result<bool> {
+        if orders::only_asks_to_be_told(self.situation) {
+            return Ok(false);
+        }
         let draft = self.draft(self.situation.shown_talk(), "Wants: to");
         let is_inquiry = INQUIRY.is_match(&self.situation.question());
         let least = if is_inquiry { ORDER_IN_INQUIRY } else { WANTS_ACTION };
@@ -110,6 +117,9 @@ impl Checker<'_> {
         let mut asked_for = odds_of_tool(writer, &mut draft, tools, &action.name)?;
         if asked_for >= ASKED_FOR && orders::names_only(self.situation, &action.name) {
             asked_for = 1.0;
+        }
+        if referents::picks_landmark(self.situation, action) {
+            return Ok(Some(Objection::Doubtful));
         }
         let sifted = sieve::sift(writer, self.situation, action)?;
         let pick_fits = match sifted.filter(|_| asked_for >= ASKED_FOR) {
@@ -174,10 +184,23 @@ impl Checker<'_> {
         }
         draft.reply += &format!("\nBefore {}, check whether:", clip(&action.to_string(), 300));
         let claim = writer.line(&draft, LINE_TOKENS)?;
+        // With nothing about it in sight, the model may repeat the claim as a finding.
+        if self.lacks_closer_look(action, &claim) {
+            return Ok(Some(Objection::Unchecked(claim.trim().into())));
+        }
         draft.reply += &format!("{claim}\nThe user wants {} when that is:", action.name);
         let must_hold =
             !ELSE.is_match(&question) || writer.prefers(&draft, " true", " false")? > 0.5;
         self.judge(writer, action, claim.trim(), must_hold, SETTLED)
+    }
+
+    /// Whether an unmade look at the change's subject speaks of something in the claim that no result has.
+    fn lacks_closer_look(&self, action: &Action, claim: &str) -> bool {
+        leads::closer_look(self.situation, action).is_some_and(|(look, _)| {
+            let about = content_words(&format!("{} {}", spelt_out(&look.name), look.description));
+            let unseen = &content_words(claim) - &content_words(&self.situation.found());
+            !about.is_disjoint(&unseen)
+        })
     }
 
     /// Whether the item that a call picks is among the `wanted` ones.
@@ -248,7 +271,13 @@ impl Checker<'_> {
         // The model is about as sure of a wrong call as of a right one, so the user's words weigh more.
         let is_new_part =
             is_further_kind && (is_new_clause || orders::half_made_move(self.situation).is_some());
-        let least = if (is_named || is_new_part) && odds > 0.5 { LIKELY } else { EVIDENT };
+        let least = if (is_named || is_new_part) && odds > 0.5 {
+            LIKELY
+        } else if !is_further_kind && !is_picked && odds > CONTENDER {
+            PROBABLE
+        } else {
+            EVIDENT
+        };
         Ok(sure > least
             && (!is_further_kind || is_new_part || self.speaks_of(&reason, &action.name)))
     }

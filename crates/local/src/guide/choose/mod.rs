@@ -274,6 +274,8 @@ impl<'a> Chooser<'a> {
                 Verdict::Look | Verdict::Change => {
                     return Ok(Outcome::Calls(self.with_sequels(tool, call, &verdict)?));
                 }
+                // A repeat must not use up the tries for a look that is needed.
+                Verdict::Futile if must_look => tries -= 1,
                 Verdict::Futile | Verdict::Objection(Objection::WrongItem(..)) => {}
                 Verdict::Invented(name) => {
                     self.note_lack(tool, name)?;

@@ -100,8 +100,9 @@ pub fn sift(
 
     let done = listing::changed_items(situation, action, parameter);
     let mut candidates = candidates(&records, own, &item, &wording);
-    candidates
-        .retain(|c| !excepted.contains(&c.record) && (c.item == item || !done.contains(&c.item)));
+    candidates.retain(|candidate| !excepted.contains(&candidate.record));
+    // Those that are done stay if there is room, since they show what a record that fits scores.
+    candidates.sort_by_key(|c| c.item != item && done.contains(&c.item));
     candidates.truncate(MAX_RECORDS);
     let draft = Draft::asking(EXAMPLES, format!("Wanted:{wanted}"), "Record: ");
     for place in 0..candidates.len() {
@@ -130,8 +131,11 @@ pub fn sift(
         }
         Some(_) => Fit::Yes,
     };
-    let others =
-        fitting.into_iter().map(|c| c.item.clone()).filter(|other| *other != item).collect();
+    let others = fitting
+        .into_iter()
+        .map(|c| c.item.clone())
+        .filter(|other| *other != item && !done.contains(other))
+        .collect();
     Ok(Some(Sifted { parameter: parameter.into(), pick, others, is_for_each: wording.is_for_each }))
 }
 

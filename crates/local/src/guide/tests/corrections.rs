@@ -50,3 +50,14 @@ fn an_answer_that_admits_a_gap_leads_to_a_further_look() {
         assert_eq!(step(&request, &mut model.saying("Answer:", opening)) == "films()", is_made);
     }
 }
+
+#[test]
+fn a_later_look_gets_no_filter_that_nobody_asked_for() {
+    let narrowed = r#"search(query="Heat", day="2027-01-01")"#;
+    for (result, taken) in [("Alien is on.", r#"search(query="Heat")"#), ("!Give a day.", narrowed)]
+    {
+        let request = cinema("Are Alien and Heat on?", &[(SEARCH, result)]);
+        let mut model = Scripted::writing(&[narrowed]);
+        assert_eq!(step(&request, &mut model), taken);
+    }
+}

@@ -84,6 +84,12 @@ fn all_means_those_of_one_list_that_are_still_to_do() {
 }
 
 #[test]
+fn a_record_that_does_not_fit_stays_out_when_all_that_fit_are_done() {
+    let request = cinema("Review all classic films.", &[LISTED, (REVIEWS[1], "Done.")]);
+    assert_eq!(reviewed(&request, reviewer(" each classic film", &["Heat"])), "");
+}
+
+#[test]
 fn the_user_is_asked_if_their_words_fit_two_records_alike() {
     let request = cinema("Review the new film.", &[LISTED]);
     let asked = step(&request, &mut reviewer(" the new film", &["new"]));

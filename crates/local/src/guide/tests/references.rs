@@ -201,3 +201,47 @@ fn what_a_change_has_just_made_is_taken_back_only_if_the_user_says_so() {
         assert_eq!(orders::is_unasked_undoing(&Situation::of(&request), &refund), is_unasked);
     }
 }
+
+#[test]
+fn a_telephone_number_must_have_been_given() {
+    let call = r#"review(film_id="f7", phone="+1 555-0143")"#;
+    for (prompt, is_made) in
+        [("Review f7. I am on 555 0143.", true), ("Review f7. I was on 555-0142.", false)]
+    {
+        let mut model = Scripted::writing(&[call]).picking("Asked for:", "review");
+        assert_eq!(step(&cinema(prompt, &[]), &mut model) == call, is_made, "{prompt}");
+    }
+}
+
+#[test]
+fn a_name_is_looked_up_where_only_the_note_says_that_an_id_is_wanted() {
+    let mut request = with_tickets(cinema("Refund Alien.", &[(SEARCH, "Alien is on.")]));
+    request.tools[5].input_schema["properties"]["ticket"]["description"] = "Its id.".into();
+    let mut model = Scripted::writing(&[r#"refund(ticket="Alien")"#, "mine()"]);
+    assert_eq!(step(&request, &mut model), "mine()");
+}
+
+#[test]
+fn the_record_that_the_user_counts_from_is_not_the_one_that_they_mean() {
+    for (prompt, is_landmark) in
+        [("Book the film after Alien.", true), ("Book the film after Heat.", false)]
+    {
+        let request = cinema(prompt, &[LISTED]);
+        assert_eq!(
+            referents::picks_landmark(&Situation::of(&request), &action(&request, BUY)),
+            is_landmark
+        );
+    }
+}
+
+#[test]
+fn an_address_that_was_given_once_fills_one_parameter() {
+    let call = r#"review(from="bo@example.org", to="bo@example.org")"#;
+    for (prompt, is_made) in [
+        ("Review as bo@example.org.", false),
+        ("Review from bo@example.org to bo@example.org.", true),
+    ] {
+        let mut model = Scripted::writing(&[call]).picking("Asked for:", "review");
+        assert_eq!(step(&cinema(prompt, &[]), &mut model) == call, is_made, "{prompt}");
+    }
+}

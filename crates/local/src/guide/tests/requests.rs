@@ -31,6 +31,8 @@ fn a_part_that_the_user_names_is_tried_though_the_model_would_stop() {
 fn a_change_that_was_not_made_is_not_reported_as_made() {
     let cases = [
         (" I have reviewed f7.", "I have not changed anything, because"),
+        (" I have given f7 five stars.", "I have not changed anything, because"),
+        (" I have checked f7.", "I have checked f7."),
         (" Reviewing f7 now.", "I have not changed anything, because"),
         (" I have already reviewed f7.", "I have already reviewed f7."),
         (" Reviews are closed.", "Reviews are closed."),
@@ -126,6 +128,8 @@ fn a_count_of_none_is_a_fruitless_result() {
         (r#"<Films Count="0"/>"#, true),
         (r#"{"films": [], "total": 0}"#, true),
         ("0 results", true),
+        ("Id,Title,Seats,Price", true),
+        ("Alien,Heat", false),
         (r#"{"total": 0.5}"#, false),
         (r#"{"count": 10}"#, false),
     ];
@@ -212,4 +216,28 @@ fn a_figure_that_no_result_has_settles_no_condition() {
     let model = model.saying("whether:", " it lasts under 100 minutes");
     let taken = step(&request, &mut model.saying("The tools say:", " it lasts 90 minutes"));
     assert!(taken.starts_with("I could not check whether"), "{taken}");
+}
+
+#[test]
+fn a_request_to_be_told_allows_no_change() {
+    for (prompt, is_made) in
+        [("Rank f7 among the films.", false), ("Rank f7, and review it.", true)]
+    {
+        let mut model = Scripted::writing(&[REVIEW, DETAILS]).picking("Asked for:", "review");
+        assert_eq!(step(&cinema(prompt, &[]), &mut model) == REVIEW, is_made, "{prompt}");
+    }
+}
+
+#[test]
+fn a_claim_is_not_its_own_evidence() {
+    let claim = " the last screening of f7 sold badly";
+    let after = |calls: &[(&str, &str)]| {
+        let mut request = cinema("Review f7 if its last screening sold badly.", calls);
+        request.tools[2].description = "Shows each screening.".into();
+        let model = Scripted::writing(&[REVIEW]).picking("Asked for:", "review");
+        step(&request, &mut model.saying("whether:", claim).saying("The tools say:", claim))
+    };
+    assert_eq!(after(&[(SEARCH, "f7: the last one sold badly")]), DETAILS);
+    assert!(after(&[(DETAILS, "On.")]).starts_with("I could not check"));
+    assert_eq!(after(&[(DETAILS, "Last screening: sold badly")]), REVIEW);
 }

@@ -3,7 +3,7 @@
 use super::{Verdict, Vetter};
 use crate::guide::check::Objection;
 use crate::guide::grounding::{
-    Known, has_word, is_composed, is_identifier, looks_like_reference, spelt_out,
+    Known, addresses, has_word, is_composed, is_identifier, looks_like_reference, spelt_out,
 };
 use crate::guide::notation::Action;
 use crate::guide::reason::Source;
@@ -11,6 +11,7 @@ use crate::guide::referents::{self, Referent};
 use crate::guide::writer::Writer;
 use crate::guide::{arithmetic, conditions, leads, picks, suppliers};
 use serde_json::Value;
+use std::collections::HashSet;
 use yoke_transcript::{Result, ToolSpec};
 
 /// A value with less of it in the conversation than this may have been made up.
@@ -73,6 +74,9 @@ impl Vetter<'_> {
         if !self.guidance.grounding {
             return Ok(None);
         }
+        if let Some(name) = self.doubled(action) {
+            return Ok(Some(Verdict::Missing(name.into())));
+        }
         let question = self.situation.question();
         let selects = conditions::selects(&question);
         if let Some((name, item)) = picks::item(self.situation, action)
@@ -132,6 +136,19 @@ impl Vetter<'_> {
             }
         }
         self.fault_of_choice(writer, tool, action)
+    }
+
+    /// A parameter that repeats an earlier one's address, as a forwarding to itself does.
+    fn doubled<'a>(&self, action: &'a Action) -> Option<&'a str> {
+        let said = self.situation.said();
+        let mut seen = HashSet::new();
+        let is_doubled = |(_, value): &(&String, &'a Value)| {
+            let mut given = value.as_str().into_iter().flat_map(addresses);
+            given.any(|address| {
+                *value == address && !seen.insert(address) && said.matches(address).count() == 1
+            })
+        };
+        action.arguments.iter().find(is_doubled).map(|(name, _)| &name[..])
     }
 
     /// A value from a fixed list is valid, and may still be a guess.

@@ -5,10 +5,14 @@ use crate::guide::grounding::{
     has_word, is_code, is_composed, is_identifier, is_same_form, looks_like_reference,
 };
 use crate::guide::notation::Action;
+use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::situation::facts_in;
 use crate::guide::{records, referents, suppliers};
 use serde_json::Value;
 use yoke_transcript::ToolSpec;
+
+/// The end of a telephone number, which stays the same under any prefix.
+const LOCAL_DIGITS: usize = 7;
 
 impl Vetter<'_> {
     /// A parameter whose value can only have been made up.
@@ -78,6 +82,12 @@ impl Vetter<'_> {
         if is_free && self.is_of_another_kind(tool, name, &text) {
             return true;
         }
+        if is_free
+            && !self.situation.is_harmless(tool)
+            && self.is_made_up_for_change(tool, name, &text)
+        {
+            return true;
+        }
         // A code may be common knowledge, as a country's is, unless a tool lists them.
         let is_listed = suppliers::is_listed(self.situation, name);
         let has_looks = !self.situation.request.harmless_tools.is_empty();
@@ -101,8 +111,22 @@ impl Vetter<'_> {
         let has_found_nothing = self.situation.facts().iter().all(|fact| fact.is_fruitless());
         let can_look = is_listed
             || (has_looks && self.situation.facts().is_empty())
-            || (has_found_nothing && self.can_be_looked_up(tool, name));
+            || ((has_found_nothing || !self.situation.is_harmless(tool))
+                && self.can_be_looked_up(tool, name));
         !(if is_word && can_look { &self.found } else { &self.known }).has_identifier(&text)
+    }
+
+    /// A telephone number that nobody has given, or a name where the parameter's note asks for an id.
+    fn is_made_up_for_change(&self, tool: &ToolSpec, name: &str, text: &str) -> bool {
+        static TELEPHONE: Pattern = pattern!(r"phone|mobile|\btel\b|fax");
+        let digits: String = text.chars().filter(char::is_ascii_digit).collect();
+        if TELEPHONE.is_match(name) && digits.len() >= LOCAL_DIGITS {
+            return !self.known.has_identifier(&digits[digits.len() - LOCAL_DIGITS..]);
+        }
+        let note =
+            tool.input_schema["properties"][name]["description"].as_str().unwrap_or_default();
+        let is_noted_as_id = has_word(note, "id") && !has_word(note, "or");
+        is_noted_as_id && digits.is_empty() && self.can_be_looked_up(tool, name)
     }
 
     /// Any date or error has some small number in it, so such an id must stand alone in a good result.

@@ -6,9 +6,10 @@ mod invention;
 
 use super::check::{Checker, Objection};
 use super::grounding::{Known, is_composed};
+use super::leads;
 use super::notation::Action;
 use super::reason::Reasoner;
-use super::situation::Situation;
+use super::situation::{Fact, Situation};
 use super::writer::Writer;
 use crate::guidance::Guidance;
 use yoke_transcript::{Result, ToolSpec};
@@ -57,15 +58,20 @@ impl<'a> Vetter<'a> {
         }
     }
 
-    /// Trims ids, and drops the optional arguments that nobody asked for. A later call of a tool keeps
-    /// those, since they are how it corrects an error or turns a page.
+    /// Trims ids, and drops the optional arguments that nobody asked for. A call that corrects an
+    /// error or turns a page keeps them.
     pub fn prune(&self, tool: &ToolSpec, action: &mut Action) {
-        if self.guidance.grounding && !self.situation.has_called(&tool.name) {
+        if !self.guidance.grounding {
+            return;
+        }
+        let last = self.situation.facts().into_iter().rfind(|fact| fact.action.name == tool.name);
+        let may_add = |last: &Fact| {
+            last.failed || !last.is_harmless || leads::is_same_list(&last.action, action)
+        };
+        if !last.is_some_and(may_add) {
             self.known.prune(tool, &mut action.arguments);
         }
-        if self.guidance.grounding {
-            self.trim_ids(action);
-        }
+        self.trim_ids(action);
     }
 
     /// How much of the call's least grounded argument is in the conversation, from 0 to 1.
