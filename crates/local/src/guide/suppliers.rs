@@ -2,11 +2,15 @@
 
 use super::grounding::{Known, addresses, content_words, has_word, is_identifier, spelt_out};
 use super::leads::{MAX_VALUES, required};
+use super::pattern::{Pattern, pattern};
 use super::records;
 use super::situation::{Situation, facts_in};
 use serde_json::{Value, json};
 use std::collections::HashSet;
 use yoke_transcript::ToolSpec;
+
+/// Such a value is in no list of other things. A model that is shown one takes any of the right form.
+static CONTACT: Pattern = pattern!(r"number|phone|mail|address");
 
 /// The words of a name or a note that say what kind of thing an id is for.
 pub fn nouns(text: &str) -> HashSet<String> {
@@ -48,7 +52,7 @@ pub fn looks_for<'a>(
             // What `cancel_order` takes is found by `list_orders`, whatever its parameter is called.
             !situation.is_harmless(tool) && !nouns(&tool.name).is_disjoint(&name),
             !noun.is_disjoint(&nouns(&look.description)),
-            !situation.is_harmless(tool) && is_list_of_things(look),
+            !situation.is_harmless(tool) && is_list_of_things(look) && !CONTACT.is_match(parameter),
         ];
         let needs_an_id = required(look).any(|name| is_identifier(name, ""));
         Some((needs_an_id, signs.iter().position(|&sign| sign)?))
