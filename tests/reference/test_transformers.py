@@ -316,7 +316,8 @@ def test_same_prompt_with_tools(subject: Subject, tmp_path: Path) -> None:
         tokenize=False,
         add_generation_prompt=True,
     )
-    flags = ["--tools", str(tmp_path / "tools.json")]
+    # Under guidance, the tools are shown in yoke's own notation.
+    flags = ["--tools", str(tmp_path / "tools.json"), "-c", "local.guidance=false"]
     assert subject.yoke("template", *flags, stdin=json.dumps(question) + "\n") == expected
 
 
