@@ -14,12 +14,12 @@ pub static SUPERLATIVE: Pattern = pattern!(
 );
 /// A second choice for when an attempt is turned down: in a sentence of its own, or after "or".
 static FALLBACK: Pattern = pattern!(
-    r"(?x) (?: [.;!] \s+ | \bor\b [^.;!?]* ) \b (?: failing\ that | if \s [^.,;!?]{0,40}?
+    r"(?x) (?: [.;!] \s+ | \bor\b (?:[^.;!?]|\.\w)* ) \b (?: failing\ that | if \s (?:[^.,;!?]|\.\w){0,40}?
              \b (?: taken | full | booked | unavailable | busy | sold\ out | out\ of\ stock | refused | rejected
                   | fails? | errors? | can't | won't | too\ (?:many|much|long|large|big|high)
                   | (?:not|\w+n't)\ (?:available|free|possible|allow(?:ed)?|offer(?:ed)?|accept|work|have\ (?:it|that)) ) )
          \b
-         | [.;!,] \s [^.;!?]* \b if\ (?: necessary | needed | need\ be | \w+\ (?:has|have)\ to | \w+\ must ) \b"
+         | [.;!,] \s (?:[^.;!?]|\.\w)* \b if\ (?: necessary | needed | need\ be | \w+\ (?:has|have)\ to | \w+\ must ) \b"
 );
 static LOOKING: Pattern = pattern!(r"\b(check|see|look|find)\b|\?");
 
@@ -83,6 +83,7 @@ mod tests {
             ("Book seat 4, or the next one if they don't have that.", true),
             ("Book 20 seats. A few more is fine if it has to be.", true),
             ("Book a seat if necessary.", false),
+            ("Book row 8.1, or row 8.2 if 8.1 is taken.", true),
             ("Join the queue. If it is full, book a seat.", false),
         ];
         for (request, is_fallback) in cases {

@@ -39,8 +39,9 @@ pub fn untouched_clause(situation: &Situation<'_>) -> Option<String> {
 
 /// An order to move something, if the only change so far has given it up or taken a new one.
 pub fn half_made_move(situation: &Situation<'_>) -> Option<String> {
-    static ORDER: Pattern =
-        pattern!(r"(?:\A|[.!?]\s)\s*(?:please )?((?:move|switch|change)\b[^.!?]* to [^.!?]*)");
+    static ORDER: Pattern = pattern!(
+        r"(?:\A|[.!?]\s)\s*(?:please )?((?:move|switch|change)\b(?:[^.!?]|\.\w)* to (?:[^.!?]|\.\w)*)"
+    );
     static HALF: Pattern = pattern!(r"\A(add|book|cancel|join|leave|remove|reserve)\b");
     let question = situation.question();
     let changes = situation.facts().into_iter().filter(|fact| !fact.is_harmless);
@@ -114,7 +115,7 @@ pub fn prefers(text: &str, this: &str, that: &str) -> bool {
 /// Whether a request is one sentence that starts with a verb of telling, which no change is named for.
 pub fn only_asks_to_be_told(situation: &Situation<'_>) -> bool {
     static TELLING: Pattern = pattern!(
-        r"\A\s*(?:please )?(list|rank|compare|count|summari[sz]e|describe|explain|show|tell me)\b[^.!?;]*[.!?]?\s*\z"
+        r"\A\s*(?:please )?(list|rank|compare|count|summari[sz]e|describe|explain|show|tell me)\b(?:[^.!?;]|\.\w)*[.!?]?\s*\z"
     );
     let question = situation.question();
     let Some(verb) = TELLING.captures(&question).filter(|_| !JOINT.is_match(&question)) else {

@@ -44,7 +44,7 @@ const SELECTIVE: &str = " on some items only";
 const CONDITIONAL: &str = " depending on a fact";
 
 static INQUIRY: Pattern = pattern!(
-    r"(\A|[.!?]\s)\s*(who|what|which|when|where|why|how|is|are|was|were|does|did|has|have)\b[^.!?]*\?\s*\z"
+    r"(\A|[.!?]\s)\s*(who|what|which|when|where|why|how|is|are|was|were|does|did|has|have)\b(?:[^.!?]|\.\w)*\?\s*\z"
 );
 /// Why a change must not be made now.
 #[derive(Debug, PartialEq)]

@@ -20,7 +20,7 @@ static NAME: Pattern = pattern!(r"(?-i)\S (\p{Lu}\w+)");
 /// What follows one of these is left out. The weaker words count only after a word for "all".
 static EXCEPTION: Pattern = pattern!(
     r"(?x) \b (?: except | (?:apart|aside)\ from | other\ than | but\ not | besides | excluding
-              | (?: all | every\w* ) \b [^.,;!?]*? \b but \b
+              | (?: all | every\w* ) \b (?:[^.,;!?]|\.\w)*? \b but \b
               | (?: all | every\w* ) \b .*? (?: but | and | [.,;] ) \s+ (?: keep | leave | skip ) ) \b"
 );
 static EXCEPTION_END: Pattern = pattern!(r"[.;!?](\s|\z)|, (and|then)\b|\band then\b");

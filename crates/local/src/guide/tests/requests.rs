@@ -108,7 +108,11 @@ fn the_model_is_reminded_of_a_part_whose_figures_it_has_not_used() {
 
 #[test]
 fn a_question_about_a_fact_allows_a_change_only_if_the_model_is_sure_of_an_order() {
-    for (prompt, is_made) in [("Which review has f7 got?", false), ("Can you review f7?", true)] {
+    for (prompt, is_made) in [
+        ("Which review has f7 got?", false),
+        ("Which review in all.txt gives f7 4.5?", false),
+        ("Can you review f7?", true),
+    ] {
         let mut model = Scripted::writing(&[REVIEW, DETAILS]).picking("Asked for:", "review");
         model.doubt = Some("Wants: to");
         assert_eq!(step(&cinema(prompt, &[]), &mut model) == REVIEW, is_made, "{prompt}");
@@ -220,9 +224,11 @@ fn a_figure_that_no_result_has_settles_no_condition() {
 
 #[test]
 fn a_request_to_be_told_allows_no_change() {
-    for (prompt, is_made) in
-        [("Rank f7 among the films.", false), ("Rank f7, and review it.", true)]
-    {
+    for (prompt, is_made) in [
+        ("Rank f7 among the films.", false),
+        ("Rank f7 as in top.csv.", false),
+        ("Rank f7, and review it.", true),
+    ] {
         let mut model = Scripted::writing(&[REVIEW, DETAILS]).picking("Asked for:", "review");
         assert_eq!(step(&cinema(prompt, &[]), &mut model) == REVIEW, is_made, "{prompt}");
     }
