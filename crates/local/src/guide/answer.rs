@@ -123,7 +123,7 @@ fn claims_a_change(situation: &Situation<'_>, answer: &str) -> bool {
         deed.starts_with(root) && (deed.ends_with("ed") || deed.ends_with("ing"))
     };
     let is_own_deed = OWN_DEED.is_match(answer) && !LOOKING.is_match(&deed);
-    let mut changing = situation.request.tools.iter().filter(|tool| !situation.is_harmless(tool));
+    let mut changing = situation.changing_tools();
     is_own_deed || changing.any(|tool| spelt_out(&tool.name).split(' ').any(is_named))
 }
 

@@ -121,7 +121,7 @@ pub fn only_asks_to_be_told(situation: &Situation<'_>) -> bool {
     let Some(verb) = TELLING.captures(&question).filter(|_| !JOINT.is_match(&question)) else {
         return false;
     };
-    let mut changes = situation.request.tools.iter().filter(|tool| !situation.is_harmless(tool));
+    let mut changes = situation.changing_tools();
     changes.all(|tool| words_of_name(&verb[1], &tool.name).is_empty())
 }
 
@@ -132,7 +132,7 @@ pub fn names_only(situation: &Situation<'_>, tool: &str) -> bool {
 }
 
 fn is_preferred(situation: &Situation<'_>, text: &str, tool: &str) -> bool {
-    let mut changes = situation.request.tools.iter().filter(|tool| !situation.is_harmless(tool));
+    let mut changes = situation.changing_tools();
     !words_of_name(text, tool).is_empty()
         && changes.all(|other| other.name == tool || prefers(text, tool, &other.name))
 }

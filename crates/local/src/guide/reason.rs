@@ -63,7 +63,7 @@ impl Reasoner<'_> {
         } else if odds[2] > odds[0] && can_look {
             return Ok(Source::Look);
         }
-        Ok(Source::Conversation(self.value(writer, tool, action, name)?))
+        Ok(Source::Conversation(state_value(writer, &draft, name)?))
     }
 
     /// The model's statement of a value, whatever its source.
@@ -75,7 +75,7 @@ impl Reasoner<'_> {
         name: &str,
     ) -> Result<String> {
         let (draft, _) = self.reason(writer, &question(tool, action, name))?;
-        arithmetic::checked(writer, &draft.and(&format!(" {name} =")), &["\n", ". "], VALUE_TOKENS)
+        state_value(writer, &draft, name)
     }
 
     /// How sure the model is that the user wants this very call, and its reason.
@@ -94,6 +94,11 @@ impl Reasoner<'_> {
         let reason = arithmetic::checked(writer, &draft, &REASON_ENDS, REASON_TOKENS)?;
         Ok((draft.and(&format!("{reason} So")), reason))
     }
+}
+
+/// What the model concludes for a parameter, in a draft that has its reason.
+fn state_value(writer: &mut dyn Writer, draft: &Draft, name: &str) -> Result<String> {
+    arithmetic::checked(writer, &draft.and(&format!(" {name} =")), &["\n", ". "], VALUE_TOKENS)
 }
 
 /// The call is shown without its numbers, which may be guesses, and would be copied.

@@ -207,6 +207,11 @@ impl<'a> Situation<'a> {
         self.facts().iter().any(|fact| !fact.is_harmless)
     }
 
+    /// The tools that are not known to only read.
+    pub fn changing_tools(&self) -> impl Iterator<Item = &'a ToolSpec> {
+        self.request.tools.iter().filter(|tool| !self.is_harmless(tool))
+    }
+
     pub fn has_untried_look(&self) -> bool {
         self.request.tools.iter().any(|tool| self.is_harmless(tool) && !self.has_called(&tool.name))
     }

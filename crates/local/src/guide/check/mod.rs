@@ -121,8 +121,12 @@ impl Checker<'_> {
         if referents::picks_landmark(self.situation, action) {
             return Ok(Some(Objection::Doubtful));
         }
-        let sifted = sieve::sift(writer, self.situation, action)?;
-        let pick_fits = match sifted.filter(|_| asked_for >= ASKED_FOR) {
+        let sifted = if asked_for >= ASKED_FOR {
+            sieve::sift(writer, self.situation, action)?
+        } else {
+            None
+        };
+        let pick_fits = match sifted {
             Some(Sifted { pick: Fit::No, parameter, others, .. }) => {
                 return Ok(Some(Objection::WrongItem(parameter, others)));
             }
@@ -305,8 +309,7 @@ impl Checker<'_> {
 
     /// The name of each tool that may change something, after a space.
     fn changing_tools(&self) -> Vec<String> {
-        let tools =
-            self.situation.request.tools.iter().filter(|tool| !self.situation.is_harmless(tool));
+        let tools = self.situation.changing_tools();
         tools.map(|tool| format!(" {}", tool.name)).collect()
     }
 

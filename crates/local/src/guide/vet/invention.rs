@@ -26,14 +26,13 @@ impl Vetter<'_> {
 
     /// Drops the words that the model has copied from beside an id, as in "L-73 Theo".
     pub(super) fn trim_ids(&self, action: &mut Action) {
-        let fields = records::all_fields(self.situation);
         for (name, value) in &mut action.arguments {
             let Some(text) = value.as_str().filter(|_| is_identifier(name, "")) else { continue };
             let Some((id, rest)) = text.split_once(' ') else { continue };
             if looks_like_reference(id)
                 && !rest.contains(char::is_numeric)
                 && !self.said.has_identifier(text)
-                && fields.iter().all(|(_, found)| found != text)
+                && records::all_fields(self.situation).iter().all(|(_, found)| found != text)
             {
                 *value = id.into();
             }
