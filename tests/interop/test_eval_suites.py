@@ -240,7 +240,9 @@ def test_the_example_suite_passes(yoke):
     assert len(rows(yoke.work / "out")) == 3
 
 
-@pytest.mark.parametrize(("suite", "tasks"), [("tune", 170), ("held-out", 24), ("everyday", 36)])
+@pytest.mark.parametrize(
+    ("suite", "tasks"), [("tune", 184), ("held-out", 24), ("everyday", 36), ("files", 14)]
+)
 def test_no_benchmark_task_is_passed_by_doing_nothing(yoke, suite, tasks):
     flags = ["--variant", "guided", "-d", device(yoke, "No idea.", "No idea.")]
     yoke("eval", ROOT / "bench/tasks" / suite, "-o", "out", *flags)

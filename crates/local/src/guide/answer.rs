@@ -146,6 +146,7 @@ fn forced_start(
     let last_change = situation.facts().into_iter().rfind(|fact| !fact.is_harmless);
     match (last_change, &chooser.lack) {
         (Some(change), _) if change.failed => Some(format!(" {}", guidance.admission)),
+        (_, Some(Lack::Edit(path))) => Some(format!(" I have not changed {path}.")),
         (Some(_), _) => None,
         (None, _) if !chooser.skips.is_empty() => Some(NOT_DONE.into()),
         (None, Some(Lack::Evidence(claim))) => {

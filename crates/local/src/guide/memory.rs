@@ -54,6 +54,16 @@ impl Writer for Recalling<'_> {
         Ok(text)
     }
 
+    fn block(&mut self, draft: &Draft, end: &str, limit: usize) -> Result<Option<String>> {
+        let key = key(draft, (end, limit));
+        if let Some(text) = self.memory.texts.get(&key) {
+            return Ok(Some(text.clone()));
+        }
+        let text = self.model.block(draft, end, limit)?;
+        self.memory.texts.extend(text.clone().map(|text| (key, text)));
+        Ok(text)
+    }
+
     fn call(&mut self, draft: &Draft, tool: &ToolSpec) -> Result<Option<Action>> {
         self.model.call(draft, tool)
     }

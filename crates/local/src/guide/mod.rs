@@ -10,6 +10,7 @@ mod check;
 mod choose;
 mod comparison;
 mod conditions;
+mod files;
 mod focus;
 mod grounding;
 mod layout;

@@ -1,6 +1,5 @@
 //! What the user's own words call for, so that a request with several parts is seen through.
 
-use super::arithmetic;
 use super::grounding::{
     Known, addresses, content_words, has_word, is_code, is_composed, runs, spelt_numbers, spelt_out,
 };
@@ -8,6 +7,7 @@ use super::notation::{Action, on_one_line};
 use super::pattern::{Pattern, pattern};
 use super::records::as_text;
 use super::situation::{Entry, Fact, Situation};
+use super::{arithmetic, files};
 use std::collections::HashSet;
 use yoke_transcript::ToolSpec;
 
@@ -32,6 +32,10 @@ fn request_under_way(situation: &Situation<'_>) -> Option<String> {
 /// A later clause of the request with figures or addresses, none of which is in a change so far.
 pub fn untouched_clause(situation: &Situation<'_>) -> Option<String> {
     let question = request_under_way(situation)?;
+    // A file's revision is for the whole request, and need not have the figures that describe a fault.
+    if situation.facts().iter().any(|fact| files::changed_by(situation, &fact.action).is_some()) {
+        return None;
+    }
     let mut joined =
         JOINT.split(&question).skip(1).filter_map(|rest| CLAUSE_END.split(rest).next());
     joined.find(|clause| is_untouched(situation, clause)).map(on_one_line)

@@ -184,7 +184,15 @@ impl<'a> Situation<'a> {
 
     /// The last calls, each with its result as `show` gives it.
     pub fn shown_facts(&self, show: impl Fn(&Fact) -> String) -> String {
-        let lines = facts_in(&self.entries).map(|fact| {
+        self.shown_facts_if(|_| true, show)
+    }
+
+    pub fn shown_facts_if(
+        &self,
+        is_shown: impl Fn(&Fact) -> bool,
+        show: impl Fn(&Fact) -> String,
+    ) -> String {
+        let lines = facts_in(&self.entries).filter(|fact| is_shown(fact)).map(|fact| {
             let line = format!("{} gave {}", fact.action, show(fact));
             format!("{}\n", clip(&line, SHOWN_CHARACTERS))
         });

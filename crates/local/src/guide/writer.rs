@@ -46,6 +46,9 @@ pub trait Writer {
     /// The text before the first of `stops`, in at most `limit` tokens.
     fn until(&mut self, draft: &Draft, stops: &[&str], limit: usize) -> Result<String>;
 
+    /// The text before `end`; nothing if it takes more than `limit` tokens, or than the step has left.
+    fn block(&mut self, draft: &Draft, end: &str, limit: usize) -> Result<Option<String>>;
+
     /// A call of this tool; nothing if the output limit cuts it short.
     fn call(&mut self, draft: &Draft, tool: &ToolSpec) -> Result<Option<Action>>;
 
@@ -75,6 +78,13 @@ impl Writer for Turn<'_> {
         let written = self.write(&prompt, None, &stops, limit, &mut |_| {})?;
         trace(draft, &written.text);
         Ok(written.text)
+    }
+
+    fn block(&mut self, draft: &Draft, end: &str, limit: usize) -> Result<Option<String>> {
+        let prompt = draft.render(self.prompter)?;
+        let written = self.write(&prompt, None, &[end.into()], limit, &mut |_| {})?;
+        trace(draft, &written.text);
+        Ok(matches!(written.end, End::StopText(_)).then_some(written.text))
     }
 
     fn call(&mut self, draft: &Draft, tool: &ToolSpec) -> Result<Option<Action>> {

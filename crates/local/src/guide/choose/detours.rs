@@ -13,6 +13,28 @@ use yoke_transcript::{Result, ToolSpec};
 const FIX_TOKENS: usize = 32;
 
 impl Chooser<'_> {
+    /// Judges a call, or the one that takes its place. Only one that is needed is written anew.
+    pub(super) fn verdict_after_mending(
+        &mut self,
+        tool: &ToolSpec,
+        call: &mut Action,
+        is_needed: bool,
+    ) -> Result<Verdict> {
+        let mut verdict = self.verdict(tool, call)?;
+        if matches!(verdict, Verdict::Futile | Verdict::Invented(_))
+            && is_needed
+            && let Some(other) = self.rewrite(tool, call, &verdict)?
+        {
+            *call = other;
+            verdict = self.verdict(tool, call)?;
+        }
+        if let Some(other) = self.amend(tool, &verdict)? {
+            *call = other;
+            verdict = self.verdict(tool, call)?;
+        }
+        Ok(verdict)
+    }
+
     /// A look that should give the value for a tool's parameter.
     pub(super) fn look_up(&mut self, tool: &ToolSpec, parameter: &str) -> Result<Option<Action>> {
         let suppliers = suppliers::looks_for(self.situation, tool, parameter);
@@ -58,7 +80,7 @@ impl Chooser<'_> {
     }
 
     /// The change again, with the value that a check has found in place of a wrong one.
-    pub(super) fn amend(&mut self, tool: &ToolSpec, verdict: &Verdict) -> Result<Option<Action>> {
+    fn amend(&mut self, tool: &ToolSpec, verdict: &Verdict) -> Result<Option<Action>> {
         match verdict {
             Verdict::Objection(Objection::WrongItem(name, meant)) => {
                 match suppliers::held_to(tool, name, meant.clone()) {
@@ -74,7 +96,7 @@ impl Chooser<'_> {
     }
 
     /// Another call of the tool, in place of one that was made already or has a made-up id.
-    pub(super) fn rewrite(
+    fn rewrite(
         &mut self,
         tool: &ToolSpec,
         action: &Action,

@@ -8,7 +8,12 @@ use yoke_transcript::{Result, ToolSpec};
 
 impl Chooser<'_> {
     pub(super) fn forgotten_calls(&mut self) -> Result<Vec<Action>> {
-        for find in [Self::forgotten_items, Self::forgotten_tool, Self::forgotten_clause] {
+        for find in [
+            Self::forgotten_file,
+            Self::forgotten_items,
+            Self::forgotten_tool,
+            Self::forgotten_clause,
+        ] {
             let calls = find(self)?;
             if !calls.is_empty() {
                 return Ok(calls);

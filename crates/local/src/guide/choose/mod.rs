@@ -3,6 +3,7 @@
 mod detours;
 mod futility;
 mod loose_ends;
+mod revisions;
 mod sequels;
 
 use super::check::Objection;
@@ -12,8 +13,9 @@ use super::scratchpad::{self, ANSWER, CALL};
 use super::situation::{BECAUSE, SKIPPED, Situation};
 use super::vet::{Verdict, Vetter};
 use super::writer::{Draft, Writer};
-use super::{leads, orders};
+use super::{files, leads, orders};
 use crate::guidance::Guidance;
+use revisions::Revision;
 use yoke_transcript::{Result, ToolSpec};
 
 /// How many changes may be skipped in one step.
@@ -62,6 +64,8 @@ pub enum Lack {
     Choice(String),
     /// Whether a change has the arguments that the user means.
     Certainty,
+    /// A sound change to this file.
+    Edit(String),
 }
 
 enum Outcome {
@@ -108,7 +112,7 @@ impl<'a> Chooser<'a> {
         }
         let is_stuck = self.situation.is_stuck();
         let is_first = self.situation.facts().is_empty();
-        let threshold = if is_first { self.guidance.call_above } else { self.guidance.again_above };
+        let threshold = self.least_for_call()?;
         while self.skips.len() <= MAX_SKIPS {
             let p_call = self.writer.prefers(&self.draft, CALL, ANSWER)?;
             if (p_call < threshold && !is_stuck) || (is_first && !self.is_a_tool_needed(p_call)?) {
@@ -121,6 +125,17 @@ impl<'a> Chooser<'a> {
             }
         }
         self.forgotten_calls()
+    }
+
+    fn least_for_call(&mut self) -> Result<f32> {
+        let Guidance { call_above, again_above, revise, .. } = *self.guidance;
+        if self.situation.facts().is_empty() {
+            return Ok(call_above);
+        }
+        // With a file's text in sight, the model tends to show it changed, and not to save that.
+        let is_pending =
+            revise && files::awaits_revision(self.situation) && self.awaits_change()?;
+        Ok(if is_pending { again_above.min(PLAUSIBLE) } else { again_above })
     }
 
     /// Whether the user has asked for a change, and none has been made or tried.
@@ -246,25 +261,29 @@ impl<'a> Chooser<'a> {
                 continue;
             }
             tries += 1;
-            let Some(mut call) = self.write(&start, tool)? else { return Ok(Outcome::Nothing) };
+            let Some(mut call) = self.write_up_to_revision(&start, tool)? else {
+                return Ok(Outcome::Nothing);
+            };
             if !is_wished && self.vetter.grounded(tool, &call) == 0.0 {
                 continue;
             }
             if let Some(look) = self.look_around(tool, &call)? {
                 return Ok(Outcome::Calls(vec![look]));
             }
-            let mut verdict = self.verdict(tool, &mut call)?;
-            if matches!(verdict, Verdict::Futile | Verdict::Invented(_))
-                && (is_needed || p > 0.5)
-                && let Some(mut other) = self.rewrite(tool, &call, &verdict)?
-            {
-                verdict = self.verdict(tool, &mut other)?;
-                call = other;
-            }
-            if let Some(mut other) = self.amend(tool, &verdict)? {
-                verdict = self.verdict(tool, &mut other)?;
-                call = other;
-            }
+            let verdict = match self.vetter.file_to_revise(&call) {
+                None => self.verdict_after_mending(tool, &mut call, is_needed || p > 0.5)?,
+                Some(path) => match self.revise(path)? {
+                    Revision::Calls(calls) => return Ok(Outcome::Calls(calls)),
+                    Revision::Failed => {
+                        self.lack = Some(Lack::Edit(path.into()));
+                        return Ok(Outcome::Nothing);
+                    }
+                    Revision::Refused(verdict) => {
+                        call = files::call(files::EDIT, path);
+                        verdict
+                    }
+                },
+            };
             if let Verdict::Invented(name) = &verdict
                 && let Some(look) = self.look_up(tool, name)?
             {

@@ -77,7 +77,7 @@ impl Chooser<'_> {
         tool: &ToolSpec,
         change: &Action,
     ) -> Result<Option<Vec<Action>>> {
-        if !self.guidance.check {
+        if !self.guidance.check || self.vetter.file_to_revise(change).is_some() {
             return Ok(None);
         }
         let sifted = sieve::sift(self.writer, self.situation, change)?;

@@ -1,6 +1,7 @@
 //! The guide's choices, with a scripted model that makes the mistakes of real ones.
 
 mod corrections;
+mod files;
 mod lists;
 mod records;
 mod references;
@@ -68,6 +69,11 @@ impl Writer for Scripted {
     fn until(&mut self, draft: &Draft, _: &[&str], _: usize) -> Result<String> {
         let line = self.lines.iter().find(|(after, _)| draft.reply.ends_with(after));
         Ok(line.map_or(" So it is.", |(_, line)| line).into())
+    }
+
+    fn block(&mut self, draft: &Draft, _: &str, _: usize) -> Result<Option<String>> {
+        let block = self.lines.iter().find(|(after, _)| draft.reply.ends_with(after));
+        Ok(block.map(|(_, text)| text.to_string()))
     }
 
     fn call(&mut self, _: &Draft, tool: &ToolSpec) -> Result<Option<Action>> {

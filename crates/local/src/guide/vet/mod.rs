@@ -5,6 +5,7 @@ mod corrections;
 mod invention;
 
 use super::check::{Checker, Objection};
+use super::files;
 use super::grounding::{Known, is_composed};
 use super::leads;
 use super::notation::Action;
@@ -100,7 +101,7 @@ impl<'a> Vetter<'a> {
         tool: &ToolSpec,
         action: &mut Action,
     ) -> Result<Verdict> {
-        if self.situation.is_repeat(action) {
+        if self.situation.is_repeat(action) || self.file_to_revise(action).is_some() {
             return Ok(Verdict::Futile);
         } else if let Some(name) = self.invented(tool, action) {
             return Ok(Verdict::Invented(name));
@@ -122,6 +123,23 @@ impl<'a> Vetter<'a> {
             return Ok(fault);
         }
         Ok(if self.situation.is_repeat(action) { Verdict::Futile } else { Verdict::Change })
+    }
+
+    /// The file that a call would change, if that is left to a revision.
+    pub fn file_to_revise(&self, action: &Action) -> Option<&'a str> {
+        files::to_revise(self.situation, action).filter(|_| self.guidance.revise)
+    }
+
+    pub fn objection_to_revision(
+        &self,
+        writer: &mut dyn Writer,
+        change: &Action,
+    ) -> Result<Option<Objection>> {
+        if self.guidance.check {
+            self.checker.objection_to_revision(writer, change)
+        } else {
+            Ok(None)
+        }
     }
 
     /// How sure the model must be that a call changes nothing, for it to go unchecked.

@@ -1,0 +1,161 @@
+//! The workspace's files, as the built-in tools have shown them.
+//!
+//! Left to write `old` and `new`, a small model edits a file that it has not read, or overwrites the
+//! line before the one that it should add. It is far better at copying a text with one change made.
+//! So it only names the file, and the edit is derived from such a copy.
+
+mod edit;
+mod passage;
+pub mod revision;
+mod slips;
+
+use super::grounding::has_word;
+use super::notation::Action;
+use super::pattern::{Pattern, pattern};
+use super::situation::{Fact, Situation};
+use serde_json::Value;
+
+pub const READ: &str = "read";
+pub const EDIT: &str = "edit";
+pub const WRITE: &str = "write";
+const BASH: &str = "bash";
+pub const PATH: &str = "path";
+
+/// How `read` ends a result that is not the file's whole text.
+static INCOMPLETE: Pattern =
+    pattern!(r"\n\[(Lines \d+-\d+\. For more|This line goes on|This file is not UTF-8)[^\n]*\]\z");
+const EMPTY: &str = "(empty file)";
+
+/// What this turn has shown of a file's present text.
+#[derive(PartialEq)]
+pub enum Sight<'a> {
+    Unread,
+    Empty,
+    Whole(&'a str),
+    /// It is too long to be read at once, or is no text.
+    Partial,
+}
+
+/// The files that exist, if the built-in `read` and `edit` are both on offer.
+fn listed<'a>(situation: &Situation<'a>) -> Vec<&'a str> {
+    let of = |tool: &str| situation.request.choices.iter().find(|choices| choices.tool == tool);
+    let paths = Vec::from_iter(of(READ).and(of(EDIT)).into_iter().flat_map(|list| &list.values));
+    let is_folder = |path: &str| paths.iter().any(|other| other.starts_with(&format!("{path}/")));
+    paths.iter().map(|path| path.as_str()).filter(|path| !is_folder(path)).collect()
+}
+
+pub fn are_listed(situation: &Situation<'_>) -> bool {
+    !listed(situation).is_empty()
+}
+
+/// The files that a text names, by their path or by its last part.
+pub fn named_in<'a>(situation: &Situation<'a>, text: &str) -> Vec<&'a str> {
+    let text = text.replace("./", "");
+    let is_named = |path: &&str| has_word(&text, path) || has_word(&text, name_of(path));
+    listed(situation).into_iter().filter(is_named).collect()
+}
+
+/// A call of a file tool with only its path.
+pub fn call(tool: &str, path: &str) -> Action {
+    Action { name: tool.into(), arguments: [(PATH.into(), path.into())].into_iter().collect() }
+}
+
+pub fn path_of(action: &Action) -> Option<&str> {
+    action.arguments.get(PATH)?.as_str().map(|path| path.trim_start_matches("./"))
+}
+
+/// The existing file in which a call would put text of the model's own.
+pub fn changed_by<'a>(situation: &Situation<'a>, action: &Action) -> Option<&'a str> {
+    static TYPING: Pattern =
+        pattern!(r"\A\s*(?:sed -i\b.* |(?:echo|printf)\b[^`$|]*>\s*)(?<file>[^\s>]+)\s*\z");
+    let path = match action.name.as_str() {
+        EDIT | WRITE => path_of(action)?,
+        _ => {
+            let file = TYPING.captures(command_of(action)?)?.name("file")?.as_str();
+            file.trim_matches(['"', '\'']).trim_start_matches("./")
+        }
+    };
+    listed(situation).into_iter().find(|listed| *listed == path)
+}
+
+/// The file that a call would change, if that change has to be a revision. One that cannot be read
+/// whole is left to the model's own edit, but is not overwritten.
+pub fn to_revise<'a>(situation: &Situation<'a>, action: &Action) -> Option<&'a str> {
+    let path = changed_by(situation, action).or_else(|| wrongly_removed(situation, action));
+    path.filter(|path| match sight(situation, path) {
+        Sight::Unread | Sight::Whole(_) => true,
+        Sight::Partial => action.name == WRITE,
+        Sight::Empty => false,
+    })
+}
+
+/// The file that a command would remove, where the user speaks of something in it.
+fn wrongly_removed<'a>(situation: &Situation<'a>, action: &Action) -> Option<&'a str> {
+    static REMOVAL: Pattern = pattern!(r"\A\s*rm\s");
+    let command = command_of(action).filter(|command| REMOVAL.is_match(command))?;
+    let question = situation.question().to_lowercase();
+    let has_one_part = !has_word(&question, "and") && !has_word(&question, "then");
+    named_in(situation, command).into_iter().find(|path| {
+        let holds_it = |word: &&str| has_word(&question, &format!("{word} {path}"));
+        is_settled(situation, path)
+            || (has_one_part && ["from", "off", "in", "out of"].iter().any(holds_it))
+    })
+}
+
+/// A file that the user lists together with one that has been changed, and that has not been.
+pub fn next_in_list<'a>(situation: &Situation<'a>) -> Option<&'a str> {
+    static JOINED: Pattern = pattern!(r"\A(?:, and|,| and) (\S*\w)");
+    let question = situation.question();
+    let named = named_in(situation, &question);
+    let (done, left): (Vec<_>, Vec<_>) =
+        named.into_iter().partition(|path| is_settled(situation, path));
+    let follows = |first: &str, second: &str| {
+        let mut rests = question.split(name_of(first)).skip(1);
+        rests.any(|rest| {
+            JOINED.captures(rest).is_some_and(|next| name_of(&next[1]) == name_of(second))
+        })
+    };
+    left.into_iter()
+        .find(|path| done.iter().any(|other| follows(path, other) || follows(other, path)))
+}
+
+fn name_of(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// Whether the user's words order a change to a file's text, and so far there have only been reads.
+pub fn awaits_revision(situation: &Situation<'_>) -> bool {
+    are_listed(situation)
+        && situation.has_called(READ)
+        && !situation.has_changed()
+        && slips::speaks_of_editing(&situation.question())
+}
+
+fn command_of(action: &Action) -> Option<&str> {
+    action.arguments.get("command").and_then(Value::as_str).filter(|_| action.name == BASH)
+}
+
+pub fn sight<'a>(situation: &'a Situation<'_>, path: &str) -> Sight<'a> {
+    let may_have_changed = |fact: &Fact| {
+        !fact.is_harmless && !fact.failed && path_of(&fact.action).is_none_or(|other| other == path)
+    };
+    let mut since = situation.facts().into_iter().rev().take_while(|fact| !may_have_changed(fact));
+    match since.find(|fact| is_reading(fact, path)) {
+        None => Sight::Unread,
+        Some(read) if read.failed || INCOMPLETE.is_match(&read.result) => Sight::Partial,
+        Some(read) if read.result.trim().is_empty() || read.result == EMPTY => Sight::Empty,
+        Some(read) => Sight::Whole(&read.result),
+    }
+}
+
+pub fn is_reading(fact: &Fact, path: &str) -> bool {
+    fact.action.name == READ && path_of(&fact.action) == Some(path)
+}
+
+/// Whether a change to this file was tried, and no command has failed since. A revision is for the
+/// whole request, so a second one would make its change twice.
+pub fn is_settled(situation: &Situation<'_>, path: &str) -> bool {
+    let is_failed_command = |fact: &&Fact| fact.action.name == BASH && fact.failed;
+    let mut since = situation.facts().into_iter().rev().take_while(|fact| !is_failed_command(fact));
+    since.any(|fact| changed_by(situation, &fact.action) == Some(path))
+}

@@ -1,0 +1,137 @@
+//! Changes to files, with the built-in tools.
+
+use super::*;
+use yoke_model::Choices;
+
+const READ: &str = r#"read(path="pets.csv")"#;
+const PETS: &str = "name,age\nRex,3\nTom,5\n";
+const ADD: &str = "Add Pip, aged 1, to pets.csv.";
+const ADDED: &str = r#"edit(path="pets.csv", old="Tom,5\n", new="Tom,5\nPip,1\n")"#;
+const BLIND_EDIT: &str = r#"edit(path="pets.csv", old="Tom,5", new="Pip,1")"#;
+const OVERWRITE: &str = r#"write(path="pets.csv", content="Pip,1")"#;
+
+fn folder(prompt: &str, calls: &[(&str, &str)]) -> Request {
+    let tool = |name: &str, parameters: &[&str]| {
+        let text = |name: &&str| (name.to_string(), json!({"type": "string"}));
+        let properties = serde_json::Map::from_iter(parameters.iter().map(text));
+        ToolSpec::new(name, "", json!({"properties": properties, "required": parameters}))
+    };
+    let mut request = cinema(prompt, calls);
+    request.tools = vec![
+        tool("read", &["path"]),
+        tool("write", &["path", "content"]),
+        tool("edit", &["path", "old", "new"]),
+        tool("bash", &["command"]),
+    ];
+    request.harmless_tools = vec!["read".into()];
+    let files = Vec::from(["pets.csv", "vet", "vet/notes.txt"].map(String::from));
+    request.choices = ["read", "edit"].map(|tool| Choices::new(tool, "path", files.clone())).into();
+    request
+}
+
+/// A model that would make this call, and copies the file so.
+fn copying(call: &'static str, copy: &'static str) -> Scripted {
+    Scripted::writing(&[call]).saying("write(path=\"", "pets.csv").saying("```\n", copy)
+}
+
+#[test]
+fn whatever_tool_the_model_takes_a_file_is_read_and_then_edited() {
+    let commands = [
+        r#"bash(command="echo 'Pip,1' > ./pets.csv")"#,
+        r#"bash(command="sed -i 's/Tom,5/Pip,1/' pets.csv")"#,
+    ];
+    for call in [BLIND_EDIT, OVERWRITE].into_iter().chain(commands) {
+        let mut model = copying(call, "name,age\nRex,3\nPip,1");
+        assert_eq!(step(&folder(ADD, &[]), &mut model), READ, "{call}");
+        assert_eq!(step(&folder(ADD, &[(READ, PETS)]), &mut model), ADDED, "{call}");
+    }
+}
+
+#[test]
+fn a_new_file_and_a_programs_output_are_not_revised() {
+    let create = r#"write(path="new.csv", content="Pip,1")"#;
+    let mut model = Scripted::writing(&[create]).saying("write(path=\"", "new.csv");
+    assert_eq!(step(&folder("Write Pip,1 to new.csv.", &[]), &mut model), create);
+    let export = r#"bash(command="./export > pets.csv")"#;
+    let mut model = Scripted::writing(&[export]).picking("Asked for:", "bash");
+    assert_eq!(step(&folder("Run ./export into pets.csv.", &[]), &mut model), export);
+}
+
+#[test]
+fn a_file_that_may_hold_the_new_text_is_read_too() {
+    let request = folder("Add the pet in notes.txt to pets.csv.", &[]);
+    let reads = step(&request, &mut copying(BLIND_EDIT, ""));
+    assert_eq!(reads, format!(r#"{READ}; read(path="vet/notes.txt")"#));
+}
+
+#[test]
+fn a_file_is_read_again_after_a_command() {
+    let request = folder(ADD, &[(READ, PETS), (r#"bash(command="./export")"#, "Done.")]);
+    assert_eq!(step(&request, &mut copying(BLIND_EDIT, "")), READ);
+}
+
+#[test]
+fn a_file_as_windows_saves_it_gets_the_same_edit() {
+    let request = folder(ADD, &[(READ, "\u{feff}name,age\r\nRex,3\r\nTom,5\r\n")]);
+    assert_eq!(step(&request, &mut copying(BLIND_EDIT, "name,age\nRex,3\nTom,5\nPip,1")), ADDED);
+}
+
+#[test]
+fn a_file_is_changed_once_even_if_that_was_refused() {
+    for result in ["Replaced 1 place in pets.csv.", "!The user has refused this call."] {
+        let request = folder(ADD, &[(READ, PETS), (ADDED, result)]);
+        for call in [BLIND_EDIT, OVERWRITE] {
+            let taken = step(&request, &mut copying(call, "Pip,1"));
+            assert!(!taken.contains("path="), "{taken}");
+        }
+    }
+}
+
+#[test]
+fn a_file_stays_as_it_is_for_a_question_a_false_condition_or_a_copy_that_is_cut_short() {
+    let model = || copying(BLIND_EDIT, "name,age\nRex,3\nTom,5\nPip,1");
+    let cases = [
+        ("Is Pip in pets.csv?", model().picking("Wants: to", "know")),
+        ("Add Pip to pets.csv if Rex is old.", model().picking("claim is:", "false")),
+        (ADD, Scripted::writing(&[BLIND_EDIT])),
+    ];
+    for (prompt, mut model) in cases {
+        let taken = step(&folder(prompt, &[(READ, PETS)]), &mut model);
+        assert!(!taken.contains("new="), "{taken}");
+    }
+}
+
+#[test]
+fn a_file_that_was_read_in_part_is_not_overwritten() {
+    let page = "name,age\nTom,5\n[Lines 1-2. For more, read with offset 3.]";
+    let taken = step(&folder(ADD, &[(READ, page)]), &mut copying(OVERWRITE, "Pip,1"));
+    assert!(!taken.contains("path="), "{taken}");
+}
+
+#[test]
+fn a_file_is_not_removed_in_place_of_a_line() {
+    let removal = r#"bash(command="rm pets.csv")"#;
+    let model = || copying(removal, "name,age\nRex,3").picking("Asked for:", "bash");
+    let after = |prompt| step(&folder(prompt, &[(READ, PETS)]), &mut model());
+    assert_eq!(after("Take Tom off pets.csv."), r#"edit(path="pets.csv", old="Tom,5\n", new="")"#);
+    assert_eq!(after("Delete pets.csv."), removal);
+    assert_eq!(after("Get rid of pets.csv."), removal);
+}
+
+#[test]
+fn each_of_two_files_that_are_listed_together_is_changed() {
+    let next = |prompt| {
+        let request = folder(prompt, &[(READ, PETS), (ADDED, "Replaced 1 place in pets.csv.")]);
+        step(&request, &mut Scripted::default().picking("\n", "Answer"))
+    };
+    assert_eq!(next("Add Pip to pets.csv and notes.txt."), r#"read(path="vet/notes.txt")"#);
+    assert_eq!(next("Add the pet in notes.txt to pets.csv."), "So it is.");
+}
+
+#[test]
+fn the_answer_admits_a_copy_that_is_the_same_or_breaks_json() {
+    for (text, copy) in [(PETS, "name,age\nRex,3\nTom,5"), ("[\n1\n]\n", "[\n1\n2\n]")] {
+        let taken = step(&folder(ADD, &[(READ, text)]), &mut copying(BLIND_EDIT, copy));
+        assert_eq!(taken, "I have not changed pets.csv.");
+    }
+}
