@@ -166,7 +166,10 @@ impl Checker<'_> {
         let is_other_file = self.situation.has_changed()
             && !named.is_empty()
             && files::path_of(change).is_some_and(|path| !named.contains(&path));
-        if is_other_file || !self.wants_action(writer)? {
+        if is_other_file
+            || files::wording::only_inquires(&question)
+            || !self.wants_action(writer)?
+        {
             return Ok(Some(Objection::NotAsked));
         } else if !CONDITION.is_match(&question) {
             return Ok(None);

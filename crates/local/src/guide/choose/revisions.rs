@@ -61,6 +61,7 @@ impl Chooser<'_> {
             Sight::Whole(text) => revision::write(self.writer, self.situation, path, text)?,
             Sight::Unread | Sight::Empty | Sight::Partial => None,
         };
+        let edit = edit.filter(|edit| !self.situation.is_repeat(edit));
         Ok(edit.map_or(Revision::Failed, |edit| Revision::Calls(vec![edit])))
     }
 

@@ -16,10 +16,14 @@ static END: Pattern = pattern!(r"\bappend\b|\b(at|to) the (very )?(end|bottom)\b
 static START: Pattern = pattern!(r"\bprepend\b|\b(at|to) the (very )?(top|start|beginning)\b");
 static PART: Pattern = pattern!(r"\b(end|bottom|top|start|beginning) of the\b");
 
+pub fn is_long(lines: &[&str]) -> bool {
+    lines.len() > MAX_LINES || lines.concat().len() > MAX_BYTES
+}
+
 /// The range to copy, with no blank line at either end; nothing if the request points to no place.
 pub fn of(lines: &[&str], request: &str) -> Option<Range<usize>> {
     let mut range = 0..lines.len();
-    if lines.len() > MAX_LINES || lines.concat().len() > MAX_BYTES {
+    if is_long(lines) {
         let place = place(lines, request)?;
         range = place.saturating_sub(MARGIN)..lines.len().min(place + MARGIN + 1);
         while range.len() > 1 && lines[range.clone()].concat().len() > MAX_BYTES {
@@ -42,7 +46,7 @@ fn place(lines: &[&str], request: &str) -> Option<usize> {
         Some(_) if PART.is_match(request) && !request.contains(" of the file") => best,
         _ if END.is_match(request) => filled.max(),
         _ if START.is_match(request) => filled.min(),
-        None if super::slips::only_adds(request) => filled.max(),
+        None if super::wording::only_adds(request) => filled.max(),
         _ => best,
     }
 }

@@ -1,18 +1,9 @@
 //! Differences between a text and the model's new copy of it that nobody asked for. Each is taken back.
 
-use crate::guide::conditions;
-use crate::guide::grounding::{Known, content_words, has_word, runs};
-use crate::guide::pattern::{Pattern, pattern};
+use super::wording::{self, only_adds};
+use crate::guide::grounding::{Known, content_words, runs};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 use std::collections::HashSet;
-
-static ADDING: Pattern = pattern!(r"\b(add|append|prepend|insert)\b");
-static ALTERING: Pattern =
-    pattern!(r"\b(change|set|update|fix|correct|rename|mark|tick|move|sort|swap|instead)\b");
-static REMOVING: Pattern = pattern!(
-    r"\b(remov|delet|drop|clear|eras|strip|cut|dedup|duplicat|replac|rewrit|overwrit|shorten|merg|empt)|\b(rid of|keep only|only keep)\b|\b(take|cross|strike|leave)\b.*\b(out|off)\b"
-);
-static SWEEPING: Pattern = pattern!(r"\b(rename|replace|throughout|everywhere)\b");
 
 /// One line of the text, and what the copy has made of it.
 enum Line<'a> {
@@ -20,14 +11,6 @@ enum Line<'a> {
     Added(&'a str),
     Removed(&'a str),
     Altered(&'a str, &'a str),
-}
-
-pub fn speaks_of_editing(request: &str) -> bool {
-    [&ADDING, &ALTERING, &REMOVING].iter().any(|verbs| verbs.is_match(request))
-}
-
-pub fn only_adds(request: &str) -> bool {
-    ADDING.is_match(request) && !ALTERING.is_match(request) && !REMOVING.is_match(request)
 }
 
 /// The lines of the copy without its slips. `plan` is the model's own account of the change.
@@ -41,7 +24,7 @@ pub fn mended<'a>(old: &[&'a str], copy: &[&'a str], request: &str, plan: &str) 
         })
     };
     // The model also makes its change to a line that resembles the one that is meant.
-    let is_sweeping = SWEEPING.is_match(request) || conditions::selects(request);
+    let is_sweeping = wording::is_sweeping(request);
     let is_bystander = |line: &Line<'_>| {
         let Some((old, gain)) = line.change().filter(|_| !is_sweeping) else { return false };
         lines.iter().filter_map(Line::change).any(|(other, same)| {
@@ -54,8 +37,8 @@ pub fn mended<'a>(old: &[&'a str], copy: &[&'a str], request: &str, plan: &str) 
             Line::Kept(text) | Line::Added(text) => mended.push(text),
             Line::Removed(old) if is_moved(old) => {}
             Line::Removed(old) => {
-                let may_go =
-                    REMOVING.is_match(request) || content_words(old).len() <= 2 * named(old).len();
+                let may_go = wording::speaks_of_removing(request)
+                    || content_words(old).len() <= 2 * named(old).len();
                 if only_adds(request) || !may_go || is_bystander(line) {
                     mended.push(old);
                 }
@@ -69,22 +52,6 @@ pub fn mended<'a>(old: &[&'a str], copy: &[&'a str], request: &str, plan: &str) 
         }
     }
     mended
-}
-
-/// The line that a plan quotes as the one to go. Carried along by its copying, the model leaves it in.
-pub fn left_in(lines: &[&str], request: &str, plan: &str) -> Option<usize> {
-    static PLAN: Pattern = pattern!(
-        r#"\A\s*(?:remove|delete) the (?:line|row|entry|item)\b[^"`]*["`]([^"`]+)["`][^"`]*\z"#
-    );
-    let quoted = PLAN.captures(plan).filter(|_| !only_adds(request))?;
-    let holders =
-        |has: &dyn Fn(&str) -> bool| Vec::from_iter((0..lines.len()).filter(|&n| has(lines[n])));
-    let mut found = holders(&|line| line.trim() == quoted[1].trim());
-    if found.is_empty() {
-        found = holders(&|line| has_word(line, &quoted[1]));
-    }
-    let [number] = found[..] else { return None };
-    Some(number)
 }
 
 impl Line<'_> {
@@ -136,10 +103,13 @@ fn likeness(this: &str, that: &str) -> usize {
     Known::of(this).shared_words(that)
 }
 
-/// Whether a line has kept all its words, or the key or first cell that it starts with.
+/// Whether a line has kept all its words, or its first cell and all the others but one.
 fn is_same_entry(old: &str, new: &str) -> bool {
-    let key = |line: &str| runs(line.split([',', ';', ':', '=', '\t']).next().unwrap_or_default());
-    content_words(old).is_subset(&content_words(new)) || key(old) == key(new)
+    let cells =
+        |line: &str| Vec::from_iter(line.trim().split([',', ';', ':', '=', '\t']).map(runs));
+    let (before, after) = (cells(old), cells(new));
+    let altered = before.iter().zip(&after).filter(|(before, after)| before != after).count();
+    content_words(old).is_subset(&content_words(new)) || (before[0] == after[0] && altered <= 1)
 }
 
 #[cfg(test)]
@@ -147,25 +117,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_line_that_was_left_in_goes_only_if_the_plan_quotes_it_alone() {
-        let lines = ["hat", "red hat", "red tie"];
-        let cases = [
-            (r#" Remove the line "hat"."#, Some(0)),
-            (" Delete the row with `tie` from the file.", Some(2)),
-            (r#" Remove the line "red"."#, None),
-            (r#" Remove the word "tie"."#, None),
-            (r#" Remove the line "hat", and add "cap"."#, None),
-        ];
-        for (plan, number) in cases {
-            assert_eq!(left_in(&lines, "I lost it.", plan), number, "{plan}");
-        }
-    }
-
-    #[test]
     fn only_what_was_asked_for_is_left_of_a_copy() {
         let cases = [
             ("Add Di, 7.", "Al,3|Bo,5", "Al,3|Di,7", "Al,3|Bo,5|Di,7"),
             ("Add Di, 7.", "Al,3|Bo,5", "Di,7", "Al,3|Bo,5|Di,7"),
+            ("Add a bus for 2.", "May,tea,3", "May,bus,2", "May,tea,3|May,bus,2"),
+            ("Replace Bo with Di.", "name,age|Al,3|Bo,5", "Di,5", "name,age|Al,3|Di,5"),
             ("Add 2 to Bo.", "Al,3|Bo,5", "Al,3|Bo,7", "Al,3|Bo,7"),
             ("Add b: 2.", "{|a: 1|}", "{|a: 1,|b: 2|}", "{|a: 1,|b: 2|}"),
             (

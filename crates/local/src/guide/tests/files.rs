@@ -24,7 +24,9 @@ fn folder(prompt: &str, calls: &[(&str, &str)]) -> Request {
         tool("bash", &["command"]),
     ];
     request.harmless_tools = vec!["read".into()];
-    let files = Vec::from(["pets.csv", "vet", "vet/notes.txt"].map(String::from));
+    let files = Vec::from(
+        ["pets.csv", "./pets.csv", "old/pets.csv", "vet", "vet/notes.txt"].map(String::from),
+    );
     request.choices = ["read", "edit"].map(|tool| Choices::new(tool, "path", files.clone())).into();
     request
 }
@@ -93,6 +95,7 @@ fn a_file_stays_as_it_is_for_a_question_a_false_condition_or_a_copy_that_is_cut_
     let cases = [
         ("Is Pip in pets.csv?", model().picking("Wants: to", "know")),
         ("Add Pip to pets.csv if Rex is old.", model().picking("claim is:", "false")),
+        ("Add up the ages in pets.csv.", model()),
         (ADD, Scripted::writing(&[BLIND_EDIT])),
     ];
     for (prompt, mut model) in cases {
@@ -125,6 +128,7 @@ fn each_of_two_files_that_are_listed_together_is_changed() {
         step(&request, &mut Scripted::default().picking("\n", "Answer"))
     };
     assert_eq!(next("Add Pip to pets.csv and notes.txt."), r#"read(path="vet/notes.txt")"#);
+    assert_eq!(next("Add Pip to pets.csv, notes.txt has his age."), "So it is.");
     assert_eq!(next("Add the pet in notes.txt to pets.csv."), "So it is.");
 }
 
@@ -133,5 +137,34 @@ fn the_answer_admits_a_copy_that_is_the_same_or_breaks_json() {
     for (text, copy) in [(PETS, "name,age\nRex,3\nTom,5"), ("[\n1\n]\n", "[\n1\n2\n]")] {
         let taken = step(&folder(ADD, &[(READ, text)]), &mut copying(BLIND_EDIT, copy));
         assert_eq!(taken, "I have not changed pets.csv.");
+    }
+}
+
+#[test]
+fn the_file_that_the_user_names_is_changed_and_not_its_namesake() {
+    let elsewhere = r#"edit(path="old/pets.csv", old="Tom,5", new="Pip,1")"#;
+    let request = folder("Add Pip, aged 1, to ./pets.csv.", &[(READ, PETS)]);
+    assert_eq!(step(&request, &mut copying(elsewhere, "name,age\nRex,3\nPip,1")), ADDED);
+}
+
+#[test]
+fn a_command_that_fails_does_not_bring_an_addition_about_again() {
+    let calls = [(READ, PETS), (ADDED, "Replaced."), (r#"bash(command="./check")"#, "!Failed.")];
+    let after = |prompt| step(&folder(prompt, &calls), &mut copying(BLIND_EDIT, ""));
+    assert_eq!(after("Add Pip to pets.csv, and run ./check."), "That did not work:");
+    assert_eq!(after("Fix pets.csv so that ./check passes."), READ);
+}
+
+#[test]
+fn what_no_revision_can_do_is_left_to_the_models_own_call() {
+    let long = "Tom,5\n".repeat(99);
+    let cases = [
+        ("Rename Tom to Tim in pets.csv.", r#"bash(command="sed -i 's/Tom/Tim/' pets.csv")"#),
+        ("Overwrite pets.csv with Pip,1.", OVERWRITE),
+        ("Run that.", r#"bash(command="sed -i 's/a/b/' x && cat pets.csv")"#),
+    ];
+    for (prompt, call) in cases {
+        let mut model = copying(call, "").picking("Asked for:", &call[..4]);
+        assert_eq!(step(&folder(prompt, &[(READ, &long)]), &mut model), call);
     }
 }

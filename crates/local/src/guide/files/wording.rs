@@ -1,0 +1,78 @@
+//! What the user's words say about the kind of change to a file.
+
+use crate::guide::conditions;
+use crate::guide::pattern::{Pattern, pattern};
+
+static ADDING: Pattern = pattern!(r"\b(add|append|prepend|insert)\b");
+static ALTERING: Pattern =
+    pattern!(r"\b(change|set|update|fix|correct|rename|replace|mark|tick|move|sort|swap)\b");
+static REMOVING: Pattern = pattern!(
+    r"(?x) \b (remove|delete|drop|clear|erase|strip|cut|dedupe|deduplicate|shorten|merge|get\ rid\ of|keep\ only|only\ keep) \b
+         | \b (take|cross|strike|leave) \b .* \b (out|off) \b"
+);
+static CLAUSE_START: Pattern = pattern!(r"[.,;:!?]\s+|\n|\b(and|then|also|but|please|you)\s+");
+
+pub fn speaks_of_editing(request: &str) -> bool {
+    [&ADDING, &ALTERING, &REMOVING].iter().any(|verbs| verbs.is_match(request))
+}
+
+pub fn speaks_of_removing(request: &str) -> bool {
+    REMOVING.is_match(request)
+}
+
+/// Only a clause's first word is taken for another verb, since "Mark" or "tea set" may be added.
+pub fn only_adds(request: &str) -> bool {
+    let does_more = |clause: &str| {
+        let mut verbs = [&ALTERING, &REMOVING].into_iter().filter_map(|verbs| verbs.find(clause));
+        verbs.any(|verb| verb.start() == 0)
+    };
+    ADDING.is_match(request)
+        && !request.contains("instead")
+        && !CLAUSE_START.split(request).any(does_more)
+}
+
+/// Whether the change may be meant for any number of lines.
+pub fn is_sweeping(request: &str) -> bool {
+    static SWEEPING: Pattern = pattern!(r"\b(rename|replace|sort|throughout|everywhere)\b");
+    SWEEPING.is_match(request) || conditions::selects(request)
+}
+
+/// Whether the old text is to go altogether.
+pub fn overwrites(request: &str) -> bool {
+    static OVERWRITING: Pattern =
+        pattern!(r"\boverwrite\b|\breplace (the |its )?(whole|entire|contents?|everything)\b");
+    OVERWRITING.is_match(request)
+}
+
+pub fn has_one_part(request: &str) -> bool {
+    static JOINT: Pattern = pattern!(r"\b(and|then)\b");
+    !JOINT.is_match(request)
+}
+
+/// Whether the order is to find something out, which the model takes for one to write it down.
+pub fn only_inquires(request: &str) -> bool {
+    static INQUIRING: Pattern = pattern!(
+        r"\A\s*(please |(can|could) you )?(add up|sum|total|calculate|work out|count|read|find|summari[sz]e)\b"
+    );
+    static SAVING: Pattern = pattern!(r"\b(into|save|write|put)\b|[.!?]\s+\w");
+    INQUIRING.is_match(request) && has_one_part(request) && !SAVING.is_match(request)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_another_verb_makes_an_addition_something_more() {
+        let cases = [
+            ("Add Mark to the file.", true),
+            ("In the file add cutlery and a tea set.", true),
+            ("Add figs, and mark dates as bought.", false),
+            ("Take dates off and add figs.", false),
+            ("Add figs instead of dates.", false),
+        ];
+        for (request, is_addition) in cases {
+            assert_eq!(only_adds(request), is_addition, "{request}");
+        }
+    }
+}
