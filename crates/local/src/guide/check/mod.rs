@@ -4,6 +4,7 @@
 //! Asked about one such thing alone, it is mostly right.
 
 mod judge;
+mod revision;
 
 use super::conditions::{self, CONDITION, ELSE, QUANTIFIER, SUPERLATIVE};
 use super::grounding::{Known, content_words, is_composed, is_identifier, spelt_out};
@@ -15,7 +16,7 @@ use super::reason::Reasoner;
 use super::sieve::{Fit, Sifted};
 use super::situation::Situation;
 use super::writer::{Draft, Writer};
-use super::{files, orders, referents, sieve, suppliers, verbs};
+use super::{orders, referents, sieve, suppliers, verbs};
 use yoke_text::clip;
 use yoke_transcript::{Result, ToolSpec};
 
@@ -152,32 +153,6 @@ impl Checker<'_> {
         } else {
             self.objection_by_condition(writer, action, draft)
         }
-    }
-
-    /// The same for a file's revision, whose text is yet to be written. Several tools can change a
-    /// file, so it does not matter which the model names.
-    pub fn objection_to_revision(
-        &self,
-        writer: &mut dyn Writer,
-        change: &Action,
-    ) -> Result<Option<Objection>> {
-        let question = self.situation.question();
-        let named = files::named_in(self.situation, &question);
-        let is_other_file = self.situation.has_changed()
-            && !named.is_empty()
-            && files::path_of(change).is_some_and(|path| !named.contains(&path));
-        if is_other_file
-            || files::wording::only_inquires(&question)
-            || !self.wants_action(writer)?
-        {
-            return Ok(Some(Objection::NotAsked));
-        } else if !CONDITION.is_match(&question) {
-            return Ok(None);
-        }
-        let tools = self.changing_tools().join(",");
-        let reply =
-            format!("Wants: to act,{CONDITIONAL}\nTools:{tools}\nAsked for: {}", change.name);
-        self.objection_by_condition(writer, change, self.draft(self.situation.shown_talk(), &reply))
     }
 
     /// Whether the user's words too favour the tool that the model names first. Only a turn's first

@@ -20,7 +20,7 @@ use std::collections::BTreeSet;
 pub const READ: &str = "read";
 pub const EDIT: &str = "edit";
 pub const WRITE: &str = "write";
-const BASH: &str = "bash";
+pub const BASH: &str = "bash";
 pub const PATH: &str = "path";
 
 /// How `read` ends a result that is not the file's whole text.
@@ -141,6 +141,11 @@ pub fn next_in_list<'a>(situation: &Situation<'a>) -> Option<&'a str> {
     };
     left.into_iter()
         .find(|path| done.iter().any(|other| follows(path, other) || follows(other, path)))
+}
+
+/// Whether the user may be asking for a file that does not exist yet.
+pub fn awaits_new_file(situation: &Situation<'_>) -> bool {
+    wording::destinations(&situation.question()).any(|name| named_in(situation, name).is_empty())
 }
 
 fn name_of(path: &str) -> &str {

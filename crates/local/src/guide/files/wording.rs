@@ -1,6 +1,7 @@
 //! What the user's words say about the kind of change to a file.
 
 use crate::guide::conditions;
+use crate::guide::grounding::has_word;
 use crate::guide::pattern::{Pattern, pattern};
 
 static ADDING: Pattern = pattern!(r"\b(add|append|prepend|insert)\b");
@@ -47,6 +48,20 @@ pub fn overwrites(request: &str) -> bool {
 pub fn has_one_part(request: &str) -> bool {
     static JOINT: Pattern = pattern!(r"\b(and|then)\b");
     !JOINT.is_match(request)
+}
+
+/// Whether the file itself is the object of a verb such as "rename", and not something in it.
+pub fn handles_whole(request: &str, path: &str) -> bool {
+    let request = request.replace("the file ", "").replace("./", "");
+    let mut verbs = ["rename", "move", "copy", "delete", "remove"].iter();
+    verbs.any(|verb| has_word(&request, &format!("{verb} {path}")))
+}
+
+/// The words that look like a file's name, and stand where a new file's would.
+pub fn destinations(request: &str) -> impl Iterator<Item = &str> {
+    static NAME: Pattern =
+        pattern!(r"\b(?:to|into|in|as|called|named|create|make) (?:\./)?([\w/-]+\.[a-z]{1,4})\b");
+    NAME.captures_iter(request).filter_map(|name| Some(name.get(1)?.as_str()))
 }
 
 /// Whether the order is to find something out, which the model takes for one to write it down.

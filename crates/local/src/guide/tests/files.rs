@@ -168,3 +168,16 @@ fn what_no_revision_can_do_is_left_to_the_models_own_call() {
         assert_eq!(step(&folder(prompt, &[(READ, &long)]), &mut model), call);
     }
 }
+
+#[test]
+fn a_file_that_is_to_be_renamed_or_copied_from_is_not_revised() {
+    let cases = [
+        ("Rename pets.csv to zoo.csv.", r#"bash(command="mv pets.csv zoo.csv")"#),
+        ("Save Tom from pets.csv in cat.txt.", r#"write(path="cat.txt", content="Tom")"#),
+    ];
+    for (prompt, call) in cases {
+        let model = Scripted::writing(&[BLIND_EDIT, call]).picking("Asked for:", &call[..4]);
+        let mut model = model.saying("write(path=\"", "cat.txt").saying("```\n", "Tom");
+        assert_eq!(step(&folder(prompt, &[(READ, PETS)]), &mut model), call);
+    }
+}
