@@ -2,7 +2,7 @@
 
 use super::{CONDITIONAL, Checker, Objection, PLAIN, each_ending_a_line, likeliest};
 use crate::guide::conditions::CONDITION;
-use crate::guide::files::{self, BASH, wording};
+use crate::guide::files::{self, BASH, WRITE, wording};
 use crate::guide::notation::Action;
 use crate::guide::writer::Writer;
 use yoke_transcript::Result;
@@ -22,6 +22,8 @@ impl Checker<'_> {
             return Ok(Some(Objection::NotAsked));
         } else if wording::handles_whole(&question, path) && wording::has_one_part(&question) {
             return Ok(Some(Objection::WrongTool(BASH.into())));
+        } else if wording::is_source(&question, path) {
+            return Ok(Some(Objection::WrongTool(WRITE.into())));
         }
         let is_conditional = CONDITION.is_match(&question);
         let kind = if is_conditional { CONDITIONAL } else { PLAIN };

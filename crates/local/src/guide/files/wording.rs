@@ -59,9 +59,18 @@ pub fn handles_whole(request: &str, path: &str) -> bool {
 
 /// The words that look like a file's name, and stand where a new file's would.
 pub fn destinations(request: &str) -> impl Iterator<Item = &str> {
-    static NAME: Pattern =
-        pattern!(r"\b(?:to|into|in|as|called|named|create|make) (?:\./)?([\w/-]+\.[a-z]{1,4})\b");
+    static NAME: Pattern = pattern!(
+        r"\b(?:to|into|in|as|called|named|create|make|file) (?:\./)?([\w/-]+\.[a-z]{1,4})\b"
+    );
     NAME.captures_iter(request).filter_map(|name| Some(name.get(1)?.as_str()))
+}
+
+/// Whether the file is only what another one is made from.
+pub fn is_source(request: &str, path: &str) -> bool {
+    let (own, others): (Vec<_>, Vec<_>) = destinations(request).partition(|name| *name == path);
+    let is_drawn_on = has_word(request, &format!("from {path}")) || has_word(request, "new file");
+    let is_left_whole = !speaks_of_removing(request) && !ALTERING.is_match(request);
+    is_drawn_on && is_left_whole && own.is_empty() && !others.is_empty()
 }
 
 /// Whether the order is to find something out, which the model takes for one to write it down.
@@ -76,6 +85,20 @@ pub fn only_inquires(request: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_file_that_is_only_drawn_on_is_a_source() {
+        let cases = [
+            ("From a.csv, make a new file b.txt with the names.", true),
+            ("Add the total from a.csv to b.txt.", true),
+            ("Add the total from b.txt to a.csv.", false),
+            ("Move the old rows from a.csv to b.csv.", false),
+            ("Take Bo out from a.csv.", false),
+        ];
+        for (request, expected) in cases {
+            assert_eq!(is_source(request, "a.csv"), expected, "{request}");
+        }
+    }
 
     #[test]
     fn only_another_verb_makes_an_addition_something_more() {
