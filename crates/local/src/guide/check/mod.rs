@@ -110,8 +110,7 @@ impl Checker<'_> {
         draft.reply += &format!("{kind}\n");
         let tools = self.changing_tools();
         draft.reply += &format!("Tools:{}\nAsked for:", tools.join(","));
-        let first = likeliest(&writer.odds(&draft, &each_ending_a_line(&tools))?);
-        let favourite = tools.get(first).map_or("", |name| name.trim());
+        let favourite = favourite_tool(writer, &draft, &tools)?;
         if self.must_give_way(action, favourite) {
             return Ok(Some(Objection::WrongTool(favourite.into())));
         }
@@ -335,6 +334,16 @@ impl Checker<'_> {
     fn draft(&self, shown: String, reply: &str) -> Draft {
         Draft::asking(self.examples, shown, reply)
     }
+}
+
+/// The tool that the model would list first as asked for.
+fn favourite_tool<'a>(
+    writer: &mut dyn Writer,
+    draft: &Draft,
+    tools: &'a [String],
+) -> Result<&'a str> {
+    let first = likeliest(&writer.odds(draft, &each_ending_a_line(tools))?);
+    Ok(tools.get(first).map_or("", |name| name.trim()))
 }
 
 /// How likely the model is to list a tool among those that the request calls for. That list is

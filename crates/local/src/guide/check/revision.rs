@@ -1,6 +1,6 @@
 //! Whether a file is to be revised at all. The text of that change is yet to be written.
 
-use super::{CONDITIONAL, Checker, Objection, PLAIN, each_ending_a_line, likeliest};
+use super::{CONDITIONAL, Checker, Objection, PLAIN, favourite_tool};
 use crate::guide::conditions::CONDITION;
 use crate::guide::files::{self, BASH, WRITE, wording};
 use crate::guide::notation::Action;
@@ -32,9 +32,9 @@ impl Checker<'_> {
         let draft = self.draft(self.situation.shown_talk(), &reply);
         // Held to the files that exist, `edit` names the source of what belongs in a new one.
         if files::awaits_new_file(self.situation) {
-            let favourite = &tools[likeliest(&writer.odds(&draft, &each_ending_a_line(&tools))?)];
-            if favourite.trim() != change.name {
-                return Ok(Some(Objection::WrongTool(favourite.trim().into())));
+            let favourite = favourite_tool(writer, &draft, &tools)?;
+            if favourite != change.name {
+                return Ok(Some(Objection::WrongTool(favourite.into())));
             }
         }
         if !is_conditional {

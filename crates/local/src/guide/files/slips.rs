@@ -1,6 +1,6 @@
 //! Differences between a text and the model's new copy of it that nobody asked for. Each is taken back.
 
-use super::wording::{self, only_adds};
+use super::wording;
 use crate::guide::grounding::{Known, content_words, runs};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 use std::collections::HashSet;
@@ -31,20 +31,21 @@ pub fn mended<'a>(old: &[&'a str], copy: &[&'a str], request: &str, plan: &str) 
             same == gain && named(old) != named(other) && named(old).is_subset(&named(other))
         })
     };
+    let only_adds = wording::only_adds(request);
+    let speaks_of_removing = wording::speaks_of_removing(request);
     let mut mended = Vec::new();
     for line in &lines {
         match *line {
             Line::Kept(text) | Line::Added(text) => mended.push(text),
             Line::Removed(old) if is_moved(old) => {}
             Line::Removed(old) => {
-                let may_go = wording::speaks_of_removing(request)
-                    || content_words(old).len() <= 2 * named(old).len();
-                if only_adds(request) || !may_go || is_bystander(line) {
+                let may_go = speaks_of_removing || content_words(old).len() <= 2 * named(old).len();
+                if only_adds || !may_go || is_bystander(line) {
                     mended.push(old);
                 }
             }
             Line::Altered(old, new) if is_moved(old) => mended.push(new),
-            Line::Altered(old, new) if only_adds(request) && !is_same_entry(old, new) => {
+            Line::Altered(old, new) if only_adds && !is_same_entry(old, new) => {
                 mended.extend([old, new])
             }
             Line::Altered(old, _) if is_bystander(line) => mended.push(old),
