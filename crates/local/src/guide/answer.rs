@@ -1,19 +1,18 @@
 //! The answer that ends a turn. Its start is read, or written for the model, before any is shown.
 
-use super::arithmetic;
 use super::choose::{Chooser, Lack};
 use super::grounding::{Known, spelt_out};
 use super::notation::Action;
-use super::orders;
 use super::pattern::{Pattern, pattern};
 use super::scratchpad::{self, ANSWER};
 use super::situation::{BECAUSE, Entry, SKIPPED, Situation};
 use super::writer::{Draft, Writer};
+use super::{arithmetic, claims, days, orders};
 use crate::engine::generate::End;
 use crate::grammar;
 use crate::guidance::Guidance;
 use crate::turn::Turn;
-use yoke_model::{Request, Sink};
+use yoke_model::Sink;
 use yoke_transcript::{Result, StreamEvent, ToolSpec};
 
 /// How much of an answer is read before any of it is shown.
@@ -23,6 +22,9 @@ const CALCULATION_TOKENS: usize = 64;
 /// With any of these, the model has gone on from its answer to imitate the examples.
 const NEXT_STEPS: [&str; 3] = ["\nUser:", "\nCall:", "\nTools:\n-"];
 const NOTHING_CHANGED: &str = " I have not changed anything, because";
+const STILL_UNCHANGED: &str = " I have not changed anything.";
+/// Ends a sentence that the model could only go on with by claiming a change.
+const NO_REASON: &str = " …";
 const NOT_DONE: &str = " I did not do it, because";
 
 /// How an answer admits that the results lack what was asked.
@@ -34,12 +36,21 @@ pub struct Answer {
     draft: Draft,
     /// The part that is already settled, which may be all of it.
     pub start: String,
-    is_whole: bool,
+    rest: Rest,
+}
+
+/// What follows the settled part of an answer.
+#[derive(PartialEq)]
+enum Rest {
+    Free,
+    /// Why nothing was done. It ends before any report of a change.
+    Excuse,
+    Nothing,
 }
 
 impl Answer {
     fn after(steps: &Draft) -> Self {
-        Self { draft: steps.and(ANSWER), start: String::new(), is_whole: false }
+        Self { draft: steps.and(ANSWER), start: String::new(), rest: Rest::Free }
     }
 
     /// One that the model starts as it likes after these steps.
@@ -68,10 +79,12 @@ pub fn begin(
     if situation.request.schema.is_some() {
         return Ok(Step::Answer(answer));
     } else if let Some(start) = forced_start(guidance, situation, chooser) {
-        return Ok(Step::Answer(Answer { start, ..answer }));
+        let has_worked = situation.facts().iter().any(|fact| !fact.is_harmless && !fact.failed);
+        let rest = if has_worked { Rest::Free } else { Rest::Excuse };
+        return Ok(Step::Answer(Answer { start, rest, ..answer }));
     }
     answer.start = arithmetic::checked(chooser.writer, &answer.draft, &["\n"], OPENING_TOKENS)?;
-    if let Some(place) = announcement(&answer.start, situation.request) {
+    if let Some(place) = claims::announcement(&answer.start, situation.request) {
         let calls = chooser.announced_calls()?;
         if !calls.is_empty() {
             return Ok(Step::Calls(calls));
@@ -80,10 +93,17 @@ pub fn begin(
         let before = answer.start[..place].rfind(". ").filter(|_| !situation.facts().is_empty());
         if let Some(end) = before {
             answer.start.truncate(end + 1);
-            answer.is_whole = true;
+            if chooser.awaits_change()? {
+                answer.start += STILL_UNCHANGED;
+            }
+            answer.rest = Rest::Nothing;
         }
-    } else if claims_a_change(situation, &answer.start) && chooser.awaits_change()? {
-        answer.start = NOTHING_CHANGED.into();
+    } else if claims::before_any(situation, &answer.start) != answer.start
+        && chooser.awaits_change()?
+    {
+        answer = Answer { start: NOTHING_CHANGED.into(), rest: Rest::Excuse, ..answer };
+    } else if let Some(count) = days::recount(situation, chooser.writer, &steps, &answer.start)? {
+        answer = Answer::opened(chooser.writer, &steps.and(&count))?;
     } else if GAP.is_match(&answer.start) && !situation.has_changed() {
         let calls = chooser.further_look()?;
         if !calls.is_empty() {
@@ -103,28 +123,6 @@ pub fn begin(
         }
     }
     Ok(Step::Answer(answer))
-}
-
-/// Whether an answer says, with no reservation, that the model has done what a tool does.
-fn claims_a_change(situation: &Situation<'_>, answer: &str) -> bool {
-    static DEED: Pattern = pattern!(r"\A\s*(?:I have |I've |I )?(?:now |successfully )?(\w+)");
-    static RESERVATION: Pattern = pattern!(r"\?|\b(not?|cannot|unable|already)\b|n't");
-    static OWN_DEED: Pattern = pattern!(
-        r"\A\s*I(?: have|'ve) (?:now |successfully )?(\w+ed|given|made|put|sent|set|paid|bought|taken)\b"
-    );
-    static LOOKING: Pattern =
-        pattern!(r"\A(calculat|check|compar|draft|identifi|list|look|retriev|search)");
-    let Some(deed) = DEED.captures(answer).filter(|_| !RESERVATION.is_match(answer)) else {
-        return false;
-    };
-    let deed = deed[1].to_lowercase();
-    let is_named = |word: &str| {
-        let root = word.trim_end_matches('e');
-        deed.starts_with(root) && (deed.ends_with("ed") || deed.ends_with("ing"))
-    };
-    let is_own_deed = OWN_DEED.is_match(answer) && !LOOKING.is_match(&deed);
-    let mut changing = situation.changing_tools();
-    is_own_deed || changing.any(|tool| spelt_out(&tool.name).split(' ').any(is_named))
 }
 
 /// Whether an answer from results has a figure that the model must have worked out, or made up.
@@ -189,15 +187,6 @@ fn undone(situation: &Situation<'_>, new_skips: &str) -> String {
     lines
 }
 
-/// Where an answer announces a call, or says that it cannot do what a tool may.
-fn announcement(answer: &str, request: &Request) -> Option<usize> {
-    static PHRASES: Pattern = pattern!(
-        r"\b(I will|I'll|I need to (check|look|find)|let me (check|look|find|search|get|try)|I am going to|I'm going to|as an AI|I (don't|do not) have (access|real|the (cap)?ability)|I (can't|cannot|am unable to|am not able to) (access|browse|provide))\b"
-    );
-    let mention = || request.tools.iter().find_map(|tool| answer.find(&format!("{}(", tool.name)));
-    PHRASES.find(answer).map(|phrase| phrase.start()).or_else(mention)
-}
-
 /// Shows the answer's start, and has the model write the rest. `notes` are those of this step.
 pub fn finish(
     turn: &mut Turn<'_>,
@@ -206,15 +195,20 @@ pub fn finish(
     notes: &str,
     sink: Sink<'_>,
 ) -> Result<End> {
-    let end = write_out(turn, answer, sink)?;
+    let end = write_out(turn, situation, answer, sink)?;
     if answer.start != NOT_DONE && turn.request.schema.is_none() {
         sink(StreamEvent::text(undone(situation, notes)));
     }
     Ok(end)
 }
 
-fn write_out(turn: &mut Turn<'_>, answer: &Answer, sink: Sink<'_>) -> Result<End> {
-    let Answer { draft, start, is_whole } = answer;
+fn write_out(
+    turn: &mut Turn<'_>,
+    situation: &Situation<'_>,
+    answer: &Answer,
+    sink: Sink<'_>,
+) -> Result<End> {
+    let Answer { draft, start, rest } = answer;
     if let Some(schema) = &turn.request.schema {
         let mut prompt = draft.and("\n").render(turn.prompter)?;
         return turn.say(&mut prompt, Some(&grammar::value(schema)), &[], sink);
@@ -226,10 +220,20 @@ fn write_out(turn: &mut Turn<'_>, answer: &Answer, sink: Sink<'_>) -> Result<End
     let all_stops = stops.iter().chain(&turn.request.sampling.stop);
     let stop = all_stops.filter_map(|stop| opening.find(stop)).min();
     sink(StreamEvent::text(&opening[..stop.unwrap_or(opening.len())]));
-    if stop.is_some() || *is_whole {
+    if stop.is_some() || *rest == Rest::Nothing {
         return Ok(End::Finished);
     }
     stops.extend(NEXT_STEPS.map(String::from));
     let mut prompt = draft.and(start).render(turn.prompter)?;
-    turn.say(&mut prompt, None, &stops, sink)
+    if *rest == Rest::Free {
+        return turn.say(&mut prompt, None, &stops, sink);
+    }
+    let settled = prompt.len();
+    let end = turn.say(&mut prompt, None, &stops, &mut |_| {})?;
+    let excuse = match claims::before_any(situation, &prompt[settled..]) {
+        "" if !start.ends_with('.') => NO_REASON,
+        excuse => excuse,
+    };
+    sink(StreamEvent::text(excuse));
+    Ok(end)
 }

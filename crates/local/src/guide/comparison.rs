@@ -82,7 +82,7 @@ pub fn has_new_date(text: &str, given: &str) -> bool {
 }
 
 /// The dates that have a year, each as its year, its month and any day.
-fn dates(text: &str) -> Vec<Vec<u32>> {
+pub fn dates(text: &str) -> Vec<Vec<u32>> {
     let date = |found: regex::Captures<'_>| {
         let number = |name| found.name(name)?.as_str().parse::<u32>().ok();
         let Some(name) = found.name("name") else {

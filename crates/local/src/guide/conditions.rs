@@ -28,6 +28,23 @@ pub fn selects(request: &str) -> bool {
     QUANTIFIER.is_match(request) || SUPERLATIVE.is_match(request) || has_word(request, "both")
 }
 
+/// Whether the user's figure may be the level to end at, where this tool takes the difference.
+pub fn sets_level(request: &str, tool: &str) -> bool {
+    static LEVEL: Pattern = pattern!(r"\b(up|down|back) to \D?\d");
+    static ADDING: Pattern = pattern!(r"\b(add|deposit|fill|order|pay|restock|top|transfer)");
+    LEVEL.is_match(request) && !CONDITION.is_match(request) && ADDING.is_match(&spelt_out(tool))
+}
+
+/// Whether a text has any word from which a day could follow.
+pub fn speaks_of_a_day(text: &str) -> bool {
+    static DAY: Pattern = pattern!(
+        r"(?x) day | \d(st|nd|rd|th)\b | \d[-/.]\d
+          | \b(now|tonight|tomorrow|morning|afternoon|evening|night|week|month|year|soon|asap|just)
+          | \b(jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|ember|ober)?\b"
+    );
+    DAY.is_match(text)
+}
+
 /// Whether a request orders this tool outright, and has a condition only for if that is turned
 /// down. No look can settle such a condition, and the attempt does.
 pub fn is_only_fallback(request: &str, tool: &str) -> bool {

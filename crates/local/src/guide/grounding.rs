@@ -113,6 +113,13 @@ pub fn is_identifier(parameter: &str, value: &str) -> bool {
     is_named_so || parameter.ends_with("Id") || addresses(value).eq([value.trim()])
 }
 
+/// Whether a parameter takes nothing but an id, by its name or by its note.
+pub fn takes_id(tool: &ToolSpec, parameter: &str) -> bool {
+    let note = tool.input_schema["properties"][parameter]["description"].as_str();
+    is_identifier(parameter, "")
+        || note.is_some_and(|note| has_word(note, "id") && !has_word(note, "or"))
+}
+
 /// Whether a value is written as references are, and as no word, date or amount is.
 pub fn looks_like_reference(value: &str) -> bool {
     static REFERENCE: Pattern = pattern!(r"\A([a-z]{1,6}[-_]?\d[\w-]*|\d{5,7}|\d{9,})\z");

@@ -8,8 +8,10 @@ mod answer;
 mod arithmetic;
 mod check;
 mod choose;
+mod claims;
 mod comparison;
 mod conditions;
+mod days;
 mod files;
 mod focus;
 mod grounding;
@@ -20,6 +22,7 @@ mod notation;
 mod orders;
 mod pattern;
 mod picks;
+mod ranking;
 mod reason;
 mod records;
 mod referents;
@@ -90,6 +93,7 @@ fn next_step(
     writer: &mut dyn Writer,
     draft: Draft,
 ) -> Result<(String, Step)> {
+    let draft = draft.and(&ranking::line(situation, writer, &draft)?);
     let (skips, step) = step_from(guidance, situation, writer, draft.clone())?;
     if !skips.is_empty() || !guidance.working || !working::is_needed(situation, &step) {
         return Ok((skips, step));

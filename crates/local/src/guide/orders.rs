@@ -1,5 +1,6 @@
 //! What the user's own words call for, so that a request with several parts is seen through.
 
+use super::conditions::CONDITION;
 use super::grounding::{
     Known, addresses, content_words, has_word, is_code, is_composed, runs, spelt_numbers, spelt_out,
 };
@@ -7,7 +8,7 @@ use super::notation::{Action, on_one_line};
 use super::pattern::{Pattern, pattern};
 use super::records::as_text;
 use super::situation::{Entry, Fact, Situation};
-use super::{arithmetic, files};
+use super::{arithmetic, files, picks, referents};
 use std::collections::HashSet;
 use yoke_transcript::ToolSpec;
 
@@ -16,17 +17,30 @@ static OPENING: Pattern = pattern!(r"\A\s*\w+( an? \w+)?");
 static CLAUSE_END: Pattern = pattern!(r"[.,;!?]\s|\n|\b(and|also|then|please)\b");
 /// What joins a further order to the first. A new sentence may only give background.
 static JOINT: Pattern = pattern!(r",\s|\b(and|also|then)\b");
+/// The start of the name of a tool that does one half of a move.
+static HALF: Pattern = pattern!(r"\A(add|book|cancel|join|leave|remove|reserve)\b");
 /// With one of these, the user may not want all that they mention.
 static RESERVATION: Pattern = pattern!(
     r"\b(not?|never|without|if|unless|otherwise|or|might|may|maybe|later|I'll|I will)\b|n't"
 );
+
+/// Whether the user may not want all that they mention. An opening sentence such as "Bo can't come"
+/// only says why they ask.
+fn has_reservation(question: &str) -> bool {
+    static BACKGROUND: Pattern = pattern!(
+        r"\A[^.!?]*\w (can't|cannot|isn't|is not|won't|hasn't|didn't|doesn't|no longer) [^.!?]*[.!] "
+    );
+    let is_aside = |background: &regex::Match<'_>| !CONDITION.is_match(background.as_str());
+    let start = BACKGROUND.find(question).filter(is_aside).map_or(0, |background| background.end());
+    RESERVATION.is_match(&question[start..])
+}
 
 /// The request, if a change has worked and all of it is plainly wanted. Until then, the reason for
 /// not acting is more often a good one than forgetfulness.
 fn request_under_way(situation: &Situation<'_>) -> Option<String> {
     let question = situation.question();
     let last_change = situation.facts().into_iter().rfind(|fact| !fact.is_harmless)?;
-    (!last_change.failed && !RESERVATION.is_match(&question)).then_some(question)
+    (!last_change.failed && !has_reservation(&question)).then_some(question)
 }
 
 /// A later clause of the request with figures or addresses, none of which is in a change so far.
@@ -46,7 +60,6 @@ pub fn half_made_move(situation: &Situation<'_>) -> Option<String> {
     static ORDER: Pattern = pattern!(
         r"(?:\A|[.!?]\s)\s*(?:please )?((?:move|switch|change)\b(?:[^.!?]|\.\w)* to (?:[^.!?]|\.\w)*)"
     );
-    static HALF: Pattern = pattern!(r"\A(add|book|cancel|join|leave|remove|reserve)\b");
     let question = situation.question();
     let changes = situation.facts().into_iter().filter(|fact| !fact.is_harmless);
     let [change] = Vec::from_iter(changes)[..] else { return None };
@@ -59,6 +72,10 @@ pub fn half_made_move(situation: &Situation<'_>) -> Option<String> {
 /// Whether a call has a figure or an address from a clause that no change so far has had any of.
 pub fn is_for_new_clause(situation: &Situation<'_>, action: &Action) -> bool {
     clause_of(&situation.question(), action).is_some_and(|clause| is_untouched(situation, clause))
+}
+
+pub fn clauses(question: &str) -> impl Iterator<Item = &str> {
+    CLAUSE_END.split(question)
 }
 
 /// The one clause with a figure or an address that a call has.
@@ -108,6 +125,30 @@ pub fn outstanding<'a>(situation: &Situation<'a>) -> Option<&'a ToolSpec> {
 /// The untried changes that any clause of the request starts by naming.
 pub fn named<'a>(situation: &Situation<'a>) -> Vec<&'a ToolSpec> {
     named_changes(situation, &Vec::from_iter(openings(&situation.question())))
+}
+
+/// Whether the request has a word of a tool's name that no change so far has had in its own.
+pub fn mentions(situation: &Situation<'_>, tool: &str) -> bool {
+    let changes = situation.facts().into_iter().filter(|fact| !fact.is_harmless);
+    let others = changes.filter(|fact| fact.action.name != tool);
+    let used = others.flat_map(|fact| content_words(&spelt_out(&fact.action.name))).collect();
+    !words_of_name(&situation.question(), tool).is_subset(&used)
+}
+
+/// Whether a request of one clause has had its change, and has no word for this other tool. To move
+/// or swap something may take two.
+pub fn is_spent(situation: &Situation<'_>, tool: &str) -> bool {
+    /// What such a change has made, a draft for one, may only be a step towards the order.
+    static PREPARING: Pattern = pattern!(r"\b(create|draft|new|open|stop|unlock)\b");
+    let question = situation.question();
+    let mut clauses = clauses(&question).filter(|clause| !clause.trim().is_empty());
+    let mut changes = situation.facts();
+    changes.retain(|fact| !fact.is_harmless);
+    let is_whole = |fact: &&Fact| {
+        let name = spelt_out(&fact.action.name);
+        !fact.failed && !HALF.is_match(&name) && !PREPARING.is_match(&name)
+    };
+    clauses.nth(1).is_none() && changes.iter().all(is_whole) && !mentions(situation, tool)
 }
 
 /// Whether a text has more of one tool's name than of another's.
@@ -166,23 +207,31 @@ pub fn is_unasked_undoing(situation: &Situation<'_>, action: &Action) -> bool {
         && action.arguments.values().map(as_text).any(|text| is_only_made(&text))
 }
 
-/// Whether one clause of a plain request names the tool, and has each text that the call has.
+/// Whether one clause of a plain sentence names the tool, and has each text that the call has. An id
+/// from a result counts as given if the user has named its record.
 pub fn is_dictated(situation: &Situation<'_>, action: &Action) -> bool {
     let question = situation.question();
     let texts = action.arguments.values().filter(|value| !value.is_boolean());
-    let texts = Vec::from_iter(texts.map(as_text));
+    let mut texts = Vec::from_iter(texts.map(as_text));
+    if referents::are_named(situation, action) {
+        let picked = picks::items(situation, action);
+        texts.retain(|text| picked.iter().all(|(_, item)| item != text));
+    }
     let has_texts = |clause: &&str| {
         let known = Known::of(clause);
         texts.iter().all(|text| known.has_identifier(text))
     };
-    let clause = CLAUSE_END.split(&question).find(has_texts);
+    let Some(clause) = CLAUSE_END.split(&question).find(has_texts) else { return false };
     !texts.is_empty()
-        && !RESERVATION.is_match(&question)
-        && clause.is_some_and(|clause| is_preferred(situation, clause, &action.name))
+        && !has_reservation(&question)
+        && is_preferred(situation, clause, &action.name)
 }
 
 fn openings(question: &str) -> impl Iterator<Item = &str> {
-    CLAUSE_END.split(question).filter_map(|clause| Some(OPENING.find(clause)?.as_str()))
+    static STATEMENT: Pattern = pattern!(r"\A\s*\w+[^su\W]s\b");
+    // In "so that it starts at six and runs for an hour", "runs" gives no order.
+    let orders = CLAUSE_END.split(question).filter(|clause| !STATEMENT.is_match(clause));
+    orders.filter_map(|clause| Some(OPENING.find(clause)?.as_str()))
 }
 
 /// A tool is named by a word that no other tool's name has.

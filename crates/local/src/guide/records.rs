@@ -163,6 +163,28 @@ pub fn lists_with(situation: &Situation<'_>, item: &str) -> Vec<Vec<Record>> {
     lists.filter(|records| records.iter().any(|record| record.has(item))).collect()
 }
 
+/// The first list with the item, and the objects that its tool has listed in other results.
+pub fn peers_of(situation: &Situation<'_>, item: &str) -> Vec<Record> {
+    let has_item = |list: &Vec<Record>| list.iter().any(|record| record.has(item));
+    let source = facts_in(&situation.entries).find_map(|fact| {
+        let mut lists = lists_in(&fact.result);
+        let place = lists.iter().position(has_item)?;
+        Some((&fact.action.name, place, lists.swap_remove(place)))
+    });
+    let Some((tool, place, mut peers)) = source else { return Vec::new() };
+    let same_tool = facts_in(&situation.entries).filter(|fact| fact.action.name == *tool);
+    let lists = same_tool.filter_map(|fact| lists_in(&fact.result).into_iter().nth(place));
+    for record in lists.flatten() {
+        // An item that is listed again may have changed, and is still the same one.
+        let first = record.fields().into_iter().next();
+        let is_new = peers.iter().all(|peer| peer.fields().first() != first.as_ref());
+        if matches!(record, Record::Fields(_)) && is_new {
+            peers.push(record);
+        }
+    }
+    peers
+}
+
 /// Each labelled value in a result.
 pub fn fields_in(result: &str) -> Vec<(String, String)> {
     match serde_json::from_str(result) {

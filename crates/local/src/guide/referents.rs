@@ -1,11 +1,11 @@
 //! Which record of a list the user's words refer to. The model often takes the one beside it, and
 //! then vouches for its pick.
 
-use super::grounding::{content_words, has_word, is_composed, is_identifier};
+use super::grounding::{content_words, has_word, is_composed, takes_id};
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
-use super::records::{Record, lists_in, lists_with};
-use super::situation::{Situation, facts_in};
+use super::records::{Record, lists_in, lists_with, peers_of};
+use super::situation::{Fact, Situation, facts_in};
 use super::{leads, orders, picks, suppliers};
 use serde_json::Map;
 
@@ -27,15 +27,13 @@ pub enum Referent {
 
 /// The clause that gives one of a call's figures decides. If it names no record, the whole request does.
 pub fn of(situation: &Situation<'_>, action: &Action, item: &str) -> Referent {
-    let Some(records) = lists_with(situation, item).into_iter().next() else {
-        return Referent::Unknown;
-    };
+    let records = peers_of(situation, item);
     let Some(own) = records.iter().find(|record| record.has(item)) else {
         return Referent::Unknown;
     };
     let question = situation.question();
     for words in orders::clause_of(&question, action).into_iter().chain([&question[..]]) {
-        let named = named_in(&records, &without_other_arguments(words, action, item));
+        let named = best_named_in(&records, &without_other_arguments(words, action, item));
         if named.contains(&own) {
             return Referent::This;
         } else if let [other] = named[..] {
@@ -45,6 +43,17 @@ pub fn of(situation: &Situation<'_>, action: &Action, item: &str) -> Referent {
         }
     }
     Referent::Unknown
+}
+
+/// The one other item of the same list that a statement has in place of this one.
+pub fn stated_instead(situation: &Situation<'_>, item: &str, statement: &str) -> Option<String> {
+    let records = peers_of(situation, item);
+    let own = records.iter().find(|record| record.has(item))?;
+    let others = records.iter().filter_map(|other| Some((other, own.counterpart_in(other, item)?)));
+    let mut stated = others.filter(|(_, other_item)| has_word(statement, other_item));
+    let (other, other_item) = stated.next()?;
+    let is_plain = stated.next().is_none() && !points_at(situation, other, own, &records);
+    (is_plain && other_item != item).then_some(other_item)
 }
 
 /// What the user has given for another parameter says nothing of the record.
@@ -98,6 +107,22 @@ pub fn left_over<'a>(situation: &Situation<'_>, action: &'a Action) -> Option<&'
     left.map(|(name, _)| name)
 }
 
+/// Whether a call's clause says "them", and its item is one that an earlier change was made to.
+pub fn carries_over(situation: &Situation<'_>, action: &Action) -> bool {
+    static THEM: Pattern = pattern!(r"\b(them|those|these)\b");
+    static NARROWING: Pattern = pattern!(r"\b(that|which|who|with|of)\b");
+    let question = situation.question();
+    let Some(clause) = orders::clause_of(&question, action) else { return false };
+    let Some((name, _)) = picks::item(situation, action) else { return false };
+    let has_had_it = |fact: &&Fact| {
+        !fact.is_harmless
+            && !fact.failed
+            && fact.action.name != action.name
+            && fact.action.arguments.get(name) == action.arguments.get(name)
+    };
+    THEM.is_match(clause) && !NARROWING.is_match(clause) && situation.facts().iter().any(has_had_it)
+}
+
 /// Whether a call picks the very record that the user counts from, as in "the one after Bo".
 pub fn picks_landmark(situation: &Situation<'_>, action: &Action) -> bool {
     static LANDMARK: Pattern = pattern!(r"\bthe \w+ (?:after|before) (\w+)");
@@ -128,14 +153,35 @@ pub fn are_listed(situation: &Situation<'_>, action: &Action, description: &str)
 
 /// The records that have a word of `text` which no other record has.
 pub fn named_in<'a>(records: &'a [Record], text: &str) -> Vec<&'a Record> {
+    naming_words(records, text).into_iter().map(|(record, _)| record).collect()
+}
+
+/// Those that some clause names with the most words. In "give the red van to Bo", a record with Bo in
+/// it is named too, and is not meant.
+fn best_named_in<'a>(records: &'a [Record], text: &str) -> Vec<&'a Record> {
+    let mut best = Vec::new();
+    for clause in orders::clauses(text) {
+        let named = naming_words(records, clause);
+        let most = named.iter().map(|(_, count)| *count).max();
+        for (record, count) in named {
+            if Some(count) == most && !best.contains(&record) {
+                best.push(record);
+            }
+        }
+    }
+    best
+}
+
+/// Each record that has words of `text` which no other record has, with their number.
+fn naming_words<'a>(records: &'a [Record], text: &str) -> Vec<(&'a Record, usize)> {
     let mut words = content_words(text);
     // A figure may match a date or an amount by chance.
     words.retain(|word| word.len() > 2 && word.starts_with(char::is_alphabetic));
     let items = Vec::from_iter(records.iter().filter(|record| !record.is_heading_among(records)));
     let texts = Vec::from_iter(items.iter().map(|record| content_words(&record.text())));
     words.retain(|word| texts.iter().filter(|text| text.contains(word)).count() == 1);
-    let named = items.into_iter().zip(&texts).filter(|(_, text)| !text.is_disjoint(&words));
-    named.map(|(record, _)| record).collect()
+    let counts = texts.iter().map(|text| text.intersection(&words).count());
+    items.into_iter().zip(counts).filter(|(_, count)| *count > 0).collect()
 }
 
 /// Whether what is known of one record mentions another, as a worker's mentions their manager.
@@ -166,7 +212,7 @@ pub fn look_at_named(situation: &Situation<'_>) -> Option<Action> {
             let [record] = named_in(&records, &question)[..] else { return None };
             record.value_named(name).or_else(|| record.value_named("id").filter(|_| is_their_list))
         })?;
-        let value = suppliers::typed(look, name, id).filter(|_| is_identifier(name, ""))?;
+        let value = suppliers::typed(look, name, id).filter(|_| takes_id(look, name))?;
         Some(Action { name: look.name.clone(), arguments: Map::from_iter([(name.clone(), value)]) })
     })
 }

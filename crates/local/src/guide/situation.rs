@@ -79,7 +79,7 @@ impl Fact {
     }
 
     /// Whether the result says that the same call may do better later.
-    fn asks_for_patience(&self) -> bool {
+    pub fn asks_for_patience(&self) -> bool {
         (self.is_harmless || self.is_fruitless()) && LATER.is_match(&self.result)
     }
 }

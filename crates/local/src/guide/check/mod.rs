@@ -102,7 +102,10 @@ impl Checker<'_> {
     }
 
     pub fn objection(&self, writer: &mut dyn Writer, action: &Action) -> Result<Option<Objection>> {
-        if orders::is_unasked_undoing(self.situation, action) || !self.wants_action(writer)? {
+        if orders::is_unasked_undoing(self.situation, action)
+            || (self.is_further_kind(action) && orders::is_spent(self.situation, &action.name))
+            || !self.wants_action(writer)?
+        {
             return Ok(Some(Objection::NotAsked));
         }
         let mut draft = self.draft(self.situation.shown_talk(), "Wants: to act,");
@@ -138,7 +141,9 @@ impl Checker<'_> {
         if !self.is_covered(writer, action, kind, asked_for, pick_fits)? {
             let is_wanted_tool = asked_for > EVIDENT;
             Ok(Some(if is_wanted_tool { Objection::Doubtful } else { Objection::NotAsked }))
-        } else if kind == PLAIN {
+        } else if kind == PLAIN
+            || (kind == SELECTIVE && referents::carries_over(self.situation, action))
+        {
             Ok(None)
         } else if kind == SELECTIVE {
             // Otherwise the model names the items of the request's first part.
@@ -269,21 +274,24 @@ impl Checker<'_> {
         let has_text = action.arguments.keys().any(|name| is_composed(name));
         if has_text && odds > 0.5 {
             return Ok(sure > LIKELY);
-        } else if kind == CONDITIONAL {
-            return Ok(sure > LIKELY && (!is_further_kind || odds > FURTHER_TOOL));
         }
-        // The model is about as sure of a wrong call as of a right one, so the user's words weigh more.
         let is_new_part =
             is_further_kind && (is_new_clause || orders::half_made_move(self.situation).is_some());
-        let least = if (is_named || is_new_part) && odds > 0.5 {
+        let is_about_it = !is_further_kind || is_new_part || self.speaks_of(&reason, &action.name);
+        if kind == CONDITIONAL {
+            return Ok(sure > LIKELY && is_about_it && (!is_further_kind || odds > FURTHER_TOOL));
+        }
+        // The model is about as sure of a wrong call as of a right one, so the user's words weigh more.
+        let is_backed = if is_further_kind { is_new_part } else { is_named };
+        let is_mentioned = is_new_part && orders::mentions(self.situation, &action.name);
+        let least = if (is_backed && odds > 0.5) || (is_mentioned && odds >= ASKED_FOR) {
             LIKELY
         } else if !is_further_kind && !is_picked && odds > CONTENDER {
             PROBABLE
         } else {
             EVIDENT
         };
-        Ok(sure > least
-            && (!is_further_kind || is_new_part || self.speaks_of(&reason, &action.name)))
+        Ok(sure > least && is_about_it)
     }
 
     /// Whether a change was made in this turn, and with another tool.

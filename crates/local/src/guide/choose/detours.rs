@@ -8,6 +8,7 @@ use crate::guide::scratchpad::CALL;
 use crate::guide::situation::Fact;
 use crate::guide::vet::Verdict;
 use crate::guide::{leads, referents, suppliers};
+use serde_json::Map;
 use yoke_transcript::{Result, ToolSpec};
 
 const FIX_TOKENS: usize = 32;
@@ -68,7 +69,14 @@ impl Chooser<'_> {
             let offered = Known::of(&failure.news());
             failure.action != *call && offered.shares(tool, &call.arguments).any(|(_, p)| p == 0.0)
         };
-        if !failure.is_some_and(is_guess) {
+        let is_filtered = |failure: &&Fact| failure.action == *call || is_guess(failure);
+        let unfiltered = Action { name: tool.name.clone(), arguments: Map::new() };
+        if failure.is_some_and(is_filtered)
+            && leads::required(tool).next().is_none()
+            && tries.iter().all(|fact| fact.action != unfiltered && !fact.asks_for_patience())
+        {
+            return Ok(Some(unfiltered));
+        } else if !failure.is_some_and(is_guess) {
             return Ok(None);
         }
         let start = self.draft.and(CALL);

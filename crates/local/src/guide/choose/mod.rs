@@ -9,11 +9,12 @@ mod sequels;
 use super::check::Objection;
 use super::grounding::is_composed;
 use super::notation::Action;
+use super::pattern::{Pattern, pattern};
 use super::scratchpad::{self, ANSWER, CALL};
 use super::situation::{BECAUSE, SKIPPED, Situation};
 use super::vet::{Verdict, Vetter};
 use super::writer::{Draft, Writer};
-use super::{files, leads, orders};
+use super::{files, leads, orders, referents};
 use crate::guidance::Guidance;
 use revisions::Revision;
 use yoke_transcript::{Result, ToolSpec};
@@ -38,6 +39,8 @@ const COPIED_SEQUEL: f32 = 0.6;
 const COMPLETE: f32 = 0.65;
 /// The same before any change, for a plausible tool that has not been tried to be left out.
 const SURELY_COMPLETE: f32 = 0.88;
+
+static OWN_THING: Pattern = pattern!(r"\b(my|our)\b");
 
 pub struct Chooser<'a> {
     guidance: &'a Guidance,
@@ -158,14 +161,20 @@ impl<'a> Chooser<'a> {
 
     /// The calls of a model whose answer has shown that it means to make one.
     pub fn announced_calls(&mut self) -> Result<Vec<Action>> {
-        Ok(self.best_calls(1.0, self.situation.facts().is_empty())?.into_calls())
+        let calls = self.best_calls(1.0, self.situation.facts().is_empty())?.into_calls();
+        let is_at_a_loss = calls.is_empty() && self.may_explore() && !self.situation.has_changed();
+        let closer = referents::look_at_named(self.situation).filter(|_| is_at_a_loss);
+        Ok(closer.map_or(calls, |look| vec![look]))
     }
 
     /// After the examples, a model leans to a call even for what it knows, so a doubtful one is asked.
     fn is_a_tool_needed(&mut self, p_call: f32) -> Result<bool> {
         let Guidance { call_above, fit_above, .. } = *self.guidance;
         let is_unasked = p_call > SURE_OF_FIRST_CALL || call_above == 0.0 || fit_above == 0.0;
-        Ok(is_unasked || self.tools_fit()? > fit_above)
+        // What the user calls their own is no common knowledge, and a look costs little.
+        let may_be_on_record =
+            OWN_THING.is_match(&self.situation.question()) && self.situation.has_untried_look();
+        Ok(is_unasked || may_be_on_record || self.tools_fit()? > fit_above)
     }
 
     /// How well the tools fit the request, from 0 to 1. The model seldom says outright that they do.

@@ -9,7 +9,7 @@ use crate::guide::notation::Action;
 use crate::guide::reason::Source;
 use crate::guide::referents::{self, Referent};
 use crate::guide::writer::Writer;
-use crate::guide::{arithmetic, conditions, leads, picks, suppliers};
+use crate::guide::{arithmetic, comparison, conditions, leads, picks, scratchpad, suppliers};
 use serde_json::Value;
 use std::collections::HashSet;
 use yoke_transcript::{Result, ToolSpec};
@@ -91,7 +91,12 @@ impl Vetter<'_> {
                     return Ok(Some(Verdict::Objection(Objection::Ambiguous(name.into()))));
                 }
                 Source::Look => return Ok(Some(Verdict::Invented(name.into()))),
-                Source::Conversation(_) => {}
+                Source::Conversation(stated) => {
+                    if let Some(meant) = referents::stated_instead(self.situation, &item, &stated) {
+                        let objection = Objection::WrongItem(name.into(), vec![meant]);
+                        return Ok(Some(Verdict::Objection(objection)));
+                    }
+                }
             }
         }
         for (name, share) in Vec::from_iter(self.known.shares(tool, &action.arguments)) {
@@ -100,6 +105,11 @@ impl Vetter<'_> {
                 && !self.said.has_numbers()
                 && conditions::leaves_amount_open(&question, &tool.name)
             {
+                return Ok(Some(Verdict::Missing(name.into())));
+            }
+            if amount.is_some() && self.awaits_level(tool, name) {
+                return Ok(Some(Verdict::Invented(name.into())));
+            } else if self.is_assumed_day(&action.arguments[name]) {
                 return Ok(Some(Verdict::Missing(name.into())));
             }
             let is_doubtful = share < COPIED && !is_composed(name);
@@ -136,6 +146,23 @@ impl Vetter<'_> {
             }
         }
         self.fault_of_choice(writer, tool, action)
+    }
+
+    /// Whether an amount can only be had from the present level, which no look has shown yet.
+    fn awaits_level(&self, tool: &ToolSpec, name: &str) -> bool {
+        conditions::sets_level(&self.situation.question(), &tool.name)
+            && !self.found.has_numbers()
+            && !suppliers::looks_for(self.situation, tool, name).is_empty()
+    }
+
+    /// Left without a date, the model takes today's, and then vouches for it.
+    fn is_assumed_day(&self, value: &Value) -> bool {
+        let Some(text) = value.as_str() else { return false };
+        let written = comparison::dates(text);
+        !written.is_empty()
+            && written == comparison::dates(&scratchpad::today())
+            && comparison::has_new_date(text, &self.situation.found())
+            && !conditions::speaks_of_a_day(&self.situation.said())
     }
 
     /// A parameter that repeats an earlier one's address, as a forwarding to itself does.

@@ -2,11 +2,11 @@
 
 use super::Vetter;
 use crate::guide::grounding::{
-    has_word, is_code, is_composed, is_identifier, is_same_form, looks_like_reference,
+    has_word, is_code, is_composed, is_identifier, is_same_form, looks_like_reference, takes_id,
 };
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
-use crate::guide::situation::facts_in;
+use crate::guide::situation::{Fact, facts_in};
 use crate::guide::{records, referents, suppliers};
 use serde_json::Value;
 use yoke_transcript::ToolSpec;
@@ -77,6 +77,9 @@ impl Vetter<'_> {
             Value::Number(number) if is_identifier(name, "") => number.to_string(),
             _ => return false,
         };
+        if !self.situation.is_harmless(tool) && self.is_refused(name, value, &text) {
+            return true;
+        }
         let is_free = !is_composed(name) && tool.input_schema["properties"][name]["enum"].is_null();
         if is_free && self.is_of_another_kind(tool, name, &text) {
             return true;
@@ -115,6 +118,17 @@ impl Vetter<'_> {
         !(if is_word && can_look { &self.found } else { &self.known }).has_identifier(&text)
     }
 
+    /// Whether a look has failed over this very value, and the user has not given it.
+    fn is_refused(&self, name: &str, value: &Value, text: &str) -> bool {
+        let has_refused_it = |fact: &&Fact| {
+            fact.is_harmless
+                && fact.failed
+                && fact.action.arguments.get(name) == Some(value)
+                && fact.result.contains(text)
+        };
+        !self.known.has_identifier(text) && self.situation.facts().iter().any(has_refused_it)
+    }
+
     /// A telephone number that nobody has given, or a name where the parameter's note asks for an id.
     fn is_made_up_for_change(&self, tool: &ToolSpec, name: &str, text: &str) -> bool {
         static TELEPHONE: Pattern = pattern!(r"phone|mobile|\btel\b|fax");
@@ -122,10 +136,7 @@ impl Vetter<'_> {
         if TELEPHONE.is_match(name) && digits.len() >= LOCAL_DIGITS {
             return !self.known.has_identifier(&digits[digits.len() - LOCAL_DIGITS..]);
         }
-        let note =
-            tool.input_schema["properties"][name]["description"].as_str().unwrap_or_default();
-        let is_noted_as_id = has_word(note, "id") && !has_word(note, "or");
-        is_noted_as_id && digits.is_empty() && self.can_be_looked_up(tool, name)
+        takes_id(tool, name) && digits.is_empty() && self.can_be_looked_up(tool, name)
     }
 
     /// Any date or error has some small number in it, so such an id must stand alone in a good result.
