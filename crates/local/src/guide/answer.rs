@@ -102,7 +102,7 @@ pub fn begin(
         && chooser.awaits_change()?
     {
         answer = Answer { start: NOTHING_CHANGED.into(), rest: Rest::Excuse, ..answer };
-    } else if let Some(count) = days::recount(situation, chooser.writer, &steps, &answer.start)? {
+    } else if let Some(count) = days::count(situation, chooser.writer, &steps, &answer.start)? {
         answer = Answer::opened(chooser.writer, &steps.and(&count))?;
     } else if GAP.is_match(&answer.start) && !situation.has_changed() {
         let calls = chooser.further_look()?;
@@ -151,7 +151,7 @@ fn forced_start(
             Some(format!(" I could not check whether {claim}, so"))
         }
         (None, Some(Lack::Value(name))) => {
-            Some(format!(" I need to know the {}.", name.replace('_', " ")))
+            Some(format!(" I need to know the {}.", spelt_out(name)))
         }
         (None, Some(Lack::Choice(name))) => {
             Some(format!(" More than one {} fits. Which do you mean:", spelt_out(name)))

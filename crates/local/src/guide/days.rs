@@ -2,41 +2,58 @@
 
 use super::comparison::dates;
 use super::pattern::{Pattern, pattern};
+use super::scratchpad::today;
 use super::situation::Situation;
 use super::writer::{Draft, Writer};
 use chrono::NaiveDate;
+use std::collections::BTreeSet;
 use yoke_transcript::Result;
 
-const SPAN: &str = "The days have to be counted from the date";
-const DATE_TOKENS: usize = 10;
+const SPAN: &str = "The days have to be counted. Start date:";
+const MAX_DATES: usize = 24;
+const SURE: f32 = 0.6;
 
 static ASKED: Pattern = pattern!(r"\bhow (long|many( \w+)? (days|nights))\b");
-static COUNT: Pattern = pattern!(r"\b(\d+) (days?|nights?)\b");
+static COUNT: Pattern = pattern!(r"\b\d+ (days?|nights?)\b");
+static FROM_NOW: Pattern = pattern!(r"\b(ago|until|till|since|left|overdue|late|today|now|been)\b");
 
-/// A line for the steps with the right count, if an answer has a wrong one.
-pub fn recount(
+/// A line for the steps with the true count, if an answer has counted days.
+pub fn count(
     situation: &Situation<'_>,
     writer: &mut dyn Writer,
     steps: &Draft,
     answer: &str,
 ) -> Result<Option<String>> {
     let given = situation.said() + &situation.found();
-    let Some(count) = COUNT.captures(answer).filter(|count| !given.contains(&count[0])) else {
-        return Ok(None);
-    };
-    let mut known = whole_dates(&given);
-    if known.is_empty() || !ASKED.is_match(&situation.question()) {
+    let has_counted = COUNT.find_iter(answer).any(|count| !given.contains(count.as_str()));
+    let question = situation.question();
+    if !has_counted || !ASKED.is_match(&question) {
         return Ok(None);
     }
-    known.extend(whole_dates(&super::scratchpad::today()));
-    let start = writer.line(&steps.and(SPAN), DATE_TOKENS)?;
-    let Some(&start) = whole_dates(&start).first() else { return Ok(None) };
-    let end = writer.line(&steps.and(&format!("{SPAN} {start} to the date")), DATE_TOKENS)?;
-    let Some(&end) = whole_dates(&end).first() else { return Ok(None) };
-    let days = (end - start).num_days().abs();
-    let is_wrong =
-        known.contains(&start) && known.contains(&end) && days > 0 && count[1] != days.to_string();
-    Ok(is_wrong.then(|| format!("From {start} to {end} is {days} days.\n")))
+    let mut known = BTreeSet::from_iter(whole_dates(&given));
+    if known.len() == 1 || FROM_NOW.is_match(&question) {
+        known.extend(whole_dates(&today()));
+    }
+    if !(2..=MAX_DATES).contains(&known.len()) {
+        return Ok(None);
+    }
+    let mut known = Vec::from_iter(known);
+    let Some(start) = take_one(writer, &steps.and(SPAN), &mut known)? else { return Ok(None) };
+    let asked = steps.and(&format!("{SPAN} {start}. End date:"));
+    let Some(end) = take_one(writer, &asked, &mut known)? else { return Ok(None) };
+    let (start, end) = (start.min(end), start.max(end));
+    Ok(Some(format!("From {start} to {end} is {} days.\n", (end - start).num_days())))
+}
+
+/// The date that the model is sure of, if any.
+fn take_one(
+    writer: &mut dyn Writer,
+    asked: &Draft,
+    dates: &mut Vec<NaiveDate>,
+) -> Result<Option<NaiveDate>> {
+    let endings = Vec::from_iter(dates.iter().map(|date| format!(" {date}")));
+    let place = writer.odds(asked, &endings)?.iter().position(|&odds| odds > SURE);
+    Ok(place.map(|place| dates.remove(place)))
 }
 
 fn whole_dates(text: &str) -> Vec<NaiveDate> {

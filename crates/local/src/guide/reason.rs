@@ -14,6 +14,7 @@ use yoke_text::{clip, spaced_json};
 use yoke_transcript::{Result, ToolSpec};
 
 const REASON_TOKENS: usize = 72;
+const ENDING_TOKENS: usize = 32;
 const VALUE_TOKENS: usize = 24;
 /// What follows any of these is the conclusion, or rambling.
 const REASON_ENDS: [&str; 6] = ["\n", " So ", " So, yes", " So, no", " Therefore", " However"];
@@ -91,7 +92,12 @@ impl Reasoner<'_> {
         let facts = self.situation.shown_facts(Fact::stated_result);
         let talk = self.situation.shown_talk();
         let draft = Draft::asking(self.examples, format!("{facts}{talk}\n{question}"), "Answer:");
-        let reason = arithmetic::checked(writer, &draft, &REASON_ENDS, REASON_TOKENS)?;
+        let mut reason = arithmetic::checked(writer, &draft, &REASON_ENDS, REASON_TOKENS)?;
+        // Half a sentence, or half a sum, leads to any conclusion.
+        if !reason.trim_end().ends_with(['.', ':', ',']) {
+            let ends = [&REASON_ENDS[..], &[". "]].concat();
+            reason += &arithmetic::checked(writer, &draft.and(&reason), &ends, ENDING_TOKENS)?;
+        }
         Ok((draft.and(&format!("{reason} So")), reason))
     }
 }

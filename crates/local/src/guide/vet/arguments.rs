@@ -119,7 +119,7 @@ impl Vetter<'_> {
                 continue;
             }
             let stated = match self.reasoner.source(writer, tool, action, name)? {
-                Source::Conversation(stated) => stated,
+                Source::Conversation(stated) => part_for(&stated, action).unwrap_or(stated),
                 Source::Look => return Ok(Some(Verdict::Invented(name.into()))),
                 Source::User if amount.is_some_and(|amount| self.said.has_number(amount)) => {
                     continue;
@@ -199,6 +199,15 @@ impl Vetter<'_> {
         }
         Ok(None)
     }
+}
+
+/// What a statement such as "5 for z1, 20 for z2" has for the item of this call.
+fn part_for(statement: &str, action: &Action) -> Option<String> {
+    let items = Vec::from_iter(action.arguments.values().filter_map(Value::as_str));
+    statement.split(", ").flat_map(|part| part.split(" and ")).find_map(|part| {
+        let (value, subject) = part.split_once(" for ")?;
+        items.iter().any(|item| has_word(subject, item)).then(|| value.to_string())
+    })
 }
 
 /// The number as JSON, if the parameter's schema allows it.
