@@ -30,9 +30,9 @@ pub fn count(
     if !has_counted || !ASKED.is_match(&question) {
         return Ok(None);
     }
-    let mut known = BTreeSet::from_iter(whole_dates(&given));
+    let mut known = BTreeSet::from_iter(dates_in(&given));
     if known.len() == 1 || FROM_NOW.is_match(&question) {
-        known.extend(whole_dates(&today()));
+        known.extend(dates_in(&today()));
     }
     if !(2..=MAX_DATES).contains(&known.len()) {
         return Ok(None);
@@ -56,7 +56,8 @@ fn take_one(
     Ok(place.map(|place| dates.remove(place)))
 }
 
-fn whole_dates(text: &str) -> Vec<NaiveDate> {
+/// The dates that have a year, a month and a day.
+pub fn dates_in(text: &str) -> Vec<NaiveDate> {
     let date = |parts: Vec<u32>| match parts[..] {
         [year, month, day] => NaiveDate::from_ymd_opt(year.try_into().ok()?, month, day),
         _ => None,

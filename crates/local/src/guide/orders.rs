@@ -188,6 +188,17 @@ fn words_of_name(text: &str, tool: &str) -> HashSet<String> {
     &content_words(&spelt_out(tool)) & &content_words(&format!("{text} {joined}"))
 }
 
+/// Whether the user says that they will do what this tool does, as in "I'll send it myself".
+pub fn is_left_to_user(situation: &Situation<'_>, tool: &str) -> bool {
+    static OWN_PART: Pattern =
+        pattern!(r"\bI(?:'ll| will| can) (\w+) (?:it|them|that|this)\b[^.!?]*\bmyself\b");
+    static SENDING: Pattern = pattern!(r"\b(send|post|share|message|e?mail|text|notify|sms)\b");
+    let name = spelt_out(tool);
+    OWN_PART.captures(&situation.question()).is_some_and(|part| {
+        has_word(&name, &part[1]) || (SENDING.is_match(&part[1]) && SENDING.is_match(&name))
+    })
+}
+
 /// Whether a call takes back what a change of this turn has made, with no word of that from the user.
 pub fn is_unasked_undoing(situation: &Situation<'_>, action: &Action) -> bool {
     static UNDOING: Pattern =

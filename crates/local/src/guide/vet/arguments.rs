@@ -9,7 +9,7 @@ use crate::guide::notation::Action;
 use crate::guide::reason::Source;
 use crate::guide::referents::{self, Referent};
 use crate::guide::writer::Writer;
-use crate::guide::{arithmetic, comparison, conditions, leads, picks, scratchpad, suppliers};
+use crate::guide::{arithmetic, comparison, conditions, days, leads, picks, scratchpad, suppliers};
 use serde_json::Value;
 use std::collections::HashSet;
 use yoke_transcript::{Result, ToolSpec};
@@ -65,6 +65,32 @@ impl Vetter<'_> {
         Ok(())
     }
 
+    /// Where a call has a date from a result, and the user has given one that no call has had, puts
+    /// theirs in its place if the model arrives at it too.
+    pub(super) fn take_given_date(
+        &self,
+        writer: &mut dyn Writer,
+        tool: &ToolSpec,
+        action: &mut Action,
+    ) -> Result<()> {
+        let [given] = days::dates_in(&self.situation.question())[..] else { return Ok(()) };
+        let earlier = self.situation.facts().into_iter().map(|fact| &fact.action);
+        let own_calls = earlier.filter(|call| call.name == tool.name).chain([&*action]);
+        let written: String = own_calls.map(Action::to_string).collect();
+        if !self.guidance.grounding || days::dates_in(&written).contains(&given) {
+            return Ok(());
+        }
+        let found = days::dates_in(&self.situation.found());
+        let is_copied =
+            |(_, value): &(&String, &Value)| found.iter().any(|date| **value == date.to_string());
+        let Some((name, _)) = action.arguments.iter().find(is_copied) else { return Ok(()) };
+        let name = name.clone();
+        if days::dates_in(&self.reasoner.value(writer, tool, action, &name)?) == [given] {
+            action.arguments[&name] = given.to_string().into();
+        }
+        Ok(())
+    }
+
     pub(super) fn fault_of_change(
         &self,
         writer: &mut dyn Writer,
@@ -114,7 +140,10 @@ impl Vetter<'_> {
             }
             let is_doubtful = share < COPIED && !is_composed(name);
             // Asked for the figure of one item among several, the model may add them all up.
-            let is_of_item = selects && amount.is_some_and(|amount| self.found.has_number(amount));
+            let is_of_item = selects
+                && amount.is_some_and(|amount| {
+                    self.found.has_number(amount) && !self.said.has_number(amount)
+                });
             if !is_doubtful && (amount.is_none() || is_of_item || self.failure_of(tool).is_some()) {
                 continue;
             }
@@ -158,9 +187,7 @@ impl Vetter<'_> {
     /// Left without a date, the model takes today's, and then vouches for it.
     fn is_assumed_day(&self, value: &Value) -> bool {
         let Some(text) = value.as_str() else { return false };
-        let written = comparison::dates(text);
-        !written.is_empty()
-            && written == comparison::dates(&scratchpad::today())
+        days::dates_in(text) == days::dates_in(&scratchpad::today())
             && comparison::has_new_date(text, &self.situation.found())
             && !conditions::speaks_of_a_day(&self.situation.said())
     }

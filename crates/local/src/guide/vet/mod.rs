@@ -110,6 +110,7 @@ impl<'a> Vetter<'a> {
         if !self.guidance.check {
             return Ok(if is_harmless { Verdict::Look } else { Verdict::Change });
         }
+        self.take_given_date(writer, tool, action)?;
         if is_harmless || self.checker.only_looks(writer, tool, action)? > self.least_for_look(tool)
         {
             return Ok(self.fault_of_look(writer, tool, action)?.unwrap_or(Verdict::Look));
