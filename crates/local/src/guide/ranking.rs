@@ -34,7 +34,7 @@ impl Column {
         let is_amount = |value: &String| {
             comparison::figures(value).len() == 1 && arithmetic::numbers(value).count() == 1
         };
-        let unit = |value: &str| value.replace(|c: char| !c.is_alphabetic(), "");
+        let unit = |value: &str| value.replace(|c: char| c.is_numeric() || "-., ".contains(c), "");
         if is_identifier(label, "") || values.iter().all(|value| *value == values[0]) {
             None
         } else if values.iter().all(|value| MOMENT.is_match(value)) {

@@ -1,7 +1,7 @@
 //! Which record of a list the user's words refer to. The model often takes the one beside it, and
 //! then vouches for its pick.
 
-use super::grounding::{content_words, has_word, is_composed, takes_id};
+use super::grounding::{content_words, has_word, is_composed, spelt_out, takes_id};
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::records::{Record, lists_in, lists_with, peers_of};
@@ -45,14 +45,17 @@ pub fn of(situation: &Situation<'_>, action: &Action, item: &str) -> Referent {
     Referent::Unknown
 }
 
-/// The one other item of the same list that a statement has in place of this one.
+/// The one other item of the same list that a statement has in place of this one, if the user has
+/// named it too.
 pub fn stated_instead(situation: &Situation<'_>, item: &str, statement: &str) -> Option<String> {
     let records = peers_of(situation, item);
     let own = records.iter().find(|record| record.has(item))?;
     let others = records.iter().filter_map(|other| Some((other, own.counterpart_in(other, item)?)));
     let mut stated = others.filter(|(_, other_item)| has_word(statement, other_item));
     let (other, other_item) = stated.next()?;
-    let is_plain = stated.next().is_none() && !points_at(situation, other, own, &records);
+    let is_plain = stated.next().is_none()
+        && named_in(&records, &situation.question()).contains(&other)
+        && !points_at(situation, other, own, &records);
     (is_plain && other_item != item).then_some(other_item)
 }
 
@@ -110,9 +113,10 @@ pub fn left_over<'a>(situation: &Situation<'_>, action: &'a Action) -> Option<&'
 /// Whether a call's clause says "them", and its item is one that an earlier change was made to.
 pub fn carries_over(situation: &Situation<'_>, action: &Action) -> bool {
     static THEM: Pattern = pattern!(r"\b(them|those|these)\b");
-    static NARROWING: Pattern = pattern!(r"\b(that|which|who|with|of)\b");
+    static NARROWING: Pattern = pattern!(r"\b(that|which|who|with|(one|any|\w+est) of)\b");
     let question = situation.question();
-    let Some(clause) = orders::clause_of(&question, action) else { return false };
+    let clause = orders::clause_of(&question, action)
+        .unwrap_or_else(|| orders::closest_clause(&question, &spelt_out(&action.name)));
     let Some((name, _)) = picks::item(situation, action) else { return false };
     let has_had_it = |fact: &&Fact| {
         !fact.is_harmless

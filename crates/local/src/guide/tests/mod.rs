@@ -1,6 +1,7 @@
 //! The guide's choices, with a scripted model that makes the mistakes of real ones.
 
 mod corrections;
+mod figures;
 mod files;
 mod lists;
 mod records;

@@ -245,3 +245,64 @@ fn an_address_that_was_given_once_fills_one_parameter() {
         assert_eq!(step(&cinema(prompt, &[]), &mut model) == call, is_made, "{prompt}");
     }
 }
+
+#[test]
+fn the_record_with_more_of_a_clauses_words_is_meant_in_whichever_result_it_is() {
+    let more = ("films(page=2)", r#"[{"film id": "f2", "title": "Blade Runner"}]"#);
+    let request = cinema("Buy Ridley two seats for Blade Runner.", &[LISTED, more]);
+    let found = referents::of(&Situation::of(&request), &action(&request, BUY), "f7");
+    assert_eq!(found, Referent::Other("f2".into()));
+}
+
+#[test]
+fn another_item_that_the_model_states_counts_only_if_the_user_has_named_it() {
+    let cases = [(" f8", Some("f8")), (" f9", None), (" f7", None), (" f7 or f8", None)];
+    let request = cinema("Buy seats for Heat's next showing.", &[LISTED]);
+    for (statement, meant) in cases {
+        let found = referents::stated_instead(&Situation::of(&request), "f7", statement);
+        assert_eq!(found.as_deref(), meant, "{statement}");
+    }
+}
+
+#[test]
+fn them_means_the_items_of_the_earlier_change() {
+    let cases = [
+        ("then review them", "f7", true),
+        ("then review each of them", "f7", true),
+        ("then review them", "f8", false),
+        ("then review those that are long", "f7", false),
+        ("then review the newest of them", "f7", false),
+    ];
+    for (clause, item, is_meant) in cases {
+        let request =
+            cinema(&format!("Buy seats for new films, {clause}."), &[LISTED, (BUY, "Ok.")]);
+        let review = action(&request, &format!(r#"review(film_id="{item}")"#));
+        assert_eq!(
+            referents::carries_over(&Situation::of(&request), &review),
+            is_meant,
+            "{clause}"
+        );
+    }
+}
+
+#[test]
+fn a_value_that_a_look_has_refused_is_not_used_in_a_change() {
+    let refund = r#"refund(ticket="my last one")"#;
+    for (result, is_made) in [("!No ticket 'my last one'.", false), ("Row 4.", true)] {
+        let calls = [("mine()", "None found."), (r#"seat(ticket="my last one")"#, result)];
+        let mut request = with_tickets(cinema("Refund what I bought.", &calls));
+        request.harmless_tools.push("seat".into());
+        let mut model = Scripted::writing(&[refund]).picking("Asked for:", "refund");
+        model = model.saying("ticket =", " my last one");
+        assert_eq!(step(&request, &mut model) == refund, is_made, "{result}");
+    }
+}
+
+#[test]
+fn a_filter_that_keeps_failing_is_left_out() {
+    let filtered = "films(page=9)";
+    for (error, taken) in [("!No page 9.", "films()"), ("!Busy. Try again.", filtered)] {
+        let request = cinema("What is on page 9?", &[(filtered, error)]);
+        assert_eq!(step(&request, &mut Scripted::writing(&[filtered])), taken);
+    }
+}

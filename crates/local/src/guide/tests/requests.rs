@@ -247,3 +247,62 @@ fn a_claim_is_not_its_own_evidence() {
     assert!(after(&[(DETAILS, "On.")]).starts_with("I could not check"));
     assert_eq!(after(&[(DETAILS, "Last screening: sold badly")]), REVIEW);
 }
+
+#[test]
+fn an_excuse_ends_before_a_report_or_a_promise_of_a_change() {
+    let request = cinema("Review f7.", &[]);
+    let cases = [
+        (" there is no f7. I have sent it to Bo. Enjoy!", " there is no f7."),
+        (" it costs 4.50. However, I reviewed f8.", " it costs 4.50."),
+        (" it is closed.\nI will review f8.", " it is closed."),
+        (" I have tried twice. I will review it once it opens.", ""),
+        (" I have not reviewed it. Shall I review f8?", ""),
+    ];
+    for (text, kept) in cases {
+        let kept = if kept.is_empty() { text } else { kept };
+        assert_eq!(claims::before_any(&Situation::of(&request), text), kept);
+    }
+}
+
+#[test]
+fn an_answer_that_only_promises_the_change_says_that_none_was_made() {
+    let model = Scripted::writing(&[DETAILS]);
+    let mut model = model.saying("Answer:", " It is on. I will buy them now.");
+    let request = cinema("Buy two seats for f7.", &[(DETAILS, "On.")]);
+    assert_eq!(step(&request, &mut model), "It is on. I have not changed anything.");
+}
+
+#[test]
+fn a_further_tool_needs_a_part_of_the_request_that_is_left_for_it() {
+    let cases = [
+        ("Get two seats for f7.", false),
+        ("Get two seats for f7, and review it.", true),
+        ("Get two seats for f7, and review it. I'll review it myself, on second thoughts.", false),
+    ];
+    for (prompt, is_made) in cases {
+        let model = Scripted::writing(&[REVIEW]).picking("Asked for:", "review");
+        let mut model = model.saying("Answer:", " The user wants a review.");
+        let taken = step(&cinema(prompt, &[(BUY, "Bought.")]), &mut model);
+        assert_eq!(taken == REVIEW, is_made, "{prompt}");
+    }
+}
+
+#[test]
+fn a_verb_that_describes_is_no_order() {
+    let cases = [("and reviews well", None), ("and review it", Some("review"))];
+    for (clause, tool) in cases {
+        let prompt = format!("Buy two seats for the film that is new {clause}.");
+        let request = cinema(&prompt, &[(BUY, "Bought.")]);
+        let outstanding = orders::outstanding(&Situation::of(&request));
+        assert_eq!(outstanding.map(|tool| &tool.name[..]), tool);
+    }
+}
+
+#[test]
+fn an_opening_remark_does_not_put_the_orders_after_it_in_doubt() {
+    for (remark, is_open) in [("Bo can't come.", true), ("Only if Bo can't come.", false)] {
+        let prompt = format!("{remark} Buy two seats for f7, and review it.");
+        let request = cinema(&prompt, &[(BUY, "Bought.")]);
+        assert_eq!(orders::outstanding(&Situation::of(&request)).is_some(), is_open, "{remark}");
+    }
+}

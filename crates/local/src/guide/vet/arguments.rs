@@ -192,14 +192,15 @@ impl Vetter<'_> {
             && !conditions::speaks_of_a_day(&self.situation.said())
     }
 
-    /// A parameter that repeats an earlier one's address, as a forwarding to itself does.
+    /// A parameter that repeats an earlier one's address or reference, as a forwarding to itself does.
     fn doubled<'a>(&self, action: &'a Action) -> Option<&'a str> {
         let said = self.situation.said();
         let mut seen = HashSet::new();
-        let is_doubled = |(_, value): &(&String, &'a Value)| {
-            let mut given = value.as_str().into_iter().flat_map(addresses);
-            given.any(|address| {
-                *value == address && !seen.insert(address) && said.matches(address).count() == 1
+        let is_doubled = |(name, value): &(&String, &'a Value)| {
+            value.as_str().filter(|_| !is_composed(name)).is_some_and(|text| {
+                (addresses(text).eq([text]) || looks_like_reference(text))
+                    && !seen.insert(text)
+                    && said.matches(text).count() < 2
             })
         };
         action.arguments.iter().find(is_doubled).map(|(name, _)| &name[..])

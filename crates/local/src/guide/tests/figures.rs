@@ -1,0 +1,122 @@
+//! What code works out for the model: the order of a list, a count of days, a date and an amount.
+
+use super::*;
+use crate::guide::{days, ranking};
+
+const PRICED: (&str, &str) = (
+    "films()",
+    r#"[{"id": "f7", "title": "Alien", "price": "£12", "on": "2031-03-02"},
+        {"id": "f8", "title": "Heat", "price": "£9.50", "on": "2031-04-11"},
+        {"id": "f9", "title": "Jaws", "price": "£1,100", "on": "2031-02-20"}]"#,
+);
+
+fn steps(request: &Request) -> Draft {
+    scratchpad::draft(&Guidance::default(), &Situation::of(request))
+}
+
+#[test]
+fn a_list_is_sorted_by_the_field_and_from_the_end_that_the_model_names() {
+    let cases = [
+        (
+            "Which is cheapest?",
+            ("price", "lowest"),
+            "Sorted by price, lowest first: f8 Heat (£9.50); f7 Alien (£12); f9 Jaws (£1,100)\n",
+        ),
+        (
+            "Sort them by date.",
+            ("on", "latest"),
+            "Sorted by on, latest first: f8 Heat (2031-04-11); f7 Alien (2031-03-02); f9 Jaws (2031-02-20)\n",
+        ),
+        ("Which is the longest?", ("title", "highest"), ""),
+        ("What does Heat cost?", ("price", "lowest"), ""),
+    ];
+    for (prompt, (field, end), line) in cases {
+        let request = cinema(prompt, &[PRICED]);
+        let mut model = Scripted::default().picking("is \"", field).picking("with the", end);
+        let written = ranking::line(&Situation::of(&request), &mut model, &steps(&request));
+        assert_eq!(written.unwrap(), line, "{prompt}");
+    }
+}
+
+#[test]
+fn values_in_different_units_and_half_a_list_are_not_sorted() {
+    let lists = [
+        r#"[{"id": "f7", "lasts": "95 min"}, {"id": "f8", "lasts": "2 h"}]"#,
+        r#"[{"id": "f7", "price": "$9"}, {"id": "f8", "price": "€8"}]"#,
+        r#"[{"id": "f7", "price": 9}, {"id": "f8"}]"#,
+        r#"{"films": [{"id": "f7", "price": 9}, {"id": "f8", "price": 8}], "next_page": 2}"#,
+    ];
+    for list in lists {
+        let request = cinema("Which is the smallest?", &[("films()", list)]);
+        let mut model = Scripted::default();
+        let written = ranking::line(&Situation::of(&request), &mut model, &steps(&request));
+        assert_eq!(written.unwrap(), "", "{list}");
+    }
+}
+
+#[test]
+fn days_are_counted_between_the_dates_that_the_model_picks() {
+    let counted = Some("From 2031-02-20 to 2031-04-11 is 50 days.\n");
+    let cases = [
+        ("How many days after Jaws is Heat on?", " It is 21 days later.", counted),
+        ("How long is it from Jaws to Heat?", " 21 days.", counted),
+        ("How long is Heat?", " It lasts 2 hours.", None),
+        ("When is Heat on?", " In 21 days.", None),
+    ];
+    for (prompt, answer, line) in cases {
+        let request = cinema(prompt, &[PRICED]);
+        let model = Scripted::default().picking("Start date:", "2031-04");
+        let mut model = model.picking("End date:", "2031-02");
+        let written = days::count(&Situation::of(&request), &mut model, &steps(&request), answer);
+        assert_eq!(written.unwrap().as_deref(), line, "{prompt}");
+    }
+}
+
+/// The cinema with a change that takes a date, and one that takes an amount to add.
+fn with_bookings(mut request: Request) -> Request {
+    let day = json!({"properties": {"date": {"type": "string"}}, "required": ["date"]});
+    let sum = json!({"properties": {"sum": {"type": "integer"}}, "required": ["sum"]});
+    request.tools.push(ToolSpec::new("hire", "", day));
+    request.tools.push(ToolSpec::new("top_up_card", "", sum));
+    request.tools.push(ToolSpec::new("get_card", "", json!({})));
+    request.harmless_tools.push("get_card".into());
+    request
+}
+
+#[test]
+fn a_date_from_a_result_gives_way_to_the_users_if_the_model_arrives_at_it() {
+    let copied = r#"hire(date="2031-03-02")"#;
+    for (stated, call) in [(" 2031-05-28", r#"hire(date="2031-05-28")"#), (" 2031-03-02", copied)] {
+        let request = with_bookings(cinema("Hire the hall on 28 May 2031.", &[PRICED]));
+        let model = Scripted::writing(&[copied]).picking("Asked for:", "hire");
+        assert_eq!(step(&request, &mut model.saying("date =", stated)), call);
+    }
+}
+
+#[test]
+fn todays_date_is_not_assumed() {
+    let today = days::dates_in(&scratchpad::today())[0];
+    let call: &str = format!(r#"hire(date="{today}")"#).leak();
+    let cases = [("Hire the hall.", "I need to know the date."), ("Hire it for tonight.", call)];
+    for (prompt, taken) in cases {
+        let model = Scripted::writing(&[call]).picking("Asked for:", "hire");
+        let request = with_bookings(cinema(prompt, &[]));
+        assert_eq!(step(&request, &mut model.saying("date =", call)), taken);
+    }
+}
+
+#[test]
+fn the_present_level_is_looked_up_before_a_top_up_to_another() {
+    let call = "top_up_card(sum=50)";
+    for (prompt, taken) in [("Top my card up to 50.", "get_card()"), ("Top it up by 50.", call)] {
+        let mut model = Scripted::writing(&[call, "get_card()"]).picking("Asked for:", "top");
+        assert_eq!(step(&with_bookings(cinema(prompt, &[])), &mut model), taken);
+    }
+}
+
+#[test]
+fn a_call_gets_its_own_items_figure_from_a_statement_of_several() {
+    let request = cinema("Buy 2 seats for f8, and twice as many for f7.", &[]);
+    let mut model = Scripted::writing(&[BUY]).saying("seats =", " 2 for f8, and 4 for f7");
+    assert!(step(&request, &mut model).starts_with(r#"buy(film_id="f7", seats=4)"#));
+}
