@@ -148,7 +148,7 @@ fn forced_start(
         (Some(_), _) => None,
         (None, _) if !chooser.skips.is_empty() => Some(NOT_DONE.into()),
         (None, Some(Lack::Evidence(claim))) => {
-            Some(format!(" I could not check whether {claim}, so"))
+            Some(format!(" I could not check whether {claim}, so{STILL_UNCHANGED}"))
         }
         (None, Some(Lack::Value(name))) => {
             Some(format!(" I need to know the {}.", spelt_out(name)))

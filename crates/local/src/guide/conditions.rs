@@ -56,6 +56,20 @@ pub fn is_only_fallback(request: &str, tool: &str) -> bool {
         && !content_words(order).is_disjoint(&content_words(&spelt_out(tool)))
 }
 
+/// Where a claim denies the condition of "if …, otherwise …", whether this tool is the one for that case.
+pub fn is_for_denial(request: &str, claim: &str, tool: &str) -> Option<bool> {
+    static BRANCHES: Pattern = pattern!(r"\bif (.+?)\b(?:otherwise|else|if not)\b(.+)");
+    static DENIAL: Pattern = pattern!(r"\b(not?|never)\b|n't");
+    let (_, [first, second]) = BRANCHES.captures(request)?.extract();
+    let denied = claim[DENIAL.find(claim)?.end()..].trim_end_matches('.');
+    if DENIAL.is_match(first) || !content_words(denied).is_subset(&content_words(first)) {
+        return None;
+    }
+    let name = content_words(&spelt_out(tool));
+    let [in_first, in_second] = [first, second].map(|part| (&content_words(part) & &name).len());
+    (in_first != in_second).then_some(in_second > in_first)
+}
+
 /// Whether a request speaks vaguely of the amount for this tool, so that no figure in a result is it.
 pub fn leaves_amount_open(request: &str, tool: &str) -> bool {
     static VAGUE: Pattern = pattern!(

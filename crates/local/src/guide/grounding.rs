@@ -1,5 +1,6 @@
 //! Telling an argument that was copied from the conversation from one that was made up.
 
+use super::leads::turns_page;
 use super::pattern::{Pattern, pattern};
 use serde_json::{Map, Value};
 use std::collections::HashSet;
@@ -116,8 +117,9 @@ pub fn is_identifier(parameter: &str, value: &str) -> bool {
 /// Whether a parameter takes nothing but an id, by its name or by its note.
 pub fn takes_id(tool: &ToolSpec, parameter: &str) -> bool {
     let note = tool.input_schema["properties"][parameter]["description"].as_str();
-    is_identifier(parameter, "")
-        || note.is_some_and(|note| has_word(note, "id") && !has_word(note, "or"))
+    let note = note.unwrap_or_default();
+    let is_noted = has_word(note, "id") || has_word(note, &format!("{parameter} number"));
+    is_identifier(parameter, "") || (is_noted && !has_word(note, "or") && !turns_page(parameter))
 }
 
 /// Whether a value is written as references are, and as no word, date or amount is.

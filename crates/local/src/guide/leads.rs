@@ -57,7 +57,7 @@ pub fn next_page(situation: &Situation<'_>) -> Option<ToolSpec> {
         let earlier = last.action.arguments.get(name);
         let held = match earlier {
             // A model takes an offset for a page's number.
-            _ if *name == parameter && name == "offset" && seen > 0 => {
+            _ if *name == parameter && name.eq_ignore_ascii_case("offset") && seen > 0 => {
                 let offset = earlier.and_then(Value::as_u64).unwrap_or(0);
                 json!({"const": offset.saturating_add(item_count(&last.result) as u64)})
             }
@@ -72,8 +72,19 @@ pub fn next_page(situation: &Situation<'_>) -> Option<ToolSpec> {
     Some(tool)
 }
 
-fn turns_page(parameter: &str) -> bool {
+pub fn turns_page(parameter: &str) -> bool {
     PAGE_PARAMETERS.contains(&parameter.to_lowercase().replace(['_', '-'], "").as_str())
+}
+
+/// Whether a call asks for a page of a list that has been read from its start to its end.
+pub fn is_past_the_end(situation: &Situation<'_>, action: &Action) -> bool {
+    let has_page = |action: &Action| action.arguments.keys().any(|name| turns_page(name));
+    let mut pages = situation.facts();
+    pages.retain(|fact| !fact.failed && is_same_list(&fact.action, action));
+    has_page(action)
+        && !situation.has_changed()
+        && pages.first().is_some_and(|first| !has_page(&first.action))
+        && pages.last().is_some_and(|last| END.is_match(&last.result) && !has_more(&last.result))
 }
 
 /// Whether two calls differ at most in the page that they ask for.

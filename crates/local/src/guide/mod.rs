@@ -32,6 +32,7 @@ mod situation;
 mod suppliers;
 #[cfg(test)]
 mod tests;
+mod titles;
 mod verbs;
 mod vet;
 mod working;
@@ -93,6 +94,7 @@ fn next_step(
     writer: &mut dyn Writer,
     draft: Draft,
 ) -> Result<(String, Step)> {
+    let draft = draft.and(&titles::lines(situation));
     let draft = draft.and(&ranking::line(situation, writer, &draft)?);
     let (skips, step) = step_from(guidance, situation, writer, draft.clone())?;
     if !skips.is_empty() || !guidance.working || !working::is_needed(situation, &step) {

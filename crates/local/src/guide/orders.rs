@@ -74,6 +74,12 @@ pub fn is_for_new_clause(situation: &Situation<'_>, action: &Action) -> bool {
     clause_of(&situation.question(), action).is_some_and(|clause| is_untouched(situation, clause))
 }
 
+/// Whether a request may join a further order to its first.
+pub fn has_several(question: &str) -> bool {
+    static FURTHER: Pattern = pattern!(r"\b(and|also|then|plus)\b");
+    FURTHER.is_match(question)
+}
+
 pub fn clauses(question: &str) -> impl Iterator<Item = &str> {
     CLAUSE_END.split(question)
 }

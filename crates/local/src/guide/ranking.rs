@@ -4,7 +4,8 @@ use super::conditions::SUPERLATIVE;
 use super::grounding::is_identifier;
 use super::pattern::{Pattern, pattern};
 use super::records::{Record, lists_in};
-use super::situation::Situation;
+use super::situation::{Fact, Situation};
+use super::titles::titled_in;
 use super::writer::{Draft, Writer};
 use super::{arithmetic, comparison, leads, scratchpad};
 use yoke_transcript::Result;
@@ -16,8 +17,11 @@ const SURE: f32 = 0.6;
 /// How many of a record's first values stand for it. They tend to be its id and its name.
 const NAMING_FIELDS: usize = 2;
 
-static ORDERING: Pattern =
-    pattern!(r"\b(rank|sort|sorted|in (the )?order (of|they|that|in)|soonest|most recent)\b");
+static ORDERING: Pattern = pattern!(
+    r"\b(rank|sort|sorted|in (the )?order (of|they|that|in)|soonest|most recent)\b|\b(first|last)\?"
+);
+static CHEAP: Pattern = pattern!(r"\b(cheapest|expensive)\b");
+static PRICE: Pattern = pattern!(r"price|cost|fee|fare|rate|rent|premium|amount|total|charge");
 static MOMENT: Pattern = pattern!(r"\A(\d{4}-\d\d-\d\d([T ]\d\d:\d\d\S*)?|\d\d:\d\d(:\d\d)?)\z");
 
 /// What all records have under one label, in a form that can be compared.
@@ -63,19 +67,22 @@ impl Column {
     }
 }
 
-/// A line for the steps with the last list in order, if the user asks for an order or a best item.
+/// A line for the steps with a list in order, if the user asks for an order or a best item.
 pub fn line(situation: &Situation<'_>, writer: &mut dyn Writer, steps: &Draft) -> Result<String> {
     let question = situation.question();
     if !SUPERLATIVE.is_match(&question) && !ORDERING.is_match(&question) {
         return Ok(String::new());
     }
-    let records = last_list(situation);
+    let records = longest_list(situation);
     if !(2..=MAX_RECORDS).contains(&records.len()) {
         return Ok(String::new());
     }
     let labels = records[0].fields().into_iter().map(|(label, _)| label);
     let mut columns =
         Vec::from_iter(labels.filter_map(|label| Some((Column::of(&records, &label)?, label))));
+    if CHEAP.is_match(&question) {
+        columns.retain(|(_, label)| PRICE.is_match(label));
+    }
     if columns.is_empty() {
         return Ok(String::new());
     }
@@ -95,20 +102,27 @@ pub fn line(situation: &Situation<'_>, writer: &mut dyn Writer, steps: &Draft) -
     Ok(format!("Sorted by {label},{} first: {}\n", ends[end], entries.join("; ")))
 }
 
-/// The records with labels that the last look has given, with those of its earlier pages.
-fn last_list(situation: &Situation<'_>) -> Vec<Record> {
-    let facts = situation.facts();
-    let is_whole_list = leads::next_page(situation).is_none();
-    let Some(last) = facts.last().filter(|last| last.is_harmless && is_whole_list) else {
+/// The records with labels in the turn's longest list, from all its pages.
+fn longest_list(situation: &Situation<'_>) -> Vec<Record> {
+    let mut looks = situation.facts();
+    if looks.last().is_none_or(|last| !last.is_harmless) || leads::next_page(situation).is_some() {
         return Vec::new();
+    }
+    looks.retain(|fact| fact.is_harmless && !fact.failed && !fact.action.gives_exact_text());
+    let question = situation.question();
+    let whole_list = |look: &&Fact| {
+        let pages = looks.iter().filter(|page| leads::is_same_list(&page.action, &look.action));
+        let mut records = Vec::new();
+        for record in pages.filter_map(|page| lists_in(&page.result).into_iter().next()).flatten() {
+            if record.fields().len() > 1 && !records.contains(&record) {
+                records.push(record);
+            }
+        }
+        records
     };
-    let pages = facts.iter().filter(|fact| {
-        !fact.failed
-            && !fact.action.gives_exact_text()
-            && leads::is_same_list(&fact.action, &last.action)
-    });
-    let lists = pages.filter_map(|page| lists_in(&page.result).into_iter().next());
-    lists.flatten().filter(|record| record.fields().len() > 1).collect()
+    // A list in which the user names a record is not the one to choose from.
+    let lists = looks.iter().map(whole_list).filter(|list| titled_in(list, &question).is_empty());
+    lists.max_by_key(Vec::len).unwrap_or_default()
 }
 
 fn entry(record: &Record, label: &str) -> String {

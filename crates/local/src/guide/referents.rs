@@ -6,6 +6,7 @@ use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::records::{Record, lists_in, lists_with, peers_of};
 use super::situation::{Fact, Situation, facts_in};
+use super::titles::titled_in;
 use super::{leads, orders, picks, suppliers};
 use serde_json::Map;
 
@@ -57,6 +58,16 @@ pub fn stated_instead(situation: &Situation<'_>, item: &str, statement: &str) ->
         && named_in(&records, &situation.question()).contains(&other)
         && !points_at(situation, other, own, &records);
     (is_plain && other_item != item).then_some(other_item)
+}
+
+/// Whether the user calls an item's record by its title, in the words that are about this call.
+pub fn is_titled(situation: &Situation<'_>, action: &Action, item: &str) -> bool {
+    let question = situation.question();
+    let words = orders::clause_of(&question, action).unwrap_or(&question);
+    let records = peers_of(situation, item);
+    let of_call = content_words(&action.to_string());
+    let mut titled = titled_in(&records, words).into_iter();
+    titled.any(|(record, title)| record.has(item) && !content_words(&title).is_subset(&of_call))
 }
 
 /// What the user has given for another parameter says nothing of the record.

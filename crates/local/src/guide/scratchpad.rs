@@ -2,10 +2,10 @@
 
 use super::notation::{on_one_line, signature};
 use super::situation::{Entry, Fact, SKIPPED, Situation};
-use super::writer::Draft;
+use super::writer::{Draft, Writer};
 use crate::guidance::Guidance;
 use crate::profile::fill;
-use yoke_transcript::Message;
+use yoke_transcript::{Message, Result, ToolSpec};
 
 pub const CALL: &str = "Call:";
 pub const ANSWER: &str = "Answer:";
@@ -44,6 +44,22 @@ pub fn draft(guidance: &Guidance, situation: &Situation<'_>) -> Draft {
         }
     }
     draft
+}
+
+/// The tools by the probability that the next call names them.
+pub fn ranked<'a>(
+    writer: &mut dyn Writer,
+    draft: &Draft,
+    tools: &'a [ToolSpec],
+) -> Result<Vec<(f32, &'a ToolSpec)>> {
+    // A bracket often shares a token with what follows it.
+    let opening = |tool: &ToolSpec| {
+        format!(" {}({}", tool.name, tool.parameters().next().map_or(")", |(name, _)| name))
+    };
+    let odds = writer.odds(draft, &Vec::from_iter(tools.iter().map(opening)))?;
+    let mut ranked: Vec<_> = odds.into_iter().zip(tools).collect();
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    Ok(ranked)
 }
 
 /// A sentence with the date in UTC. The model cannot work out the weekday.

@@ -35,6 +35,7 @@ static SEVERAL: Pattern =
 static EXIT_STATUS: Pattern = pattern!(r"\n\[exit status \d+\]\z");
 
 /// A call with its result.
+#[derive(Clone)]
 pub struct Fact {
     pub action: Action,
     pub result: String,
@@ -84,6 +85,7 @@ impl Fact {
     }
 }
 
+#[derive(Clone)]
 pub enum Entry {
     User(String),
     Answer(String),
@@ -137,6 +139,12 @@ impl<'a> Situation<'a> {
             }
         }
         this
+    }
+
+    /// The conversation up to the prompt that started this turn.
+    pub fn at_start_of_turn(&self) -> Self {
+        let entries = self.entries.iter().take(self.turn_start + 1).cloned().collect();
+        Self { entries, system: self.system.clone(), ..*self }
     }
 
     pub fn turn(&self) -> &[Entry] {

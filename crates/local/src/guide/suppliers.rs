@@ -4,7 +4,7 @@ use super::grounding::{Known, addresses, content_words, has_word, is_identifier,
 use super::leads::{MAX_VALUES, required};
 use super::pattern::{Pattern, pattern};
 use super::records;
-use super::situation::{Situation, facts_in};
+use super::situation::{Fact, Situation, facts_in};
 use serde_json::{Value, json};
 use std::collections::HashSet;
 use yoke_transcript::ToolSpec;
@@ -111,6 +111,23 @@ pub fn with_meant_values(
         }
     };
     held_to(tool, name, values)
+}
+
+/// The tool with the parameter that an error speaks of held to the values that it lists.
+pub fn with_offered_values(tool: &ToolSpec, failure: &Fact) -> Option<ToolSpec> {
+    static OFFER: Pattern =
+        pattern!(r"\b(?:one of|valid|allowed|available|options|choose from)\b[\w ]*: *(.+, .+)");
+    static SEPARATOR: Pattern = pattern!(r",? or |, ");
+    let offer = OFFER.captures(&failure.result)?;
+    let complaint = &failure.result[..offer.get(1)?.start()];
+    let is_refused = |(name, value): &(&String, &Value)| {
+        has_word(complaint, name) || has_word(complaint, &records::as_text(value))
+    };
+    let [(name, _)] = Vec::from_iter(failure.action.arguments.iter().filter(is_refused))[..] else {
+        return None;
+    };
+    let bare = |value: &str| value.trim_matches(|c: char| !c.is_alphanumeric()).to_string();
+    held_to(tool, name, SEPARATOR.split(&offer[1]).map(bare).collect())
 }
 
 /// The tool with a parameter held to these values, if there are any and not too many.

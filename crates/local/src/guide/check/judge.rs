@@ -1,7 +1,7 @@
 //! Whether the results bear a claim out. Shown the request too, the model would report what the user
 //! hopes for, so it sees only results.
 
-use super::{Checker, LINE_TOKENS, Objection};
+use super::{Checker, LINE_TOKENS, Objection, SETTLED};
 use crate::guide::grounding::{Known, content_words};
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
@@ -35,7 +35,8 @@ impl Checker<'_> {
         let draft = self.draft(format!("{facts}Claim: {claim}"), "The tools say:");
         let said = writer.line(&draft, LINE_TOKENS)?;
         let evidence = said.split(" The claim is").next().unwrap_or_default();
-        if NO_EVIDENCE.is_match(evidence) || is_echo(evidence, claim, &facts) {
+        let stands_alone = least_certainty >= SETTLED;
+        if NO_EVIDENCE.is_match(evidence) || (stands_alone && is_echo(evidence, claim, &facts)) {
             return unchecked;
         }
         let is_allowed = match comparison::holds(claim, evidence) {

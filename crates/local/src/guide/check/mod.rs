@@ -3,6 +3,7 @@
 //! A small model that is choosing steps overlooks a condition, or takes a question for an order.
 //! Asked about one such thing alone, it is mostly right.
 
+mod first_sight;
 mod judge;
 mod revision;
 
@@ -17,6 +18,7 @@ use super::sieve::{Fit, Sifted};
 use super::situation::Situation;
 use super::writer::{Draft, Writer};
 use super::{orders, referents, sieve, suppliers, verbs};
+use crate::guidance::Guidance;
 use yoke_text::clip;
 use yoke_transcript::{Result, ToolSpec};
 
@@ -67,7 +69,7 @@ pub enum Objection {
 }
 
 pub struct Checker<'a> {
-    pub examples: &'a str,
+    pub guidance: &'a Guidance,
     pub situation: &'a Situation<'a>,
     pub reasoner: Reasoner<'a>,
 }
@@ -109,6 +111,12 @@ impl Checker<'_> {
         {
             return Ok(Some(Objection::NotAsked));
         }
+        let first_sight = self.first_sight(writer)?;
+        if let Some(tool) = first_sight.filter(|tool| *tool != action.name)
+            && !orders::prefers(&self.situation.question(), &action.name, tool)
+        {
+            return Ok(Some(Objection::WrongTool(tool.into())));
+        }
         let mut draft = self.draft(self.situation.shown_talk(), "Wants: to act,");
         let kind = self.kind_of_order(writer, &draft)?;
         draft.reply += &format!("{kind}\n");
@@ -119,7 +127,9 @@ impl Checker<'_> {
             return Ok(Some(Objection::WrongTool(favourite.into())));
         }
         let mut asked_for = odds_of_tool(writer, &mut draft, tools, &action.name)?;
-        if asked_for >= ASKED_FOR && orders::names_only(self.situation, &action.name) {
+        let is_backed =
+            first_sight == Some(&action.name) || orders::names_only(self.situation, &action.name);
+        if asked_for >= ASKED_FOR && is_backed {
             asked_for = 1.0;
         }
         if referents::picks_landmark(self.situation, action) {
@@ -158,6 +168,20 @@ impl Checker<'_> {
         } else {
             self.objection_by_condition(writer, action, draft)
         }
+    }
+
+    /// The tool for the turn's first change, as the model saw it before any result. Which branch of a
+    /// condition applies cannot be seen then, and for files there are several right tools.
+    fn first_sight(&self, writer: &mut dyn Writer) -> Result<Option<&str>> {
+        let question = self.situation.question();
+        if self.situation.facts().iter().all(|fact| fact.action.gives_exact_text())
+            || self.situation.has_changed()
+            || ELSE.is_match(&question)
+            || orders::has_several(&question)
+        {
+            return Ok(None);
+        }
+        first_sight::favourite(self.guidance, self.situation, writer)
     }
 
     /// Whether the user's words too favour the tool that the model names first. Only a turn's first
@@ -199,8 +223,10 @@ impl Checker<'_> {
             return Ok(Some(Objection::Unchecked(claim.trim().into())));
         }
         draft.reply += &format!("{claim}\nThe user wants {} when that is:", action.name);
-        let must_hold =
-            !ELSE.is_match(&question) || writer.prefers(&draft, " true", " false")? > 0.5;
+        let must_hold = match conditions::is_for_denial(&question, &claim, &action.name) {
+            Some(is_for_it) => is_for_it,
+            None => !ELSE.is_match(&question) || writer.prefers(&draft, " true", " false")? > 0.5,
+        };
         self.judge(writer, action, claim.trim(), must_hold, SETTLED)
     }
 
@@ -341,7 +367,7 @@ impl Checker<'_> {
     }
 
     fn draft(&self, shown: String, reply: &str) -> Draft {
-        Draft::asking(self.examples, shown, reply)
+        Draft::asking(&self.guidance.check_examples, shown, reply)
     }
 }
 

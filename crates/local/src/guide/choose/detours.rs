@@ -23,7 +23,7 @@ impl Chooser<'_> {
     ) -> Result<Verdict> {
         let mut verdict = self.verdict(tool, call)?;
         if matches!(verdict, Verdict::Futile | Verdict::Invented(_))
-            && is_needed
+            && (is_needed || self.vetter.failure_of(tool).is_some())
             && let Some(other) = self.rewrite(tool, call, &verdict)?
         {
             *call = other;
@@ -51,7 +51,7 @@ impl Chooser<'_> {
     }
 
     /// A better look than one whose value is made up, or whose tool has only failed: one at what the
-    /// user has named, or else one with no argument. A value that an error has offered is no guess.
+    /// user has named, or else one with no argument. A value that a result has offered is no guess.
     pub(super) fn look_around(&mut self, tool: &ToolSpec, call: &Action) -> Result<Option<Action>> {
         if !self.situation.is_harmless(tool) || !self.may_explore() {
             return Ok(None);
@@ -65,8 +65,8 @@ impl Chooser<'_> {
         {
             return Ok(Some(look));
         }
+        let offered = Known::of(&self.situation.found());
         let is_guess = |failure: &&Fact| {
-            let offered = Known::of(&failure.news());
             failure.action != *call && offered.shares(tool, &call.arguments).any(|(_, p)| p == 0.0)
         };
         let is_filtered = |failure: &&Fact| failure.action == *call || is_guess(failure);
@@ -118,6 +118,9 @@ impl Chooser<'_> {
         }
         let facts = self.situation.facts();
         if let Some(failure) = facts.last().filter(|last| last.failed && last.action == *action) {
+            if let Some(held) = suppliers::with_offered_values(tool, failure) {
+                return self.write(&self.draft.and(CALL), &held);
+            }
             let mut draft = self.draft.and(&format!(
                 "The error says: {}\nSo the corrected value is",
                 result_line(&failure.result)

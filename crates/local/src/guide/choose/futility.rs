@@ -2,6 +2,7 @@
 
 use super::{COPIED_SEQUEL, Chooser, MAX_FRUITLESS};
 use crate::guide::grounding::content_words;
+use crate::guide::leads;
 use crate::guide::notation::Action;
 use yoke_transcript::ToolSpec;
 
@@ -13,7 +14,10 @@ impl Chooser<'_> {
             latest.take_while(|fact| fact.is_fruitless() && fact.action.name == tool.name).count();
         let is_wild =
             self.situation.is_harmless(tool) && self.vetter.grounded(tool, action) < COPIED_SEQUEL;
-        failures >= MAX_FRUITLESS || (failures >= 2 && is_wild) || self.is_rewording(action)
+        failures >= MAX_FRUITLESS
+            || (failures >= 2 && is_wild)
+            || self.is_rewording(action)
+            || leads::is_past_the_end(self.situation, action)
     }
 
     /// Whether the call puts a search in other words, though the last rewording changed nothing.

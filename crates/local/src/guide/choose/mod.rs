@@ -399,17 +399,8 @@ impl<'a> Chooser<'a> {
         self.skips.push((action, note));
     }
 
-    /// The tools by the probability that the next call names them.
     fn ranked(&mut self, draft: &Draft) -> Result<Vec<(f32, &'a ToolSpec)>> {
-        let tools = &self.situation.request.tools;
-        // A bracket often shares a token with what follows it.
-        let opening = |tool: &ToolSpec| {
-            format!(" {}({}", tool.name, tool.parameters().next().map_or(")", |(name, _)| name))
-        };
-        let odds = self.writer.odds(draft, &Vec::from_iter(tools.iter().map(opening)))?;
-        let mut ranked: Vec<_> = odds.into_iter().zip(tools).collect();
-        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-        Ok(ranked)
+        scratchpad::ranked(self.writer, draft, &self.situation.request.tools)
     }
 
     fn write(&mut self, draft: &Draft, tool: &ToolSpec) -> Result<Option<Action>> {

@@ -56,12 +56,14 @@ fn the_users_words_say_which_record_a_call_is_for() {
 }
 
 #[test]
-fn a_change_goes_to_the_named_record_only_if_the_model_arrives_at_it_too() {
+fn a_change_goes_to_the_named_record_if_it_is_titled_or_the_model_arrives_at_it_too() {
     let after = |prompt, calls: &[(&str, &str)], stated| {
         step(&cinema(prompt, calls), &mut Scripted::writing(&[BUY]).saying("film_id =", stated))
     };
-    let prompt = "Buy two seats for Heat.";
-    assert_eq!(after(prompt, &[LISTED], " f8"), r#"buy(film_id="f8", seats=2)"#);
+    let heat = r#"buy(film_id="f8", seats=2)"#;
+    assert_eq!(after("Buy two seats for Heat.", &[LISTED], " f7"), heat);
+    let prompt = "Buy two seats for the old film.";
+    assert_eq!(after(prompt, &[LISTED], " f8"), heat);
     assert_eq!(after(prompt, &[LISTED], " f7"), BUY);
     let sequel = (r#"details(film_id="f8")"#, "Its sequel is Alien.");
     assert_eq!(after("Buy two seats for Heat's sequel.", &[LISTED, sequel], " f8"), BUY);

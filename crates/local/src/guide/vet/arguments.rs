@@ -6,10 +6,14 @@ use crate::guide::grounding::{
     Known, addresses, has_word, is_composed, is_identifier, looks_like_reference, spelt_out,
 };
 use crate::guide::notation::Action;
+use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::reason::Source;
 use crate::guide::referents::{self, Referent};
+use crate::guide::situation::facts_in;
 use crate::guide::writer::Writer;
-use crate::guide::{arithmetic, comparison, conditions, days, leads, picks, scratchpad, suppliers};
+use crate::guide::{
+    arithmetic, comparison, conditions, days, leads, picks, records, scratchpad, suppliers,
+};
 use serde_json::Value;
 use std::collections::HashSet;
 use yoke_transcript::{Result, ToolSpec};
@@ -41,7 +45,7 @@ impl Vetter<'_> {
     }
 
     /// Where a change picks one item and the user has named another, puts that one in its place. A
-    /// record may have a user's word by chance, so the model must arrive at it too.
+    /// record may have a user's word by chance, so short of its title the model must arrive at it too.
     pub(super) fn take_named_items(
         &self,
         writer: &mut dyn Writer,
@@ -53,10 +57,12 @@ impl Vetter<'_> {
             if self.guidance.grounding
                 && (is_identifier(name, &item) || looks_like_reference(&item))
                 && let Referent::Other(meant) = referents::of(self.situation, &written, &item)
-                && let Source::Conversation(stated) =
-                    self.reasoner.source(writer, tool, &written, name)?
-                && has_word(&stated, &meant)
-                && !has_word(&stated, &item)
+                && (referents::is_titled(self.situation, &written, &meant)
+                    || matches!(
+                        self.reasoner.source(writer, tool, &written, name)?,
+                        Source::Conversation(stated)
+                            if has_word(&stated, &meant) && !has_word(&stated, &item)
+                    ))
                 && let Some(value) = suppliers::typed(tool, name, meant)
             {
                 action.arguments[name] = value;
@@ -100,7 +106,7 @@ impl Vetter<'_> {
         if !self.guidance.grounding {
             return Ok(None);
         }
-        if let Some(name) = self.doubled(action) {
+        if let Some(name) = self.doubled(action).or_else(|| self.present_value(action)) {
             return Ok(Some(Verdict::Missing(name.into())));
         }
         let question = self.situation.question();
@@ -204,6 +210,24 @@ impl Vetter<'_> {
             })
         };
         action.arguments.iter().find(is_doubled).map(|(name, _)| &name[..])
+    }
+
+    /// A parameter that would be set to what its item has already, with no new value from the user.
+    fn present_value<'a>(&self, action: &'a Action) -> Option<&'a str> {
+        static SETTING: Pattern = pattern!(r"\b(set|update|change)\b");
+        let [(_, item), (name, value)] = Vec::from_iter(&action.arguments)[..] else { return None };
+        let item = records::as_text(item);
+        let mut lines = facts_in(&self.situation.entries).flat_map(|fact| fact.result.lines());
+        let is_about_it = |line: &&str| {
+            has_word(line, &item) && records::lists_in(line).iter().all(|list| list.len() < 2)
+        };
+        let present = Known::of(lines.find(is_about_it)?).share(value, name)?;
+        let is_kept = SETTING.is_match(&spelt_out(&action.name))
+            && value.is_string()
+            && present > COPIED
+            && self.said.share(value, name) == Some(0.0)
+            && !conditions::CONDITION.is_match(&self.situation.question());
+        is_kept.then_some(name)
     }
 
     /// A value from a fixed list is valid, and may still be a guess.

@@ -13,7 +13,7 @@ use yoke_transcript::{Result, ToolSpec};
 
 impl Vetter<'_> {
     /// The failure that a call of this tool would correct.
-    pub(super) fn failure_of(&self, tool: &ToolSpec) -> Option<&Fact> {
+    pub fn failure_of(&self, tool: &ToolSpec) -> Option<&Fact> {
         let last = self.situation.facts().pop();
         last.filter(|last| last.failed && last.action.name == tool.name)
     }

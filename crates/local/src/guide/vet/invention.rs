@@ -75,6 +75,9 @@ impl Vetter<'_> {
             }
             Value::String(text) => text.clone(),
             Value::Number(number) if is_identifier(name, "") => number.to_string(),
+            Value::Number(number) if self.numbers_a_thing(tool, name) => {
+                return !self.has_bare_id(&number.to_string());
+            }
             _ => return false,
         };
         if !self.situation.is_harmless(tool) && self.is_refused(name, value, &text) {
@@ -100,7 +103,7 @@ impl Vetter<'_> {
         if !(is_identifier(name, &text) || (is_code(name) && is_listed) || is_reference) {
             return false;
         } else if text.len() < 3 && text.chars().all(char::is_numeric) {
-            return !self.has_small_id(&text);
+            return !self.has_bare_id(&text);
         }
         // The user's word for a thing is seldom its id, so a look comes first if there can be one.
         let is_word = !text.contains(|c: char| c.is_ascii_digit() || c == '@');
@@ -116,6 +119,19 @@ impl Vetter<'_> {
             || ((has_found_nothing || !self.situation.is_harmless(tool))
                 && self.can_be_looked_up(tool, name));
         !(if is_word && can_look { &self.found } else { &self.known }).has_identifier(&text)
+    }
+
+    /// Whether a number says which thing is meant, as `ticket` does for `void_ticket` beside `list_tickets`.
+    fn numbers_a_thing(&self, tool: &ToolSpec, name: &str) -> bool {
+        let noun = suppliers::nouns(name);
+        let lists_them = |look: &ToolSpec| {
+            self.situation.is_harmless(look)
+                && suppliers::nouns(&look.name) == &noun | &suppliers::nouns("list")
+        };
+        let is_its_subject = tool.input_schema["properties"][name]["type"] == "integer"
+            && noun.is_subset(&suppliers::nouns(&tool.name))
+            && self.situation.request.tools.iter().any(lists_them);
+        takes_id(tool, name) || is_its_subject
     }
 
     /// Whether a look has failed over this very value, and the user has not given it.
@@ -139,8 +155,8 @@ impl Vetter<'_> {
         takes_id(tool, name) && digits.is_empty() && self.can_be_looked_up(tool, name)
     }
 
-    /// Any date or error has some small number in it, so such an id must stand alone in a good result.
-    fn has_small_id(&self, id: &str) -> bool {
+    /// Any date or error has some number in it, so such an id must stand alone in a good result.
+    fn has_bare_id(&self, id: &str) -> bool {
         let mut results = facts_in(&self.situation.entries).filter(|fact| !fact.failed);
         self.said.has_identifier(id) || results.any(|fact| has_word(&fact.result, id))
     }

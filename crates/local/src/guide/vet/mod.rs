@@ -51,7 +51,7 @@ impl<'a> Vetter<'a> {
         Self {
             guidance,
             situation,
-            checker: Checker { examples: &guidance.check_examples, situation, reasoner },
+            checker: Checker { guidance, situation, reasoner },
             reasoner,
             known: Known::of(&format!("{said}{found}")),
             said: Known::of(&said),

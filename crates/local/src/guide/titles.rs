@@ -1,0 +1,59 @@
+//! The records that the user calls by their whole name or title. After a long list, a small model
+//! takes the first record or the last, so it is shown these once more.
+
+use super::grounding::content_words;
+use super::orders;
+use super::pattern::{Pattern, pattern};
+use super::records::{Record, lists_in};
+use super::situation::Situation;
+use yoke_text::clip;
+
+/// In a shorter list, the model finds the record by itself.
+const LONG_LIST: usize = 3;
+const MAX_SHOWN: usize = 4;
+const RECORD_CHARACTERS: usize = 400;
+
+/// With one of these, a clause may name a record that is just the wrong one.
+static ASIDE: Pattern = pattern!(
+    r"n't|\b(not|except|without|but|apart|besides|other|than|instead)\b|\b(after|before) (?-i:\p{Lu})"
+);
+
+/// Each record with a title that `text` has in full, and that title. A title is a value with letters
+/// and no digits, under a label that has a different one for each record.
+pub fn titled_in<'a>(records: &'a [Record], text: &str) -> Vec<(&'a Record, String)> {
+    let said = content_words(text);
+    let is_title = |(label, value): &(String, String)| {
+        let words = content_words(value);
+        if words.is_empty() || !words.is_subset(&said) || value.contains(char::is_numeric) {
+            return false;
+        }
+        let mut column =
+            Vec::from_iter(records.iter().filter_map(|other| other.value_named(label)));
+        let length = column.len();
+        column.sort();
+        column.dedup();
+        length >= LONG_LIST && column.len() == length
+    };
+    let titled = |record: &'a Record| Some((record, record.fields().into_iter().find(is_title)?.1));
+    records.iter().filter_map(titled).collect()
+}
+
+/// Lines for the steps, one for each record in this turn's results that the request names so.
+pub fn lines(situation: &Situation<'_>) -> String {
+    let question = situation.question();
+    let clauses = orders::clauses(&question).filter(|clause| !ASIDE.is_match(clause));
+    let wanted = Vec::from_iter(clauses).join(". ");
+    let mut looks = situation.facts();
+    looks.retain(|fact| fact.is_harmless && !fact.failed && !fact.action.gives_exact_text());
+    let mut lines = Vec::new();
+    for records in looks.iter().flat_map(|look| lists_in(&look.result)) {
+        for (record, title) in titled_in(&records, &wanted) {
+            let record = record.to_string();
+            let line = format!("{title} is {}\n", clip(&record, RECORD_CHARACTERS));
+            if !lines.contains(&line) {
+                lines.push(line);
+            }
+        }
+    }
+    if lines.len() > MAX_SHOWN { String::new() } else { lines.concat() }
+}
