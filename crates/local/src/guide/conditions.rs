@@ -59,10 +59,13 @@ pub fn is_only_fallback(request: &str, tool: &str) -> bool {
 /// Where a claim denies the condition of "if …, otherwise …", whether this tool is the one for that case.
 pub fn is_for_denial(request: &str, claim: &str, tool: &str) -> Option<bool> {
     static BRANCHES: Pattern = pattern!(r"\bif (.+?)\b(?:otherwise|else|if not)\b(.+)");
+    static CONDITION_END: Pattern = pattern!(r", |\bthen\b");
     static DENIAL: Pattern = pattern!(r"\b(not?|never)\b|n't");
     let (_, [first, second]) = BRANCHES.captures(request)?.extract();
     let denied = claim[DENIAL.find(claim)?.end()..].trim_end_matches('.');
-    if DENIAL.is_match(first) || !content_words(denied).is_subset(&content_words(first)) {
+    let denied = content_words(denied);
+    let condition = content_words(CONDITION_END.split(first).next()?);
+    if DENIAL.is_match(first) || denied.is_empty() || !denied.is_subset(&condition) {
         return None;
     }
     let name = content_words(&spelt_out(tool));

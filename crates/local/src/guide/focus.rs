@@ -1,7 +1,7 @@
 //! The results that bear on one claim. With other records in sight, a small model misreads even a
 //! plain figure.
 
-use super::conditions::SUPERLATIVE;
+use super::conditions::{CONDITION, SUPERLATIVE};
 use super::grounding::is_identifier;
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
@@ -18,14 +18,18 @@ static WIDER: Pattern = pattern!(
 
 /// The results, with each list cut to the record that a call is for and those that the claim names.
 pub fn facts_for(situation: &Situation<'_>, action: &Action, claim: &str) -> String {
+    // With the changes to other items in sight, the model finds that this one fits too. A condition,
+    // though, may be about them.
+    let is_conditional = CONDITION.is_match(&situation.question());
+    let is_shown = |fact: &Fact| is_conditional || fact.failed || fact.action.name != action.name;
     if SUPERLATIVE.is_match(claim) || WIDER.is_match(claim) {
-        return situation.shown_facts(Fact::stated_result);
+        return situation.shown_facts_if(is_shown, Fact::stated_result);
     }
     let names_a_thing =
         |(name, value): &(&String, &Value)| value.is_string() || is_identifier(name, "");
     let subjects = action.arguments.iter().filter(names_a_thing);
     let subjects = Vec::from_iter(subjects.map(|(_, value)| as_text(value)));
-    situation.shown_facts(|fact| {
+    situation.shown_facts_if(is_shown, |fact| {
         cut_down(fact, &subjects, claim).unwrap_or_else(|| fact.stated_result())
     })
 }

@@ -1,6 +1,6 @@
 //! What the user's own words call for, so that a request with several parts is seen through.
 
-use super::conditions::CONDITION;
+use super::conditions::{CONDITION, SUPERLATIVE};
 use super::grounding::{
     Known, addresses, content_words, has_word, is_code, is_composed, runs, spelt_numbers, spelt_out,
 };
@@ -24,15 +24,18 @@ static RESERVATION: Pattern = pattern!(
     r"\b(not?|never|without|if|unless|otherwise|or|might|may|maybe|later|I'll|I will)\b|n't"
 );
 
-/// Whether the user may not want all that they mention. An opening sentence such as "Bo can't come"
-/// only says why they ask.
-fn has_reservation(question: &str) -> bool {
+/// The request without an opening remark such as "Bo can't come", if all the rest is plainly wanted.
+fn plain_orders(question: &str) -> Option<&str> {
     static BACKGROUND: Pattern = pattern!(
         r"\A[^.!?]*\w (can't|cannot|isn't|is not|won't|hasn't|didn't|doesn't|no longer) [^.!?]*[.!] "
     );
-    let is_aside = |background: &regex::Match<'_>| !CONDITION.is_match(background.as_str());
-    let start = BACKGROUND.find(question).filter(is_aside).map_or(0, |background| background.end());
-    RESERVATION.is_match(&question[start..])
+    let is_remark = |opening: &regex::Match<'_>| {
+        let opening = opening.as_str();
+        !CONDITION.is_match(opening) && !has_word(opening, "you")
+    };
+    let start = BACKGROUND.find(question).filter(is_remark).map_or(0, |remark| remark.end());
+    let orders = &question[start..];
+    (!RESERVATION.is_match(orders)).then_some(orders)
 }
 
 /// The request, if a change has worked and all of it is plainly wanted. Until then, the reason for
@@ -40,7 +43,7 @@ fn has_reservation(question: &str) -> bool {
 fn request_under_way(situation: &Situation<'_>) -> Option<String> {
     let question = situation.question();
     let last_change = situation.facts().into_iter().rfind(|fact| !fact.is_harmless)?;
-    (!last_change.failed && !has_reservation(&question)).then_some(question)
+    plain_orders(&question).filter(|_| !last_change.failed).map(String::from)
 }
 
 /// A later clause of the request with figures or addresses, none of which is in a change so far.
@@ -141,20 +144,30 @@ pub fn mentions(situation: &Situation<'_>, tool: &str) -> bool {
     !words_of_name(&situation.question(), tool).is_subset(&used)
 }
 
-/// Whether a request of one clause has had its change, and has no word for this other tool. To move
-/// or swap something may take two.
+/// Whether a request of one clause has had its change, so that a call of this tool would be one too many.
 pub fn is_spent(situation: &Situation<'_>, tool: &str) -> bool {
     /// What such a change has made, a draft for one, may only be a step towards the order.
     static PREPARING: Pattern = pattern!(r"\b(create|draft|new|open|stop|unlock)\b");
+    /// These take two changes, or agree to as many as the model has offered.
+    static TWOFOLD: Pattern =
+        pattern!(r"\b(move|swap|switch|replace|transfer|both|yes|ok(ay)?|sure|go ahead|do)\b");
+    static SEVERAL: Pattern = pattern!(r"est\b.*\w[^s\W]s\b|\b(each|every)\b");
     let question = situation.question();
-    let mut clauses = clauses(&question).filter(|clause| !clause.trim().is_empty());
     let mut changes = situation.facts();
     changes.retain(|fact| !fact.is_harmless);
-    let is_whole = |fact: &&Fact| {
-        let name = spelt_out(&fact.action.name);
-        !fact.failed && !HALF.is_match(&name) && !PREPARING.is_match(&name)
+    let has_more = clauses(&question).filter(|clause| !clause.trim().is_empty()).count() > 1;
+    if has_more || changes.is_empty() || changes.iter().any(|change| change.failed) {
+        return false;
+    } else if situation.has_called(tool) {
+        return SUPERLATIVE.is_match(&question)
+            && !SEVERAL.is_match(&question)
+            && !Known::of(&question).has_numbers();
+    }
+    let is_whole = |change: &&Fact| {
+        let name = spelt_out(&change.action.name);
+        !HALF.is_match(&name) && !PREPARING.is_match(&name)
     };
-    clauses.nth(1).is_none() && changes.iter().all(is_whole) && !mentions(situation, tool)
+    changes.iter().all(is_whole) && !TWOFOLD.is_match(&question) && !mentions(situation, tool)
 }
 
 /// Whether a text has more of one tool's name than of another's.
@@ -200,9 +213,16 @@ pub fn is_left_to_user(situation: &Situation<'_>, tool: &str) -> bool {
         pattern!(r"\bI(?:'ll| will| can) (\w+) (?:it|them|that|this)\b[^.!?]*\bmyself\b");
     static SENDING: Pattern = pattern!(r"\b(send|post|share|message|e?mail|text|notify|sms)\b");
     let name = spelt_out(tool);
-    OWN_PART.captures(&situation.question()).is_some_and(|part| {
-        has_word(&name, &part[1]) || (SENDING.is_match(&part[1]) && SENDING.is_match(&name))
-    })
+    let question = situation.question();
+    let Some(part) = OWN_PART.captures(&question) else { return false };
+    let is_meant = |words: &str| {
+        !words_of_name(words, tool).is_empty()
+            || (SENDING.is_match(words) && SENDING.is_match(&name))
+    };
+    // In "draft an email", the email is no order to send one.
+    let verbs =
+        Vec::from_iter(openings(&question).filter_map(|opening| opening.split_whitespace().next()));
+    is_meant(&part[1]) && !is_meant(&verbs.join(" "))
 }
 
 /// Whether a call takes back what a change of this turn has made, with no word of that from the user.
@@ -238,10 +258,8 @@ pub fn is_dictated(situation: &Situation<'_>, action: &Action) -> bool {
         let known = Known::of(clause);
         texts.iter().all(|text| known.has_identifier(text))
     };
-    let Some(clause) = CLAUSE_END.split(&question).find(has_texts) else { return false };
-    !texts.is_empty()
-        && !has_reservation(&question)
-        && is_preferred(situation, clause, &action.name)
+    let clause = plain_orders(&question).and_then(|orders| clauses(orders).find(has_texts));
+    !texts.is_empty() && clause.is_some_and(|clause| is_preferred(situation, clause, &action.name))
 }
 
 fn openings(question: &str) -> impl Iterator<Item = &str> {

@@ -8,6 +8,7 @@ use super::situation::{Fact, Situation};
 use super::titles::titled_in;
 use super::writer::{Draft, Writer};
 use super::{arithmetic, comparison, leads, scratchpad};
+use std::collections::HashSet;
 use yoke_transcript::Result;
 
 /// The model has to read the list a second time.
@@ -112,13 +113,10 @@ fn longest_list(situation: &Situation<'_>) -> Vec<Record> {
     let question = situation.question();
     let whole_list = |look: &&Fact| {
         let pages = looks.iter().filter(|page| leads::is_same_list(&page.action, &look.action));
-        let mut records = Vec::new();
-        for record in pages.filter_map(|page| lists_in(&page.result).into_iter().next()).flatten() {
-            if record.fields().len() > 1 && !records.contains(&record) {
-                records.push(record);
-            }
-        }
-        records
+        let lists = pages.filter_map(|page| lists_in(&page.result).into_iter().next());
+        let mut seen = HashSet::new();
+        let is_new = |record: &Record| record.fields().len() > 1 && seen.insert(record.fields());
+        Vec::from_iter(lists.flatten().filter(is_new))
     };
     // A list in which the user names a record is not the one to choose from.
     let lists = looks.iter().map(whole_list).filter(|list| titled_in(list, &question).is_empty());

@@ -97,6 +97,11 @@ impl Record {
         }
     }
 
+    /// Whether it is the item's own record, and does not just refer to it.
+    pub fn is_of(&self, item: &str) -> bool {
+        self.fields().first().is_some_and(|(_, value)| value == item)
+    }
+
     /// Whether it gives only an item's name, and nothing about it.
     pub fn is_bare(&self) -> bool {
         match self {
@@ -163,25 +168,24 @@ pub fn lists_with(situation: &Situation<'_>, item: &str) -> Vec<Vec<Record>> {
     lists.filter(|records| records.iter().any(|record| record.has(item))).collect()
 }
 
-/// The first list with the item, and the objects that its tool has listed in other results.
+/// The list with the item, and the objects that its tool has listed in other results.
 pub fn peers_of(situation: &Situation<'_>, item: &str) -> Vec<Record> {
-    let has_item = |list: &Vec<Record>| list.iter().any(|record| record.has(item));
-    let source = facts_in(&situation.entries).find_map(|fact| {
-        let mut lists = lists_in(&fact.result);
-        let place = lists.iter().position(has_item)?;
-        Some((&fact.action.name, place, lists.swap_remove(place)))
-    });
+    let first_list = |has_item: fn(&Record, &str) -> bool| {
+        facts_in(&situation.entries).find_map(|fact| {
+            let mut lists = lists_in(&fact.result);
+            let place = lists.iter().position(|list| list.iter().any(|r| has_item(r, item)))?;
+            Some((&fact.action.name, place, lists.swap_remove(place)))
+        })
+    };
+    let source = first_list(Record::is_of).or_else(|| first_list(Record::has));
     let Some((tool, place, mut peers)) = source else { return Vec::new() };
     let same_tool = facts_in(&situation.entries).filter(|fact| fact.action.name == *tool);
     let lists = same_tool.filter_map(|fact| lists_in(&fact.result).into_iter().nth(place));
-    for record in lists.flatten() {
-        // An item that is listed again may have changed, and is still the same one.
-        let first = record.fields().into_iter().next();
-        let is_new = peers.iter().all(|peer| peer.fields().first() != first.as_ref());
-        if matches!(record, Record::Fields(_)) && is_new {
-            peers.push(record);
-        }
-    }
+    // An item that is listed again may have changed, and is still the same one.
+    let key = |record: &Record| record.fields().into_iter().next();
+    let mut seen: HashSet<_> = peers.iter().map(key).collect();
+    let objects = lists.flatten().filter(|record| matches!(record, Record::Fields(_)));
+    peers.extend(objects.filter(|record| seen.insert(key(record))));
     peers
 }
 

@@ -26,14 +26,15 @@ pub enum Referent {
     Unknown,
 }
 
-/// The clause that gives one of a call's figures decides. If it names no record, the whole request does.
+/// The clause that gives another of the call's values decides. If it names no record, the whole request does.
 pub fn of(situation: &Situation<'_>, action: &Action, item: &str) -> Referent {
     let records = peers_of(situation, item);
     let Some(own) = records.iter().find(|record| record.has(item)) else {
         return Referent::Unknown;
     };
     let question = situation.question();
-    for words in orders::clause_of(&question, action).into_iter().chain([&question[..]]) {
+    let clause = clause_for(situation, &question, action, item);
+    for words in clause.into_iter().chain([&question[..]]) {
         let named = best_named_in(&records, &without_other_arguments(words, action, item));
         if named.contains(&own) {
             return Referent::This;
@@ -60,14 +61,40 @@ pub fn stated_instead(situation: &Situation<'_>, item: &str, statement: &str) ->
     (is_plain && other_item != item).then_some(other_item)
 }
 
-/// Whether the user calls an item's record by its title, in the words that are about this call.
-pub fn is_titled(situation: &Situation<'_>, action: &Action, item: &str) -> bool {
+/// The one clause with a figure of the call, or else with the title of an item from another list.
+fn clause_for<'a>(
+    situation: &Situation<'_>,
+    question: &'a str,
+    action: &Action,
+    item: &str,
+) -> Option<&'a str> {
+    orders::clause_of(question, action).or_else(|| {
+        let own = peers_of(situation, item);
+        let mut others = picks::items(situation, action).into_iter().map(|(_, other)| other);
+        let other = others.find(|other| own.iter().all(|record| !record.is_of(other)))?;
+        let records = peers_of(situation, &other);
+        let has_title = |clause: &&str| {
+            titled_in(&records, clause).iter().any(|(record, _)| record.has(&other))
+        };
+        let [clause] = Vec::from_iter(orders::clauses(question).filter(has_title))[..] else {
+            return None;
+        };
+        Some(clause)
+    })
+}
+
+/// Whether the user calls the `meant` item's record by its title, in the words that are about this
+/// call, and cannot be pointing from it to the picked one.
+pub fn is_titled(situation: &Situation<'_>, action: &Action, item: &str, meant: &str) -> bool {
+    static POINTING: Pattern = pattern!(r"['’]s\b|\b(of|who|whoever|whose|which|that)\b");
     let question = situation.question();
-    let words = orders::clause_of(&question, action).unwrap_or(&question);
+    let words = clause_for(situation, &question, action, item).unwrap_or(&question);
     let records = peers_of(situation, item);
     let of_call = content_words(&action.to_string());
     let mut titled = titled_in(&records, words).into_iter();
-    titled.any(|(record, title)| record.has(item) && !content_words(&title).is_subset(&of_call))
+    !POINTING.is_match(words)
+        && titled
+            .any(|(record, title)| record.has(meant) && !content_words(&title).is_subset(&of_call))
 }
 
 /// What the user has given for another parameter says nothing of the record.
@@ -124,7 +151,9 @@ pub fn left_over<'a>(situation: &Situation<'_>, action: &'a Action) -> Option<&'
 /// Whether a call's clause says "them", and its item is one that an earlier change was made to.
 pub fn carries_over(situation: &Situation<'_>, action: &Action) -> bool {
     static THEM: Pattern = pattern!(r"\b(them|those|these)\b");
-    static NARROWING: Pattern = pattern!(r"\b(that|which|who|with|(one|any|\w+est) of)\b");
+    static NARROWING: Pattern = pattern!(
+        r"\b(that|which|who|with|from|in|over|under|above|below|before|after|than|(one|any|\w+est) of)\b"
+    );
     let question = situation.question();
     let clause = orders::clause_of(&question, action)
         .unwrap_or_else(|| orders::closest_clause(&question, &spelt_out(&action.name)));

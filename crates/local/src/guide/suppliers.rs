@@ -115,18 +115,25 @@ pub fn with_meant_values(
 
 /// The tool with the parameter that an error speaks of held to the values that it lists.
 pub fn with_offered_values(tool: &ToolSpec, failure: &Fact) -> Option<ToolSpec> {
-    static OFFER: Pattern =
-        pattern!(r"\b(?:one of|valid|allowed|available|options|choose from)\b[\w ]*: *(.+, .+)");
+    static OFFER: Pattern = pattern!(
+        r"\b(?:one of|valid|allowed|available|options|choose from)\b[\w ]*: *((?:[^.;\n]|\.\w)+)"
+    );
     static SEPARATOR: Pattern = pattern!(r",? or |, ");
-    let offer = OFFER.captures(&failure.result)?;
-    let complaint = &failure.result[..offer.get(1)?.start()];
+    let fields =
+        serde_json::from_str(&failure.result).map(|_: Value| records::fields_in(&failure.result));
+    let error = match fields {
+        Ok(fields) => Vec::from_iter(fields.into_iter().map(|(_, value)| value)).join("\n"),
+        Err(_) => failure.result.clone(),
+    };
+    let offer = OFFER.captures(&error).filter(|offer| SEPARATOR.is_match(&offer[1]))?;
+    let complaint = &error[..offer.get(1)?.start()];
     let is_refused = |(name, value): &(&String, &Value)| {
         has_word(complaint, name) || has_word(complaint, &records::as_text(value))
     };
     let [(name, _)] = Vec::from_iter(failure.action.arguments.iter().filter(is_refused))[..] else {
         return None;
     };
-    let bare = |value: &str| value.trim_matches(|c: char| !c.is_alphanumeric()).to_string();
+    let bare = |value: &str| value.trim_matches(|c| " \"'`[]()".contains(c)).to_string();
     held_to(tool, name, SEPARATOR.split(&offer[1]).map(bare).collect())
 }
 

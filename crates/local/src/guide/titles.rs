@@ -6,6 +6,7 @@ use super::orders;
 use super::pattern::{Pattern, pattern};
 use super::records::{Record, lists_in};
 use super::situation::Situation;
+use std::collections::{HashMap, HashSet};
 use yoke_text::clip;
 
 /// In a shorter list, the model finds the record by itself.
@@ -22,17 +23,20 @@ static ASIDE: Pattern = pattern!(
 /// and no digits, under a label that has a different one for each record.
 pub fn titled_in<'a>(records: &'a [Record], text: &str) -> Vec<(&'a Record, String)> {
     let said = content_words(text);
+    let mut columns = HashMap::<String, (usize, HashSet<String>)>::new();
+    for (label, value) in records.iter().flat_map(Record::fields) {
+        let (length, distinct) = columns.entry(label).or_default();
+        *length += 1;
+        distinct.insert(value);
+    }
     let is_title = |(label, value): &(String, String)| {
+        let (length, distinct) = &columns[label];
         let words = content_words(value);
-        if words.is_empty() || !words.is_subset(&said) || value.contains(char::is_numeric) {
-            return false;
-        }
-        let mut column =
-            Vec::from_iter(records.iter().filter_map(|other| other.value_named(label)));
-        let length = column.len();
-        column.sort();
-        column.dedup();
-        length >= LONG_LIST && column.len() == length
+        *length >= LONG_LIST
+            && distinct.len() == *length
+            && !words.is_empty()
+            && words.is_subset(&said)
+            && !value.contains(char::is_numeric)
     };
     let titled = |record: &'a Record| Some((record, record.fields().into_iter().find(is_title)?.1));
     records.iter().filter_map(titled).collect()

@@ -106,7 +106,7 @@ impl Checker<'_> {
     pub fn objection(&self, writer: &mut dyn Writer, action: &Action) -> Result<Option<Objection>> {
         if orders::is_unasked_undoing(self.situation, action)
             || orders::is_left_to_user(self.situation, &action.name)
-            || (self.is_further_kind(action) && orders::is_spent(self.situation, &action.name))
+            || orders::is_spent(self.situation, &action.name)
             || !self.wants_action(writer)?
         {
             return Ok(Some(Objection::NotAsked));

@@ -228,6 +228,12 @@ impl<'a> Chooser<'a> {
             *p *= if is_idle { p_call * IDLE_LOOK } else { p_call };
             if named.contains(tool) {
                 *p = p.max(PLAUSIBLE);
+            } else if means_change
+                && !self.situation.is_harmless(tool)
+                && self.vetter.failure_of(tool).is_some()
+            {
+                // After an error, a correction comes before another kind of change.
+                *p = p_call;
             }
         }
         tools.sort_by(|a, b| b.0.total_cmp(&a.0));

@@ -61,3 +61,34 @@ fn a_later_look_gets_no_filter_that_nobody_asked_for() {
         assert_eq!(step(&request, &mut model), taken);
     }
 }
+
+#[test]
+fn a_refused_value_is_held_to_those_that_the_error_lists() {
+    let cases = [
+        ("Unknown query. Use one of: FRI-AM, FRI-PM", json!(["FRI-AM", "FRI-PM"])),
+        (
+            r#"{"error": "query must be one of: open, closed", "code": 400}"#,
+            json!(["open", "closed"]),
+        ),
+        ("No Alien here. Valid: 'C++', 'C#' or '8.4'. Got it?", json!(["C++", "C#", "8.4"])),
+        ("The hall must be one of: A, B", json!(null)),
+        ("This query is not allowed: ask the staff", json!(null)),
+    ];
+    for (error, values) in cases {
+        let request = cinema("Is Alien on?", &[(SEARCH, &format!("!{error}"))]);
+        let situation = Situation::of(&request);
+        let held = suppliers::with_offered_values(&request.tools[0], situation.facts()[0]);
+        let held = held.map(|tool| tool.input_schema["properties"]["query"]["enum"].clone());
+        assert_eq!(held.unwrap_or_default(), values, "{error}");
+    }
+}
+
+#[test]
+fn no_page_is_asked_for_after_the_last() {
+    let first = ("films()", r#"{"films": ["f7"], "next": 2}"#);
+    for (second, is_over) in [(r#"{"next": null}"#, true), (r#"{"next": 3}"#, false)] {
+        let request = cinema("What is on?", &[first, ("films(page=2)", second)]);
+        let third = references::action(&request, "films(page=3)");
+        assert_eq!(leads::is_past_the_end(&Situation::of(&request), &third), is_over);
+    }
+}

@@ -273,6 +273,7 @@ fn them_means_the_items_of_the_earlier_change() {
         ("then review each of them", "f7", true),
         ("then review them", "f8", false),
         ("then review those that are long", "f7", false),
+        ("then review those over two hours", "f7", false),
         ("then review the newest of them", "f7", false),
     ];
     for (clause, item, is_meant) in cases {
@@ -306,5 +307,57 @@ fn a_filter_that_keeps_failing_is_left_out() {
     for (error, taken) in [("!No page 9.", "films()"), ("!Busy. Try again.", filtered)] {
         let request = cinema("What is on page 9?", &[(filtered, error)]);
         assert_eq!(step(&request, &mut Scripted::writing(&[filtered])), taken);
+    }
+}
+
+#[test]
+fn a_record_that_the_user_calls_by_its_title_is_shown_again() {
+    let heat = "Heat is {\"film id\": \"f8\", \"title\": \"Heat\", \"by\": \"Michael\", \"state\": \"old\"}\n";
+    let cases = [
+        ("Buy two seats for heat.", heat),
+        ("Buy seats for the old film.", ""),
+        ("Buy seats for all except Heat.", ""),
+        ("Buy seats for the film after Heat.", ""),
+    ];
+    for (prompt, lines) in cases {
+        assert_eq!(titles::lines(&Situation::of(&cinema(prompt, &[LISTED]))), lines, "{prompt}");
+    }
+}
+
+#[test]
+fn a_title_that_may_point_elsewhere_does_not_overrule_the_model() {
+    let request = cinema("Buy two seats for Heat's rival.", &[LISTED]);
+    assert_eq!(step(&request, &mut Scripted::writing(&[BUY]).saying("film_id =", " f7")), BUY);
+}
+
+#[test]
+fn a_number_that_says_which_thing_is_meant_is_not_made_up() {
+    let void = "void_ticket(ticket=123)";
+    for (prompt, taken) in [("Void what I bought.", "list_tickets()"), ("Void 123.", void)] {
+        let mut request = cinema(prompt, &[]);
+        let ticket = json!({"properties": {"ticket": {"type": "integer"}}, "required": ["ticket"]});
+        request.tools.push(ToolSpec::new("void_ticket", "", ticket));
+        request.tools.push(ToolSpec::new("list_tickets", "", json!({})));
+        request.harmless_tools.push("list_tickets".into());
+        let mut model = Scripted::writing(&[void, "list_tickets()"]).picking("Asked for:", "void");
+        assert_eq!(step(&request, &mut model), taken);
+    }
+}
+
+#[test]
+fn a_present_value_is_not_taken_for_the_new_one() {
+    let set = r#"set_hall(film_id="f7", hall="North Wing")"#;
+    let cases = [
+        ("f7 has moved, so update its hall.", "I need to know the hall."),
+        ("Put f7 in the North Wing.", set),
+    ];
+    for (prompt, taken) in cases {
+        let mut request = cinema(prompt, &[(DETAILS, "f7 | Alien | North Wing")]);
+        let text = json!({"type": "string"});
+        let schema =
+            json!({"properties": {"film_id": text, "hall": text}, "required": ["film_id", "hall"]});
+        request.tools.push(ToolSpec::new("set_hall", "", schema));
+        let mut model = Scripted::writing(&[set]).picking("Asked for:", "set_hall");
+        assert_eq!(step(&request, &mut model), taken);
     }
 }

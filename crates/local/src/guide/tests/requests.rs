@@ -277,7 +277,7 @@ fn a_further_tool_needs_a_part_of_the_request_that_is_left_for_it() {
     let cases = [
         ("Get two seats for f7.", false),
         ("Get two seats for f7, and review it.", true),
-        ("Get two seats for f7, and review it. I'll review it myself, on second thoughts.", false),
+        ("Get two seats for f7, and I'll review it myself.", false),
     ];
     for (prompt, is_made) in cases {
         let model = Scripted::writing(&[REVIEW]).picking("Asked for:", "review");
@@ -305,4 +305,59 @@ fn an_opening_remark_does_not_put_the_orders_after_it_in_doubt() {
         let request = cinema(&prompt, &[(BUY, "Bought.")]);
         assert_eq!(orders::outstanding(&Situation::of(&request)).is_some(), is_open, "{remark}");
     }
+}
+
+#[test]
+fn a_request_for_one_change_is_spent_once_that_is_made() {
+    let cases = [
+        ("Get seats for the cheapest film.", "buy", true),
+        ("Get seats for the cheapest films.", "buy", false),
+        ("Get seats for the two cheapest.", "buy", false),
+        ("Get seats for f7.", "review", true),
+        ("Yes please", "review", false),
+        ("Swap my seats.", "review", false),
+    ];
+    for (prompt, tool, is_spent) in cases {
+        let request = cinema(prompt, &[(BUY, "Bought.")]);
+        assert_eq!(orders::is_spent(&Situation::of(&request), tool), is_spent, "{prompt}");
+    }
+}
+
+#[test]
+fn what_the_user_will_do_themselves_is_left_to_them() {
+    let cases = [
+        ("Draft an email to Bo. I'll post it myself.", true),
+        ("Email me the list, and I'll send it on myself.", false),
+        ("Draft an email to Bo. I'll pay it myself.", false),
+    ];
+    for (prompt, is_left) in cases {
+        let request = cinema(prompt, &[]);
+        let found = orders::is_left_to_user(&Situation::of(&request), "send_message");
+        assert_eq!(found, is_left, "{prompt}");
+    }
+}
+
+#[test]
+fn a_claim_that_denies_the_condition_belongs_to_the_other_branch() {
+    let request = "If it is ready, book it as closed, otherwise rush it.";
+    let cases = [
+        ("it is not ready", "book_slot", Some(false)),
+        ("it is not ready", "rush_order", Some(true)),
+        ("it is ready", "book_slot", None),
+        ("it is not closed", "book_slot", None),
+        ("it is ready or not", "book_slot", None),
+    ];
+    for (claim, tool, is_for_it) in cases {
+        assert_eq!(conditions::is_for_denial(request, claim, tool), is_for_it, "{claim} {tool}");
+    }
+}
+
+#[test]
+fn results_do_not_draw_the_first_change_away_from_the_tool_first_thought_of() {
+    let model = Scripted::writing(&[BUY, REVIEW]).picking("Asked for:", "review");
+    let mut model = model.picking("On.\nCall:", "review");
+    let taken = step(&cinema("Two for f7.", &[(DETAILS, "On.")]), &mut model);
+    assert_ne!(taken, REVIEW);
+    let mut model = Scripted::writing(&[REVIEW]).picking("Asked for:", "review");
+    assert_eq!(step(&cinema("Two for f7.", &[(DETAILS, "On.")]), &mut model), REVIEW);
 }

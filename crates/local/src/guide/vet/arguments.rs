@@ -57,7 +57,7 @@ impl Vetter<'_> {
             if self.guidance.grounding
                 && (is_identifier(name, &item) || looks_like_reference(&item))
                 && let Referent::Other(meant) = referents::of(self.situation, &written, &item)
-                && (referents::is_titled(self.situation, &written, &meant)
+                && (referents::is_titled(self.situation, &written, &item, &meant)
                     || matches!(
                         self.reasoner.source(writer, tool, &written, name)?,
                         Source::Conversation(stated)
@@ -200,12 +200,15 @@ impl Vetter<'_> {
 
     /// A parameter that repeats an earlier one's address or reference, as a forwarding to itself does.
     fn doubled<'a>(&self, action: &'a Action) -> Option<&'a str> {
+        /// One place may well serve for two of these.
+        static PLACE: Pattern = pattern!(r"address|bill|ship|location|return|drop");
         let said = self.situation.said();
         let mut seen = HashSet::new();
         let is_doubled = |(name, value): &(&String, &'a Value)| {
             value.as_str().filter(|_| !is_composed(name)).is_some_and(|text| {
                 (addresses(text).eq([text]) || looks_like_reference(text))
                     && !seen.insert(text)
+                    && (text.contains('@') || !PLACE.is_match(name))
                     && said.matches(text).count() < 2
             })
         };
@@ -215,6 +218,9 @@ impl Vetter<'_> {
     /// A parameter that would be set to what its item has already, with no new value from the user.
     fn present_value<'a>(&self, action: &'a Action) -> Option<&'a str> {
         static SETTING: Pattern = pattern!(r"\b(set|update|change)\b");
+        /// With one of these, the user may have said where the new value is to be found.
+        static COPYING: Pattern = pattern!(r"\b(to|as|same|match|copy|use|back)\b");
+        let question = self.situation.question();
         let [(_, item), (name, value)] = Vec::from_iter(&action.arguments)[..] else { return None };
         let item = records::as_text(item);
         let mut lines = facts_in(&self.situation.entries).flat_map(|fact| fact.result.lines());
@@ -226,7 +232,8 @@ impl Vetter<'_> {
             && value.is_string()
             && present > COPIED
             && self.said.share(value, name) == Some(0.0)
-            && !conditions::CONDITION.is_match(&self.situation.question());
+            && !COPYING.is_match(&question)
+            && !conditions::CONDITION.is_match(&question);
         is_kept.then_some(name)
     }
 
@@ -255,6 +262,9 @@ impl Vetter<'_> {
 
 /// What a statement such as "5 for z1, 20 for z2" has for the item of this call.
 fn part_for(statement: &str, action: &Action) -> Option<String> {
+    if statement.matches(" for ").count() < 2 || statement.contains(['=', '+']) {
+        return None;
+    }
     let items = Vec::from_iter(action.arguments.values().filter_map(Value::as_str));
     statement.split(", ").flat_map(|part| part.split(" and ")).find_map(|part| {
         let (value, subject) = part.split_once(" for ")?;
