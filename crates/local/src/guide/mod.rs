@@ -12,6 +12,7 @@ mod claims;
 mod comparison;
 mod conditions;
 mod days;
+mod excess;
 mod files;
 mod focus;
 mod grounding;

@@ -1,13 +1,13 @@
 //! What the user's own words call for, so that a request with several parts is seen through.
 
-use super::conditions::{CONDITION, SUPERLATIVE};
+use super::conditions::CONDITION;
 use super::grounding::{
     Known, addresses, content_words, has_word, is_code, is_composed, runs, spelt_numbers, spelt_out,
 };
 use super::notation::{Action, on_one_line};
 use super::pattern::{Pattern, pattern};
 use super::records::as_text;
-use super::situation::{Entry, Fact, Situation};
+use super::situation::{Entry, Situation};
 use super::{arithmetic, files, picks, referents};
 use std::collections::HashSet;
 use yoke_transcript::ToolSpec;
@@ -18,7 +18,7 @@ static CLAUSE_END: Pattern = pattern!(r"[.,;!?]\s|\n|\b(and|also|then|please)\b"
 /// What joins a further order to the first. A new sentence may only give background.
 static JOINT: Pattern = pattern!(r",\s|\b(and|also|then)\b");
 /// The start of the name of a tool that does one half of a move.
-static HALF: Pattern = pattern!(r"\A(add|book|cancel|join|leave|remove|reserve)\b");
+pub static HALF: Pattern = pattern!(r"\A(add|book|cancel|join|leave|remove|reserve)\b");
 /// With one of these, the user may not want all that they mention.
 static RESERVATION: Pattern = pattern!(
     r"\b(not?|never|without|if|unless|otherwise|or|might|may|maybe|later|I'll|I will)\b|n't"
@@ -144,32 +144,6 @@ pub fn mentions(situation: &Situation<'_>, tool: &str) -> bool {
     !words_of_name(&situation.question(), tool).is_subset(&used)
 }
 
-/// Whether a request of one clause has had its change, so that a call of this tool would be one too many.
-pub fn is_spent(situation: &Situation<'_>, tool: &str) -> bool {
-    /// What such a change has made, a draft for one, may only be a step towards the order.
-    static PREPARING: Pattern = pattern!(r"\b(create|draft|new|open|stop|unlock)\b");
-    /// These take two changes, or agree to as many as the model has offered.
-    static TWOFOLD: Pattern =
-        pattern!(r"\b(move|swap|switch|replace|transfer|both|yes|ok(ay)?|sure|go ahead|do)\b");
-    static SEVERAL: Pattern = pattern!(r"est\b.*\w[^s\W]s\b|\b(each|every)\b");
-    let question = situation.question();
-    let mut changes = situation.facts();
-    changes.retain(|fact| !fact.is_harmless);
-    let has_more = clauses(&question).filter(|clause| !clause.trim().is_empty()).count() > 1;
-    if has_more || changes.is_empty() || changes.iter().any(|change| change.failed) {
-        return false;
-    } else if situation.has_called(tool) {
-        return SUPERLATIVE.is_match(&question)
-            && !SEVERAL.is_match(&question)
-            && !Known::of(&question).has_numbers();
-    }
-    let is_whole = |change: &&Fact| {
-        let name = spelt_out(&change.action.name);
-        !HALF.is_match(&name) && !PREPARING.is_match(&name)
-    };
-    changes.iter().all(is_whole) && !TWOFOLD.is_match(&question) && !mentions(situation, tool)
-}
-
 /// Whether a text has more of one tool's name than of another's.
 pub fn prefers(text: &str, this: &str, that: &str) -> bool {
     let (this, that) = (words_of_name(text, this), words_of_name(text, that));
@@ -202,46 +176,9 @@ fn is_preferred(situation: &Situation<'_>, text: &str, tool: &str) -> bool {
 }
 
 /// The words of a tool's name that a text has, even if it parts one, as in "auto-renew".
-fn words_of_name(text: &str, tool: &str) -> HashSet<String> {
+pub fn words_of_name(text: &str, tool: &str) -> HashSet<String> {
     let joined = Vec::from_iter(runs(text).windows(2).map(<[String]>::concat)).join(" ");
     &content_words(&spelt_out(tool)) & &content_words(&format!("{text} {joined}"))
-}
-
-/// Whether the user says that they will do what this tool does, as in "I'll send it myself".
-pub fn is_left_to_user(situation: &Situation<'_>, tool: &str) -> bool {
-    static OWN_PART: Pattern =
-        pattern!(r"\bI(?:'ll| will| can) (\w+) (?:it|them|that|this)\b[^.!?]*\bmyself\b");
-    static SENDING: Pattern = pattern!(r"\b(send|post|share|message|e?mail|text|notify|sms)\b");
-    let name = spelt_out(tool);
-    let question = situation.question();
-    let Some(part) = OWN_PART.captures(&question) else { return false };
-    let is_meant = |words: &str| {
-        !words_of_name(words, tool).is_empty()
-            || (SENDING.is_match(words) && SENDING.is_match(&name))
-    };
-    // In "draft an email", the email is no order to send one.
-    let verbs =
-        Vec::from_iter(openings(&question).filter_map(|opening| opening.split_whitespace().next()));
-    is_meant(&part[1]) && !is_meant(&verbs.join(" "))
-}
-
-/// Whether a call takes back what a change of this turn has made, with no word of that from the user.
-pub fn is_unasked_undoing(situation: &Situation<'_>, action: &Action) -> bool {
-    static UNDOING: Pattern =
-        pattern!(r"\b(cancel|delete|end|refund|remove|revoke|stop|undo|void)");
-    let (looks, changes): (Vec<_>, Vec<_>) =
-        situation.facts().into_iter().partition(|fact| fact.is_harmless);
-    let is_only_made = |text: &String| {
-        let is_given_by = |fact: &&Fact| {
-            has_word(&fact.result, text) && !has_word(&fact.action.to_string(), text)
-        };
-        changes.iter().any(is_given_by)
-            && !looks.iter().any(is_given_by)
-            && !has_word(&situation.said(), text)
-    };
-    UNDOING.is_match(&spelt_out(&action.name))
-        && !UNDOING.is_match(&situation.question())
-        && action.arguments.values().map(as_text).any(|text| is_only_made(&text))
 }
 
 /// Whether one clause of a plain sentence names the tool, and has each text that the call has. An id
@@ -262,7 +199,7 @@ pub fn is_dictated(situation: &Situation<'_>, action: &Action) -> bool {
     !texts.is_empty() && clause.is_some_and(|clause| is_preferred(situation, clause, &action.name))
 }
 
-fn openings(question: &str) -> impl Iterator<Item = &str> {
+pub fn openings(question: &str) -> impl Iterator<Item = &str> {
     static STATEMENT: Pattern = pattern!(r"\A\s*\w+[^su\W]s\b");
     // In "so that it starts at six and runs for an hour", "runs" gives no order.
     let orders = CLAUSE_END.split(question).filter(|clause| !STATEMENT.is_match(clause));

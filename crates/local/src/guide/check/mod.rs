@@ -17,7 +17,7 @@ use super::reason::Reasoner;
 use super::sieve::{Fit, Sifted};
 use super::situation::Situation;
 use super::writer::{Draft, Writer};
-use super::{orders, referents, sieve, suppliers, verbs};
+use super::{excess, orders, referents, sieve, suppliers, verbs};
 use crate::guidance::Guidance;
 use yoke_text::clip;
 use yoke_transcript::{Result, ToolSpec};
@@ -104,11 +104,7 @@ impl Checker<'_> {
     }
 
     pub fn objection(&self, writer: &mut dyn Writer, action: &Action) -> Result<Option<Objection>> {
-        if orders::is_unasked_undoing(self.situation, action)
-            || orders::is_left_to_user(self.situation, &action.name)
-            || orders::is_spent(self.situation, &action.name)
-            || !self.wants_action(writer)?
-        {
+        if excess::is_beyond_request(self.situation, action) || !self.wants_action(writer)? {
             return Ok(Some(Objection::NotAsked));
         }
         let first_sight = self.first_sight(writer)?;

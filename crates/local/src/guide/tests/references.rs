@@ -200,7 +200,7 @@ fn what_a_change_has_just_made_is_taken_back_only_if_the_user_says_so() {
     for (prompt, is_unasked) in cases {
         let request = with_tickets(cinema(prompt, &[(BUY, "Bought ticket T-41.")]));
         let refund = action(&request, r#"refund(ticket="T-41")"#);
-        assert_eq!(orders::is_unasked_undoing(&Situation::of(&request), &refund), is_unasked);
+        assert_eq!(excess::is_beyond_request(&Situation::of(&request), &refund), is_unasked);
     }
 }
 

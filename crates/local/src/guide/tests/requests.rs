@@ -319,7 +319,7 @@ fn a_request_for_one_change_is_spent_once_that_is_made() {
     ];
     for (prompt, tool, is_spent) in cases {
         let request = cinema(prompt, &[(BUY, "Bought.")]);
-        assert_eq!(orders::is_spent(&Situation::of(&request), tool), is_spent, "{prompt}");
+        assert_eq!(excess::is_spent(&Situation::of(&request), tool), is_spent, "{prompt}");
     }
 }
 
@@ -332,7 +332,7 @@ fn what_the_user_will_do_themselves_is_left_to_them() {
     ];
     for (prompt, is_left) in cases {
         let request = cinema(prompt, &[]);
-        let found = orders::is_left_to_user(&Situation::of(&request), "send_message");
+        let found = excess::is_left_to_user(&Situation::of(&request), "send_message");
         assert_eq!(found, is_left, "{prompt}");
     }
 }

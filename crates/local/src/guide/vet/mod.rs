@@ -3,6 +3,7 @@
 mod arguments;
 mod corrections;
 mod invention;
+mod mending;
 
 use super::check::{Checker, Objection};
 use super::files;

@@ -1,0 +1,66 @@
+//! Values that give way to the user's own, before a call is judged.
+
+use super::Vetter;
+use crate::guide::grounding::{has_word, is_identifier, looks_like_reference};
+use crate::guide::notation::Action;
+use crate::guide::reason::Source;
+use crate::guide::referents::{self, Referent};
+use crate::guide::writer::Writer;
+use crate::guide::{days, picks, suppliers};
+use serde_json::Value;
+use yoke_transcript::{Result, ToolSpec};
+
+impl Vetter<'_> {
+    /// Where a change picks one item and the user has named another, puts that one in its place. A
+    /// record may have a user's word by chance, so short of its title the model must arrive at it too.
+    pub(super) fn take_named_items(
+        &self,
+        writer: &mut dyn Writer,
+        tool: &ToolSpec,
+        action: &mut Action,
+    ) -> Result<()> {
+        let written = action.clone();
+        for (name, item) in picks::items(self.situation, &written) {
+            if self.guidance.grounding
+                && (is_identifier(name, &item) || looks_like_reference(&item))
+                && let Referent::Other(meant) = referents::of(self.situation, &written, &item)
+                && (referents::is_titled(self.situation, &written, &item, &meant)
+                    || matches!(
+                        self.reasoner.source(writer, tool, &written, name)?,
+                        Source::Conversation(stated)
+                            if has_word(&stated, &meant) && !has_word(&stated, &item)
+                    ))
+                && let Some(value) = suppliers::typed(tool, name, meant)
+            {
+                action.arguments[name] = value;
+            }
+        }
+        Ok(())
+    }
+
+    /// Where a call has a date from a result, and the user has given one that no call has had, puts
+    /// theirs in its place if the model arrives at it too.
+    pub(super) fn take_given_date(
+        &self,
+        writer: &mut dyn Writer,
+        tool: &ToolSpec,
+        action: &mut Action,
+    ) -> Result<()> {
+        let [given] = days::dates_in(&self.situation.question())[..] else { return Ok(()) };
+        let earlier = self.situation.facts().into_iter().map(|fact| &fact.action);
+        let own_calls = earlier.filter(|call| call.name == tool.name).chain([&*action]);
+        let written: String = own_calls.map(Action::to_string).collect();
+        if !self.guidance.grounding || days::dates_in(&written).contains(&given) {
+            return Ok(());
+        }
+        let found = days::dates_in(&self.situation.found());
+        let is_copied =
+            |(_, value): &(&String, &Value)| found.iter().any(|date| **value == date.to_string());
+        let Some((name, _)) = action.arguments.iter().find(is_copied) else { return Ok(()) };
+        let name = name.clone();
+        if days::dates_in(&self.reasoner.value(writer, tool, action, &name)?) == [given] {
+            action.arguments[&name] = given.to_string().into();
+        }
+        Ok(())
+    }
+}
