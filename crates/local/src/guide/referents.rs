@@ -16,6 +16,10 @@ static RELATION: Pattern = pattern!(
       |else|instead|same|than|like|most|least|all|each|every\w*|any\w*|from|back|undo|reverse)\b"
 );
 
+/// With one of these, what is meant may belong to the record that is named, as in "Bo's manager".
+static POINTING: Pattern =
+    pattern!(r"['’]s\b|\b(of|his|her|its|their|who|whoever|whose|which|that)\b");
+
 /// What the user's words say of an item that a call has picked from a list.
 #[derive(Debug, PartialEq)]
 pub enum Referent {
@@ -39,7 +43,8 @@ pub fn of(situation: &Situation<'_>, action: &Action, item: &str) -> Referent {
         if named.contains(&own) {
             return Referent::This;
         } else if let [other] = named[..] {
-            let is_plain = !RELATION.is_match(words) && !points_at(situation, other, own, &records);
+            let may_point = POINTING.is_match(words) && points_at(situation, other, own, &records);
+            let is_plain = !RELATION.is_match(words) && !may_point;
             let other_item = own.counterpart_in(other, item).filter(|_| is_plain);
             return other_item.map_or(Referent::Unknown, Referent::Other);
         }
@@ -86,7 +91,6 @@ fn clause_for<'a>(
 /// Whether the user calls the `meant` item's record by its title, in the words that are about this
 /// call, and cannot be pointing from it to the picked one.
 pub fn is_titled(situation: &Situation<'_>, action: &Action, item: &str, meant: &str) -> bool {
-    static POINTING: Pattern = pattern!(r"['’]s\b|\b(of|who|whoever|whose|which|that)\b");
     let question = situation.question();
     let words = clause_for(situation, &question, action, item).unwrap_or(&question);
     let records = peers_of(situation, item);

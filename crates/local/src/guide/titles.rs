@@ -4,7 +4,7 @@
 use super::grounding::content_words;
 use super::orders;
 use super::pattern::{Pattern, pattern};
-use super::records::{Record, lists_in};
+use super::records::{Record, as_text, lists_in};
 use super::situation::Situation;
 use std::collections::{HashMap, HashSet};
 use yoke_text::clip;
@@ -47,11 +47,18 @@ pub fn lines(situation: &Situation<'_>) -> String {
     let question = situation.question();
     let clauses = orders::clauses(&question).filter(|clause| !ASIDE.is_match(clause));
     let wanted = Vec::from_iter(clauses).join(". ");
-    let mut looks = situation.facts();
-    looks.retain(|fact| fact.is_harmless && !fact.failed && !fact.action.gives_exact_text());
+    let mut facts = situation.facts();
+    facts.retain(|fact| !fact.failed && !fact.action.gives_exact_text());
+    let (looks, changes): (Vec<_>, Vec<_>) = facts.into_iter().partition(|fact| fact.is_harmless);
+    let changed = changes.iter().flat_map(|change| change.action.arguments.values().map(as_text));
+    let changed = Vec::from_iter(changed);
     let mut lines = Vec::new();
     for records in looks.iter().flat_map(|look| lists_in(&look.result)) {
         for (record, title) in titled_in(&records, &wanted) {
+            // Shown as it was before a change, it would call for that change again.
+            if changed.iter().any(|item| record.is_of(item)) {
+                continue;
+            }
             let record = record.to_string();
             let line = format!("{title} is {}\n", clip(&record, RECORD_CHARACTERS));
             if !lines.contains(&line) {

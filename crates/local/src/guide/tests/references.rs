@@ -322,6 +322,17 @@ fn a_record_that_the_user_calls_by_its_title_is_shown_again() {
     for (prompt, lines) in cases {
         assert_eq!(titles::lines(&Situation::of(&cinema(prompt, &[LISTED]))), lines, "{prompt}");
     }
+    let changed = cinema("Buy seats for Alien and Heat.", &[LISTED, (BUY, "Bought.")]);
+    assert_eq!(titles::lines(&Situation::of(&changed)), heat);
+}
+
+#[test]
+fn an_item_from_another_list_says_which_clause_a_call_is_for() {
+    let halls = r#"[{"id": "h1", "name": "Blue"}, {"id": "h2", "name": "Red"}, {"id": "h3", "name": "Gold"}]"#;
+    let prompt = "Show Heat in the Red hall, and review Alien.";
+    let request = cinema(prompt, &[LISTED, (r#"search(query="halls")"#, halls)]);
+    let show = action(&request, r#"review(film_id="f7", hall_id="h2")"#);
+    assert_eq!(referents::of(&Situation::of(&request), &show, "f7"), Referent::Other("f8".into()));
 }
 
 #[test]
