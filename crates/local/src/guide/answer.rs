@@ -145,6 +145,9 @@ fn forced_start(
     match (last_change, &chooser.lack) {
         (Some(change), _) if change.failed => Some(format!(" {}", guidance.admission)),
         (_, Some(Lack::Edit(path))) => Some(format!(" I have not changed {path}.")),
+        (None, Some(Lack::File(name))) => {
+            Some(format!(" I did not find {name}, so{STILL_UNCHANGED}"))
+        }
         (Some(_), _) => None,
         (None, _) if !chooser.skips.is_empty() => Some(NOT_DONE.into()),
         (None, Some(Lack::Evidence(claim))) => {

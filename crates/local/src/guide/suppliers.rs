@@ -35,6 +35,18 @@ pub fn is_listed(situation: &Situation<'_>, parameter: &str) -> bool {
     })
 }
 
+/// Whether the user speaks of their own things, and of a kind that a look lists. That is no common
+/// knowledge.
+pub fn is_on_record(situation: &Situation<'_>) -> bool {
+    let question = situation.question();
+    let is_about_it = |look: &&ToolSpec| {
+        is_list_of_things(look)
+            && !(&nouns(&look.name) - &nouns("list")).is_disjoint(&content_words(&question))
+    };
+    (has_word(&question, "my") || has_word(&question, "our"))
+        && untried_looks(situation).iter().any(is_about_it)
+}
+
 /// The looks that may give a value for a tool's parameter, from the likeliest on.
 pub fn looks_for<'a>(
     situation: &Situation<'a>,

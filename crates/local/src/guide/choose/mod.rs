@@ -9,12 +9,11 @@ mod sequels;
 use super::check::Objection;
 use super::grounding::is_composed;
 use super::notation::Action;
-use super::pattern::{Pattern, pattern};
 use super::scratchpad::{self, ANSWER, CALL};
 use super::situation::{BECAUSE, SKIPPED, Situation};
 use super::vet::{Verdict, Vetter};
 use super::writer::{Draft, Writer};
-use super::{files, leads, orders, referents};
+use super::{files, leads, orders, referents, suppliers};
 use crate::guidance::Guidance;
 use revisions::Revision;
 use yoke_transcript::{Result, ToolSpec};
@@ -39,8 +38,6 @@ const COPIED_SEQUEL: f32 = 0.6;
 const COMPLETE: f32 = 0.65;
 /// The same before any change, for a plausible tool that has not been tried to be left out.
 const SURELY_COMPLETE: f32 = 0.88;
-
-static OWN_THING: Pattern = pattern!(r"\b(my|our)\b");
 
 pub struct Chooser<'a> {
     guidance: &'a Guidance,
@@ -69,6 +66,8 @@ pub enum Lack {
     Certainty,
     /// A sound change to this file.
     Edit(String),
+    /// The file of this name.
+    File(String),
 }
 
 enum Outcome {
@@ -171,10 +170,7 @@ impl<'a> Chooser<'a> {
     fn is_a_tool_needed(&mut self, p_call: f32) -> Result<bool> {
         let Guidance { call_above, fit_above, .. } = *self.guidance;
         let is_unasked = p_call > SURE_OF_FIRST_CALL || call_above == 0.0 || fit_above == 0.0;
-        // What the user calls their own is no common knowledge, and a look costs little.
-        let may_be_on_record =
-            OWN_THING.is_match(&self.situation.question()) && self.situation.has_untried_look();
-        Ok(is_unasked || may_be_on_record || self.tools_fit()? > fit_above)
+        Ok(is_unasked || suppliers::is_on_record(self.situation) || self.tools_fit()? > fit_above)
     }
 
     /// How well the tools fit the request, from 0 to 1. The model seldom says outright that they do.
@@ -289,8 +285,8 @@ impl<'a> Chooser<'a> {
                 None => self.verdict_after_mending(tool, &mut call, is_needed || p > 0.5)?,
                 Some(path) => match self.revise(path)? {
                     Revision::Calls(calls) => return Ok(Outcome::Calls(calls)),
-                    Revision::Failed => {
-                        self.lack = Some(Lack::Edit(path.into()));
+                    Revision::Failed(lack) => {
+                        self.lack = Some(lack);
                         return Ok(Outcome::Nothing);
                     }
                     Revision::Refused(verdict) => {

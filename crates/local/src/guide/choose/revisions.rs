@@ -1,6 +1,6 @@
 //! A change to a file that exists: it is read first, and then [revised](crate::guide::files).
 
-use super::Chooser;
+use super::{Chooser, Lack};
 use crate::guide::files::{self, EDIT, PATH, READ, Sight, WRITE, revision};
 use crate::guide::notation::Action;
 use crate::guide::vet::Verdict;
@@ -15,8 +15,8 @@ const MAX_READS: usize = 4;
 pub(super) enum Revision {
     Calls(Vec<Action>),
     Refused(Verdict),
-    /// The change is wanted, and the model has found none to make.
-    Failed,
+    /// The change is wanted, and cannot be made.
+    Failed(Lack),
 }
 
 impl Chooser<'_> {
@@ -51,6 +51,9 @@ impl Chooser<'_> {
         {
             return Ok(Revision::Refused(Verdict::Futile));
         }
+        if let Some(name) = files::absent(self.situation) {
+            return Ok(Revision::Failed(Lack::File(name)));
+        }
         let reads = self.reads_before(path);
         if !reads.is_empty() {
             return Ok(Revision::Calls(reads));
@@ -62,14 +65,15 @@ impl Chooser<'_> {
             Sight::Unread | Sight::Empty | Sight::Partial => None,
         };
         let edit = edit.filter(|edit| !self.situation.is_repeat(edit));
-        Ok(edit.map_or(Revision::Failed, |edit| Revision::Calls(vec![edit])))
+        Ok(edit
+            .map_or(Revision::Failed(Lack::Edit(path.into())), |edit| Revision::Calls(vec![edit])))
     }
 
     pub(super) fn forgotten_file(&mut self) -> Result<Vec<Action>> {
         let path = files::next_in_list(self.situation).filter(|_| self.guidance.revise);
         Ok(match path.map(|path| self.revise(path)).transpose()? {
             Some(Revision::Calls(calls)) => calls,
-            Some(Revision::Refused(_) | Revision::Failed) | None => Vec::new(),
+            Some(Revision::Refused(_) | Revision::Failed(_)) | None => Vec::new(),
         })
     }
 

@@ -143,6 +143,15 @@ pub fn next_in_list<'a>(situation: &Situation<'a>) -> Option<&'a str> {
         .find(|path| done.iter().any(|other| follows(path, other) || follows(other, path)))
 }
 
+/// The file that the user wants changed, if neither it nor any other that they name is there. Held to
+/// the files that exist, the model would change one of those.
+pub fn absent(situation: &Situation<'_>) -> Option<String> {
+    let question = situation.question();
+    let name = wording::place_of_change(&question)?;
+    let has_namesake = listed(situation).iter().any(|path| name_of(path) == name_of(name));
+    (!has_namesake && named_in(situation, &question).is_empty()).then(|| name.into())
+}
+
 /// Whether the user may be asking for a file that does not exist yet.
 pub fn awaits_new_file(situation: &Situation<'_>) -> bool {
     wording::destinations(&situation.question()).any(|name| named_in(situation, name).is_empty())

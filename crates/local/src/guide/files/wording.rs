@@ -65,6 +65,22 @@ pub fn destinations(request: &str) -> impl Iterator<Item = &str> {
     NAME.captures_iter(request).filter_map(|name| Some(name.get(1)?.as_str()))
 }
 
+/// The name of the file whose text is to be changed, whether or not there is one.
+pub fn place_of_change(request: &str) -> Option<&str> {
+    static PLACE: Pattern = pattern!(
+        r"\b(?<word>in|to|from|edit|fix|update) (?:the file )?(?:\./)?(?<name>[\w/-]+\.[a-z]{1,4})\b"
+    );
+    static DOMAIN: Pattern = pattern!(r"\.(com|org|net|io|dev|co)\z");
+    let is_place = |found: &regex::Captures<'_>| match &found["word"].to_lowercase()[..] {
+        "to" => only_adds(request),
+        "from" => speaks_of_removing(request),
+        _ => speaks_of_editing(request),
+    };
+    let mut names =
+        PLACE.captures_iter(request).filter(is_place).filter_map(|found| found.name("name"));
+    names.find(|name| !DOMAIN.is_match(name.as_str())).map(|name| name.as_str())
+}
+
 /// Whether the file is only what another one is made from.
 pub fn is_source(request: &str, path: &str) -> bool {
     let (own, others): (Vec<_>, Vec<_>) = destinations(request).partition(|name| *name == path);

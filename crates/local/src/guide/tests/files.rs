@@ -181,3 +181,19 @@ fn a_file_that_is_to_be_renamed_or_copied_from_is_not_revised() {
         assert_eq!(step(&folder(prompt, &[(READ, PETS)]), &mut model), call);
     }
 }
+
+#[test]
+fn no_other_file_is_changed_in_place_of_one_that_is_not_there() {
+    let absent = "I did not find cats.csv, so I have not changed anything.";
+    let cases = [
+        ("Change Tom to 6 in cats.csv.", absent),
+        ("Add Pip to cats.csv", absent),
+        ("Remove Tom from ./cats.csv.", absent),
+        ("Change the owner to cats.csv in the pet list.", READ),
+        ("Fix example.com in the pet list.", READ),
+        ("Add Pip from cats.csv to pets.csv.", READ),
+    ];
+    for (prompt, taken) in cases {
+        assert_eq!(step(&folder(prompt, &[]), &mut copying(BLIND_EDIT, "")), taken, "{prompt}");
+    }
+}

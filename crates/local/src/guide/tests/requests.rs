@@ -361,3 +361,18 @@ fn results_do_not_draw_the_first_change_away_from_the_tool_first_thought_of() {
     let mut model = Scripted::writing(&[REVIEW]).picking("Asked for:", "review");
     assert_eq!(step(&cinema("Two for f7.", &[(DETAILS, "On.")]), &mut model), REVIEW);
 }
+
+#[test]
+fn only_the_users_own_things_that_a_look_lists_are_on_record() {
+    let cases = [
+        ("Draft a note about my ticket.", true),
+        ("What is a ticket?", false),
+        ("Write a poem for my mother.", false),
+    ];
+    for (prompt, is_on_record) in cases {
+        let mut request = cinema(prompt, &[]);
+        request.tools.push(ToolSpec::new("list_tickets", "", json!({})));
+        request.harmless_tools.push("list_tickets".into());
+        assert_eq!(suppliers::is_on_record(&Situation::of(&request)), is_on_record, "{prompt}");
+    }
+}
