@@ -169,6 +169,12 @@ impl<'a> Chooser<'a> {
     /// After the examples, a model leans to a call even for what it knows, so a doubtful one is asked.
     fn is_a_tool_needed(&mut self, p_call: f32) -> Result<bool> {
         let Guidance { call_above, fit_above, .. } = *self.guidance;
+        if fit_above > 0.0
+            && call_above > 0.0
+            && files::needs::takes_only_words(self.situation, self.writer)?
+        {
+            return Ok(false);
+        }
         let is_unasked = p_call > SURE_OF_FIRST_CALL || call_above == 0.0 || fit_above == 0.0;
         Ok(is_unasked || suppliers::is_on_record(self.situation) || self.tools_fit()? > fit_above)
     }

@@ -5,6 +5,7 @@
 //! So it only names the file, and the edit is derived from such a copy.
 
 mod edit;
+pub mod needs;
 mod passage;
 pub mod revision;
 mod slips;

@@ -197,3 +197,17 @@ fn no_other_file_is_changed_in_place_of_one_that_is_not_there() {
         assert_eq!(step(&folder(prompt, &[]), &mut copying(BLIND_EDIT, "")), taken, "{prompt}");
     }
 }
+
+#[test]
+fn no_file_is_read_for_a_request_that_takes_only_words() {
+    let cases = [
+        ("Write a poem.", "words", "So it is."),
+        ("How old is Tom?", "computer", READ),
+        ("Write a poem about pets.csv.", "words", READ),
+        ("Write a poem about this project.", "words", READ),
+    ];
+    for (prompt, need, taken) in cases {
+        let mut model = Scripted::writing(&[READ]).picking("Needs:", need);
+        assert_eq!(step(&folder(prompt, &[]), &mut model), taken, "{prompt}");
+    }
+}
