@@ -1,6 +1,5 @@
 //! Telling an argument that was copied from the conversation from one that was made up.
 
-use super::leads::turns_page;
 use super::pattern::{Pattern, pattern};
 use serde_json::{Map, Value};
 use std::collections::HashSet;
@@ -15,6 +14,17 @@ const COMPOSED: &str = "body code command comment content description message ne
 static ADDRESS: Pattern = pattern!(r"[\w.+-]+@[\w-]+(\.[\w-]+)+");
 /// With more numbers to combine than this, any result could be had.
 const MAX_OPERANDS: usize = 24;
+const PAGE_PARAMETERS: [&str; 9] = [
+    "page",
+    "pagenumber",
+    "pagetoken",
+    "cursor",
+    "nextcursor",
+    "nexttoken",
+    "offset",
+    "after",
+    "startingafter",
+];
 const NUMBER_WORDS: [&str; 13] = [
     "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten",
     "eleven", "twelve",
@@ -112,6 +122,10 @@ pub fn is_identifier(parameter: &str, value: &str) -> bool {
         [] => false,
     };
     is_named_so || parameter.ends_with("Id") || addresses(value).eq([value.trim()])
+}
+
+pub fn turns_page(parameter: &str) -> bool {
+    PAGE_PARAMETERS.contains(&parameter.to_lowercase().replace(['_', '-'], "").as_str())
 }
 
 /// Whether a parameter takes nothing but an id, by its name or by its note.

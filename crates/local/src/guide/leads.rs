@@ -1,6 +1,6 @@
 //! Where the steps so far point: to a next page, or to values that nothing has been asked about.
 
-use super::grounding::{is_composed, is_identifier, is_same_form};
+use super::grounding::{is_composed, is_identifier, is_same_form, turns_page};
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::records::{self, as_text};
@@ -12,17 +12,6 @@ use yoke_transcript::ToolSpec;
 const MAX_PAGES: usize = 6;
 const MAX_LIST_BYTES: usize = 4000;
 pub const MAX_VALUES: usize = 64;
-const PAGE_PARAMETERS: [&str; 9] = [
-    "page",
-    "pagenumber",
-    "pagetoken",
-    "cursor",
-    "nextcursor",
-    "nexttoken",
-    "offset",
-    "after",
-    "startingafter",
-];
 
 static PAGE_OF: Pattern = pattern!(r#"page"?:? *(\d+)(?: of |/|, *"(?:total_?)?pages": *)(\d+)"#);
 static TOTAL: Pattern = pattern!(r#"(?:"|\b)total(?:_?(?:count|items|results))?(?:":|=) *(\d+)"#);
@@ -70,10 +59,6 @@ pub fn next_page(situation: &Situation<'_>) -> Option<ToolSpec> {
     tool.input_schema["required"] = json!(Vec::from_iter(properties.keys()));
     tool.input_schema["properties"] = properties.into();
     Some(tool)
-}
-
-pub fn turns_page(parameter: &str) -> bool {
-    PAGE_PARAMETERS.contains(&parameter.to_lowercase().replace(['_', '-'], "").as_str())
 }
 
 /// Whether a call asks for a page of a list that has been read from its start to its end.

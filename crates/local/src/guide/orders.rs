@@ -8,7 +8,7 @@ use super::notation::{Action, on_one_line};
 use super::pattern::{Pattern, pattern};
 use super::records::as_text;
 use super::situation::{Entry, Situation};
-use super::{arithmetic, files, picks, referents};
+use super::{arithmetic, files};
 use std::collections::HashSet;
 use yoke_transcript::ToolSpec;
 
@@ -181,16 +181,13 @@ pub fn words_of_name(text: &str, tool: &str) -> HashSet<String> {
     &content_words(&spelt_out(tool)) & &content_words(&format!("{text} {joined}"))
 }
 
-/// Whether one clause of a plain sentence names the tool, and has each text that the call has. An id
-/// from a result counts as given if the user has named its record.
-pub fn is_dictated(situation: &Situation<'_>, action: &Action) -> bool {
+/// Whether one clause of a plain sentence names the tool, and has each text that the call has, apart
+/// from the ids of the records that the user has named.
+pub fn is_dictated(situation: &Situation<'_>, action: &Action, named_items: &[String]) -> bool {
     let question = situation.question();
     let texts = action.arguments.values().filter(|value| !value.is_boolean());
     let mut texts = Vec::from_iter(texts.map(as_text));
-    if referents::are_named(situation, action) {
-        let picked = picks::items(situation, action);
-        texts.retain(|text| picked.iter().all(|(_, item)| item != text));
-    }
+    texts.retain(|text| !named_items.contains(text));
     let has_texts = |clause: &&str| {
         let known = Known::of(clause);
         texts.iter().all(|text| known.has_identifier(text))

@@ -274,7 +274,7 @@ impl Checker<'_> {
         let is_picked = has_item && !is_named && !conditions::selects(&self.situation.question());
         let is_new_clause = orders::is_for_new_clause(self.situation, action);
         let is_evident = match kind {
-            PLAIN if odds >= ASKED_FOR && orders::is_dictated(self.situation, action) => true,
+            PLAIN if odds >= ASKED_FOR && self.is_dictated(action) => true,
             // The tool has passed already, and the user's words give the item.
             PLAIN
                 if self.situation.has_called(&action.name)
@@ -315,6 +315,14 @@ impl Checker<'_> {
             EVIDENT
         };
         Ok(sure > least && is_about_it)
+    }
+
+    fn is_dictated(&self, action: &Action) -> bool {
+        let mut named = Vec::new();
+        if referents::are_named(self.situation, action) {
+            named.extend(picks::items(self.situation, action).into_iter().map(|(_, item)| item));
+        }
+        orders::is_dictated(self.situation, action, &named)
     }
 
     /// Whether a change was made in this turn, and with another tool.

@@ -376,3 +376,19 @@ fn only_the_users_own_things_that_a_look_lists_are_on_record() {
         assert_eq!(suppliers::is_on_record(&Situation::of(&request)), is_on_record, "{prompt}");
     }
 }
+
+#[test]
+fn a_call_is_dictated_by_one_plain_clause_with_all_its_values_but_a_named_records_id() {
+    let cases = [
+        ("Bo can't come. Buy 2 seats for Alien.", true, true),
+        ("Bo can't come. Buy 2 seats for Alien.", false, false),
+        ("You can't buy 2 seats for Alien. Review it.", true, false),
+    ];
+    for (prompt, is_named, is_dictated) in cases {
+        let request = cinema(prompt, &[references::LISTED]);
+        let named = Vec::from_iter(is_named.then(|| "f7".to_string()));
+        let buy = references::action(&request, BUY);
+        let found = orders::is_dictated(&Situation::of(&request), &buy, &named);
+        assert_eq!(found, is_dictated, "{prompt}");
+    }
+}
