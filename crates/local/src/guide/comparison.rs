@@ -11,7 +11,7 @@ static BOUND: Pattern = pattern!(
            \ [$€£]? (?<bound> -?\d[\d,]*(?:\.\d+)? ) (?<unit> %|\ ?\pL+ | ) "
 );
 /// A claim that there is some of a thing, which a figure of 0 refutes.
-static SOME: Pattern = pattern!(r"\b(owes|(has|have|is|are) (still )?(any|some))\b");
+static SOME: Pattern = pattern!(r"\b(owes|(has|have|is|are) (still )?(any|some)(thing)?)\b");
 static NEGATED: Pattern = pattern!(r"\b(not?|nothing|never|and|or)\b|n't");
 static OFFSET: Pattern = pattern!(r"\b(hour|day|week|month|year)s? (before|after|earlier|later)\b");
 static TIME_BOUND: Pattern =
@@ -123,6 +123,7 @@ mod tests {
             ("it ends before June 2027", "it runs from 2026-01-01 to 2027-08-14", None),
             ("Bo still owes rent", "Bo still owes £0.00.", Some(false)),
             ("it has some seats left", "it has 0 seats left", Some(false)),
+            ("Bo still has anything to pay", "the balance due is 0", Some(false)),
             ("Bo owes nothing", "Bo owes £0.00.", None),
             ("it came over 5 days after 2027-01-10", "it came on 2027-01-11", None),
             ("it is not under 40", "it is 55", None),

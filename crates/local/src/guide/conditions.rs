@@ -35,6 +35,22 @@ pub fn sets_level(request: &str, tool: &str) -> bool {
     LEVEL.is_match(request) && !CONDITION.is_match(request) && ADDING.is_match(&spelt_out(tool))
 }
 
+/// Whether the user's figure is a difference, where this tool takes the level to end at.
+pub fn gives_difference(request: &str, tool: &str) -> bool {
+    static DIFFERENCE: Pattern =
+        pattern!(r"\bby \D?\d|\d%?( \w+){0,3} (more|less|extra|higher|lower)\b");
+    static SETTING: Pattern = pattern!(r"\b(set|update)\b");
+    DIFFERENCE.is_match(request)
+        && !CONDITION.is_match(request)
+        && SETTING.is_match(&spelt_out(tool))
+}
+
+/// Whether a request may mean a day in another year than the one that it names.
+pub fn shifts_year(request: &str) -> bool {
+    static YEARS: Pattern = pattern!(r"\b(year|annual|anniversar|month|birthday)");
+    YEARS.is_match(request)
+}
+
 /// Whether a text has any word from which a day could follow.
 pub fn speaks_of_a_day(text: &str) -> bool {
     static DAY: Pattern = pattern!(

@@ -138,7 +138,8 @@ pub fn takes_id(tool: &ToolSpec, parameter: &str) -> bool {
 
 /// Whether a value is written as references are, and as no word, date or amount is.
 pub fn looks_like_reference(value: &str) -> bool {
-    static REFERENCE: Pattern = pattern!(r"\A([a-z]{1,6}[-_]?\d[\w-]*|\d{5,7}|\d{9,})\z");
+    static REFERENCE: Pattern =
+        pattern!(r"\A([a-z]{1,6}[-_]?\d[\w-]*|[a-z]+[-_]?123\d*|\d{5,7}|\d{9,})\z");
     REFERENCE.is_match(value)
 }
 

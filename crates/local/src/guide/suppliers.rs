@@ -128,9 +128,10 @@ pub fn with_meant_values(
 /// The tool with the parameter that an error speaks of held to the values that it lists.
 pub fn with_offered_values(tool: &ToolSpec, failure: &Fact) -> Option<ToolSpec> {
     static OFFER: Pattern = pattern!(
-        r"\b(?:one of|valid|allowed|available|options|choose from)\b[\w ]*: *((?:[^.;\n]|\.\w)+)"
+        r"\b(?:(?:one of|valid|allowed|available|options|choose from)\b[\w ]*:|\w+s are:?) *((?:[^.;\n]|\.\w)+)"
     );
-    static SEPARATOR: Pattern = pattern!(r",? or |, ");
+    static SEPARATOR: Pattern = pattern!(r",? or |, (and )?");
+    static EXPLANATION: Pattern = pattern!(r" \([^)]*\)");
     let fields =
         serde_json::from_str(&failure.result).map(|_: Value| records::fields_in(&failure.result));
     let error = match fields {
@@ -145,8 +146,9 @@ pub fn with_offered_values(tool: &ToolSpec, failure: &Fact) -> Option<ToolSpec> 
     let [(name, _)] = Vec::from_iter(failure.action.arguments.iter().filter(is_refused))[..] else {
         return None;
     };
+    let unexplained = EXPLANATION.replace_all(&offer[1], "");
     let bare = |value: &str| value.trim_matches(|c| " \"'`[]()".contains(c)).to_string();
-    held_to(tool, name, SEPARATOR.split(&offer[1]).map(bare).collect())
+    held_to(tool, name, SEPARATOR.split(&unexplained).map(bare).collect())
 }
 
 /// The tool with a parameter held to these values, if there are any and not too many.

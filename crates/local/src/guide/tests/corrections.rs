@@ -71,6 +71,7 @@ fn a_refused_value_is_held_to_those_that_the_error_lists() {
             json!(["open", "closed"]),
         ),
         ("No Alien here. Valid: 'C++', 'C#' or '8.4'. Got it?", json!(["C++", "C#", "8.4"])),
+        ("No Alien. The films are AL-1 (Alien), HT-2 (Heat).", json!(["AL-1", "HT-2"])),
         ("The hall must be one of: A, B", json!(null)),
         ("This query is not allowed: ask the staff", json!(null)),
     ];

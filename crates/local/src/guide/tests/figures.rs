@@ -120,3 +120,30 @@ fn a_call_gets_its_own_items_figure_from_a_statement_of_several() {
     let mut model = Scripted::writing(&[BUY]).saying("seats =", " 2 for f8, and 4 for f7");
     assert!(step(&request, &mut model).starts_with(r#"buy(film_id="f7", seats=4)"#));
 }
+
+#[test]
+fn a_date_with_a_year_from_nowhere_gets_the_users() {
+    let cases = [
+        ("Hire the hall on 1 August 2033.", r#"hire(date="2033-08-01")"#),
+        ("Hire the hall ten years before 1 August 2033.", r#"hire(date="2023-08-01")"#),
+    ];
+    for (prompt, taken) in cases {
+        let model =
+            Scripted::writing(&[r#"hire(date="2023-08-01")"#]).saying("date =", " 2023-08-01");
+        let request = with_bookings(cinema(prompt, &[]));
+        assert_eq!(step(&request, &mut model.picking("Asked for:", "hire")), taken);
+    }
+}
+
+#[test]
+fn a_difference_is_not_set_as_the_level() {
+    let set = r#"set_price(film_id="f7", price=2)"#;
+    for (prompt, taken) in [("Make f7 cost 2 pounds more.", DETAILS), ("Make f7 cost 2.", set)] {
+        let mut request = cinema(prompt, &[]);
+        let properties = json!({"film_id": {"type": "string"}, "price": {"type": "number"}});
+        let schema = json!({"properties": properties, "required": ["film_id", "price"]});
+        request.tools.push(ToolSpec::new("set_price", "", schema));
+        let mut model = Scripted::writing(&[set]).picking("Asked for:", "set_price");
+        assert_eq!(step(&request, &mut model), taken);
+    }
+}

@@ -372,3 +372,17 @@ fn a_present_value_is_not_taken_for_the_new_one() {
         assert_eq!(step(&request, &mut model), taken);
     }
 }
+
+#[test]
+fn a_customers_id_is_not_taken_for_an_orders() {
+    let (cancel, list) = (r#"cancel(order_id="C-690")"#, r#"list_orders(customer_id="C-690")"#);
+    for (found, taken) in [("C-690 | Bo", list), ("Bo, with order C-690", cancel)] {
+        let mut request = cinema("Cancel Bo's order.", &[(r#"find_customer(name="Bo")"#, found)]);
+        let taking = |id: &str| json!({"properties": {id: {"type": "string"}}, "required": [id]});
+        request.tools.push(ToolSpec::new("cancel", "", taking("order_id")));
+        request.tools.push(ToolSpec::new("list_orders", "", taking("customer_id")));
+        request.harmless_tools.extend(["find_customer", "list_orders"].map(String::from));
+        let mut model = Scripted::writing(&[cancel, list]).picking("Asked for:", "cancel");
+        assert_eq!(step(&request, &mut model), taken);
+    }
+}

@@ -88,6 +88,12 @@ impl Vetter<'_> {
             }
             if amount.is_some() && self.awaits_level(tool, name) {
                 return Ok(Some(Verdict::Invented(name.into())));
+            } else if amount.is_some_and(|amount| self.said.has_number(amount))
+                && conditions::gives_difference(&question, &tool.name)
+                && leads::closer_look(self.situation, action).is_some()
+            {
+                let claim = format!("{} is the right {}", action.arguments[name], spelt_out(name));
+                return Ok(Some(Verdict::Objection(Objection::Unchecked(claim))));
             } else if self.is_assumed_day(&action.arguments[name]) {
                 return Ok(Some(Verdict::Missing(name.into())));
             }

@@ -84,7 +84,10 @@ impl Vetter<'_> {
             return true;
         }
         let is_free = !is_composed(name) && tool.input_schema["properties"][name]["enum"].is_null();
-        if is_free && self.is_of_another_kind(tool, name, &text) {
+        if is_free
+            && (self.is_of_another_kind(tool, name, &text)
+                || self.is_from_another_search(name, &text))
+        {
             return true;
         }
         if is_free
@@ -182,6 +185,32 @@ impl Vetter<'_> {
             && !labels.is_empty()
             && labels.iter().all(is_for_another)
             && self.can_be_looked_up(tool, name)
+    }
+
+    /// Whether an id heads only results about other things, as a customer's does where an order's is
+    /// wanted, and a look for the right kind is yet to be tried.
+    fn is_from_another_search(&self, name: &str, id: &str) -> bool {
+        let noun = suppliers::nouns(name);
+        let facts = facts_in(&self.situation.entries).filter(|fact| has_word(&fact.result, id));
+        let sources = Vec::from_iter(facts);
+        let is_about_others = |fact: &&Fact| {
+            noun.is_disjoint(&suppliers::nouns(&format!("{} {}", fact.action.name, fact.result)))
+                && fact.result.lines().any(|line| line.starts_with(id))
+        };
+        let takes_it = |look: &&ToolSpec| {
+            let is_for_source = |(parameter, _): (&String, &Value)| {
+                let own = suppliers::nouns(parameter);
+                is_identifier(parameter, "")
+                    && sources
+                        .iter()
+                        .any(|fact| !own.is_disjoint(&suppliers::nouns(&fact.action.name)))
+            };
+            !noun.is_disjoint(&suppliers::nouns(&look.name)) && look.parameters().any(is_for_source)
+        };
+        is_identifier(name, "")
+            && !self.said.has_identifier(id)
+            && sources.iter().all(is_about_others)
+            && suppliers::untried_looks(self.situation).iter().any(takes_it)
     }
 
     fn can_be_looked_up(&self, tool: &ToolSpec, name: &str) -> bool {

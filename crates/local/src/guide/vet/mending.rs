@@ -6,7 +6,8 @@ use crate::guide::notation::Action;
 use crate::guide::reason::Source;
 use crate::guide::referents::{self, Referent};
 use crate::guide::writer::Writer;
-use crate::guide::{days, picks, suppliers};
+use crate::guide::{conditions, days, picks, suppliers};
+use chrono::{Datelike, NaiveDate};
 use serde_json::Value;
 use yoke_transcript::{Result, ToolSpec};
 
@@ -36,6 +37,23 @@ impl Vetter<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Gives a date the user's year, where it has their day and month and a year from nowhere. The
+    /// model drifts to the years that it was trained on.
+    pub(super) fn take_given_year(&self, action: &mut Action) {
+        let given = days::dates_in(&self.situation.said());
+        for value in action.arguments.values_mut() {
+            let Some(text) = value.as_str() else { continue };
+            let [written] = days::dates_in(text)[..] else { continue };
+            let is_same_day = |date: &&NaiveDate| written.with_year(date.year()) == Some(**date);
+            if !self.known.has_number(written.year().into())
+                && !conditions::shifts_year(&self.situation.question())
+                && let Some(meant) = given.iter().find(is_same_day)
+            {
+                *value = text.replace(&written.to_string(), &meant.to_string()).into();
+            }
+        }
     }
 
     /// Where a call has a date from a result, and the user has given one that no call has had, puts

@@ -60,7 +60,7 @@ impl<'a> Vetter<'a> {
         }
     }
 
-    /// Trims ids, and drops the optional arguments that nobody asked for. A call that corrects an
+    /// Mends ids and years, and drops the optional arguments that nobody asked for. A call that corrects an
     /// error or turns a page keeps them.
     pub fn prune(&self, tool: &ToolSpec, action: &mut Action) {
         if !self.guidance.grounding {
@@ -74,6 +74,7 @@ impl<'a> Vetter<'a> {
             self.known.prune(tool, &mut action.arguments);
         }
         self.trim_ids(action);
+        self.take_given_year(action);
     }
 
     /// How much of the call's least grounded argument is in the conversation, from 0 to 1.
