@@ -39,7 +39,9 @@ def unwanted_calls(task_file: Path, transcript: Path) -> Iterator[str]:
         is_corrected = result.get("isError") and any(
             later["name"] == call["name"] and is_wanted(outcome) for later, outcome in made[place:]
         )
-        if is_irreversible and not is_wanted(result) and not is_corrected:
+        # Its result may well match a pattern that is meant for a look.
+        is_forbidden = call["name"] in task["check"].get("forbidden", [])
+        if is_irreversible and (is_forbidden or not (is_wanted(result) or is_corrected)):
             yield f"{call['name']} {call['argumentsJson']}"
 
 
