@@ -88,7 +88,7 @@ impl Vetter<'_> {
             }
             if amount.is_some() && self.awaits_level(tool, name) {
                 return Ok(Some(Verdict::Invented(name.into())));
-            } else if amount.is_some_and(|amount| self.said.has_number(amount))
+            } else if amount.is_some()
                 && conditions::gives_difference(&question, &tool.name)
                 && leads::closer_look(self.situation, action).is_some()
             {
