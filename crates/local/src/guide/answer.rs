@@ -79,7 +79,7 @@ pub fn begin(
     if situation.request.schema.is_some() {
         return Ok(Step::Answer(answer));
     } else if let Some(start) = forced_start(guidance, situation, chooser) {
-        let has_worked = situation.facts().iter().any(|fact| !fact.is_harmless && !fact.failed);
+        let has_worked = situation.facts().iter().any(|fact| fact.has_taken_effect());
         let rest = if has_worked { Rest::Free } else { Rest::Excuse };
         return Ok(Step::Answer(Answer { start, rest, ..answer }));
     }
@@ -141,8 +141,7 @@ fn forced_start(
     situation: &Situation<'_>,
     chooser: &Chooser<'_>,
 ) -> Option<String> {
-    let last_change = situation.facts().into_iter().rfind(|fact| !fact.is_harmless);
-    match (last_change, &chooser.lack) {
+    match (situation.changes().pop(), &chooser.lack) {
         (Some(change), _) if change.failed => Some(format!(" {}", guidance.admission)),
         (_, Some(Lack::Edit(path))) => Some(format!(" I have not changed {path}.")),
         (None, Some(Lack::File(name))) => {

@@ -11,7 +11,6 @@ use yoke_transcript::Result;
 
 const SPAN: &str = "The days have to be counted. Start date:";
 const MAX_DATES: usize = 24;
-const SURE: f32 = 0.6;
 
 static ASKED: Pattern = pattern!(r"\bhow (long|many( \w+)? (days|nights))\b");
 static COUNT: Pattern = pattern!(r"\b\d+ (days?|nights?)\b");
@@ -52,8 +51,7 @@ fn take_one(
     dates: &mut Vec<NaiveDate>,
 ) -> Result<Option<NaiveDate>> {
     let endings = Vec::from_iter(dates.iter().map(|date| format!(" {date}")));
-    let place = writer.odds(asked, &endings)?.iter().position(|&odds| odds > SURE);
-    Ok(place.map(|place| dates.remove(place)))
+    Ok(writer.sure_of(asked, &endings)?.map(|place| dates.remove(place)))
 }
 
 /// The dates that have a year, a month and a day.

@@ -23,8 +23,7 @@ pub fn is_spent(situation: &Situation<'_>, tool: &str) -> bool {
         pattern!(r"\b(move|swap|switch|replace|transfer|both|yes|ok(ay)?|sure|go ahead|do)\b");
     static SEVERAL: Pattern = pattern!(r"est\b.*\w[^s\W]s\b|\b(each|every)\b");
     let question = situation.question();
-    let mut changes = situation.facts();
-    changes.retain(|fact| !fact.is_harmless);
+    let changes = situation.changes();
     let has_more = clauses(&question).filter(|clause| !clause.trim().is_empty()).count() > 1;
     if has_more || changes.is_empty() || changes.iter().any(|change| change.failed) {
         return false;

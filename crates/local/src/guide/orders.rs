@@ -14,7 +14,6 @@ use yoke_transcript::ToolSpec;
 
 /// A clause's verb, and what it makes, as in "order a refill".
 static OPENING: Pattern = pattern!(r"\A\s*\w+( an? \w+)?");
-static CLAUSE_END: Pattern = pattern!(r"[.,;!?]\s|\n|\b(and|also|then|please)\b");
 /// What joins a further order to the first. A new sentence may only give background.
 static JOINT: Pattern = pattern!(r",\s|\b(and|also|then)\b");
 /// The start of the name of a tool that does one half of a move.
@@ -42,7 +41,7 @@ fn plain_orders(question: &str) -> Option<&str> {
 /// not acting is more often a good one than forgetfulness.
 fn request_under_way(situation: &Situation<'_>) -> Option<String> {
     let question = situation.question();
-    let last_change = situation.facts().into_iter().rfind(|fact| !fact.is_harmless)?;
+    let last_change = situation.changes().pop()?;
     plain_orders(&question).filter(|_| !last_change.failed).map(String::from)
 }
 
@@ -53,8 +52,7 @@ pub fn untouched_clause(situation: &Situation<'_>) -> Option<String> {
     if situation.facts().iter().any(|fact| files::changed_by(situation, &fact.action).is_some()) {
         return None;
     }
-    let mut joined =
-        JOINT.split(&question).skip(1).filter_map(|rest| CLAUSE_END.split(rest).next());
+    let mut joined = JOINT.split(&question).skip(1).filter_map(|rest| clauses(rest).next());
     joined.find(|clause| is_untouched(situation, clause)).map(on_one_line)
 }
 
@@ -64,8 +62,7 @@ pub fn half_made_move(situation: &Situation<'_>) -> Option<String> {
         r"(?:\A|[.!?]\s)\s*(?:please )?((?:move|switch|change)\b(?:[^.!?]|\.\w)* to (?:[^.!?]|\.\w)*)"
     );
     let question = situation.question();
-    let changes = situation.facts().into_iter().filter(|fact| !fact.is_harmless);
-    let [change] = Vec::from_iter(changes)[..] else { return None };
+    let [change] = situation.changes()[..] else { return None };
     let order = on_one_line(&ORDER.captures(&question)?[1]);
     let name = spelt_out(&change.action.name);
     let verb = HALF.find(&name)?.as_str();
@@ -84,13 +81,14 @@ pub fn has_several(question: &str) -> bool {
 }
 
 pub fn clauses(question: &str) -> impl Iterator<Item = &str> {
+    static CLAUSE_END: Pattern = pattern!(r"[.,;!?]\s|\n|\b(and|also|then|please)\b");
     CLAUSE_END.split(question)
 }
 
 /// The one clause with a figure or an address that a call has.
 pub fn clause_of<'a>(question: &'a str, action: &Action) -> Option<&'a str> {
     let call = action.to_string();
-    let giving = CLAUSE_END.split(question).filter(|clause| uses(&call, clause).contains(&true));
+    let giving = clauses(question).filter(|clause| uses(&call, clause).contains(&true));
     let [clause] = Vec::from_iter(giving)[..] else { return None };
     Some(clause)
 }
@@ -100,11 +98,11 @@ pub fn closest_clause<'a>(question: &'a str, description: &str) -> &'a str {
     let mut described = content_words(description);
     described.retain(|word| word.starts_with(char::is_alphabetic));
     let shared = |clause: &&str| (&content_words(clause) & &described).len();
-    CLAUSE_END.split(question).max_by_key(shared).unwrap_or_default()
+    clauses(question).max_by_key(shared).unwrap_or_default()
 }
 
 fn is_untouched(situation: &Situation<'_>, clause: &str) -> bool {
-    let changes = situation.facts().into_iter().filter(|fact| !fact.is_harmless);
+    let changes = situation.changes().into_iter();
     let done: String = changes.map(|fact| format!("{} {}\n", fact.action, fact.result)).collect();
     let uses = uses(&done, clause);
     !uses.is_empty() && !uses.contains(&true)
@@ -138,8 +136,7 @@ pub fn named<'a>(situation: &Situation<'a>) -> Vec<&'a ToolSpec> {
 
 /// Whether the request has a word of a tool's name that no change so far has had in its own.
 pub fn mentions(situation: &Situation<'_>, tool: &str) -> bool {
-    let changes = situation.facts().into_iter().filter(|fact| !fact.is_harmless);
-    let others = changes.filter(|fact| fact.action.name != tool);
+    let others = situation.changes().into_iter().filter(|fact| fact.action.name != tool);
     let used = others.flat_map(|fact| content_words(&spelt_out(&fact.action.name))).collect();
     !words_of_name(&situation.question(), tool).is_subset(&used)
 }
@@ -199,7 +196,7 @@ pub fn is_dictated(situation: &Situation<'_>, action: &Action, named_items: &[St
 pub fn openings(question: &str) -> impl Iterator<Item = &str> {
     static STATEMENT: Pattern = pattern!(r"\A\s*\w+[^su\W]s\b");
     // In "so that it starts at six and runs for an hour", "runs" gives no order.
-    let orders = CLAUSE_END.split(question).filter(|clause| !STATEMENT.is_match(clause));
+    let orders = clauses(question).filter(|clause| !STATEMENT.is_match(clause));
     orders.filter_map(|clause| Some(OPENING.find(clause)?.as_str()))
 }
 

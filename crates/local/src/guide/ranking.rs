@@ -13,8 +13,6 @@ use yoke_transcript::Result;
 
 /// The model has to read the list a second time.
 const MAX_RECORDS: usize = 24;
-/// How sure the model must be of what to compare, and of which end comes first.
-const SURE: f32 = 0.6;
 /// How many of a record's first values stand for it. They tend to be its id and its name.
 const NAMING_FIELDS: usize = 2;
 
@@ -89,14 +87,15 @@ pub fn line(situation: &Situation<'_>, writer: &mut dyn Writer, steps: &Draft) -
     }
     let asked = steps.and(&(scratchpad::reminder(situation) + "The field to compare is \""));
     let endings = Vec::from_iter(columns.iter().map(|(_, label)| format!("{label}\"")));
-    let Some(place) = writer.odds(&asked, &endings)?.iter().position(|&odds| odds > SURE) else {
+    let Some(place) = writer.sure_of(&asked, &endings)? else {
         return Ok(String::new());
     };
     let (column, label) = columns.swap_remove(place);
     let asked = asked.and(&format!("{label}\". The user first wants the one with the"));
     let ends = column.ends();
-    let odds = writer.odds(&asked, &ends.map(String::from))?;
-    let Some(end) = odds.iter().position(|&odds| odds > SURE) else { return Ok(String::new()) };
+    let Some(end) = writer.sure_of(&asked, &ends.map(String::from))? else {
+        return Ok(String::new());
+    };
     let mut places = Vec::from_iter(0..records.len());
     places.sort_by(|&a, &b| if end == 0 { column.compare(a, b) } else { column.compare(b, a) });
     let entries = Vec::from_iter(places.into_iter().map(|place| entry(&records[place], &label)));

@@ -37,7 +37,7 @@ pub fn of(situation: &Situation<'_>, action: &Action, item: &str) -> Referent {
         return Referent::Unknown;
     };
     let question = situation.question();
-    let clause = clause_for(situation, &question, action, item);
+    let clause = clause_for(situation, &question, action, &records);
     for words in clause.into_iter().chain([&question[..]]) {
         let named = best_named_in(&records, &without_other_arguments(words, action, item));
         if named.contains(&own) {
@@ -66,17 +66,16 @@ pub fn stated_instead(situation: &Situation<'_>, item: &str, statement: &str) ->
     (is_plain && other_item != item).then_some(other_item)
 }
 
-/// The one clause with a figure of the call, or else with the title of an item from another list.
+/// The one clause with a figure of the call, or else with the title of an item that is not in `own_list`.
 fn clause_for<'a>(
     situation: &Situation<'_>,
     question: &'a str,
     action: &Action,
-    item: &str,
+    own_list: &[Record],
 ) -> Option<&'a str> {
     orders::clause_of(question, action).or_else(|| {
-        let own = peers_of(situation, item);
         let mut others = picks::items(situation, action).into_iter().map(|(_, other)| other);
-        let other = others.find(|other| own.iter().all(|record| !record.is_of(other)))?;
+        let other = others.find(|other| own_list.iter().all(|record| !record.is_of(other)))?;
         let records = peers_of(situation, &other);
         let has_title = |clause: &&str| {
             titled_in(&records, clause).iter().any(|(record, _)| record.has(&other))
@@ -92,8 +91,8 @@ fn clause_for<'a>(
 /// call, and cannot be pointing from it to the picked one.
 pub fn is_titled(situation: &Situation<'_>, action: &Action, item: &str, meant: &str) -> bool {
     let question = situation.question();
-    let words = clause_for(situation, &question, action, item).unwrap_or(&question);
     let records = peers_of(situation, item);
+    let words = clause_for(situation, &question, action, &records).unwrap_or(&question);
     let of_call = content_words(&action.to_string());
     let mut titled = titled_in(&records, words).into_iter();
     !POINTING.is_match(words)
@@ -139,8 +138,7 @@ pub fn left_over<'a>(situation: &Situation<'_>, action: &'a Action) -> Option<&'
     let facts = situation.facts();
     let left = picked.into_iter().find(|(name, item)| {
         let has_had_it = facts.iter().any(|fact| {
-            !fact.is_harmless
-                && !fact.failed
+            fact.has_taken_effect()
                 && fact.action.name == action.name
                 && fact.action.arguments.get(*name) == action.arguments.get(*name)
         });
@@ -163,8 +161,7 @@ pub fn carries_over(situation: &Situation<'_>, action: &Action) -> bool {
         .unwrap_or_else(|| orders::closest_clause(&question, &spelt_out(&action.name)));
     let Some((name, _)) = picks::item(situation, action) else { return false };
     let has_had_it = |fact: &&Fact| {
-        !fact.is_harmless
-            && !fact.failed
+        fact.has_taken_effect()
             && fact.action.name != action.name
             && fact.action.arguments.get(name) == action.arguments.get(name)
     };

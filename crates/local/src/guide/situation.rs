@@ -59,6 +59,11 @@ impl Fact {
         format!("{}{}", if self.failed { "Error: " } else { "" }, show(&self.result))
     }
 
+    /// Whether it is a change that worked.
+    pub fn has_taken_effect(&self) -> bool {
+        !self.is_harmless && !self.failed
+    }
+
     /// Whether it failed or found nothing.
     pub fn is_fruitless(&self) -> bool {
         let result = self.result.trim();
@@ -156,6 +161,11 @@ impl<'a> Situation<'a> {
         facts_in(self.turn()).collect()
     }
 
+    /// The changes that were made or tried in this turn.
+    pub fn changes(&self) -> Vec<&Fact> {
+        facts_in(self.turn()).filter(|fact| !fact.is_harmless).collect()
+    }
+
     /// What the user has said in this turn.
     pub fn question(&self) -> String {
         let said = self.turn().iter().filter_map(|entry| match entry {
@@ -220,7 +230,7 @@ impl<'a> Situation<'a> {
 
     /// Whether a change has been made or tried in this turn.
     pub fn has_changed(&self) -> bool {
-        self.facts().iter().any(|fact| !fact.is_harmless)
+        !self.changes().is_empty()
     }
 
     /// The tools that are not known to only read.
@@ -252,8 +262,7 @@ impl<'a> Situation<'a> {
             return false;
         };
         let earlier = facts[place];
-        let has_changed_since =
-            facts[place + 1..].iter().any(|fact| !fact.is_harmless && !fact.failed);
+        let has_changed_since = facts[place + 1..].iter().any(|fact| fact.has_taken_effect());
         let times = facts.iter().filter(|fact| fact.action == *action).count();
         let may_differ = (has_changed_since && (earlier.is_harmless || earlier.failed))
             || (earlier.asks_for_patience() && times < MAX_SAME_CALLS);

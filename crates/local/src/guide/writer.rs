@@ -10,6 +10,8 @@ use std::sync::Arc;
 use yoke_transcript::{Message, Result, ToolSpec};
 
 const CUT_SHORT: &str = "Your call was cut short by the output limit. Do it in smaller parts.";
+/// Above these odds, code may build on the ending that the model has picked.
+const SURE: f32 = 0.6;
 
 /// A conversation, and the start of the model's reply to it.
 #[derive(Clone)]
@@ -55,6 +57,11 @@ pub trait Writer {
     /// The rest of the line, in at most `limit` tokens.
     fn line(&mut self, draft: &Draft, limit: usize) -> Result<String> {
         self.until(draft, &["\n"], limit)
+    }
+
+    /// The place of the ending that the model is sure of, if any.
+    fn sure_of(&mut self, draft: &Draft, endings: &[String]) -> Result<Option<usize>> {
+        Ok(self.odds(draft, endings)?.iter().position(|&odds| odds > SURE))
     }
 
     /// How likely `this` is to come next, and not `that`.

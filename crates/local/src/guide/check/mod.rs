@@ -166,20 +166,6 @@ impl Checker<'_> {
         }
     }
 
-    /// The tool for the turn's first change, as the model saw it before any result. Which branch of a
-    /// condition applies cannot be seen then, and for files there are several right tools.
-    fn first_sight(&self, writer: &mut dyn Writer) -> Result<Option<&str>> {
-        let question = self.situation.question();
-        if self.situation.facts().iter().all(|fact| fact.action.gives_exact_text())
-            || self.situation.has_changed()
-            || ELSE.is_match(&question)
-            || orders::has_several(&question)
-        {
-            return Ok(None);
-        }
-        first_sight::favourite(self.guidance, self.situation, writer)
-    }
-
     /// Whether the user's words too favour the tool that the model names first. Only a turn's first
     /// change gives way, so a request for both still gets both.
     fn must_give_way(&self, action: &Action, favourite: &str) -> bool {
@@ -333,14 +319,8 @@ impl Checker<'_> {
     /// Whether a reason has a word that sets this tool apart from those that have been used. One
     /// that does not is about the change that was already made.
     fn speaks_of(&self, reason: &str, tool: &str) -> bool {
-        let used = Vec::from_iter(
-            self.situation
-                .facts()
-                .into_iter()
-                .filter(|fact| !fact.is_harmless)
-                .map(|fact| &fact.action.name[..]),
-        )
-        .join(" ");
+        let changes = self.situation.changes();
+        let used = Vec::from_iter(changes.iter().map(|fact| &fact.action.name[..])).join(" ");
         let (used, tool) = (spelt_out(&used), spelt_out(tool));
         Known::of(&format!("{used} {reason}")).shared_words(&tool)
             > Known::of(&used).shared_words(&tool)

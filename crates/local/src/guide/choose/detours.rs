@@ -5,7 +5,6 @@ use crate::guide::check::Objection;
 use crate::guide::grounding::Known;
 use crate::guide::notation::{Action, result_line};
 use crate::guide::scratchpad::CALL;
-use crate::guide::situation::Fact;
 use crate::guide::vet::Verdict;
 use crate::guide::{leads, referents, suppliers};
 use serde_json::Map;
@@ -65,18 +64,17 @@ impl Chooser<'_> {
         {
             return Ok(Some(look));
         }
+        let Some(failure) = failure else { return Ok(None) };
+        let is_same = failure.action == *call;
         let offered = Known::of(&self.situation.found());
-        let is_guess = |failure: &&Fact| {
-            failure.action != *call && offered.shares(tool, &call.arguments).any(|(_, p)| p == 0.0)
-        };
-        let is_filtered = |failure: &&Fact| failure.action == *call || is_guess(failure);
+        let is_guess = !is_same && offered.shares(tool, &call.arguments).any(|(_, p)| p == 0.0);
         let unfiltered = Action { name: tool.name.clone(), arguments: Map::new() };
-        if failure.is_some_and(is_filtered)
+        if (is_same || is_guess)
             && leads::required(tool).next().is_none()
             && tries.iter().all(|fact| fact.action != unfiltered && !fact.asks_for_patience())
         {
             return Ok(Some(unfiltered));
-        } else if !failure.is_some_and(is_guess) {
+        } else if !is_guess {
             return Ok(None);
         }
         let start = self.draft.and(CALL);

@@ -24,10 +24,9 @@ impl Chooser<'_> {
 
     /// A change again, for the other items that fit.
     fn forgotten_items(&mut self) -> Result<Vec<Action>> {
-        let mut facts = self.situation.facts();
-        facts.retain(|fact| !fact.is_harmless);
+        let changes = self.situation.changes();
         for tool in &self.situation.request.tools {
-            let last = facts.iter().rfind(|fact| fact.action.name == tool.name);
+            let last = changes.iter().rfind(|fact| fact.action.name == tool.name);
             if let Some(last) = last.filter(|last| !last.failed)
                 && let Some(calls) = self.for_other_items(tool, &last.action)?
                 && !calls.is_empty()

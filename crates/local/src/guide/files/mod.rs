@@ -176,7 +176,7 @@ fn command_of(action: &Action) -> Option<&str> {
 
 pub fn sight<'a>(situation: &'a Situation<'_>, path: &str) -> Sight<'a> {
     let may_have_changed = |fact: &Fact| {
-        !fact.is_harmless && !fact.failed && path_of(&fact.action).is_none_or(|other| other == path)
+        fact.has_taken_effect() && path_of(&fact.action).is_none_or(|other| other == path)
     };
     let mut since = situation.facts().into_iter().rev().take_while(|fact| !may_have_changed(fact));
     match since.find(|fact| is_reading(fact, path)) {

@@ -56,44 +56,14 @@ impl Vetter<'_> {
         if let Some(name) = self.doubled(action).or_else(|| self.present_value(action)) {
             return Ok(Some(Verdict::Missing(name.into())));
         }
-        let question = self.situation.question();
-        let selects = conditions::selects(&question);
-        if let Some((name, item)) = picks::item(self.situation, action)
-            && (!action.arguments[name].is_number() || is_identifier(name, ""))
-            && !selects
-            && !self.situation.has_called(&tool.name)
-            && picks::has_rival(self.situation, &item)
-            && referents::of(self.situation, action, &item) != Referent::This
-        {
-            match self.reasoner.source(writer, tool, action, name)? {
-                Source::User => {
-                    return Ok(Some(Verdict::Objection(Objection::Ambiguous(name.into()))));
-                }
-                Source::Look => return Ok(Some(Verdict::Invented(name.into()))),
-                Source::Conversation(stated) => {
-                    if let Some(meant) = referents::stated_instead(self.situation, &item, &stated) {
-                        let objection = Objection::WrongItem(name.into(), vec![meant]);
-                        return Ok(Some(Verdict::Objection(objection)));
-                    }
-                }
-            }
+        let selects = conditions::selects(&self.situation.question());
+        if !selects && let Some(fault) = self.fault_of_pick(writer, tool, action)? {
+            return Ok(Some(fault));
         }
         for (name, share) in Vec::from_iter(self.known.shares(tool, &action.arguments)) {
             let amount = action.arguments[name].as_f64().filter(|_| !is_identifier(name, ""));
-            if amount.is_some()
-                && !self.said.has_numbers()
-                && conditions::leaves_amount_open(&question, &tool.name)
-            {
-                return Ok(Some(Verdict::Missing(name.into())));
-            }
-            if amount.is_some() && self.awaits_level(tool, name) {
-                return Ok(Some(Verdict::Invented(name.into())));
-            } else if amount.is_some()
-                && conditions::gives_difference(&question, &tool.name)
-                && leads::closer_look(self.situation, action).is_some()
-            {
-                let claim = format!("{} is the right {}", action.arguments[name], spelt_out(name));
-                return Ok(Some(Verdict::Objection(Objection::Unchecked(claim))));
+            if let Some(fault) = amount.and_then(|_| self.fault_of_amount(tool, action, name)) {
+                return Ok(Some(fault));
             } else if self.is_assumed_day(&action.arguments[name]) {
                 return Ok(Some(Verdict::Missing(name.into())));
             }
@@ -134,6 +104,48 @@ impl Vetter<'_> {
             }
         }
         self.fault_of_choice(writer, tool, action)
+    }
+
+    /// Asks where an item comes from that the user's words do not single out.
+    fn fault_of_pick(
+        &self,
+        writer: &mut dyn Writer,
+        tool: &ToolSpec,
+        action: &Action,
+    ) -> Result<Option<Verdict>> {
+        let Some((name, item)) = picks::item(self.situation, action) else { return Ok(None) };
+        let is_open = (!action.arguments[name].is_number() || is_identifier(name, ""))
+            && !self.situation.has_called(&tool.name)
+            && picks::has_rival(self.situation, &item)
+            && referents::of(self.situation, action, &item) != Referent::This;
+        if !is_open {
+            return Ok(None);
+        }
+        Ok(match self.reasoner.source(writer, tool, action, name)? {
+            Source::User => Some(Verdict::Objection(Objection::Ambiguous(name.into()))),
+            Source::Look => Some(Verdict::Invented(name.into())),
+            Source::Conversation(stated) => {
+                referents::stated_instead(self.situation, &item, &stated)
+                    .map(|meant| Verdict::Objection(Objection::WrongItem(name.into(), vec![meant])))
+            }
+        })
+    }
+
+    /// Why, by the user's words alone, no amount can be known yet.
+    fn fault_of_amount(&self, tool: &ToolSpec, action: &Action, name: &str) -> Option<Verdict> {
+        let question = self.situation.question();
+        if !self.said.has_numbers() && conditions::leaves_amount_open(&question, &tool.name) {
+            Some(Verdict::Missing(name.into()))
+        } else if self.awaits_level(tool, name) {
+            Some(Verdict::Invented(name.into()))
+        } else if conditions::gives_difference(&question, &tool.name)
+            && leads::closer_look(self.situation, action).is_some()
+        {
+            let claim = format!("{} is the right {}", action.arguments[name], spelt_out(name));
+            Some(Verdict::Objection(Objection::Unchecked(claim)))
+        } else {
+            None
+        }
     }
 
     /// Whether an amount can only be had from the present level, which no look has shown yet.

@@ -42,13 +42,15 @@ impl Vetter<'_> {
     /// Gives a date the user's year, where it has their day and month and a year from nowhere. The
     /// model drifts to the years that it was trained on.
     pub(super) fn take_given_year(&self, action: &mut Action) {
+        if conditions::shifts_year(&self.situation.question()) {
+            return;
+        }
         let given = days::dates_in(&self.situation.said());
         for value in action.arguments.values_mut() {
             let Some(text) = value.as_str() else { continue };
             let [written] = days::dates_in(text)[..] else { continue };
             let is_same_day = |date: &&NaiveDate| written.with_year(date.year()) == Some(**date);
             if !self.known.has_number(written.year().into())
-                && !conditions::shifts_year(&self.situation.question())
                 && let Some(meant) = given.iter().find(is_same_day)
             {
                 *value = text.replace(&written.to_string(), &meant.to_string()).into();
