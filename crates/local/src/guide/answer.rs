@@ -102,6 +102,13 @@ pub fn begin(
         && chooser.awaits_change()?
     {
         answer = Answer { start: NOTHING_CHANGED.into(), rest: Rest::Excuse, ..answer };
+    } else if let Some(tool) = claims::unmade(situation, &answer.start)
+        && orders::plainly_mentions(situation, &tool.name)
+    {
+        let calls = chooser.calls_for(tool)?;
+        if !calls.is_empty() {
+            return Ok(Step::Calls(calls));
+        }
     } else if let Some(count) = days::count(situation, chooser.writer, &steps, &answer.start)? {
         answer = Answer::opened(chooser.writer, &steps.and(&count))?;
     } else if GAP.is_match(&answer.start) && !situation.has_changed() {
@@ -164,8 +171,8 @@ fn forced_start(
 }
 
 /// The last lines of an answer: the changes that were skipped in this turn and not made later, and a
-/// tool that the request seems to call for. The model may well report them as done.
-fn undone(situation: &Situation<'_>, new_skips: &str) -> String {
+/// tool that the request seems to call for or the answer reports. The model may well report them as done.
+fn undone(situation: &Situation<'_>, new_skips: &str, answer: &str) -> String {
     let earlier = situation.turn().iter().filter_map(|entry| match entry {
         Entry::Skipped(note) => Some(note.as_str()),
         _ => None,
@@ -181,7 +188,8 @@ fn undone(situation: &Situation<'_>, new_skips: &str) -> String {
         lines += &format!("\n\nNot done: {}", calls.join("; "));
     }
     let is_listed = |tool: &&ToolSpec| calls.iter().any(|call| call.starts_with(&tool.name));
-    if let Some(tool) = orders::outstanding(situation).filter(|tool| !is_listed(tool)) {
+    let uncalled = orders::outstanding(situation).or_else(|| claims::unmade(situation, answer));
+    if let Some(tool) = uncalled.filter(|tool| !is_listed(tool)) {
         lines += &format!("\n\nNot called: {}", tool.name);
     } else if let Some(clause) = orders::untouched_clause(situation).filter(|_| calls.is_empty()) {
         lines += &format!("\n\nNo change has the values of this part: {clause}");
@@ -197,9 +205,15 @@ pub fn finish(
     notes: &str,
     sink: Sink<'_>,
 ) -> Result<End> {
-    let end = write_out(turn, situation, answer, sink)?;
+    let mut shown = String::new();
+    let end = write_out(turn, situation, answer, &mut |event| {
+        if let StreamEvent::Text { text } = &event {
+            shown += text;
+        }
+        sink(event);
+    })?;
     if answer.start != NOT_DONE && turn.request.schema.is_none() {
-        sink(StreamEvent::text(undone(situation, notes)));
+        sink(StreamEvent::text(undone(situation, notes, &shown)));
     }
     Ok(end)
 }

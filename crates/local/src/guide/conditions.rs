@@ -12,9 +12,11 @@ pub static QUANTIFIER: Pattern = pattern!(
 pub static SUPERLATIVE: Pattern = pattern!(
     r"\b(old|new|lat|earli|cheap|larg|bigg|small|high|low|long|short|fast|near|clos)est\b|\b(the|my) (most|least|best|worst)\b"
 );
-/// A second choice for when an attempt is turned down: in a sentence of its own, or after "or".
+/// A second choice for when an attempt is turned down: in a sentence of its own, after "or", or as
+/// what "is fine" then.
 static FALLBACK: Pattern = pattern!(
-    r"(?x) (?: [.;!] \s+ | \bor\b (?:[^.;!?]|\.\w)* ) \b (?: failing\ that | if \s (?:[^.,;!?]|\.\w){0,40}?
+    r"(?x) (?: [.;!] \s+ | \bor\b (?:[^.;!?]|\.\w)* | \b (?<accepted> fine | ok | okay | will\ do ) \ )
+         \b (?: failing\ that | if \s (?:[^.,;!?]|\.\w){0,40}?
              \b (?: taken | full | booked | unavailable | busy | sold\ out | out\ of\ stock | refused | rejected
                   | fails? | errors? | can't | won't | too\ (?:many|much|long|large|big|high)
                   | (?:not|\w+n't)\ (?:available|free|possible|allow(?:ed)?|offer(?:ed)?|accept|work|have\ (?:it|that)) ) )
@@ -64,12 +66,15 @@ pub fn speaks_of_a_day(text: &str) -> bool {
 /// Whether a request orders this tool outright, and has a condition only for if that is turned
 /// down. No look can settle such a condition, and the attempt does.
 pub fn is_only_fallback(request: &str, tool: &str) -> bool {
-    let Some(fallback) = FALLBACK.find(request) else { return false };
+    let Some(found) = FALLBACK.captures(request) else { return false };
+    let fallback = found.get_match();
     let order = &request[..fallback.start()];
+    // Otherwise the tool may itself be the second choice.
+    let is_another_value = found.name("accepted").is_some();
     !CONDITION.is_match(order)
         && !CONDITION.is_match(&request[fallback.end()..])
         && !LOOKING.is_match(order)
-        && !content_words(order).is_disjoint(&content_words(&spelt_out(tool)))
+        && (is_another_value || !content_words(order).is_disjoint(&content_words(&spelt_out(tool))))
 }
 
 /// Where a claim denies the condition of "if …, otherwise …", whether this tool is the one for that case.
@@ -134,6 +139,8 @@ mod tests {
             ("Book 20 seats. A few more is fine if it has to be.", true),
             ("Book a seat if necessary.", false),
             ("Book row 8.1, or row 8.2 if 8.1 is taken.", true),
+            ("Bo wants row 4. Row 5 is fine if that is taken.", true),
+            ("Bo wants row 4. That is fine if it costs under 40.", false),
             ("Join the queue. If it is full, book a seat.", false),
         ];
         for (request, is_fallback) in cases {

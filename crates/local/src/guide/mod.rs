@@ -20,6 +20,7 @@ mod layout;
 mod leads;
 mod memory;
 mod notation;
+mod offers;
 mod orders;
 mod pattern;
 mod picks;

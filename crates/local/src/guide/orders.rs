@@ -141,6 +141,11 @@ pub fn mentions(situation: &Situation<'_>, tool: &str) -> bool {
     !words_of_name(&situation.question(), tool).is_subset(&used)
 }
 
+/// The same, for a request that is under way and has no reservation.
+pub fn plainly_mentions(situation: &Situation<'_>, tool: &str) -> bool {
+    request_under_way(situation).is_some() && mentions(situation, tool)
+}
+
 /// Whether a text has more of one tool's name than of another's.
 pub fn prefers(text: &str, this: &str, that: &str) -> bool {
     let (this, that) = (words_of_name(text, this), words_of_name(text, that));
@@ -200,22 +205,23 @@ pub fn openings(question: &str) -> impl Iterator<Item = &str> {
     orders.filter_map(|clause| Some(OPENING.find(clause)?.as_str()))
 }
 
-/// A tool is named by a word that no other tool's name has.
+/// The words of a tool's name that no other tool's name has. Any of them names it.
+pub fn own_words(situation: &Situation<'_>, tool: &ToolSpec) -> HashSet<String> {
+    let words_of = |tool: &ToolSpec| content_words(&spelt_out(&tool.name));
+    let others = situation.request.tools.iter().filter(|other| other.name != tool.name);
+    &words_of(tool) - &others.flat_map(words_of).collect()
+}
+
 fn named_changes<'a>(situation: &Situation<'a>, openings: &[&str]) -> Vec<&'a ToolSpec> {
     let said = content_words(&openings.join(" "));
-    let tools = &situation.request.tools;
-    let words_of = |tool: &ToolSpec| content_words(&spelt_out(&tool.name));
     let is_skipped = |tool: &ToolSpec| {
         let mut entries = situation.turn().iter();
         entries.any(|entry| matches!(entry, Entry::Skipped(note) if note.starts_with(&tool.name)))
     };
     let is_named = |tool: &&ToolSpec| {
-        let others = tools.iter().filter(|other| other.name != tool.name).flat_map(words_of);
-        let own_words = &words_of(tool) - &others.collect();
-        !situation.is_harmless(tool)
-            && !situation.has_called(&tool.name)
+        !situation.has_called(&tool.name)
             && !is_skipped(tool)
-            && !own_words.is_disjoint(&said)
+            && !own_words(situation, tool).is_disjoint(&said)
     };
-    tools.iter().filter(is_named).collect()
+    situation.changing_tools().filter(is_named).collect()
 }

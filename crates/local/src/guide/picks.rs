@@ -40,6 +40,12 @@ pub fn is_bare(situation: &Situation<'_>, item: &str) -> bool {
     !lists.is_empty() && lists.iter().flatten().all(Record::is_bare)
 }
 
+/// Whether lists have the item only in the records of other things, as a driver's id is in orders.
+pub fn is_only_referred_to(situation: &Situation<'_>, item: &str) -> bool {
+    let is_its_own = |record: &Record| record.words().first().is_some_and(|first| first == item);
+    !lists_with(situation, item).iter().flatten().any(is_its_own)
+}
+
 /// Whether the user has used a word of the item's record that sets it apart from some other record.
 pub fn is_singled_out(situation: &Situation<'_>, item: &str) -> bool {
     let words = content_words(&situation.question());

@@ -1,6 +1,8 @@
 //! Where a value that the model has made up can be had: from a look, or from what is already known.
 
-use super::grounding::{Known, addresses, content_words, has_word, is_identifier, spelt_out};
+use super::grounding::{
+    Known, addresses, content_words, has_word, is_identifier, spelt_out, turns_page,
+};
 use super::leads::{MAX_VALUES, required};
 use super::pattern::{Pattern, pattern};
 use super::records;
@@ -83,13 +85,15 @@ fn is_list_of_things(look: &ToolSpec) -> bool {
 
 /// Whether a search has given values for a parameter. Asked for something else, it may give another.
 fn has_given(situation: &Situation<'_>, look: &ToolSpec, parameter: &str) -> bool {
-    let mut calls = facts_in(&situation.entries).filter(|fact| fact.action.name == look.name);
+    let is_search = |fact: &&Fact| {
+        fact.action.name == look.name && fact.action.arguments.keys().any(|name| !turns_page(name))
+    };
+    let mut calls = facts_in(&situation.entries).filter(is_search);
     let is_their_search = !nouns(parameter).is_disjoint(&nouns(&look.name));
     let has_it = |(label, _): &(String, String)| {
         records::is_same_name(label, parameter) || (label == "id" && is_their_search)
     };
     situation.is_harmless(look)
-        && required(look).next().is_some()
         && required(look).all(|name| name != parameter)
         && calls.any(|fact| records::fields_in(&fact.result).iter().any(has_it))
 }
@@ -123,32 +127,6 @@ pub fn with_meant_values(
         }
     };
     held_to(tool, name, values)
-}
-
-/// The tool with the parameter that an error speaks of held to the values that it lists.
-pub fn with_offered_values(tool: &ToolSpec, failure: &Fact) -> Option<ToolSpec> {
-    static OFFER: Pattern = pattern!(
-        r"\b(?:(?:one of|valid|allowed|available|options|choose from)\b[\w ]*:|\w+s are:?) *((?:[^.;\n]|\.\w)+)"
-    );
-    static SEPARATOR: Pattern = pattern!(r",? or |, (and )?");
-    static EXPLANATION: Pattern = pattern!(r" \([^)]*\)");
-    let fields =
-        serde_json::from_str(&failure.result).map(|_: Value| records::fields_in(&failure.result));
-    let error = match fields {
-        Ok(fields) => Vec::from_iter(fields.into_iter().map(|(_, value)| value)).join("\n"),
-        Err(_) => failure.result.clone(),
-    };
-    let offer = OFFER.captures(&error).filter(|offer| SEPARATOR.is_match(&offer[1]))?;
-    let complaint = &error[..offer.get(1)?.start()];
-    let is_refused = |(name, value): &(&String, &Value)| {
-        has_word(complaint, name) || has_word(complaint, &records::as_text(value))
-    };
-    let [(name, _)] = Vec::from_iter(failure.action.arguments.iter().filter(is_refused))[..] else {
-        return None;
-    };
-    let unexplained = EXPLANATION.replace_all(&offer[1], "");
-    let bare = |value: &str| value.trim_matches(|c| " \"'`[]()".contains(c)).to_string();
-    held_to(tool, name, SEPARATOR.split(&unexplained).map(bare).collect())
 }
 
 /// The tool with a parameter held to these values, if there are any and not too many.

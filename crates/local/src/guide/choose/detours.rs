@@ -4,6 +4,7 @@ use super::Chooser;
 use crate::guide::check::Objection;
 use crate::guide::grounding::Known;
 use crate::guide::notation::{Action, result_line};
+use crate::guide::offers::Offer;
 use crate::guide::scratchpad::CALL;
 use crate::guide::vet::Verdict;
 use crate::guide::{leads, referents, suppliers};
@@ -33,6 +34,22 @@ impl Chooser<'_> {
             verdict = self.verdict(tool, call)?;
         }
         Ok(verdict)
+    }
+
+    /// The last call again, if its error has given the right name for the value that it refused.
+    pub(super) fn with_synonym(&mut self) -> Result<Option<Action>> {
+        let Some(failure) = self.situation.facts().pop().filter(|last| last.failed) else {
+            return Ok(None);
+        };
+        let mut tools = self.situation.request.tools.iter();
+        if let Some(tool) = tools.find(|tool| tool.name == failure.action.name)
+            && let Some(held) = Offer::of(failure).and_then(|offer| offer.with_synonym(tool))
+            && let Some(mut call) = self.write(&self.draft.and(CALL), &held)?
+            && matches!(self.verdict(tool, &mut call)?, Verdict::Look | Verdict::Change)
+        {
+            return Ok(Some(call));
+        }
+        Ok(None)
     }
 
     /// A look that should give the value for a tool's parameter.
@@ -116,7 +133,7 @@ impl Chooser<'_> {
         }
         let facts = self.situation.facts();
         if let Some(failure) = facts.last().filter(|last| last.failed && last.action == *action) {
-            if let Some(held) = suppliers::with_offered_values(tool, failure) {
+            if let Some(held) = Offer::of(failure).and_then(|offer| offer.with_any(tool)) {
                 return self.write(&self.draft.and(CALL), &held);
             }
             let mut draft = self.draft.and(&format!(

@@ -38,11 +38,15 @@ impl Chooser<'_> {
     }
 
     fn forgotten_tool(&mut self) -> Result<Vec<Action>> {
-        let is_open = |tool: &&ToolSpec| self.skips.iter().all(|(skip, _)| skip.name != tool.name);
-        match orders::outstanding(self.situation).filter(is_open) {
-            Some(tool) => Ok(self.first_that_passes(vec![(1.0, tool)], false)?.into_calls()),
-            None => Ok(Vec::new()),
+        orders::outstanding(self.situation).map_or(Ok(Vec::new()), |tool| self.calls_for(tool))
+    }
+
+    /// Calls of this tool, or the look that they need, unless it was skipped in this step.
+    pub fn calls_for(&mut self, tool: &ToolSpec) -> Result<Vec<Action>> {
+        if self.skips.iter().any(|(skip, _)| skip.name == tool.name) {
+            return Ok(Vec::new());
         }
+        Ok(self.first_that_passes(vec![(1.0, tool)], false)?.into_calls())
     }
 
     /// Reminds the model of a part whose figures it has not used, or of a move's other half. It may still decline.

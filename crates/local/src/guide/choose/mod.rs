@@ -111,16 +111,18 @@ impl<'a> Chooser<'a> {
     pub fn calls(&mut self) -> Result<Vec<Action>> {
         if let Some(page) = self.next_page()? {
             return Ok(vec![page]);
+        } else if let Some(correction) = self.with_synonym()? {
+            return Ok(vec![correction]);
         }
-        let is_stuck = self.situation.is_stuck();
+        let must_look = self.situation.is_stuck() || files::needs::awaits_a_look(self.situation);
         let is_first = self.situation.facts().is_empty();
         let threshold = self.least_for_call()?;
         while self.skips.len() <= MAX_SKIPS {
             let p_call = self.writer.prefers(&self.draft, CALL, ANSWER)?;
-            if (p_call < threshold && !is_stuck) || (is_first && !self.is_a_tool_needed(p_call)?) {
+            if !must_look && (p_call < threshold || (is_first && !self.is_a_tool_needed(p_call)?)) {
                 break;
             }
-            match self.best_calls(p_call, is_stuck)? {
+            match self.best_calls(p_call, must_look)? {
                 Outcome::Calls(calls) => return Ok(calls),
                 Outcome::Skipped => {}
                 Outcome::Nothing => break,

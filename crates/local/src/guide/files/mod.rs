@@ -54,6 +54,10 @@ pub fn are_listed(situation: &Situation<'_>) -> bool {
     !listed(situation).is_empty()
 }
 
+pub fn reads_a_listed_one(situation: &Situation<'_>, action: &Action) -> bool {
+    action.name == READ && path_of(action).is_some_and(|path| listed(situation).contains(&path))
+}
+
 /// The files that a text names, by their path or by a last part that no other file has.
 pub fn named_in<'a>(situation: &Situation<'a>, text: &str) -> Vec<&'a str> {
     let (text, paths) = (text.replace("./", ""), listed(situation));

@@ -1,18 +1,25 @@
 //! Whether a request is about the workspace at all. Shown a list of files, a small model reads one
-//! whatever it is asked, and then saves its answer in another.
+//! for a poem, and then saves its answer in another. Asked about the project, it guesses from their names.
 
-use super::{BASH, EDIT, READ, WRITE, named_in};
+use super::{BASH, EDIT, READ, WRITE, are_listed, named_in};
 use crate::guide::pattern::{Pattern, pattern};
-use crate::guide::situation::Situation;
+use crate::guide::situation::{Situation, facts_in};
 use crate::guide::writer::{Draft, Writer};
 use yoke_transcript::Result;
 
 const EXAMPLES: &str = include_str!("needs.txt");
 const SURE: f32 = 0.8;
 
-static OF_WORKSPACE: Pattern = pattern!(
-    r"\b(files?|folders?|director(y|ies)|save|run|here|this (project|repo\w*))\b|\w[./][a-z]{2}"
-);
+static OF_WORKSPACE: Pattern =
+    pattern!(r"\b(files?|folders?|director(y|ies)|save|run|here)\b|\w[./][a-z]{2}");
+static OF_PROJECT: Pattern = pattern!(r"\bthis (project|repo\w*|code ?base)\b");
+
+/// Whether the request is about the project as a whole, and nothing has been looked at yet.
+pub fn awaits_a_look(situation: &Situation<'_>) -> bool {
+    facts_in(&situation.entries).next().is_none()
+        && OF_PROJECT.is_match(&situation.question())
+        && are_listed(situation)
+}
 
 /// Whether the only tools are for files and commands, and the request has no use for them.
 pub fn takes_only_words(situation: &Situation<'_>, writer: &mut dyn Writer) -> Result<bool> {
@@ -20,6 +27,7 @@ pub fn takes_only_words(situation: &Situation<'_>, writer: &mut dyn Writer) -> R
     let mut tools = situation.request.tools.iter();
     if !tools.all(|tool| [READ, WRITE, EDIT, BASH].contains(&tool.name.as_str()))
         || OF_WORKSPACE.is_match(&question)
+        || OF_PROJECT.is_match(&question)
         || !named_in(situation, &question).is_empty()
     {
         return Ok(false);

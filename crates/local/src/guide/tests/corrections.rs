@@ -78,7 +78,8 @@ fn a_refused_value_is_held_to_those_that_the_error_lists() {
     for (error, values) in cases {
         let request = cinema("Is Alien on?", &[(SEARCH, &format!("!{error}"))]);
         let situation = Situation::of(&request);
-        let held = suppliers::with_offered_values(&request.tools[0], situation.facts()[0]);
+        let held = offers::Offer::of(situation.facts()[0])
+            .and_then(|offer| offer.with_any(&request.tools[0]));
         let held = held.map(|tool| tool.input_schema["properties"]["query"]["enum"].clone());
         assert_eq!(held.unwrap_or_default(), values, "{error}");
     }
@@ -92,4 +93,32 @@ fn no_page_is_asked_for_after_the_last() {
         let third = references::action(&request, "films(page=3)");
         assert_eq!(leads::is_past_the_end(&Situation::of(&request), &third), is_over);
     }
+}
+
+#[test]
+fn a_refused_value_is_corrected_unprompted_only_to_another_name_for_it() {
+    let (refused, corrected) = (r#"search(query="Alien")"#, r#"search(query="AL-1")"#);
+    let cases = [
+        ("!No Alien. The films are AL-1 (Alien), HT-2 (Heat).", Some("AL-1")),
+        ("!No Alien. The films are AL-1 (Alien 3), HT-2 (Heat).", None),
+        ("!No Alien. The films are AL-1 (Alien), AL-2 (Alien).", None),
+        ("!No Alien. The films are AL-1, HT-2.", None),
+    ];
+    for (error, synonym) in cases {
+        let request = cinema("Is Alien on?", &[(refused, error)]);
+        let offer = offers::Offer::of(Situation::of(&request).facts()[0]).unwrap();
+        assert_eq!(offer.synonym().as_deref(), synonym, "{error}");
+    }
+    let request = cinema("Is Alien on?", &[(refused, cases[0].0)]);
+    let mut model = Scripted::writing(&[r#"search(query="HT-2")"#, corrected]);
+    assert_eq!(step(&request, &mut model), corrected);
+}
+
+#[test]
+fn a_second_choice_does_not_give_way_to_the_first_once_that_is_refused() {
+    let prompt = "Bo wants 2 seats for Alien. The old film is fine if that is full.";
+    let second = r#"buy(film_id="f8", seats=2)"#;
+    let request = cinema(prompt, &[references::LISTED, (BUY, "!It is full.")]);
+    let mut model = Scripted::writing(&[second]).saying("film_id =", " f7");
+    assert_eq!(step(&request, &mut model), second);
 }

@@ -147,3 +147,18 @@ fn a_difference_is_not_set_as_the_level() {
         assert_eq!(step(&request, &mut model), taken);
     }
 }
+
+#[test]
+fn a_second_opinion_that_would_leave_a_setting_as_it_is_does_not_overrule_the_steps() {
+    let prices = ("films()", r#"[{"id": "f7", "price": 35}, {"id": "f8", "price": 60}]"#);
+    let (right, kept) =
+        (r#"set_price(film_id="f8", price=35)"#, r#"set_price(film_id="f8", price=60)"#);
+    for (written, stated) in [(right, " 60"), (kept, " 35")] {
+        let mut request = cinema("Give f8 the price of f7.", &[prices]);
+        let properties = json!({"film_id": {"type": "string"}, "price": {"type": "number"}});
+        let schema = json!({"properties": properties, "required": ["film_id", "price"]});
+        request.tools.push(ToolSpec::new("set_price", "", schema));
+        let model = Scripted::writing(&[written]).picking("Asked for:", "set_price");
+        assert_eq!(step(&request, &mut model.saying("price =", stated)), right, "{written}");
+    }
+}

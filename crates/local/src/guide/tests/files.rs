@@ -211,3 +211,14 @@ fn no_file_is_read_for_a_request_that_takes_only_words() {
         assert_eq!(step(&folder(prompt, &[]), &mut model), taken, "{prompt}");
     }
 }
+
+#[test]
+fn a_question_about_the_project_is_not_answered_from_the_names_of_its_files() {
+    for (prompt, taken) in
+        [("What is this project for?", READ), ("What is a project?", "So it is.")]
+    {
+        let mut model = Scripted::writing(&[READ]).picking(" So", "ask");
+        model.habits.push(("", vec!["Answer:"]));
+        assert_eq!(step(&folder(prompt, &[]), &mut model), taken, "{prompt}");
+    }
+}

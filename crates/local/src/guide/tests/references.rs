@@ -386,3 +386,32 @@ fn a_customers_id_is_not_taken_for_an_orders() {
         assert_eq!(step(&request, &mut model), taken);
     }
 }
+
+#[test]
+fn a_list_with_an_optional_filter_is_asked_again_for_another_id() {
+    let cases = [(r#"films(title="Alien")"#, true), ("films()", false), ("films(page=2)", false)];
+    for (call, is_asked_again) in cases {
+        let request = cinema("Review Alien and Heat.", &[(call, r#"[{"film_id": "f7"}]"#)]);
+        let situation = Situation::of(&request);
+        let looks = suppliers::looks_for(&situation, &request.tools[4], "film_id");
+        assert_eq!(looks.iter().any(|look| look.name == "films"), is_asked_again, "{call}");
+    }
+}
+
+#[test]
+fn the_user_is_not_asked_which_item_they_mean_before_its_own_list_is_read() {
+    let give = r#"give(usher_id="u3")"#;
+    let shifts = ("films()", r#"[{"film": "f7", "with": "u3"}, {"film": "f8", "with": "u4"}]"#);
+    let mut request = cinema("Give it to Rosa.", &[shifts]);
+    let schema = json!({"properties": {"usher_id": {"type": "string"}}, "required": ["usher_id"]});
+    request.tools.push(ToolSpec::new("give", "", schema));
+    let taken = |request: &Request| {
+        let mut model = Scripted::writing(&[give, "list_ushers()"]).picking("Asked for:", "give");
+        model.habits.insert(0, (" So", vec!["yes", "ask"]));
+        step(request, &mut model)
+    };
+    assert!(taken(&request).starts_with("More than one usher id fits."));
+    request.tools.push(ToolSpec::new("list_ushers", "", json!({})));
+    request.harmless_tools.push("list_ushers".into());
+    assert_eq!(taken(&request), "list_ushers()");
+}

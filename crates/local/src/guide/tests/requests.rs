@@ -392,3 +392,32 @@ fn a_call_is_dictated_by_one_plain_clause_with_all_its_values_but_a_named_record
         assert_eq!(found, is_dictated, "{prompt}");
     }
 }
+
+#[test]
+fn a_further_deed_in_an_answer_is_traced_to_the_tool_that_was_never_called() {
+    let cases = [
+        ("I have bought the seats and reviewed the film.", "Ok.", true),
+        ("I bought the seats. I also posted a review.", "Ok.", true),
+        ("I have bought the seats and reviewed the film.", "Ok, and reviewed.", false),
+        ("I have bought the seats, but have not reviewed the film.", "Ok.", false),
+        ("I checked the film and reviewed your order.", "Ok.", false),
+        ("I bought the seats. Ridley reviewed the film.", "Ok.", false),
+    ];
+    for (answer, result, is_unmade) in cases {
+        let request = cinema("Two for f7.", &[(BUY, result)]);
+        let unmade = claims::unmade(&Situation::of(&request), answer);
+        assert_eq!(unmade.map(|tool| &tool.name[..]), is_unmade.then_some("review"), "{answer}");
+    }
+}
+
+#[test]
+fn a_change_that_is_only_reported_is_made_if_the_user_spoke_of_it() {
+    let report = " I have bought the seats and reviewed the film.";
+    let cases =
+        [("Get seats for f7, and it needs a review.", REVIEW), ("Get seats for f7.", report)];
+    for (prompt, taken) in cases {
+        let model = Scripted::writing(&[REVIEW]).picking("Asked for:", "review");
+        let mut model = model.picking("Bought.\n", "Answer:").saying("Answer:", report);
+        assert_eq!(step(&cinema(prompt, &[(BUY, "Bought.")]), &mut model), taken.trim());
+    }
+}

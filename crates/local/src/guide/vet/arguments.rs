@@ -12,7 +12,7 @@ use crate::guide::referents::{self, Referent};
 use crate::guide::situation::facts_in;
 use crate::guide::writer::Writer;
 use crate::guide::{
-    arithmetic, comparison, conditions, days, leads, picks, records, scratchpad, suppliers,
+    arithmetic, comparison, conditions, days, files, leads, picks, records, scratchpad, suppliers,
 };
 use serde_json::Value;
 use std::collections::HashSet;
@@ -23,14 +23,17 @@ const COPIED: f32 = 0.5;
 
 impl Vetter<'_> {
     /// A look with a wrong value costs little, so only a tool's first one is questioned, and only for
-    /// a value with nothing of the conversation in it.
+    /// a value with nothing of the conversation in it. A file that exists is not made up.
     pub(super) fn fault_of_look(
         &self,
         writer: &mut dyn Writer,
         tool: &ToolSpec,
         action: &Action,
     ) -> Result<Option<Verdict>> {
-        if !self.guidance.grounding || self.situation.has_called(&tool.name) {
+        if !self.guidance.grounding
+            || self.situation.has_called(&tool.name)
+            || files::reads_a_listed_one(self.situation, action)
+        {
             return Ok(None);
         }
         for (name, share) in self.known.shares(tool, &action.arguments) {
@@ -92,8 +95,9 @@ impl Vetter<'_> {
             let is_found = |number: Option<f64>| number.is_some_and(|n| self.found.has_number(n));
             let is_setting = spelt_out(&tool.name).split(' ').any(|word| word == "set");
             let is_sole = arithmetic::numbers(&stated).count() == 1;
+            let overrules = |n: f64| is_setting && is_sole && !self.would_keep(action, n);
             let are_steps_trusted =
-                is_found(amount) && is_found(derived) && !(is_setting && is_sole);
+                is_found(amount) && is_found(derived) && !derived.is_some_and(overrules);
             let agreement = Known::of(&stated).share(&action.arguments[name], name);
             match derived.and_then(|derived| as_argument(tool, name, derived)) {
                 Some(number) if !are_steps_trusted => action.arguments[name] = number,
@@ -122,6 +126,13 @@ impl Vetter<'_> {
             return Ok(None);
         }
         Ok(match self.reasoner.source(writer, tool, action, name)? {
+            // The user is asked only for what no look can tell.
+            Source::User
+                if picks::is_only_referred_to(self.situation, &item)
+                    && suppliers::is_listed(self.situation, name) =>
+            {
+                Some(Verdict::Invented(name.into()))
+            }
             Source::User => Some(Verdict::Objection(Objection::Ambiguous(name.into()))),
             Source::Look => Some(Verdict::Invented(name.into())),
             Source::Conversation(stated) => {
@@ -186,13 +197,8 @@ impl Vetter<'_> {
         /// With one of these, the user may have said where the new value is to be found.
         static COPYING: Pattern = pattern!(r"\b(to|as|same|match|copy|use|back)\b");
         let question = self.situation.question();
-        let [(_, item), (name, value)] = Vec::from_iter(&action.arguments)[..] else { return None };
-        let item = records::as_text(item);
-        let mut lines = facts_in(&self.situation.entries).flat_map(|fact| fact.result.lines());
-        let is_about_it = |line: &&str| {
-            has_word(line, &item) && records::lists_in(line).iter().all(|list| list.len() < 2)
-        };
-        let present = Known::of(lines.find(is_about_it)?).share(value, name)?;
+        let (name, value) = action.arguments.iter().next_back()?;
+        let present = self.present_state(action)?.share(value, name)?;
         let is_kept = SETTING.is_match(&spelt_out(&action.name))
             && value.is_string()
             && present > COPIED
@@ -200,6 +206,26 @@ impl Vetter<'_> {
             && !COPYING.is_match(&question)
             && !conditions::CONDITION.is_match(&question);
         is_kept.then_some(name)
+    }
+
+    /// Whether a figure that the user has not given is what the call's item has already.
+    fn would_keep(&self, action: &Action, figure: f64) -> bool {
+        !self.said.has_number(figure)
+            && self.present_state(action).is_some_and(|state| state.has_number(figure))
+    }
+
+    /// What the first line or record about it says of the item, in a call that takes an item and a value.
+    fn present_state(&self, action: &Action) -> Option<Known> {
+        let [item, _] = Vec::from_iter(action.arguments.values())[..] else { return None };
+        let item = records::as_text(item);
+        let mut lines = facts_in(&self.situation.entries).flat_map(|fact| fact.result.lines());
+        let is_about_it = |line: &&str| {
+            has_word(line, &item) && records::lists_in(line).iter().all(|list| list.len() < 2)
+        };
+        lines.find(is_about_it).map(Known::of).or_else(|| {
+            let mut listed = records::peers_of(self.situation, &item).into_iter();
+            Some(Known::of(&listed.find(|record| record.has(&item))?.text()))
+        })
     }
 
     /// A value from a fixed list is valid, and may still be a guess.

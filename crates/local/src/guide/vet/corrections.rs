@@ -4,6 +4,7 @@
 use super::{Verdict, Vetter};
 use crate::guide::grounding::{Known, is_composed, is_identifier, runs};
 use crate::guide::notation::Action;
+use crate::guide::offers::Offer;
 use crate::guide::reason::Source;
 use crate::guide::records::as_text;
 use crate::guide::situation::Fact;
@@ -28,6 +29,7 @@ impl Vetter<'_> {
         let Some(failure) = self.failure_of(tool).filter(|_| self.guidance.grounding) else {
             return Ok(None);
         };
+        let synonym = Offer::of(failure).and_then(|offer| offer.synonym());
         for (name, value) in &action.arguments {
             let Some(refused) = failure.action.arguments.get(name).filter(|old| *old != value)
             else {
@@ -35,6 +37,7 @@ impl Vetter<'_> {
             };
             let (refused, written) = (as_text(refused), as_text(value));
             if is_composed(name)
+                || synonym.as_ref() == Some(&written)
                 || is_identifier(name, &written)
                 || !is_offered(&failure.result, &refused, &written)
             {

@@ -20,6 +20,12 @@ impl Vetter<'_> {
         tool: &ToolSpec,
         action: &mut Action,
     ) -> Result<()> {
+        // The user has named their first choice too, and that has been turned down.
+        if self.situation.has_called(&tool.name)
+            && conditions::is_only_fallback(&self.situation.question(), &tool.name)
+        {
+            return Ok(());
+        }
         let written = action.clone();
         for (name, item) in picks::items(self.situation, &written) {
             if self.guidance.grounding

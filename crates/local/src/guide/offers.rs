@@ -1,0 +1,70 @@
+//! The values that an error lists in place of one that it has refused.
+
+use super::grounding::{content_words, has_word};
+use super::pattern::{Pattern, pattern};
+use super::records::{as_text, fields_in};
+use super::situation::Fact;
+use super::suppliers::held_to;
+use serde_json::Value;
+use yoke_transcript::ToolSpec;
+
+static OFFER: Pattern = pattern!(
+    r"\b(?:(?:one of|valid|allowed|available|options|choose from)\b[\w ]*:|\w+s are:?) *((?:[^.;\n]|\.\w)+)"
+);
+static SEPARATOR: Pattern = pattern!(r",? or |, (and )?");
+/// A value, and any explanation in brackets, as in "AL-1 (Alien)".
+static EXPLAINED: Pattern = pattern!(r"([^\s,]+) \(([^)]*)\)");
+
+pub struct Offer {
+    parameter: String,
+    refused: String,
+    list: String,
+}
+
+impl Offer {
+    /// The list in an error that speaks of just one of the call's arguments.
+    pub fn of(failure: &Fact) -> Option<Self> {
+        let error = if serde_json::from_str::<Value>(&failure.result).is_ok() {
+            Vec::from_iter(fields_in(&failure.result).into_iter().map(|(_, value)| value))
+                .join("\n")
+        } else {
+            failure.result.clone()
+        };
+        let list =
+            OFFER.captures(&error)?.get(1).filter(|list| SEPARATOR.is_match(list.as_str()))?;
+        let complaint = &error[..list.start()];
+        let is_refused = |(name, value): &(&String, &Value)| {
+            has_word(complaint, name) || has_word(complaint, &as_text(value))
+        };
+        let [(name, value)] =
+            Vec::from_iter(failure.action.arguments.iter().filter(is_refused))[..]
+        else {
+            return None;
+        };
+        Some(Self { parameter: name.clone(), refused: as_text(value), list: list.as_str().into() })
+    }
+
+    /// The tool with the parameter held to the listed values.
+    pub fn with_any(&self, tool: &ToolSpec) -> Option<ToolSpec> {
+        let unexplained = EXPLAINED.replace_all(&self.list, "$1");
+        held_to(tool, &self.parameter, SEPARATOR.split(&unexplained).map(unquoted).collect())
+    }
+
+    /// The one value that the list explains as the refused one. That is the same thing by another
+    /// name, so the user need not agree to it.
+    pub fn synonym(&self) -> Option<String> {
+        let refused = content_words(&self.refused);
+        let entries = EXPLAINED.captures_iter(&self.list).map(|entry| entry.extract().1);
+        let synonyms = entries.filter(|[_, meaning]| content_words(meaning) == refused);
+        let [[value, _]] = Vec::from_iter(synonyms)[..] else { return None };
+        Some(unquoted(value))
+    }
+
+    pub fn with_synonym(&self, tool: &ToolSpec) -> Option<ToolSpec> {
+        held_to(tool, &self.parameter, vec![self.synonym()?])
+    }
+}
+
+fn unquoted(value: &str) -> String {
+    value.trim_matches(|c| " \"'`[]()".contains(c)).into()
+}
