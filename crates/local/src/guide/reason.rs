@@ -79,6 +79,17 @@ impl Reasoner<'_> {
         state_value(writer, &draft, name)
     }
 
+    /// The reason that the model gives for a value.
+    pub fn reason_for(
+        &self,
+        writer: &mut dyn Writer,
+        tool: &ToolSpec,
+        action: &Action,
+        name: &str,
+    ) -> Result<String> {
+        Ok(self.reason(writer, &question(tool, action, name))?.1)
+    }
+
     /// How sure the model is that the user wants this very call, and its reason.
     pub fn is_wanted(&self, writer: &mut dyn Writer, action: &Action) -> Result<(f32, String)> {
         let question =

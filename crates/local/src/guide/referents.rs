@@ -66,6 +66,18 @@ pub fn stated_instead(situation: &Situation<'_>, item: &str, statement: &str) ->
     (is_plain && other_item != item).then_some(other_item)
 }
 
+/// The item whose title a reason ends with, if it has no word of this one. The model reasons with
+/// names, and then gives the id from another record.
+pub fn concluded_instead(situation: &Situation<'_>, item: &str, reason: &str) -> Option<String> {
+    static RULING_OUT: Pattern = pattern!(r"n't|\b(not?|than|except|other|already)\b");
+    let records = peers_of(situation, item);
+    let own = records.iter().find(|record| record.is_of(item))?;
+    let conclusion = reason.trim().rsplit(". ").next()?;
+    let [(other, _)] = titled_in(&records, conclusion)[..] else { return None };
+    let is_mentioned = has_word(reason, item) || named_in(&records, reason).contains(&own);
+    own.counterpart_in(other, item).filter(|_| !is_mentioned && !RULING_OUT.is_match(conclusion))
+}
+
 /// The one clause with a figure of the call, or else with the title of an item that is not in `own_list`.
 fn clause_for<'a>(
     situation: &Situation<'_>,

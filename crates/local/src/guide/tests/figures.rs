@@ -162,3 +162,11 @@ fn a_second_opinion_that_would_leave_a_setting_as_it_is_does_not_overrule_the_st
         assert_eq!(step(&request, &mut model.saying("price =", stated)), right, "{written}");
     }
 }
+
+#[test]
+fn another_items_figure_does_not_replace_one_that_the_statement_has_too() {
+    let request = cinema("Buy 2 seats for f7, and twice as many for f8.", &[]);
+    let mut model =
+        Scripted::writing(&[BUY]).saying("seats =", " 2 for Alien and seats = 4 for Heat");
+    assert!(step(&request, &mut model).starts_with(BUY));
+}

@@ -415,3 +415,19 @@ fn the_user_is_not_asked_which_item_they_mean_before_its_own_list_is_read() {
     request.harmless_tools.push("list_ushers".into());
     assert_eq!(taken(&request), "list_ushers()");
 }
+
+#[test]
+fn a_reason_that_ends_with_another_records_title_outweighs_the_id() {
+    let cases = [
+        (" The user wants the short one. That is Heat.", Some("f8")),
+        (" Alien is short. So is Heat.", None),
+        (" It is f7. That follows Heat.", None),
+        (" The user wants the short one. That is not Heat.", None),
+        (" Heat is long. The user wants the short one.", None),
+    ];
+    let request = cinema("Buy seats for the short one.", &[LISTED]);
+    for (reason, meant) in cases {
+        let found = referents::concluded_instead(&Situation::of(&request), "f7", reason);
+        assert_eq!(found.as_deref(), meant, "{reason}");
+    }
+}

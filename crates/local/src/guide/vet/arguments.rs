@@ -80,7 +80,7 @@ impl Vetter<'_> {
                 continue;
             }
             let stated = match self.reasoner.source(writer, tool, action, name)? {
-                Source::Conversation(stated) => part_for(&stated, action).unwrap_or(stated),
+                Source::Conversation(stated) => part_for(&stated, action, amount).unwrap_or(stated),
                 Source::Look => return Ok(Some(Verdict::Invented(name.into()))),
                 Source::User if amount.is_some_and(|amount| self.said.has_number(amount)) => {
                     continue;
@@ -136,7 +136,10 @@ impl Vetter<'_> {
             Source::User => Some(Verdict::Objection(Objection::Ambiguous(name.into()))),
             Source::Look => Some(Verdict::Invented(name.into())),
             Source::Conversation(stated) => {
-                referents::stated_instead(self.situation, &item, &stated)
+                let reason = self.reasoner.reason_for(writer, tool, action, name)?;
+                let meant = referents::stated_instead(self.situation, &item, &stated)
+                    .or_else(|| referents::concluded_instead(self.situation, &item, &reason));
+                meant
                     .map(|meant| Verdict::Objection(Objection::WrongItem(name.into(), vec![meant])))
             }
         })
@@ -251,16 +254,22 @@ impl Vetter<'_> {
     }
 }
 
-/// What a statement such as "5 for z1, 20 for z2" has for the item of this call.
-fn part_for(statement: &str, action: &Action) -> Option<String> {
-    if statement.matches(" for ").count() < 2 || statement.contains(['=', '+']) {
+/// What a statement such as "5 for z1, 20 for z2" has for the item of this call. If that is unclear,
+/// a part with the call's own amount counts, since the last figure may be another item's.
+fn part_for(statement: &str, action: &Action, amount: Option<f64>) -> Option<String> {
+    if statement.matches(" for ").count() < 2 {
         return None;
     }
+    let parts = statement.split(", ").flat_map(|part| part.split(" and "));
+    let parts = Vec::from_iter(parts.filter_map(|part| part.split_once(" for ")));
     let items = Vec::from_iter(action.arguments.values().filter_map(Value::as_str));
-    statement.split(", ").flat_map(|part| part.split(" and ")).find_map(|part| {
-        let (value, subject) = part.split_once(" for ")?;
-        items.iter().any(|item| has_word(subject, item)).then(|| value.to_string())
-    })
+    let is_plain = !statement.contains(['=', '+']);
+    let by_item = parts
+        .iter()
+        .find(|(_, subject)| is_plain && items.iter().any(|item| has_word(subject, item)));
+    let by_amount =
+        || parts.iter().find(|(value, _)| amount.is_some() && arithmetic::outcome(value) == amount);
+    by_item.or_else(by_amount).map(|(value, _)| value.to_string())
 }
 
 /// The number as JSON, if the parameter's schema allows it.
