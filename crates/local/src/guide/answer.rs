@@ -101,6 +101,10 @@ pub fn begin(
     } else if claims::before_any(situation, &answer.start) != answer.start
         && chooser.awaits_change()?
     {
+        let calls = chooser.announced_calls()?;
+        if !calls.is_empty() {
+            return Ok(Step::Calls(calls));
+        }
         answer = Answer { start: NOTHING_CHANGED.into(), rest: Rest::Excuse, ..answer };
     } else if let Some(tool) = claims::unmade(situation, &answer.start)
         && orders::plainly_mentions(situation, &tool.name)
@@ -170,8 +174,8 @@ fn forced_start(
     }
 }
 
-/// The last lines of an answer: the changes that were skipped in this turn and not made later, and a
-/// tool that the request seems to call for or the answer reports. The model may well report them as done.
+/// The last lines of an answer: the changes that were skipped or failed in this turn and not made later,
+/// and a tool that the request seems to call for or the answer reports. The model may well report them as done.
 fn undone(situation: &Situation<'_>, new_skips: &str, answer: &str) -> String {
     let earlier = situation.turn().iter().filter_map(|entry| match entry {
         Entry::Skipped(note) => Some(note.as_str()),
@@ -186,6 +190,9 @@ fn undone(situation: &Situation<'_>, new_skips: &str, answer: &str) -> String {
     let mut lines = String::new();
     if !calls.is_empty() {
         lines += &format!("\n\nNot done: {}", calls.join("; "));
+    }
+    for failure in situation.passed_over_failures() {
+        lines += &format!("\n\nDid not work: {}", failure.action);
     }
     let is_listed = |tool: &&ToolSpec| calls.iter().any(|call| call.starts_with(&tool.name));
     let uncalled = orders::outstanding(situation).or_else(|| claims::unmade(situation, answer));

@@ -166,6 +166,18 @@ impl<'a> Situation<'a> {
         facts_in(self.turn()).filter(|fact| !fact.is_harmless).collect()
     }
 
+    /// For each tool, its last change in this turn, if that failed and another tool's came after it.
+    pub fn passed_over_failures(&self) -> Vec<&Fact> {
+        let changes = self.changes();
+        let is_passed_over = |(place, change): &(usize, &&Fact)| {
+            let later = &changes[place + 1..];
+            change.failed
+                && !later.is_empty()
+                && later.iter().all(|other| other.action.name != change.action.name)
+        };
+        changes.iter().enumerate().filter(is_passed_over).map(|(_, change)| *change).collect()
+    }
+
     /// What the user has said in this turn.
     pub fn question(&self) -> String {
         let said = self.turn().iter().filter_map(|entry| match entry {

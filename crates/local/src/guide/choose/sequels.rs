@@ -5,7 +5,7 @@ use crate::guide::check::Objection;
 use crate::guide::notation::Action;
 use crate::guide::scratchpad::CALL;
 use crate::guide::vet::Verdict;
-use crate::guide::{conditions, picks, sieve, suppliers};
+use crate::guide::{conditions, leads, picks, sieve, suppliers};
 use yoke_transcript::{Result, ToolSpec};
 
 /// Left alone, a model can list calls without end.
@@ -55,7 +55,9 @@ impl Chooser<'_> {
             let is_idle = p_more < WANTS_SEQUEL
                 && (!next.has_value_beyond(tool, &listed)
                     || (self.is_singled_out(&listed[0]) && !self.is_singled_out(&next)));
+            // Only a page's result tells whether there is another.
             if is_idle
+                || (*kind == Verdict::Look && leads::is_same_list(last, &next))
                 || listed.contains(&next)
                 || self.vetter.grounded(tool, &next) < least_grounded
             {

@@ -122,3 +122,23 @@ fn a_second_choice_does_not_give_way_to_the_first_once_that_is_refused() {
     let mut model = Scripted::writing(&[second]).saying("film_id =", " f7");
     assert_eq!(step(&request, &mut model), second);
 }
+
+#[test]
+fn a_failed_change_is_not_forgotten_after_one_of_another_kind() {
+    let (failed, review) = ((BUY, "!Full."), (r#"review(film_id="f7")"#, "Ok."));
+    let cases = [
+        (vec![failed, review], 1),
+        (vec![failed, review, (BUY, "Ok.")], 0),
+        (vec![review, failed], 0),
+    ];
+    for (calls, count) in cases {
+        let request = cinema("Buy two seats for f7, and review it.", &calls);
+        assert_eq!(Situation::of(&request).passed_over_failures().len(), count, "{calls:?}");
+    }
+}
+
+#[test]
+fn pages_are_not_asked_for_in_a_batch() {
+    let mut model = Scripted::writing(&["films(page=1)", "films(page=2)"]);
+    assert_eq!(step(&cinema("What is on pages 1 and 2?", &[]), &mut model), "films(page=1)");
+}
