@@ -101,10 +101,7 @@ pub fn begin(
     } else if claims::before_any(situation, &answer.start) != answer.start
         && chooser.awaits_change()?
     {
-        let calls = chooser.announced_calls()?;
-        if !calls.is_empty() {
-            return Ok(Step::Calls(calls));
-        }
+        // Pressed for the call here, the model makes up its values.
         answer = Answer { start: NOTHING_CHANGED.into(), rest: Rest::Excuse, ..answer };
     } else if let Some(tool) = claims::unmade(situation, &answer.start)
         && orders::plainly_mentions(situation, &tool.name)

@@ -421,10 +421,3 @@ fn a_change_that_is_only_reported_is_made_if_the_user_spoke_of_it() {
         assert_eq!(step(&cinema(prompt, &[(BUY, "Bought.")]), &mut model), taken.trim());
     }
 }
-
-#[test]
-fn a_first_change_that_is_only_reported_is_made() {
-    let mut model = Scripted::writing(&[BUY]).saying("Answer:", " I have bought the seats.");
-    model = model.picking("On.\n", "Answer:");
-    assert_eq!(step(&cinema("Buy two seats for f7.", &[(DETAILS, "On.")]), &mut model), BUY);
-}
