@@ -57,8 +57,11 @@ pub fn announcement(answer: &str, request: &Request) -> Option<usize> {
 /// A changing tool that has never been called, though the answer reports its work beside another deed.
 /// One deed alone is the real change, whatever it is called.
 pub fn unmade<'a>(situation: &Situation<'a>, answer: &str) -> Option<&'a ToolSpec> {
+    if !situation.has_changed() {
+        return None;
+    }
     let deeds = deeds_in(answer);
-    if !situation.has_changed() || deeds.len() < 2 {
+    if deeds.len() < 2 {
         return None;
     }
     let (called, uncalled): (Vec<_>, Vec<_>) = situation

@@ -50,21 +50,31 @@ impl Reasoner<'_> {
         action: &Action,
         name: &str,
     ) -> Result<Source> {
+        Ok(self.source_and_reason(writer, tool, action, name)?.0)
+    }
+
+    pub fn source_and_reason(
+        &self,
+        writer: &mut dyn Writer,
+        tool: &ToolSpec,
+        action: &Action,
+        name: &str,
+    ) -> Result<(Source, String)> {
         let (draft, reason) = self.reason(writer, &question(tool, action, name))?;
         let can_look = self.situation.has_untried_look();
         if can_look && self.situation.found().is_empty() && SUPPOSITION.is_match(&reason) {
-            return Ok(Source::Look);
+            return Ok((Source::Look, reason));
         } else if NOT_SAID.is_match(&reason) && !arithmetic::has_equation(&reason) {
-            return Ok(Source::User);
+            return Ok((Source::User, reason));
         }
         let endings = [format!(" {name} ="), " ask the user".into(), " look it up".into()];
         let odds = writer.odds(&draft, &endings)?;
         if odds[1] > odds[0].max(odds[2]) {
-            return Ok(Source::User);
+            return Ok((Source::User, reason));
         } else if odds[2] > odds[0] && can_look {
-            return Ok(Source::Look);
+            return Ok((Source::Look, reason));
         }
-        Ok(Source::Conversation(state_value(writer, &draft, name)?))
+        Ok((Source::Conversation(state_value(writer, &draft, name)?), reason))
     }
 
     /// The model's statement of a value, whatever its source.
@@ -77,17 +87,6 @@ impl Reasoner<'_> {
     ) -> Result<String> {
         let (draft, _) = self.reason(writer, &question(tool, action, name))?;
         state_value(writer, &draft, name)
-    }
-
-    /// The reason that the model gives for a value.
-    pub fn reason_for(
-        &self,
-        writer: &mut dyn Writer,
-        tool: &ToolSpec,
-        action: &Action,
-        name: &str,
-    ) -> Result<String> {
-        Ok(self.reason(writer, &question(tool, action, name))?.1)
     }
 
     /// How sure the model is that the user wants this very call, and its reason.

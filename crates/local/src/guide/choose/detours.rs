@@ -38,11 +38,9 @@ impl Chooser<'_> {
 
     /// The last call again, if its error has given the right name for the value that it refused.
     pub(super) fn with_synonym(&mut self) -> Result<Option<Action>> {
-        let Some(failure) = self.situation.facts().pop().filter(|last| last.failed) else {
-            return Ok(None);
-        };
         let mut tools = self.situation.request.tools.iter();
-        if let Some(tool) = tools.find(|tool| tool.name == failure.action.name)
+        let failed = tools.find_map(|tool| Some((tool, self.vetter.failure_of(tool)?)));
+        if let Some((tool, failure)) = failed
             && let Some(held) = Offer::of(failure).and_then(|offer| offer.with_synonym(tool))
             && let Some(mut call) = self.write(&self.draft.and(CALL), &held)?
             && matches!(self.verdict(tool, &mut call)?, Verdict::Look | Verdict::Change)

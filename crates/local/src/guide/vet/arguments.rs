@@ -125,7 +125,8 @@ impl Vetter<'_> {
         if !is_open {
             return Ok(None);
         }
-        Ok(match self.reasoner.source(writer, tool, action, name)? {
+        let (source, reason) = self.reasoner.source_and_reason(writer, tool, action, name)?;
+        Ok(match source {
             // The user is asked only for what no look can tell.
             Source::User
                 if picks::is_only_referred_to(self.situation, &item)
@@ -136,7 +137,6 @@ impl Vetter<'_> {
             Source::User => Some(Verdict::Objection(Objection::Ambiguous(name.into()))),
             Source::Look => Some(Verdict::Invented(name.into())),
             Source::Conversation(stated) => {
-                let reason = self.reasoner.reason_for(writer, tool, action, name)?;
                 let meant = referents::stated_instead(self.situation, &item, &stated)
                     .or_else(|| referents::concluded_instead(self.situation, &item, &reason));
                 meant
