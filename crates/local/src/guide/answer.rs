@@ -5,7 +5,8 @@ use super::grounding::{Known, spelt_out};
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::scratchpad::{self, ANSWER};
-use super::situation::{BECAUSE, Entry, SKIPPED, Situation};
+use super::notes::BECAUSE;
+use super::situation::{Entry, Situation};
 use super::writer::{Draft, Writer};
 use super::{arithmetic, claims, days, orders};
 use crate::engine::generate::End;
@@ -37,6 +38,8 @@ pub struct Answer {
     /// The part that is already settled, which may be all of it.
     pub start: String,
     rest: Rest,
+    /// Whether all that was asked for seems to have been done.
+    pub is_success: bool,
 }
 
 /// What follows the settled part of an answer.
@@ -50,7 +53,7 @@ enum Rest {
 
 impl Answer {
     fn after(steps: &Draft) -> Self {
-        Self { draft: steps.and(ANSWER), start: String::new(), rest: Rest::Free }
+        Self { draft: steps.and(ANSWER), start: String::new(), rest: Rest::Free, is_success: true }
     }
 
     /// One that the model starts as it likes after these steps.
@@ -81,7 +84,7 @@ pub fn begin(
     } else if let Some(start) = forced_start(guidance, situation, chooser) {
         let has_worked = situation.facts().iter().any(|fact| fact.has_taken_effect());
         let rest = if has_worked { Rest::Free } else { Rest::Excuse };
-        return Ok(Step::Answer(Answer { start, rest, ..answer }));
+        return Ok(Step::Answer(Answer { start, rest, is_success: false, ..answer }));
     }
     answer.start = arithmetic::checked(chooser.writer, &answer.draft, &["\n"], OPENING_TOKENS)?;
     if let Some(place) = claims::announcement(&answer.start, situation.request) {
@@ -130,6 +133,9 @@ pub fn begin(
             }
         }
     }
+    if !situation.errands.waiting.is_empty() {
+        answer.is_success = situation.passed_over_failures().is_empty() && !chooser.awaits_change()?;
+    }
     Ok(Step::Answer(answer))
 }
 
@@ -173,12 +179,11 @@ fn forced_start(
 
 /// The last lines of an answer: the changes that were skipped or failed in this turn and not made later,
 /// and a tool that the request seems to call for or the answer reports. The model may well report them as done.
-fn undone(situation: &Situation<'_>, new_skips: &str, answer: &str) -> String {
-    let earlier = situation.turn().iter().filter_map(|entry| match entry {
+fn undone(situation: &Situation<'_>, answer: &str) -> String {
+    let notes = situation.turn().iter().filter_map(|entry| match entry {
         Entry::Skipped(note) => Some(note.as_str()),
         _ => None,
     });
-    let notes = earlier.chain(new_skips.lines().filter_map(|line| line.strip_prefix(SKIPPED)));
     let facts = situation.facts();
     let mut calls: Vec<&str> =
         notes.filter_map(|note| Some(note.rsplit_once(BECAUSE)?.0)).collect();
@@ -201,14 +206,37 @@ fn undone(situation: &Situation<'_>, new_skips: &str, answer: &str) -> String {
     lines
 }
 
-/// Shows the answer's start, and has the model write the rest. `notes` are those of this step.
+/// The answer to an errand that others follow. It is shown when the last has ended.
+pub fn whole(writer: &mut dyn Writer, situation: &Situation<'_>, answer: &Answer) -> Result<String> {
+    let Answer { draft, start, rest, .. } = answer;
+    let mut text = start.clone();
+    if *rest != Rest::Nothing {
+        let written = writer.until(&draft.and(start), &NEXT_STEPS, usize::MAX)?;
+        text += if *rest == Rest::Excuse { excuse(situation, start, &written) } else { &written };
+    }
+    let undone = if *start == NOT_DONE { String::new() } else { undone(situation, &text) };
+    Ok(text.trim().to_string() + &undone)
+}
+
+/// What the model has written after `start`, up to any report of a change.
+fn excuse<'a>(situation: &Situation<'_>, start: &str, written: &'a str) -> &'a str {
+    match claims::before_any(situation, written) {
+        "" if !start.ends_with('.') => NO_REASON,
+        excuse => excuse,
+    }
+}
+
+/// Shows the answers to earlier errands and this one's start, and has the model write the rest.
 pub fn finish(
     turn: &mut Turn<'_>,
     situation: &Situation<'_>,
     answer: &Answer,
-    notes: &str,
     sink: Sink<'_>,
 ) -> Result<End> {
+    let stops = stops(turn);
+    for outcome in &situation.errands.outcomes {
+        sink(StreamEvent::text(format!("{}\n\n", before_any_of(&stops, outcome))));
+    }
     let mut shown = String::new();
     let end = write_out(turn, situation, answer, &mut |event| {
         if let StreamEvent::Text { text } = &event {
@@ -217,9 +245,22 @@ pub fn finish(
         sink(event);
     })?;
     if answer.start != NOT_DONE && turn.request.schema.is_none() {
-        sink(StreamEvent::text(undone(situation, notes, &shown)));
+        sink(StreamEvent::text(undone(situation, &shown)));
+    }
+    for errand in &situation.errands.waiting {
+        sink(StreamEvent::text(format!("\n\nNot started: {}", before_any_of(&stops, errand))));
     }
     Ok(end)
+}
+
+/// Where an answer ends. A call in the model's own form would be parsed out of it, and so escape the checks.
+fn stops(turn: &Turn<'_>) -> Vec<String> {
+    let triggers = turn.prompter.profile.calls.iter().map(|syntax| &syntax.trigger);
+    triggers.chain(&turn.request.sampling.stop).cloned().collect()
+}
+
+fn before_any_of<'a>(stops: &[String], text: &'a str) -> &'a str {
+    &text[..stops.iter().filter_map(|stop| text.find(stop)).min().unwrap_or(text.len())]
 }
 
 fn write_out(
@@ -228,19 +269,15 @@ fn write_out(
     answer: &Answer,
     sink: Sink<'_>,
 ) -> Result<End> {
-    let Answer { draft, start, rest } = answer;
+    let Answer { draft, start, rest, .. } = answer;
     if let Some(schema) = &turn.request.schema {
         let mut prompt = draft.and("\n").render(turn.prompter)?;
         return turn.say(&mut prompt, Some(&grammar::value(schema)), &[], sink);
     }
-    // A call in the model's own form would be parsed out of the answer, and so escape the checks.
-    let trigger = turn.prompter.profile.calls.iter().map(|syntax| syntax.trigger.clone());
-    let mut stops = Vec::from_iter(trigger);
-    let opening = start.trim_start();
-    let all_stops = stops.iter().chain(&turn.request.sampling.stop);
-    let stop = all_stops.filter_map(|stop| opening.find(stop)).min();
-    sink(StreamEvent::text(&opening[..stop.unwrap_or(opening.len())]));
-    if stop.is_some() || *rest == Rest::Nothing {
+    let mut stops = stops(turn);
+    let opening = before_any_of(&stops, start.trim_start());
+    sink(StreamEvent::text(opening));
+    if opening != start.trim_start() || *rest == Rest::Nothing {
         return Ok(End::Finished);
     }
     stops.extend(NEXT_STEPS.map(String::from));
@@ -250,10 +287,6 @@ fn write_out(
     }
     let settled = prompt.len();
     let end = turn.say(&mut prompt, None, &stops, &mut |_| {})?;
-    let excuse = match claims::before_any(situation, &prompt[settled..]) {
-        "" if !start.ends_with('.') => NO_REASON,
-        excuse => excuse,
-    };
-    sink(StreamEvent::text(excuse));
+    sink(StreamEvent::text(excuse(situation, start, &prompt[settled..])));
     Ok(end)
 }

@@ -115,13 +115,15 @@ pub fn is_same_form(this: &str, that: &str) -> bool {
 
 /// Whether an argument names one particular thing, so that it can only be copied.
 pub fn is_identifier(parameter: &str, value: &str) -> bool {
-    let words = runs(parameter);
+    let words = runs(&spelt_out(parameter));
     let is_named_so = match &words[..] {
-        [_, .., last] if last == "number" => !words.iter().any(|word| word == "page"),
+        [_, .., last] if ["number", "no"].contains(&last.as_str()) => {
+            !words.iter().any(|word| word == "page")
+        }
         [.., last] => ["id", "ids", "uuid", "sku"].contains(&last.as_str()),
         [] => false,
     };
-    is_named_so || parameter.ends_with("Id") || addresses(value).eq([value.trim()])
+    is_named_so || addresses(value).eq([value.trim()])
 }
 
 pub fn turns_page(parameter: &str) -> bool {
@@ -146,6 +148,14 @@ pub fn looks_like_reference(value: &str) -> bool {
 /// Whether a parameter takes the code of something, as `addon_code` does.
 pub fn is_code(parameter: &str) -> bool {
     spelt_out(parameter).ends_with(" code")
+}
+
+/// The same, by its name or by its note.
+pub fn takes_code(tool: &ToolSpec, parameter: &str) -> bool {
+    let note = tool.input_schema["properties"][parameter]["description"].as_str();
+    let note = note.unwrap_or_default();
+    let is_noted = has_word(note, "code") || has_word(note, "reference");
+    is_code(parameter) || (is_noted && !has_word(note, "or") && !is_composed(parameter))
 }
 
 /// Whether a parameter takes text that the model is meant to write itself.

@@ -72,6 +72,15 @@ pub fn is_past_the_end(situation: &Situation<'_>, action: &Action) -> bool {
         && pages.last().is_some_and(|last| END.is_match(&last.result) && !has_more(&last.result))
 }
 
+/// Whether a result has an empty list, and beside it only what describes a page.
+pub fn is_empty_page(result: &str) -> bool {
+    static OF_PAGE: Pattern = pattern!(r"page|count|total|cursor|more|next|limit|offset|query");
+    let lists = records::lists_in(result);
+    !lists.is_empty()
+        && lists.iter().all(Vec::is_empty)
+        && records::fields_in(result).iter().all(|(label, _)| OF_PAGE.is_match(label))
+}
+
 /// Whether two calls differ at most in the page that they ask for.
 pub fn is_same_list(this: &Action, that: &Action) -> bool {
     let filters = |action: &Action| {

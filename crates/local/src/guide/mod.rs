@@ -12,6 +12,7 @@ mod claims;
 mod comparison;
 mod conditions;
 mod days;
+mod errands;
 mod excess;
 mod files;
 mod focus;
@@ -20,6 +21,7 @@ mod layout;
 mod leads;
 mod memory;
 mod notation;
+mod notes;
 mod offers;
 mod orders;
 mod pattern;
@@ -47,6 +49,7 @@ use crate::turn::Turn;
 use answer::{Answer, Step};
 use choose::Chooser;
 pub use memory::Memory;
+use notes::Note;
 use situation::Situation;
 use writer::{Draft, Writer};
 use yoke_model::{Request, Sink};
@@ -65,13 +68,13 @@ pub fn reply(
 ) -> Result<End> {
     let request = turn.request;
     turn.sample_as_asked();
-    let situation = Situation::of(request);
-    let draft = scratchpad::draft(guidance, &situation);
-    turn.read_prompt(&draft.render(turn.prompter)?)?;
+    let mut situation = Situation::of(request);
     if situation.facts().is_empty() {
         *memory = Memory::default();
     }
-    let (notes, step) = next_step(guidance, &situation, &mut memory.before(turn), draft)?;
+    let mut notes = split(guidance, &mut situation, turn)?;
+    turn.read_prompt(&scratchpad::draft(guidance, &situation).render(turn.prompter)?)?;
+    let step = step_through_errands(guidance, &mut situation, &mut memory.before(turn), &mut notes)?;
     if !notes.is_empty() {
         sink(StreamEvent::thinking(&notes));
     }
@@ -85,7 +88,46 @@ pub fn reply(
             }
             Ok(End::Finished)
         }
-        Step::Answer(answer) => answer::finish(turn, &situation, &answer, &notes, sink),
+        Step::Answer(answer) => answer::finish(turn, &situation, &answer, sink),
+    }
+}
+
+/// Takes a new prompt in parts if it has several errands, and gives the note that says so.
+fn split(
+    guidance: &Guidance,
+    situation: &mut Situation<'_>,
+    writer: &mut dyn Writer,
+) -> Result<String> {
+    let errands = if guidance.errands { errands::of(situation, writer)? } else { Vec::new() };
+    if errands.is_empty() {
+        return Ok(String::new());
+    }
+    let line = notes::errands_line(&errands);
+    situation.take(Note::Errands(errands));
+    Ok(line)
+}
+
+/// The next step. Where that would end an errand, its answer is kept and the next errand starts.
+fn step_through_errands(
+    guidance: &Guidance,
+    situation: &mut Situation<'_>,
+    writer: &mut dyn Writer,
+    all_notes: &mut String,
+) -> Result<Step> {
+    loop {
+        let draft = scratchpad::draft(guidance, situation);
+        let (new_notes, step) = next_step(guidance, situation, writer, draft)?;
+        *all_notes += &new_notes;
+        notes::read(&new_notes).into_iter().for_each(|note| situation.take(note));
+        let Step::Answer(answer) = &step else { return Ok(step) };
+        if situation.errands.waiting.is_empty()
+            || (!answer.is_success && errands::depends_on_this_one(situation))
+        {
+            return Ok(step);
+        }
+        let outcome = answer::whole(writer, situation, answer)?;
+        *all_notes += &notes::outcome_line(&outcome);
+        situation.take(Note::Outcome(outcome));
     }
 }
 

@@ -1,7 +1,8 @@
 //! The prompt from which the model's next step is drawn: examples, the tools, and the steps so far.
 
 use super::notation::{on_one_line, signature};
-use super::situation::{Entry, Fact, SKIPPED, Situation};
+use super::notes::SKIPPED;
+use super::situation::{Entry, Fact, Situation};
 use super::writer::{Draft, Writer};
 use crate::guidance::Guidance;
 use crate::profile::fill;

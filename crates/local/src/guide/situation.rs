@@ -1,18 +1,15 @@
 //! A conversation as the guide sees it: what was said, called and found.
 
 use super::layout::one_record_a_line;
+use super::leads;
 use super::notation::{Action, result_line, shown_result};
+use super::notes::{self, Note};
 use super::pattern::{Pattern, pattern};
+use std::collections::VecDeque;
 use yoke_model::Request;
 use yoke_text::clip;
 use yoke_transcript::{Call, CallResult, Role, ToolSpec};
 
-/// Starts a line of a message's thinking that tells of a change that was held back.
-pub const SKIPPED: &str = "Skipped: ";
-/// Starts a message's thinking if the model has worked a problem out there.
-pub const WORKING: &str = "I will first work it out step by step.\n1.";
-/// Parts the call from the reason in such a line.
-pub const BECAUSE: &str = ", because: ";
 /// How often one call may be made while its result asks for patience.
 const MAX_SAME_CALLS: usize = 3;
 /// How many of the last things said, and of the last results, a question of its own is shown.
@@ -70,7 +67,9 @@ impl Fact {
         self.failed
             || NOTHING.is_match(result)
             || (self.is_harmless
-                && (NONE_COUNTED.is_match(result) || BARE_HEADING.is_match(result)))
+                && (NONE_COUNTED.is_match(result)
+                    || BARE_HEADING.is_match(result)
+                    || leads::is_empty_page(result)))
     }
 
     /// The result, less any argument that it only echoes, as in "no order A-7". A made-up value
@@ -99,31 +98,49 @@ pub enum Entry {
     Calls(Vec<Fact>),
 }
 
+/// How far a turn has come with a prompt that is taken in parts.
+#[derive(Clone, Default)]
+pub struct Errands {
+    pub prompt: String,
+    /// The place in the entries of the first errand.
+    start: usize,
+    /// The answers to those that have ended.
+    pub outcomes: Vec<String>,
+    /// Those that have not been started.
+    pub waiting: VecDeque<String>,
+}
+
 pub struct Situation<'a> {
     pub request: &'a Request,
     pub system: Vec<String>,
     pub entries: Vec<Entry>,
-    /// The place in `entries` of the prompt that started this turn.
+    /// The place in `entries` of the prompt that started this turn. Each errand is a turn of its own.
     pub turn_start: usize,
+    pub errands: Errands,
 }
 
 impl<'a> Situation<'a> {
     pub fn of(request: &'a Request) -> Self {
-        let mut this = Self { request, system: Vec::new(), entries: Vec::new(), turn_start: 0 };
+        let (system, entries, errands) = Default::default();
+        let mut this = Self { request, system, entries, turn_start: 0, errands };
+        // Whatever is said after a prompt may be about any of its errands, so it is then taken whole.
+        let last_said = request
+            .messages
+            .iter()
+            .rposition(|message| message.role == Role::User && !message.text().is_empty())
+            .filter(|&place| request.messages[place].is_prompt());
         let mut results = request.messages.iter().flat_map(|message| message.results());
-        for message in &request.messages {
+        for (place, message) in request.messages.iter().enumerate() {
             let mut text = message.text();
             if message.role == Role::System {
                 this.system.push(text);
             } else if message.role == Role::Assistant {
-                let thought = message.thought();
-                if thought.starts_with(WORKING) {
-                    let lines = thought.lines().take_while(|line| !line.starts_with(SKIPPED));
-                    let working = lines.map(|line| format!("{line}\n")).collect();
-                    this.entries.push(Entry::Working(working));
+                let may_be_split = last_said.is_some_and(|prompt| place > prompt);
+                for note in notes::read(&message.thought()) {
+                    if may_be_split || matches!(note, Note::Working(_) | Note::Skipped(_)) {
+                        this.take(note);
+                    }
                 }
-                let skips = thought.lines().filter_map(|line| line.strip_prefix(SKIPPED));
-                this.entries.extend(skips.map(|skip| Entry::Skipped(skip.into())));
                 let pairs = message.calls().zip(&mut results);
                 let facts = Vec::from_iter(pairs.map(|(call, got)| Fact::of(call, got, request)));
                 this.entries.push(if facts.is_empty() {
@@ -146,14 +163,58 @@ impl<'a> Situation<'a> {
         this
     }
 
+    pub fn take(&mut self, note: Note) {
+        match note {
+            Note::Working(text) => self.entries.push(Entry::Working(text)),
+            Note::Skipped(text) => self.entries.push(Entry::Skipped(text)),
+            Note::Errands(errands) if self.can_be_cut_into(&errands) => {
+                let (prompt, start) = (self.question(), self.turn_start);
+                self.errands = Errands { prompt, start, outcomes: Vec::new(), waiting: errands.into() };
+                self.entries.pop();
+                self.start_errand();
+            }
+            Note::Outcome(answer) if !self.errands.waiting.is_empty() => {
+                self.entries.push(Entry::Answer(answer.clone()));
+                self.errands.outcomes.push(answer);
+                self.start_errand();
+            }
+            Note::Errands(_) | Note::Outcome(_) => {}
+        }
+    }
+
+    /// Another model may have written the note, and must not put words in the user's mouth.
+    fn can_be_cut_into(&self, errands: &[String]) -> bool {
+        let prompt = self.question();
+        let mut lines = errands.iter().flat_map(|errand| errand.lines());
+        errands.len() > 1 && self.turn().len() == 1 && lines.all(|line| prompt.contains(line))
+    }
+
+    fn start_errand(&mut self) {
+        self.turn_start = self.entries.len();
+        self.entries.extend(self.errands.waiting.pop_front().map(Entry::User));
+    }
+
+    pub fn is_split(&self) -> bool {
+        !self.errands.prompt.is_empty()
+    }
+
     /// The conversation up to the prompt that started this turn.
     pub fn at_start_of_turn(&self) -> Self {
         let entries = self.entries.iter().take(self.turn_start + 1).cloned().collect();
-        Self { entries, system: self.system.clone(), ..*self }
+        Self { entries, system: self.system.clone(), errands: self.errands.clone(), ..*self }
     }
 
     pub fn turn(&self) -> &[Entry] {
         &self.entries[self.turn_start..]
+    }
+
+    /// This turn, with the errands of the same prompt before it.
+    pub fn since_prompt(&self) -> &[Entry] {
+        &self.entries[self.prompt_place()..]
+    }
+
+    fn prompt_place(&self) -> usize {
+        if self.is_split() { self.errands.start } else { self.turn_start }
     }
 
     /// The calls of this turn.
@@ -269,6 +330,10 @@ impl<'a> Situation<'a> {
 
     /// Whether this call was made in this turn, and nothing suggests that it would now do otherwise.
     pub fn is_repeat(&self, action: &Action) -> bool {
+        let mut of_earlier_errands = facts_in(&self.entries[self.prompt_place()..self.turn_start]);
+        if of_earlier_errands.any(|fact| fact.has_taken_effect() && fact.action == *action) {
+            return true;
+        }
         let facts = self.facts();
         let Some(place) = facts.iter().rposition(|fact| fact.action == *action) else {
             return false;

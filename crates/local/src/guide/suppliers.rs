@@ -1,7 +1,7 @@
 //! Where a value that the model has made up can be had: from a look, or from what is already known.
 
 use super::grounding::{
-    Known, addresses, content_words, has_word, is_identifier, spelt_out, turns_page,
+    Known, addresses, content_words, has_word, is_identifier, spelt_out, takes_id, turns_page,
 };
 use super::leads::{MAX_VALUES, required};
 use super::pattern::{Pattern, pattern};
@@ -16,7 +16,7 @@ static CONTACT: Pattern = pattern!(r"number|phone|mail|address");
 
 /// The words of a name or a note that say what kind of thing an id is for.
 pub fn nouns(text: &str) -> HashSet<String> {
-    &content_words(&spelt_out(text)) - &content_words("id ids uuid number code as by from")
+    &content_words(&spelt_out(text)) - &content_words("id ids uuid number no code as by from")
 }
 
 pub fn untried_looks<'a>(situation: &Situation<'a>) -> Vec<&'a ToolSpec> {
@@ -58,13 +58,19 @@ pub fn looks_for<'a>(
     let noun = nouns(parameter);
     let note = tool.input_schema["properties"][parameter]["description"].as_str();
     let noted = nouns(note.unwrap_or_default());
+    // Two looks may share no more than their verb.
+    let subject = match spelt_out(&tool.name).split_once(' ') {
+        _ if !situation.is_harmless(tool) => nouns(&tool.name),
+        Some((_, object)) if takes_id(tool, parameter) => nouns(object),
+        _ => HashSet::new(),
+    };
     let rank = |look: &ToolSpec| {
         let name = nouns(&look.name);
         let signs = [
             !noun.is_disjoint(&name),
             !noted.is_disjoint(&name),
             // What `cancel_order` takes is found by `list_orders`, whatever its parameter is called.
-            !situation.is_harmless(tool) && !nouns(&tool.name).is_disjoint(&name),
+            !subject.is_disjoint(&name),
             !noun.is_disjoint(&nouns(&look.description)),
             !situation.is_harmless(tool) && is_list_of_things(look) && !CONTACT.is_match(parameter),
         ];

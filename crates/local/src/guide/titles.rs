@@ -5,7 +5,7 @@ use super::grounding::content_words;
 use super::orders;
 use super::pattern::{Pattern, pattern};
 use super::records::{Record, as_text, lists_in};
-use super::situation::Situation;
+use super::situation::{Situation, facts_in};
 use std::collections::{HashMap, HashSet};
 use yoke_text::clip;
 
@@ -47,7 +47,7 @@ pub fn lines(situation: &Situation<'_>) -> String {
     let question = situation.question();
     let clauses = orders::clauses(&question).filter(|clause| !ASIDE.is_match(clause));
     let wanted = Vec::from_iter(clauses).join(". ");
-    let mut facts = situation.facts();
+    let mut facts = Vec::from_iter(facts_in(situation.since_prompt()));
     facts.retain(|fact| !fact.failed && !fact.action.gives_exact_text());
     let (looks, changes): (Vec<_>, Vec<_>) = facts.into_iter().partition(|fact| fact.is_harmless);
     let changed = changes.iter().flat_map(|change| change.action.arguments.values().map(as_text));

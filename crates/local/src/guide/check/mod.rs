@@ -118,11 +118,11 @@ impl Checker<'_> {
         draft.reply += &format!("{kind}\n");
         let tools = self.changing_tools();
         draft.reply += &format!("Tools:{}\nAsked for:", tools.join(","));
-        let favourite = favourite_tool(writer, &draft, &tools)?;
+        let (favourite, favour) = favourite_tool(writer, &draft, &tools)?;
         if self.must_give_way(action, favourite) {
             return Ok(Some(Objection::WrongTool(favourite.into())));
         }
-        let mut asked_for = odds_of_tool(writer, &mut draft, tools, &action.name)?;
+        let mut asked_for = odds_of_tool(writer, &mut draft, tools.clone(), &action.name)?;
         let is_backed =
             first_sight == Some(&action.name) || orders::names_only(self.situation, &action.name);
         if asked_for >= ASKED_FOR && is_backed {
@@ -146,8 +146,14 @@ impl Checker<'_> {
             sifted => sifted.is_some_and(|sifted| sifted.pick == Fit::Yes),
         };
         if !self.is_covered(writer, action, kind, asked_for, pick_fits)? {
-            let is_wanted_tool = asked_for > EVIDENT;
-            Ok(Some(if is_wanted_tool { Objection::Doubtful } else { Objection::NotAsked }))
+            let is_other_meant = favourite != action.name && favour > LIKELY && kind == PLAIN;
+            Ok(Some(if asked_for > EVIDENT {
+                Objection::Doubtful
+            } else if is_other_meant && !self.situation.has_changed() {
+                Objection::WrongTool(favourite.into())
+            } else {
+                Objection::NotAsked
+            }))
         } else if kind == PLAIN
             || (kind == SELECTIVE && referents::carries_over(self.situation, action))
         {
@@ -355,14 +361,15 @@ impl Checker<'_> {
     }
 }
 
-/// The tool that the model would list first as asked for.
+/// The tool that the model would list first as asked for, and its odds.
 fn favourite_tool<'a>(
     writer: &mut dyn Writer,
     draft: &Draft,
     tools: &'a [String],
-) -> Result<&'a str> {
-    let first = likeliest(&writer.odds(draft, &each_ending_a_line(tools))?);
-    Ok(tools.get(first).map_or("", |name| name.trim()))
+) -> Result<(&'a str, f32)> {
+    let odds = writer.odds(draft, &each_ending_a_line(tools))?;
+    let first = likeliest(&odds);
+    Ok(tools.get(first).map_or(("", 0.0), |name| (name.trim(), odds[first])))
 }
 
 /// How likely the model is to list a tool among those that the request calls for. That list is

@@ -32,7 +32,7 @@ impl Checker<'_> {
         let draft = self.draft(self.situation.shown_talk(), &reply);
         // Held to the files that exist, `edit` names the source of what belongs in a new one.
         if files::awaits_new_file(self.situation) {
-            let favourite = favourite_tool(writer, &draft, &tools)?;
+            let (favourite, _) = favourite_tool(writer, &draft, &tools)?;
             if favourite != change.name {
                 return Ok(Some(Objection::WrongTool(favourite.into())));
             }

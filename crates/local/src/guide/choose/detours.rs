@@ -2,10 +2,12 @@
 
 use super::Chooser;
 use crate::guide::check::Objection;
-use crate::guide::grounding::Known;
+use crate::guide::grounding::{Known, is_composed};
 use crate::guide::notation::{Action, result_line};
 use crate::guide::offers::Offer;
 use crate::guide::scratchpad::CALL;
+use crate::guide::records::as_text;
+use crate::guide::situation::Fact;
 use crate::guide::vet::Verdict;
 use crate::guide::{leads, referents, suppliers};
 use serde_json::Map;
@@ -79,8 +81,14 @@ impl Chooser<'_> {
         {
             return Ok(Some(look));
         }
-        let Some(failure) = failure else { return Ok(None) };
-        let is_same = failure.action == *call;
+        // The model takes a search box for a query language, and finds nothing with it.
+        let has_no_match = |fact: &&&Fact| {
+            fact.action.arguments.keys().any(|name| is_composed(name))
+                && tries.iter().all(|fact| fact.is_fruitless())
+        };
+        let Some(failure) = failure.or(tries.last().filter(has_no_match)) else { return Ok(None) };
+        let mut refused = failure.action.arguments.iter();
+        let is_same = refused.all(|(name, value)| call.arguments.get(name) == Some(value));
         let offered = Known::of(&self.situation.found());
         let is_guess = !is_same && offered.shares(tool, &call.arguments).any(|(_, p)| p == 0.0);
         let unfiltered = Action { name: tool.name.clone(), arguments: Map::new() };
@@ -89,7 +97,7 @@ impl Chooser<'_> {
             && tries.iter().all(|fact| fact.action != unfiltered && !fact.asks_for_patience())
         {
             return Ok(Some(unfiltered));
-        } else if !is_guess {
+        } else if !is_guess || !failure.failed {
             return Ok(None);
         }
         let start = self.draft.and(CALL);
@@ -112,8 +120,29 @@ impl Chooser<'_> {
             Verdict::Misstated(name, value) => {
                 self.write(&self.draft.and(&format!("The right {name} is{value}\n{CALL}")), tool)
             }
+            Verdict::Missing(name) => self.in_another_form(tool, name),
             _ => Ok(None),
         }
+    }
+
+    /// The failed call again, if the model finds another way to write the same figures, as 1250 cents
+    /// is for 12.50.
+    fn in_another_form(&mut self, tool: &ToolSpec, name: &str) -> Result<Option<Action>> {
+        let Some(failure) = self.vetter.failure_of(tool) else { return Ok(None) };
+        let refused = failure.action.arguments.get(name).map(as_text).unwrap_or_default();
+        if significant_digits(&refused).is_empty() {
+            return Ok(None);
+        }
+        let mut draft = self.draft.and(&format!(
+            "The error says: {}\nIn the same way, {refused} is",
+            result_line(&failure.result)
+        ));
+        draft.reply += &(self.writer.line(&draft, FIX_TOKENS)? + "\n");
+        let has_same_figures = |call: &Action| {
+            let written = call.arguments.get(name).map(as_text).unwrap_or_default();
+            written != refused && significant_digits(&written) == significant_digits(&refused)
+        };
+        Ok(self.write(&draft.and(CALL), tool)?.filter(has_same_figures))
     }
 
     /// Another call of the tool, in place of one that was made already or has a made-up id.
@@ -149,4 +178,9 @@ impl Chooser<'_> {
             _ => Ok(None),
         }
     }
+}
+
+fn significant_digits(text: &str) -> String {
+    let digits: String = text.chars().filter(char::is_ascii_digit).collect();
+    digits.trim_matches('0').into()
 }

@@ -85,8 +85,9 @@ impl Chooser<'_> {
         let sifted = sieve::sift(self.writer, self.situation, change)?;
         let Some(sifted) = sifted.filter(|sifted| sifted.is_for_each) else { return Ok(None) };
         let mut calls = Vec::new();
-        for item in sifted.others.into_iter().take(MAX_CALLS_IN_STEP - 1) {
-            if let Some(held) = suppliers::held_to(tool, &sifted.parameter, vec![item])
+        for item in sifted.others {
+            if calls.len() + 1 < MAX_CALLS_IN_STEP
+                && let Some(held) = suppliers::held_to(tool, &sifted.parameter, vec![item])
                 && let Some(mut call) = self.write(&self.draft.and(CALL), &held)?
                 && self.verdict(tool, &mut call)? == Verdict::Change
             {

@@ -14,6 +14,7 @@ pub mod wording;
 use super::grounding::has_word;
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
+use yoke_transcript::ToolSpec;
 use super::situation::{Fact, Situation};
 use serde_json::Value;
 use std::collections::BTreeSet;
@@ -48,6 +49,10 @@ fn listed<'a>(situation: &Situation<'a>) -> Vec<&'a str> {
     let paths = BTreeSet::from_iter(values.map(|path| path.trim_start_matches("./")));
     let is_folder = |path: &str| paths.iter().any(|other| other.starts_with(&format!("{path}/")));
     paths.iter().copied().filter(|path| !is_folder(path)).collect()
+}
+
+pub fn is_built_in(tool: &ToolSpec) -> bool {
+    [READ, WRITE, EDIT, BASH].contains(&tool.name.as_str())
 }
 
 pub fn are_listed(situation: &Situation<'_>) -> bool {

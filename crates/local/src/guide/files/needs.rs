@@ -1,7 +1,7 @@
 //! Whether a request is about the workspace at all. Shown a list of files, a small model reads one
 //! for a poem, and then saves its answer in another. Asked about the project, it guesses from their names.
 
-use super::{BASH, EDIT, READ, WRITE, are_listed, named_in};
+use super::{are_listed, is_built_in, named_in};
 use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::situation::{Situation, facts_in};
 use crate::guide::writer::{Draft, Writer};
@@ -24,8 +24,7 @@ pub fn awaits_a_look(situation: &Situation<'_>) -> bool {
 /// Whether the only tools are for files and commands, and the request has no use for them.
 pub fn takes_only_words(situation: &Situation<'_>, writer: &mut dyn Writer) -> Result<bool> {
     let question = situation.question();
-    let mut tools = situation.request.tools.iter();
-    if !tools.all(|tool| [READ, WRITE, EDIT, BASH].contains(&tool.name.as_str()))
+    if !situation.request.tools.iter().all(is_built_in)
         || OF_WORKSPACE.is_match(&question)
         || OF_PROJECT.is_match(&question)
         || !named_in(situation, &question).is_empty()

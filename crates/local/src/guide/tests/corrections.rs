@@ -142,3 +142,27 @@ fn pages_are_not_asked_for_in_a_batch() {
     let mut model = Scripted::writing(&["films(page=1)", "films(page=2)"]);
     assert_eq!(step(&cinema("What is on pages 1 and 2?", &[]), &mut model), "films(page=1)");
 }
+
+#[test]
+fn a_search_that_finds_nothing_is_made_again_with_no_filter() {
+    let empty = r#"{"films": [], "page": 1, "total": 0}"#;
+    for (result, is_dropped) in [(empty, true), (r#"{"films": [], "note": "Sold out"}"#, false)] {
+        let mut request = cinema("Is Alien on?", &[(SEARCH, result)]);
+        request.tools[0] = ToolSpec::new("search", "", json!({"properties": {"query": {"type": "string"}}}));
+        let taken = step(&request, &mut Scripted::writing(&[SEARCH]));
+        assert_eq!(taken == "search()", is_dropped, "{result}: {taken}");
+    }
+}
+
+#[test]
+fn an_error_about_form_allows_the_same_figures_and_no_others() {
+    let (refused, in_cents) = (r#"tip(amount="12.50")"#, r#"tip(amount="1250")"#);
+    let example = r#"tip(amount="999")"#;
+    for (second, taken) in [(in_cents, in_cents), (example, "That did not work:")] {
+        let mut request = cinema("Tip 12.50.", &[(refused, "!Give cents, such as 999.")]);
+        let schema = json!({"properties": {"amount": {"type": "string"}}, "required": ["amount"]});
+        request.tools.push(ToolSpec::new("tip", "", schema));
+        let model = Scripted::writing(&[example, second]).picking("Asked for:", "tip");
+        assert_eq!(step(&request, &mut model.picking(" So", "ask")), taken);
+    }
+}

@@ -1,6 +1,7 @@
 //! The guide's choices, with a scripted model that makes the mistakes of real ones.
 
 mod corrections;
+mod errands;
 mod figures;
 mod files;
 mod lists;
@@ -120,12 +121,12 @@ fn cinema(prompt: &str, calls: &[(&str, &str)]) -> Request {
     request
 }
 
-/// The step's calls, or the start of its answer, after any skips.
+/// The step's calls, or the start of its answer, after any notes.
 fn step(request: &Request, model: &mut Scripted) -> String {
-    let (guidance, situation) = (Guidance::default(), Situation::of(request));
-    let draft = scratchpad::draft(&guidance, &situation);
-    let (skips, step) = next_step(&guidance, &situation, model, draft).unwrap();
-    skips
+    let (guidance, mut situation) = (Guidance::default(), Situation::of(request));
+    let mut notes = split(&guidance, &mut situation, model).unwrap();
+    let step = step_through_errands(&guidance, &mut situation, model, &mut notes).unwrap();
+    notes
         + &match step {
             Step::Calls(calls) => Vec::from_iter(calls.iter().map(Action::to_string)).join("; "),
             Step::Answer(answer) => answer.start.trim().into(),

@@ -431,3 +431,18 @@ fn a_reason_that_ends_with_another_records_title_outweighs_the_id() {
         assert_eq!(found.as_deref(), meant, "{reason}");
     }
 }
+
+#[test]
+fn an_id_is_known_by_its_name_in_any_style() {
+    let cases = [
+        ("filmId", true),
+        ("bookingNo", true),
+        ("order_number", true),
+        ("pageNo", false),
+        ("no", false),
+        ("paid", false),
+    ];
+    for (name, is_id) in cases {
+        assert_eq!(grounding::is_identifier(name, "x"), is_id, "{name}");
+    }
+}

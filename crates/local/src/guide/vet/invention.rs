@@ -2,7 +2,7 @@
 
 use super::Vetter;
 use crate::guide::grounding::{
-    has_word, is_code, is_composed, is_identifier, is_same_form, looks_like_reference, takes_id,
+    has_word, is_composed, is_identifier, is_same_form, looks_like_reference, takes_code, takes_id,
 };
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
@@ -103,7 +103,8 @@ impl Vetter<'_> {
             && looks_like_reference(&text)
             && has_looks
             && (!self.situation.is_harmless(tool) || self.can_be_looked_up(tool, name));
-        if !(is_identifier(name, &text) || (is_code(name) && is_listed) || is_reference) {
+        let is_listed_key = is_listed && (takes_code(tool, name) || takes_id(tool, name));
+        if !(is_identifier(name, &text) || is_listed_key || is_reference) {
             return false;
         } else if text.len() < 3 && text.chars().all(char::is_numeric) {
             return !self.has_bare_id(&text);

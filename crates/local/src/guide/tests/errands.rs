@@ -1,0 +1,107 @@
+//! A request with several errands.
+
+use super::*;
+use yoke_transcript::Part;
+
+const REVIEW: &str = r#"review(film_id="f8")"#;
+const ERRANDS: [&str; 2] = ["Buy two seats for f7", "review f8 for me."];
+const BOTH: &str = "Buy two seats for f7, and review f8 for me.";
+
+/// The errands for a model that counts two, and cuts wherever it may.
+fn parts(request: &Request) -> Vec<String> {
+    let mut model = Scripted::default().picking("Errands:", "2");
+    crate::guide::errands::of(&Situation::of(request), &mut model).unwrap()
+}
+
+/// The request after one call, before which the prompt was cut into these errands.
+fn after(prompt: &str, errands: [&str; 2], call: (&str, &str)) -> Request {
+    let mut request = cinema(prompt, &[call]);
+    let note = notes::errands_line(&errands.map(String::from));
+    let message = std::sync::Arc::make_mut(&mut request.messages[1]);
+    message.content.insert(0, Part::thinking(note));
+    request
+}
+
+#[test]
+fn a_message_is_cut_at_its_joints_and_keeps_the_users_words() {
+    let cases: [(&str, &[&str]); 6] = [
+        (BOTH, &ERRANDS),
+        ("Buy two seats. Oh, and is f8 on?", &["Buy two seats.", "is f8 on?"]),
+        ("Hi! Buy two seats; then review film f8", &["Hi! Buy two seats", "review film f8"]),
+        ("Kauf zwei Plätze für f7\r\nbewerte Film f8", &["Kauf zwei Plätze für f7", "bewerte Film f8"]),
+        ("Buy these:\n- f7 today\n- f8\nThanks", &["Buy these:\nf7 today\nThanks", "Buy these:\nf8\nThanks"]),
+        ("1) buy f7\n2) review f8", &["buy f7", "review f8"]),
+    ];
+    for (prompt, errands) in cases {
+        assert_eq!(parts(&cinema(prompt, &[])), errands, "{prompt}");
+    }
+}
+
+#[test]
+fn a_message_whose_parts_may_bear_on_one_another_is_taken_whole() {
+    let long = format!("{BOTH}{}", " It is for a party.".repeat(60));
+    for prompt in [
+        "If f7 is short, buy two seats and review it for me.",
+        "Buy two seats for f7. Actually, make it three.",
+        "Buy two seats for f7. Check the price first.",
+        "Buy two seats for f7 and the same for f8.",
+        "Buy two seats for \"Harold and Maude go west\".",
+        "Buy these:\n- f7\n- f8\n- f9",
+        &long,
+    ] {
+        assert_eq!(parts(&cinema(prompt, &[])), [""; 0], "{prompt}");
+    }
+}
+
+#[test]
+fn a_request_that_no_loop_comes_back_to_is_taken_whole() {
+    let mut request = cinema(BOTH, &[]);
+    request.harmless_tools.clear();
+    assert_eq!(parts(&request), [""; 0]);
+}
+
+#[test]
+fn the_first_step_notes_the_errands_and_sees_only_the_first() {
+    let mut model = Scripted::writing(&[BUY]).picking("Errands:", "2");
+    let taken = step(&cinema(BOTH, &[]), &mut model);
+    assert_eq!(taken, format!("Errands: {}\n{BUY}", json!(ERRANDS)));
+    assert_eq!(Situation::of(&after(BOTH, ERRANDS, (BUY, "Bought."))).question(), ERRANDS[0]);
+}
+
+#[test]
+fn an_errands_answer_is_kept_and_the_next_starts_in_the_same_step() {
+    let model = Scripted::writing(&[REVIEW]).picking("Bought.\n", "Answer");
+    let model = model.picking("Asked for:", "review").saying("Answer:", " Done.");
+    let taken = step(&after(BOTH, ERRANDS, (BUY, "Bought.")), &mut model.saying("Done.", ""));
+    assert_eq!(taken, format!("Outcome: \"Done.\"\n{REVIEW}"));
+}
+
+#[test]
+fn after_a_failure_only_an_errand_that_stands_alone_is_started() {
+    let cases = [
+        (BOTH, ERRANDS[1], true),
+        ("Buy two seats for f7, then review f8 for me.", ERRANDS[1], false),
+        ("Buy two seats for f7, and review it as f8.", "review it as f8.", false),
+    ];
+    for (prompt, second, is_started) in cases {
+        let request = after(prompt, [ERRANDS[0], second], (BUY, "!Sold out."));
+        let model = Scripted::writing(&[REVIEW]).picking("Sold out.\n", "Answer");
+        let taken = step(&request, &mut model.picking("Asked for:", "review"));
+        assert_eq!(taken.ends_with(REVIEW), is_started, "{prompt}: {taken}");
+    }
+}
+
+#[test]
+fn a_note_cannot_add_words_to_the_prompt() {
+    let request = after(BOTH, ["Buy nine seats for f7", ERRANDS[1]], (DETAILS, "On."));
+    assert_eq!(Situation::of(&request).question(), BOTH);
+}
+
+#[test]
+fn a_later_turn_sees_the_prompt_whole() {
+    let mut request = after(BOTH, ERRANDS, (BUY, "Bought."));
+    request.messages.extend([Message::assistant("Done.").into(), Message::user("Thanks").into()]);
+    let situation = Situation::of(&request);
+    assert!(situation.said().contains(BOTH));
+    assert_eq!((situation.question(), situation.is_split()), ("Thanks".into(), false));
+}
