@@ -3,10 +3,11 @@
 use super::choose::{Chooser, Lack};
 use super::grounding::{Known, spelt_out};
 use super::notation::Action;
+use super::notes::BECAUSE;
 use super::pattern::{Pattern, pattern};
 use super::scratchpad::{self, ANSWER};
-use super::notes::BECAUSE;
 use super::situation::{Entry, Situation};
+use super::tally::COUNTED;
 use super::writer::{Draft, Writer};
 use super::{arithmetic, claims, days, orders};
 use crate::engine::generate::End;
@@ -120,7 +121,7 @@ pub fn begin(
         if !calls.is_empty() {
             return Ok(Step::Calls(calls));
         }
-    } else if has_new_figure(situation, &answer.start) {
+    } else if has_new_figure(situation, &steps, &answer.start) {
         let asked = steps.and(CALCULATION);
         let sum = arithmetic::checked(chooser.writer, &asked, &["\n"], CALCULATION_TOKENS)?;
         if arithmetic::has_equation(&sum) {
@@ -134,14 +135,16 @@ pub fn begin(
         }
     }
     if !situation.errands.waiting.is_empty() {
-        answer.is_success = situation.passed_over_failures().is_empty() && !chooser.awaits_change()?;
+        answer.is_success =
+            situation.passed_over_failures().is_empty() && !chooser.awaits_change()?;
     }
     Ok(Step::Answer(answer))
 }
 
 /// Whether an answer from results has a figure that the model must have worked out, or made up.
-fn has_new_figure(situation: &Situation<'_>, answer: &str) -> bool {
-    let known = Known::of(&(situation.said() + &situation.found()));
+fn has_new_figure(situation: &Situation<'_>, steps: &Draft, answer: &str) -> bool {
+    let counted = steps.reply.lines().rfind(|line| line.starts_with(COUNTED)).unwrap_or_default();
+    let known = Known::of(&(situation.said() + &situation.found() + counted));
     // Small whole numbers are mostly counts.
     let is_new = |figure: f64| (figure > 9.0 || figure.fract() > 0.0) && !known.has_number(figure);
     !situation.facts().is_empty()
@@ -207,7 +210,11 @@ fn undone(situation: &Situation<'_>, answer: &str) -> String {
 }
 
 /// The answer to an errand that others follow. It is shown when the last has ended.
-pub fn whole(writer: &mut dyn Writer, situation: &Situation<'_>, answer: &Answer) -> Result<String> {
+pub fn whole(
+    writer: &mut dyn Writer,
+    situation: &Situation<'_>,
+    answer: &Answer,
+) -> Result<String> {
     let Answer { draft, start, rest, .. } = answer;
     let mut text = start.clone();
     if *rest != Rest::Nothing {

@@ -28,6 +28,42 @@ static COMPOUND: Pattern =
     pattern!(r"\b(not?|never|and|or|all|any|every|each|total|average)\b|n't");
 static FIGURE: Pattern = pattern!(r"\A\(?[$€£]?-?\d[\d,]*(\.\d+)?(%|°[CF]?)?[).,]*\z");
 
+/// A limit to a figure, such as "under 40 kg".
+pub struct Bound<'a> {
+    /// The words for it, up to its figure.
+    pub words: &'a str,
+    /// The word that follows the figure.
+    pub unit: &'a str,
+    limit: f64,
+    /// Whether a figure meets it that is below the limit, at it, and above it.
+    sides: [bool; 3],
+}
+
+impl<'a> Bound<'a> {
+    pub fn in_text(text: &'a str) -> Option<Self> {
+        let found = BOUND.captures(text)?;
+        let figure = found.name("bound")?;
+        Some(Self {
+            words: &text[found.get(0)?.start()..figure.end()],
+            unit: found.name("unit")?.as_str().trim(),
+            limit: figure.as_str().replace(',', "").parse().ok()?,
+            sides: match ["below", "above", "least"].map(|side| found.name(side).is_some()) {
+                [true, ..] => [true, false, false],
+                [_, true, _] => [false, false, true],
+                [.., true] => [false, true, true],
+                _ => [true, true, false],
+            },
+        })
+    }
+
+    pub fn admits(&self, figure: f64) -> bool {
+        let [below, at, above] = self.sides;
+        (below && figure < self.limit)
+            || (at && figure == self.limit)
+            || (above && figure > self.limit)
+    }
+}
+
 /// Whether a claim such as "the price is under 40" holds, if the evidence has just one other figure,
 /// and has the claim's unit. The same goes for "before" or "after" a date.
 pub fn holds(claim: &str, evidence: &str) -> Option<bool> {
@@ -45,9 +81,9 @@ pub fn holds(claim: &str, evidence: &str) -> Option<bool> {
     {
         return Some(false);
     }
-    let found = BOUND.captures(claim).filter(|_| !COMPOUND.is_match(claim))?;
+    let found = Bound::in_text(claim).filter(|_| !COMPOUND.is_match(claim))?;
     let [bound] = figures(claim)[..] else { return None };
-    let unit = found["unit"].trim();
+    let unit = found.unit;
     let [figure] = Vec::from_iter(figures(evidence).into_iter().filter(|&n| n != bound))[..] else {
         return None;
     };
@@ -57,12 +93,7 @@ pub fn holds(claim: &str, evidence: &str) -> Option<bool> {
         "%" => stated.contains('%'),
         _ => content_words(unit).is_subset(&content_words(&stated)),
     };
-    has_unit.then(|| match ["below", "above", "least"].map(|side| found.name(side).is_some()) {
-        [true, ..] => figure < bound,
-        [_, true, _] => figure > bound,
-        [.., true] => figure >= bound,
-        _ => figure <= bound,
-    })
+    has_unit.then(|| found.admits(figure))
 }
 
 /// Whether the evidence has one other date, and that is before the bound. Nothing if they overlap.

@@ -14,17 +14,7 @@ const COMPOSED: &str = "body code command comment content description message ne
 static ADDRESS: Pattern = pattern!(r"[\w.+-]+@[\w-]+(\.[\w-]+)+");
 /// With more numbers to combine than this, any result could be had.
 const MAX_OPERANDS: usize = 24;
-const PAGE_PARAMETERS: [&str; 9] = [
-    "page",
-    "pagenumber",
-    "pagetoken",
-    "cursor",
-    "nextcursor",
-    "nexttoken",
-    "offset",
-    "after",
-    "startingafter",
-];
+const PAGE_PARAMETERS: &str = "after continuation continuationtoken cursor marker nextcursor nextpagetoken nexttoken offset page pageindex pageno pagenum pagenumber pagetoken skip startat startindex startingafter";
 const NUMBER_WORDS: [&str; 13] = [
     "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten",
     "eleven", "twelve",
@@ -127,7 +117,8 @@ pub fn is_identifier(parameter: &str, value: &str) -> bool {
 }
 
 pub fn turns_page(parameter: &str) -> bool {
-    PAGE_PARAMETERS.contains(&parameter.to_lowercase().replace(['_', '-'], "").as_str())
+    let name = runs(parameter).concat();
+    PAGE_PARAMETERS.split(' ').any(|known| known == name)
 }
 
 /// Whether a parameter takes nothing but an id, by its name or by its note.

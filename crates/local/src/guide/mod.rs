@@ -9,6 +9,7 @@ mod arithmetic;
 mod check;
 mod choose;
 mod claims;
+mod columns;
 mod comparison;
 mod conditions;
 mod days;
@@ -24,6 +25,7 @@ mod notation;
 mod notes;
 mod offers;
 mod orders;
+mod paging;
 mod pattern;
 mod picks;
 mod ranking;
@@ -34,6 +36,7 @@ mod scratchpad;
 mod sieve;
 mod situation;
 mod suppliers;
+mod tally;
 #[cfg(test)]
 mod tests;
 mod titles;
@@ -74,7 +77,8 @@ pub fn reply(
     }
     let mut notes = split(guidance, &mut situation, turn)?;
     turn.read_prompt(&scratchpad::draft(guidance, &situation).render(turn.prompter)?)?;
-    let step = step_through_errands(guidance, &mut situation, &mut memory.before(turn), &mut notes)?;
+    let step =
+        step_through_errands(guidance, &mut situation, &mut memory.before(turn), &mut notes)?;
     if !notes.is_empty() {
         sink(StreamEvent::thinking(&notes));
     }
@@ -140,6 +144,7 @@ fn next_step(
 ) -> Result<(String, Step)> {
     let draft = draft.and(&titles::lines(situation));
     let draft = draft.and(&ranking::line(situation, writer, &draft)?);
+    let draft = draft.and(&tally::line(situation, writer, &draft)?);
     let (skips, step) = step_from(guidance, situation, writer, draft.clone())?;
     if !skips.is_empty() || !guidance.working || !working::is_needed(situation, &step) {
         return Ok((skips, step));

@@ -18,9 +18,9 @@ static OPENING: Pattern = pattern!(r"\A\s*\w+( an? \w+)?");
 static JOINT: Pattern = pattern!(r",\s|\b(and|also|then)\b");
 /// The start of the name of a tool that does one half of a move.
 pub static HALF: Pattern = pattern!(r"\A(add|book|cancel|join|leave|remove|reserve)\b");
-/// With one of these, the user may not want all that they mention.
+/// With one of these, the user may not want all that they mention. "May" is a month.
 static RESERVATION: Pattern = pattern!(
-    r"\b(not?|never|without|if|unless|otherwise|or|might|may|maybe|later|I'll|I will)\b|n't"
+    r"\b(not?|never|without|if|unless|otherwise|or|might|(?-i:may)|maybe|later|I'll|I will)\b|n't"
 );
 
 /// The request without an opening remark such as "Bo can't come", if all the rest is plainly wanted.

@@ -1,9 +1,9 @@
 //! A conversation as the guide sees it: what was said, called and found.
 
 use super::layout::one_record_a_line;
-use super::leads;
 use super::notation::{Action, result_line, shown_result};
 use super::notes::{self, Note};
+use super::paging;
 use super::pattern::{Pattern, pattern};
 use std::collections::VecDeque;
 use yoke_model::Request;
@@ -69,7 +69,7 @@ impl Fact {
             || (self.is_harmless
                 && (NONE_COUNTED.is_match(result)
                     || BARE_HEADING.is_match(result)
-                    || leads::is_empty_page(result)))
+                    || paging::is_empty_page(result)))
     }
 
     /// The result, less any argument that it only echoes, as in "no order A-7". A made-up value
@@ -169,7 +169,8 @@ impl<'a> Situation<'a> {
             Note::Skipped(text) => self.entries.push(Entry::Skipped(text)),
             Note::Errands(errands) if self.can_be_cut_into(&errands) => {
                 let (prompt, start) = (self.question(), self.turn_start);
-                self.errands = Errands { prompt, start, outcomes: Vec::new(), waiting: errands.into() };
+                self.errands =
+                    Errands { prompt, start, outcomes: Vec::new(), waiting: errands.into() };
                 self.entries.pop();
                 self.start_errand();
             }

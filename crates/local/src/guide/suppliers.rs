@@ -1,7 +1,7 @@
 //! Where a value that the model has made up can be had: from a look, or from what is already known.
 
 use super::grounding::{
-    Known, addresses, content_words, has_word, is_identifier, spelt_out, takes_id, turns_page,
+    Known, addresses, content_words, has_word, is_identifier, runs, spelt_out, takes_id, turns_page,
 };
 use super::leads::{MAX_VALUES, required};
 use super::pattern::{Pattern, pattern};
@@ -122,6 +122,8 @@ pub fn with_meant_values(
         let known = situation.said() + &found;
         let is_meant = |address: &&str| address.split('@').next() == Some(mailbox);
         addresses(&known).filter(is_meant).map(String::from).collect()
+    } else if let ids @ [_, ..] = &ids_beside_number(situation, written)[..] {
+        ids.to_vec()
     } else {
         match records::values_beside(situation, name, written) {
             beside if !beside.is_empty() => beside,
@@ -133,6 +135,23 @@ pub fn with_meant_values(
         }
     };
     held_to(tool, name, values)
+}
+
+/// For an id that no result has, the ids with its prefix on the lines where another prefix has its number.
+pub fn ids_beside_number(situation: &Situation<'_>, id: &str) -> Vec<String> {
+    static PREFIXED: Pattern = pattern!(r"\b[a-z]{1,6}[-_]?\d+\b");
+    let (found, parts) = (situation.found(), runs(id));
+    let [prefix, number] = &parts[..] else { return Vec::new() };
+    let mut ids = Vec::new();
+    for line in found.lines().flat_map(|line| line.split('}')) {
+        let own = Vec::from_iter(PREFIXED.find_iter(line).map(|id| id.as_str()));
+        if own.iter().any(|id| runs(id) == parts) {
+            return Vec::new();
+        } else if own.iter().any(|id| runs(id).last() == Some(number)) {
+            ids.extend(own.into_iter().filter(|id| runs(id)[0] == *prefix).map(String::from));
+        }
+    }
+    ids
 }
 
 /// The tool with a parameter held to these values, if there are any and not too many.

@@ -3,9 +3,9 @@
 use super::answer::Step;
 use super::arithmetic;
 use super::grounding::Known;
+use super::notes::WORKING;
 use super::pattern::{Pattern, pattern};
 use super::records::as_text;
-use super::notes::WORKING;
 use super::situation::Situation;
 use super::writer::{Draft, Writer};
 use crate::turn::thinking_budget;

@@ -62,6 +62,8 @@ pub enum Objection {
     WrongItem(String, Vec<String>),
     /// The item in this parameter is one of several that fit what the user said.
     Ambiguous(String),
+    /// What the user means for this parameter is not in the list that its item is from.
+    Unlisted(String),
     /// This condition has not been looked into.
     Unchecked(String),
     /// The condition is false, by this evidence.
@@ -128,6 +130,17 @@ impl Checker<'_> {
         if asked_for >= ASKED_FOR && is_backed {
             asked_for = 1.0;
         }
+        let is_other_meant = favourite != action.name
+            && favour > LIKELY
+            && kind == PLAIN
+            && !self.situation.has_changed();
+        // Asked for a reason, the model finds one for any tool.
+        if is_other_meant
+            && asked_for < CONTENDER
+            && !orders::mentions(self.situation, &action.name)
+        {
+            return Ok(Some(Objection::WrongTool(favourite.into())));
+        }
         if referents::picks_landmark(self.situation, action) {
             return Ok(Some(Objection::Doubtful));
         }
@@ -143,13 +156,15 @@ impl Checker<'_> {
             Some(Sifted { pick: Fit::Ambiguous, parameter, .. }) => {
                 return Ok(Some(Objection::Ambiguous(parameter)));
             }
+            Some(Sifted { pick: Fit::Absent, parameter, .. }) => {
+                return Ok(Some(Objection::Unlisted(parameter)));
+            }
             sifted => sifted.is_some_and(|sifted| sifted.pick == Fit::Yes),
         };
         if !self.is_covered(writer, action, kind, asked_for, pick_fits)? {
-            let is_other_meant = favourite != action.name && favour > LIKELY && kind == PLAIN;
             Ok(Some(if asked_for > EVIDENT {
                 Objection::Doubtful
-            } else if is_other_meant && !self.situation.has_changed() {
+            } else if is_other_meant {
                 Objection::WrongTool(favourite.into())
             } else {
                 Objection::NotAsked

@@ -2,8 +2,8 @@
 
 use super::{COPIED_SEQUEL, Chooser, MAX_FRUITLESS};
 use crate::guide::grounding::content_words;
-use crate::guide::leads;
 use crate::guide::notation::Action;
+use crate::guide::paging;
 use yoke_transcript::ToolSpec;
 
 impl Chooser<'_> {
@@ -17,7 +17,7 @@ impl Chooser<'_> {
         failures >= MAX_FRUITLESS
             || (failures >= 2 && is_wild)
             || self.is_rewording(action)
-            || leads::is_past_the_end(self.situation, action)
+            || paging::is_past_the_end(self.situation, action)
     }
 
     /// Whether the call puts a search in other words, though the last rewording changed nothing.

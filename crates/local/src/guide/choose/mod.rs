@@ -9,8 +9,9 @@ mod sequels;
 use super::check::Objection;
 use super::grounding::is_composed;
 use super::notation::Action;
-use super::scratchpad::{self, ANSWER, CALL};
 use super::notes::{BECAUSE, SKIPPED};
+use super::paging;
+use super::scratchpad::{self, ANSWER, CALL};
 use super::situation::Situation;
 use super::vet::{Verdict, Vetter};
 use super::writer::{Draft, Writer};
@@ -304,7 +305,8 @@ impl<'a> Chooser<'a> {
                     }
                 },
             };
-            if let Verdict::Invented(name) = &verdict
+            if let Verdict::Invented(name) | Verdict::Objection(Objection::Unlisted(name)) =
+                &verdict
                 && let Some(look) = self.look_up(tool, name)?
             {
                 return Ok(Outcome::Calls(vec![look]));
@@ -325,6 +327,10 @@ impl<'a> Chooser<'a> {
                 }
                 Verdict::Missing(name) | Verdict::Misstated(name, _) => {
                     self.note_lack(tool, name)?
+                }
+                Verdict::Objection(Objection::Unlisted(name)) => {
+                    self.note_lack(tool, name)?;
+                    must_look = true;
                 }
                 Verdict::Objection(Objection::Ambiguous(name)) => {
                     self.lack = Some(Lack::Choice(name));
@@ -378,7 +384,7 @@ impl<'a> Chooser<'a> {
     }
 
     fn next_page(&mut self) -> Result<Option<Action>> {
-        let Some(tool) = leads::next_page(self.situation).filter(|_| self.may_explore()) else {
+        let Some(tool) = paging::next_page(self.situation).filter(|_| self.may_explore()) else {
             return Ok(None);
         };
         let call = self.writer.call(&self.draft.and(CALL), &tool)?;

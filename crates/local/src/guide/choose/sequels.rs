@@ -3,9 +3,10 @@
 use super::{COPIED_SEQUEL, Chooser};
 use crate::guide::check::Objection;
 use crate::guide::notation::Action;
+use crate::guide::paging;
 use crate::guide::scratchpad::CALL;
 use crate::guide::vet::Verdict;
-use crate::guide::{conditions, leads, picks, sieve, suppliers};
+use crate::guide::{conditions, picks, sieve, suppliers};
 use yoke_transcript::{Result, ToolSpec};
 
 /// Left alone, a model can list calls without end.
@@ -57,7 +58,7 @@ impl Chooser<'_> {
                     || (self.is_singled_out(&listed[0]) && !self.is_singled_out(&next)));
             // Only a page's result tells whether there is another.
             if is_idle
-                || (*kind == Verdict::Look && leads::is_same_list(last, &next))
+                || (*kind == Verdict::Look && paging::is_same_list(last, &next))
                 || listed.contains(&next)
                 || self.vetter.grounded(tool, &next) < least_grounded
             {

@@ -96,7 +96,8 @@ fn cut<'a>(
 
 /// Whether the next errand has to wait, now that this one has not been done.
 pub fn depends_on_this_one(situation: &Situation<'_>) -> bool {
-    let (Some(next), prompt) = (situation.errands.waiting.front(), &situation.errands.prompt) else {
+    let (Some(next), prompt) = (situation.errands.waiting.front(), &situation.errands.prompt)
+    else {
         return false;
     };
     // The joint, such as "then", is in neither errand.

@@ -14,10 +14,10 @@ pub mod wording;
 use super::grounding::has_word;
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
-use yoke_transcript::ToolSpec;
 use super::situation::{Fact, Situation};
 use serde_json::Value;
 use std::collections::BTreeSet;
+use yoke_transcript::ToolSpec;
 
 pub const READ: &str = "read";
 pub const EDIT: &str = "edit";

@@ -1,7 +1,7 @@
 //! What the results so far say of the items in a list.
 
-use crate::guide::leads;
 use crate::guide::notation::{Action, on_one_line};
+use crate::guide::paging;
 use crate::guide::records::{Record, as_text, lists_in};
 use crate::guide::situation::{Fact, Situation, facts_in};
 use std::collections::HashSet;
@@ -19,7 +19,7 @@ pub fn records_beside(situation: &Situation<'_>, item: &str) -> Vec<Record> {
     });
     let Some((source, place)) = source else { return Vec::new() };
     let mut pages = Vec::<&Fact>::new();
-    for look in looks.iter().filter(|look| leads::is_same_list(&look.action, source)) {
+    for look in looks.iter().filter(|look| paging::is_same_list(&look.action, source)) {
         pages.retain(|page| page.action != look.action);
         pages.push(look);
     }

@@ -22,10 +22,12 @@ const DESCRIPTION_TOKENS: usize = 40;
 const MAX_RECORDS: usize = 24;
 /// A record that scores this much fits, unless the user's words rule it out.
 const FITS: f32 = 0.7;
+const MAY_FIT: f32 = 0.5;
 /// After a pick that scores this much, only records with as many of the user's words are scored.
 const SURELY_FITS: f32 = 0.95;
 /// Beside one that fits, a record that scores less than this does not.
 const MISFITS: f32 = 0.3;
+const SURELY_MISFITS: f32 = 0.05;
 
 /// What a list has to offer for one parameter of a change.
 pub struct Sifted {
@@ -44,6 +46,8 @@ pub enum Fit {
     No,
     /// The user means one record, and their words fit another just as well.
     Ambiguous,
+    /// No record fits, or has any of the user's words.
+    Absent,
     Unknown,
 }
 
@@ -124,6 +128,9 @@ pub fn sift(
     };
     let pick = match candidates.iter().find(|candidate| candidate.item == item) {
         None => Fit::No,
+        Some(_) if candidates.iter().all(|c| c.score < SURELY_MISFITS && c.marks.is_empty()) => {
+            Fit::Absent
+        }
         Some(pick) if is_outranked(pick) && !fitting.iter().any(points_at_pick) => Fit::No,
         Some(pick) if is_outranked(pick) || pick.score <= FITS => Fit::Unknown,
         Some(pick) if wording.is_for_one && fitting.iter().any(|c| c.is_twin_of(pick)) => {
@@ -131,12 +138,36 @@ pub fn sift(
         }
         Some(_) => Fit::Yes,
     };
-    let others = fitting
-        .into_iter()
+    // Each change is checked in its turn, so a doubt is no reason to leave a record out of "all".
+    let least = if wording.is_for_each { MAY_FIT } else { FITS };
+    let others = candidates
+        .iter()
+        .filter(|c| c.score > least && !is_outranked(c))
         .map(|c| c.item.clone())
         .filter(|other| *other != item && !done.contains(other))
         .collect();
     Ok(Some(Sifted { parameter: parameter.into(), pick, others, is_for_each: wording.is_for_each }))
+}
+
+/// The model's description of the records that a question is about, and their places. Nothing if it
+/// is unsure of any.
+pub fn select(
+    writer: &mut dyn Writer,
+    situation: &Situation<'_>,
+    records: &[Record],
+) -> Result<Option<(String, Vec<usize>)>> {
+    let asked = Draft::asking(EXAMPLES, situation.shown_talk(), "Which records to count: each");
+    let wanted = format!("each{}", writer.line(&asked, DESCRIPTION_TOKENS)?);
+    let draft = Draft::asking(EXAMPLES, format!("Wanted: {wanted}"), "Record: ");
+    let mut places = Vec::new();
+    for (place, record) in records.iter().enumerate() {
+        match writer.prefers(&draft.and(&format!("{record}\nFits:")), " yes", " no")? {
+            FITS.. => places.push(place),
+            MISFITS.. => return Ok(None),
+            _ => {}
+        }
+    }
+    Ok(Some((wanted, places)))
 }
 
 /// The pick first, and then the records with the most marks.

@@ -91,7 +91,7 @@ fn no_page_is_asked_for_after_the_last() {
     for (second, is_over) in [(r#"{"next": null}"#, true), (r#"{"next": 3}"#, false)] {
         let request = cinema("What is on?", &[first, ("films(page=2)", second)]);
         let third = references::action(&request, "films(page=3)");
-        assert_eq!(leads::is_past_the_end(&Situation::of(&request), &third), is_over);
+        assert_eq!(paging::is_past_the_end(&Situation::of(&request), &third), is_over);
     }
 }
 
@@ -148,7 +148,8 @@ fn a_search_that_finds_nothing_is_made_again_with_no_filter() {
     let empty = r#"{"films": [], "page": 1, "total": 0}"#;
     for (result, is_dropped) in [(empty, true), (r#"{"films": [], "note": "Sold out"}"#, false)] {
         let mut request = cinema("Is Alien on?", &[(SEARCH, result)]);
-        request.tools[0] = ToolSpec::new("search", "", json!({"properties": {"query": {"type": "string"}}}));
+        request.tools[0] =
+            ToolSpec::new("search", "", json!({"properties": {"query": {"type": "string"}}}));
         let taken = step(&request, &mut Scripted::writing(&[SEARCH]));
         assert_eq!(taken == "search()", is_dropped, "{result}: {taken}");
     }

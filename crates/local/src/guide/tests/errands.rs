@@ -28,8 +28,14 @@ fn a_message_is_cut_at_its_joints_and_keeps_the_users_words() {
         (BOTH, &ERRANDS),
         ("Buy two seats. Oh, and is f8 on?", &["Buy two seats.", "is f8 on?"]),
         ("Hi! Buy two seats; then review film f8", &["Hi! Buy two seats", "review film f8"]),
-        ("Kauf zwei Plätze für f7\r\nbewerte Film f8", &["Kauf zwei Plätze für f7", "bewerte Film f8"]),
-        ("Buy these:\n- f7 today\n- f8\nThanks", &["Buy these:\nf7 today\nThanks", "Buy these:\nf8\nThanks"]),
+        (
+            "Kauf zwei Plätze für f7\r\nbewerte Film f8",
+            &["Kauf zwei Plätze für f7", "bewerte Film f8"],
+        ),
+        (
+            "Buy these:\n- f7 today\n- f8\nThanks",
+            &["Buy these:\nf7 today\nThanks", "Buy these:\nf8\nThanks"],
+        ),
         ("1) buy f7\n2) review f8", &["buy f7", "review f8"]),
     ];
     for (prompt, errands) in cases {

@@ -59,7 +59,7 @@ fn a_next_page_is_one_of_the_same_list() {
     ] {
         let mut request = cinema("What is on?", &[(call, r#"{"films": [1], "has_more": true}"#)]);
         request.tools[1].input_schema["properties"]["kind"] = json!({"type": "string"});
-        let tool = leads::next_page(&Situation::of(&request)).unwrap();
+        let tool = paging::next_page(&Situation::of(&request)).unwrap();
         assert_eq!(tool.input_schema["properties"], held);
         assert!(tool.parameters().all(|(name, _)| tool.requires(name)));
     }

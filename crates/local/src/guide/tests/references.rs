@@ -446,3 +446,12 @@ fn an_id_is_known_by_its_name_in_any_style() {
         assert_eq!(grounding::is_identifier(name, "x"), is_id, "{name}");
     }
 }
+
+#[test]
+fn an_id_with_the_number_of_another_gives_way_to_the_one_beside_that() {
+    let listed = "Show S-339, Alien, is of film f7.\nShow S-340, Heat, is of film f8.";
+    let request = cinema("Buy two seats for Alien.", &[("films()", listed)]);
+    let mut model = Scripted::writing(&[r#"buy(film_id="f339", seats=2)"#, BUY]);
+    assert_eq!(step(&request, &mut model), BUY);
+    assert_eq!(model.held_to[1].input_schema["properties"]["film_id"]["enum"], json!(["f7"]));
+}

@@ -108,6 +108,8 @@ impl Vetter<'_> {
             return false;
         } else if text.len() < 3 && text.chars().all(char::is_numeric) {
             return !self.has_bare_id(&text);
+        } else if is_reference && self.has_borrowed_number(&text) {
+            return true;
         }
         // The user's word for a thing is seldom its id, so a look comes first if there can be one.
         let is_word = !text.contains(|c: char| c.is_ascii_digit() || c == '@');
@@ -123,6 +125,12 @@ impl Vetter<'_> {
             || ((has_found_nothing || !self.situation.is_harmless(tool))
                 && self.can_be_looked_up(tool, name));
         !(if is_word && can_look { &self.found } else { &self.known }).has_identifier(&text)
+    }
+
+    /// Whether an id joins its prefix to the number of another id, as "T339" does beside "B-339".
+    fn has_borrowed_number(&self, id: &str) -> bool {
+        !self.said.has_identifier(id)
+            && !suppliers::ids_beside_number(self.situation, id).is_empty()
     }
 
     /// Whether a number says which thing is meant, as `ticket` does for `void_ticket` beside `list_tickets`.

@@ -7,9 +7,11 @@ mod mending;
 
 use super::check::{Checker, Objection};
 use super::files;
-use super::grounding::{Known, is_composed};
+use super::grounding::Known;
 use super::leads;
 use super::notation::Action;
+use super::paging;
+use super::pattern::{Pattern, pattern};
 use super::reason::Reasoner;
 use super::situation::{Fact, Situation};
 use super::writer::Writer;
@@ -18,6 +20,9 @@ use yoke_transcript::{Result, ToolSpec};
 
 const LIKELY_LOOKS: f32 = 0.55;
 const SURELY_LOOKS: f32 = 0.9;
+
+/// The name of a parameter that decides whether its tool looks or changes.
+static PROGRAM: Pattern = pattern!(r"\A(code|(\w+_)?(command|cmd|query|script|sql))\z");
 
 #[derive(Debug, PartialEq)]
 pub enum Verdict {
@@ -68,10 +73,13 @@ impl<'a> Vetter<'a> {
         }
         let last = self.situation.facts().into_iter().rfind(|fact| fact.action.name == tool.name);
         let may_add = |last: &Fact| {
-            last.failed || !last.is_harmless || leads::is_same_list(&last.action, action)
+            last.failed || !last.is_harmless || paging::is_same_list(&last.action, action)
         };
         if !last.is_some_and(may_add) {
             self.known.prune(tool, &mut action.arguments);
+        }
+        if self.situation.is_harmless(tool) {
+            paging::start_at_first_page(self.situation, tool, action);
         }
         self.trim_ids(action);
         self.take_given_year(action);
@@ -150,7 +158,7 @@ impl<'a> Vetter<'a> {
         if self.situation.request.harmless_tools.is_empty() {
             // Where no effect is declared at all, every look has to pass this way.
             LIKELY_LOOKS
-        } else if tool.parameters().any(|(name, _)| is_composed(name)) {
+        } else if leads::required(tool).any(|name| PROGRAM.is_match(name)) {
             self.guidance.looks_above
         } else {
             // Unlike a shell, such a tool has one effect, and it could have been declared.

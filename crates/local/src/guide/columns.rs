@@ -1,0 +1,90 @@
+//! A list as a table, for code to sort, select and add up.
+
+use super::grounding::is_identifier;
+use super::pattern::{Pattern, pattern};
+use super::records::{Record, lists_in};
+use super::situation::{Fact, Situation};
+use super::titles::titled_in;
+use super::{arithmetic, comparison, paging};
+use std::collections::HashSet;
+
+/// How many of a record's first values stand for it. They tend to be its id and its name.
+const NAMING_FIELDS: usize = 2;
+
+static MOMENT: Pattern = pattern!(r"\A(\d{4}-\d\d-\d\d([T ]\d\d:\d\d\S*)?|\d\d:\d\d(:\d\d)?)\z");
+
+/// What all records have under one label, in a form that can be compared.
+pub enum Column {
+    Amounts(Vec<f64>),
+    /// Dates or times of a form that sorts as text.
+    Moments(Vec<String>),
+}
+
+impl Column {
+    fn of(records: &[Record], label: &str) -> Option<Self> {
+        let values = records.iter().map(|record| record.value_named(label));
+        let values: Vec<String> = values.collect::<Option<_>>()?;
+        let is_amount = |value: &String| {
+            comparison::figures(value).len() == 1 && arithmetic::numbers(value).count() == 1
+        };
+        let unit = |value: &str| value.replace(|c: char| c.is_numeric() || "-., ".contains(c), "");
+        if is_identifier(label, "") || values.iter().all(|value| *value == values[0]) {
+            None
+        } else if values.iter().all(|value| MOMENT.is_match(value)) {
+            Some(Self::Moments(values))
+        } else if values.iter().all(|value| is_amount(value) && unit(value) == unit(&values[0])) {
+            Some(Self::Amounts(
+                values.iter().flat_map(|value| arithmetic::numbers(value)).collect(),
+            ))
+        } else {
+            None
+        }
+    }
+
+    pub fn ends(&self) -> [&'static str; 2] {
+        match self {
+            Self::Amounts(_) => [" lowest", " highest"],
+            Self::Moments(_) => [" earliest", " latest"],
+        }
+    }
+
+    pub fn compare(&self, this: usize, that: usize) -> std::cmp::Ordering {
+        match self {
+            Self::Amounts(amounts) => amounts[this].total_cmp(&amounts[that]),
+            Self::Moments(moments) => moments[this].cmp(&moments[that]),
+        }
+    }
+}
+
+/// The columns that can be compared, each with its label.
+pub fn of(records: &[Record]) -> Vec<(Column, String)> {
+    let labels = records.iter().take(1).flat_map(Record::fields).map(|(label, _)| label);
+    labels.filter_map(|label| Some((Column::of(records, &label)?, label))).collect()
+}
+
+/// The records with labels in the turn's longest list, from all its pages.
+pub fn longest_list(situation: &Situation<'_>) -> Vec<Record> {
+    let mut looks = situation.facts();
+    if looks.last().is_none_or(|last| !last.is_harmless) || paging::next_page(situation).is_some() {
+        return Vec::new();
+    }
+    looks.retain(|fact| fact.is_harmless && !fact.failed && !fact.action.gives_exact_text());
+    let question = situation.question();
+    let whole_list = |look: &&Fact| {
+        let pages = looks.iter().filter(|page| paging::is_same_list(&page.action, &look.action));
+        let lists = pages.filter_map(|page| lists_in(&page.result).into_iter().next());
+        let mut seen = HashSet::new();
+        let is_new = |record: &Record| record.fields().len() > 1 && seen.insert(record.fields());
+        Vec::from_iter(lists.flatten().filter(is_new))
+    };
+    // A list in which the user names a record is not the one to choose from.
+    let lists = looks.iter().map(whole_list).filter(|list| titled_in(list, &question).is_empty());
+    lists.max_by_key(Vec::len).unwrap_or_default()
+}
+
+/// A record by its name, with its value under this label.
+pub fn entry(record: &Record, label: &str) -> String {
+    let others = record.fields().into_iter().filter(|(other, _)| other != label);
+    let name = Vec::from_iter(others.take(NAMING_FIELDS).map(|(_, value)| value)).join(" ");
+    record.value_named(label).map_or(name.clone(), |value| format!("{name} ({value})"))
+}

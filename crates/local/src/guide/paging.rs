@@ -1,0 +1,158 @@
+//! Lists that come in pages. A small model takes the first page for the whole.
+
+use super::grounding::{has_word, spelt_out, turns_page};
+use super::notation::Action;
+use super::pattern::{Pattern, pattern};
+use super::records;
+use super::situation::{Situation, facts_in};
+use serde_json::{Map, Value, json};
+use yoke_transcript::ToolSpec;
+
+/// How much of one list is read without the model asking for it.
+const MAX_PAGES: usize = 6;
+const MAX_LIST_BYTES: usize = 4000;
+
+/// As in "page 1 of 3" or "1-5 of 14".
+static PLACE_OF: Pattern =
+    pattern!(r#"(?:page"?:? *"?|\b\d+ ?(?:-|–|to) ?)(\d+) ?(?:of|/) ?(\d+)\b"#);
+static PAGE: Pattern = pattern!(r#"\b(?:current_?)?page(?:_?(?:no|num|number))?"?[:=] *"?(\d+)"#);
+static PAGES: Pattern = pattern!(
+    r#"\b(?:(?:total|num|number_?of)?_?pages|page_?(?:count|total)|last_?page)"?[:=] *"?(\d+)"#
+);
+static TOTAL: Pattern =
+    pattern!(r#"\btotal(?:_?(?:count|elements|hits|items|records|results|size))?(?:":|=) *(\d+)"#);
+static MORE: Pattern = pattern!(
+    r#"(?x) (more|next|cursor|total|continuation|marker) \w* "? [:=] \ * \S
+          | \b (more|next) \ (page|result|item) | \b [1-9]\d* \ more \b
+          | truncated "? [:=] \ * true | last (_?page)? "? [:=] \ * false | \b remaining "? [:=] \ * [1-9]"#
+);
+static END: Pattern = pattern!(
+    r#"(?x) (more|next|cursor|continuation|marker) \w* "? [:=] \ * (false|null|none|"")
+          | ": \ * \[\] | last\ page | no\ more | last (_?page)? "? [:=] \ * true"#
+);
+/// The name of a parameter that counts items, and not pages.
+static OFFSET: Pattern = pattern!(r"\A(offset|skip|start_?(at|index))\z");
+
+/// The tool whose last result says that its list goes on, with the parameter that turns the page
+/// made required. The other arguments are held to the last call's, or it would be another list.
+pub fn next_page(situation: &Situation<'_>) -> Option<ToolSpec> {
+    let facts = situation.facts();
+    let last = facts.last().filter(|last| !last.failed && has_more(&last.result))?;
+    let pages = Vec::from_iter(facts.iter().filter(|fact| fact.action.name == last.action.name));
+    if pages.len() >= MAX_PAGES
+        || pages.iter().map(|page| page.result.len()).sum::<usize>() > MAX_LIST_BYTES
+    {
+        return None;
+    }
+    let mut tool =
+        situation.request.tools.iter().find(|tool| tool.name == last.action.name)?.clone();
+    let parameter =
+        tool.input_schema["properties"].as_object()?.keys().find(|name| turns_page(name))?.clone();
+    let seen: usize = pages.iter().map(|page| item_count(&page.result)).sum();
+    let frame = frame(&last.result);
+    let total = TOTAL.captures(&frame).and_then(|total| total[1].parse::<usize>().ok());
+    let is_uncounted = seen == 0 && last.result.lines().count() > total.unwrap_or(usize::MAX);
+    if is_uncounted || total.is_some_and(|total| total <= seen) {
+        return None;
+    }
+    let mut properties = Map::new();
+    for (name, schema) in tool.parameters() {
+        let earlier = last.action.arguments.get(name);
+        let held = match earlier {
+            // A model takes an offset for a page's number.
+            _ if *name == parameter && OFFSET.is_match(name) && seen > 0 => {
+                let offset = earlier.and_then(Value::as_u64).unwrap_or(0);
+                json!({"const": offset.saturating_add(item_count(&last.result) as u64)})
+            }
+            _ if *name == parameter => schema.clone(),
+            Some(value) => json!({"const": value}),
+            None => continue,
+        };
+        properties.insert(name.clone(), held);
+    }
+    tool.input_schema["required"] = json!(Vec::from_iter(properties.keys()));
+    tool.input_schema["properties"] = properties.into();
+    Some(tool)
+}
+
+/// Whether a call asks for a page of a list that has been read from its start to its end.
+pub fn is_past_the_end(situation: &Situation<'_>, action: &Action) -> bool {
+    let has_page = |action: &Action| action.arguments.keys().any(|name| turns_page(name));
+    let mut pages = situation.facts();
+    pages.retain(|fact| !fact.failed && is_same_list(&fact.action, action));
+    has_page(action)
+        && !situation.has_changed()
+        && pages.first().is_some_and(|first| !has_page(&first.action))
+        && pages
+            .last()
+            .is_some_and(|last| END.is_match(&frame(&last.result)) && !has_more(&last.result))
+}
+
+/// Whether a result has an empty list, and beside it only what describes a page.
+pub fn is_empty_page(result: &str) -> bool {
+    static OF_PAGE: Pattern = pattern!(r"page|count|total|cursor|more|next|limit|offset|query");
+    let lists = records::lists_in(result);
+    !lists.is_empty()
+        && lists.iter().all(Vec::is_empty)
+        && records::fields_in(result).iter().all(|(label, _)| OF_PAGE.is_match(label))
+}
+
+/// Whether two calls differ at most in the page that they ask for.
+pub fn is_same_list(this: &Action, that: &Action) -> bool {
+    let filters = |action: &Action| {
+        let mut arguments = action.arguments.clone();
+        arguments.retain(|name, _| !turns_page(name));
+        arguments
+    };
+    this.name == that.name && filters(this) == filters(that)
+}
+
+/// The length of the longest list in a result. A line of plain text may be a heading.
+fn item_count(result: &str) -> usize {
+    let is_item = |record: &&records::Record| !matches!(record, records::Record::Line(_));
+    let lists = records::lists_in(result);
+    lists.iter().map(|list| list.iter().filter(is_item).count()).max().unwrap_or(0)
+}
+
+/// Drops the page from a look at a list that has not been started. Its value can only be a guess.
+pub fn start_at_first_page(situation: &Situation<'_>, tool: &ToolSpec, look: &mut Action) {
+    let tries = Vec::from_iter(facts_in(&situation.entries).filter(|f| f.action.name == tool.name));
+    if tries.iter().any(|fact| !fact.failed) {
+        return;
+    }
+    let said = situation.said();
+    let is_called_for = |name: &str| {
+        tool.requires(name)
+            || spelt_out(name).split(' ').any(|word| has_word(&said, word))
+            || tries.iter().any(|fact| has_word(&fact.result, name))
+    };
+    look.arguments.retain(|name, _| !turns_page(name) || is_called_for(name));
+}
+
+fn has_more(result: &str) -> bool {
+    let frame = frame(result);
+    let number = |pattern: &Pattern| pattern.captures(&frame)?[1].parse::<u64>().ok();
+    let place_of = PLACE_OF.captures(&frame).and_then(|found| {
+        let (_, numbers) = found.extract();
+        let [place, last] = numbers.map(|number| number.parse().ok());
+        place.zip(last)
+    });
+    match place_of.or(number(&PAGE).zip(number(&PAGES))) {
+        Some((place, last)) => place < last,
+        None => MORE.is_match(&frame) && !END.is_match(&frame),
+    }
+}
+
+/// A result without the items of its lists, since an order's `total` says nothing of pages.
+fn frame(result: &str) -> String {
+    fn blank_items(value: &mut Value) {
+        match value {
+            Value::Array(items) => items.fill(Value::Null),
+            Value::Object(fields) => fields.values_mut().for_each(blank_items),
+            _ => {}
+        }
+    }
+    let Ok(mut value) = serde_json::from_str(result) else { return result.into() };
+    blank_items(&mut value);
+    value.to_string()
+}
