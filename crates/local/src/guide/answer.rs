@@ -7,7 +7,7 @@ use super::notes::BECAUSE;
 use super::pattern::{Pattern, pattern};
 use super::scratchpad::{self, ANSWER};
 use super::situation::{Entry, Situation};
-use super::tally::COUNTED;
+use super::tally::{COUNTED, COUNTING};
 use super::writer::{Draft, Writer};
 use super::{arithmetic, claims, days, orders};
 use crate::engine::generate::End;
@@ -19,6 +19,8 @@ use yoke_transcript::{Result, StreamEvent, ToolSpec};
 
 /// How much of an answer is read before any of it is shown.
 const OPENING_TOKENS: usize = 48;
+/// The same for a total, whose sum comes after the figures have been listed.
+const TOTAL_TOKENS: usize = 160;
 const CALCULATION: &str = "Calculation with the numbers above:";
 const CALCULATION_TOKENS: usize = 64;
 /// With any of these, the model has gone on from its answer to imitate the examples.
@@ -87,7 +89,9 @@ pub fn begin(
         let rest = if has_worked { Rest::Free } else { Rest::Excuse };
         return Ok(Step::Answer(Answer { start, rest, is_success: false, ..answer }));
     }
-    answer.start = arithmetic::checked(chooser.writer, &answer.draft, &["\n"], OPENING_TOKENS)?;
+    let is_total = !situation.facts().is_empty() && COUNTING.is_match(&situation.question());
+    let limit = if is_total { TOTAL_TOKENS } else { OPENING_TOKENS };
+    answer.start = arithmetic::checked(chooser.writer, &answer.draft, &["\n"], limit)?;
     if let Some(place) = claims::announcement(&answer.start, situation.request) {
         let calls = chooser.announced_calls()?;
         if !calls.is_empty() {

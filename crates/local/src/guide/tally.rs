@@ -16,7 +16,7 @@ pub const COUNTED: &str = "Counted: ";
 /// The model copes with a shorter list, and judging a longer one takes too long.
 const LENGTHS: std::ops::RangeInclusive<usize> = 4..=24;
 
-static COUNTING: Pattern =
+pub static COUNTING: Pattern =
     pattern!(r"\b(how many|total|altogether|adds? up|in all|combined|sum of)\b");
 /// A bound in one of these fits only a column in the same.
 static UNIT: Pattern = pattern!(

@@ -160,7 +160,8 @@ pub fn select(
     let wanted = format!("each{}", writer.line(&asked, DESCRIPTION_TOKENS)?);
     let draft = Draft::asking(EXAMPLES, format!("Wanted: {wanted}"), "Record: ");
     let mut places = Vec::new();
-    for (place, record) in records.iter().enumerate() {
+    for place in wording::with_said_values(&situation.question(), records) {
+        let record = &records[place];
         match writer.prefers(&draft.and(&format!("{record}\nFits:")), " yes", " no")? {
             FITS.. => places.push(place),
             MISFITS.. => return Ok(None),

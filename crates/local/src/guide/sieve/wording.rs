@@ -105,6 +105,22 @@ fn keeps_figures(clause: &str, description: &str) -> bool {
     !runs(clause).iter().any(is_lost) && (ALL.is_match(clause) || spelt_numbers(clause).is_empty())
 }
 
+/// The places of the records that have, under each label, a value that the user has said in full, if any has.
+pub fn with_said_values(question: &str, records: &[Record]) -> Vec<usize> {
+    let is_reversed = NEGATION.is_match(question) || EXCEPTION.is_match(question);
+    let said = if is_reversed { HashSet::new() } else { content_words(question) };
+    let said_labels = |record: &Record| {
+        let is_said = |(_, value): &(String, String)| {
+            let words = content_words(value);
+            !words.is_empty() && !value.contains(char::is_numeric) && words.is_subset(&said)
+        };
+        record.fields().into_iter().filter(is_said).map(|(label, _)| label).collect()
+    };
+    let labels: Vec<HashSet<String>> = records.iter().map(said_labels).collect();
+    let wanted: HashSet<String> = labels.iter().flatten().cloned().collect();
+    (0..records.len()).filter(|&place| labels[place] == wanted).collect()
+}
+
 /// The records that the user leaves out of this tool's order: by name, or by a value that several have.
 pub fn excepted<'a>(question: &str, tool: &str, records: &'a [Record]) -> Vec<&'a Record> {
     let Some(exception) = EXCEPTION.find(question) else { return Vec::new() };
