@@ -7,7 +7,7 @@ use super::pattern::{Pattern, pattern};
 static BOUND: Pattern = pattern!(
     r"(?x) \b(?: (?<below> under | below | (?:less|fewer|lower|cheaper|shorter)\ than )
                | (?<above> over | above | exceeds | (?:more|greater|higher|longer)\ than )
-               | (?<least> at\ least ) | at\ most )
+               | (?<least> at\ least | reached ) | at\ most )
            \ [$€£]? (?<bound> -?\d[\d,]*(?:\.\d+)? ) (?<unit> %|\ ?\pL+ | ) "
 );
 /// A claim that there is some of a thing, which a figure of 0 refutes.
@@ -144,6 +144,7 @@ mod tests {
             ("it has over 1,000 seats", "it has 1,200 seats, less than 1,000", Some(true)),
             ("the rate is below 40%", "the rate is 9.5%", Some(true)),
             ("it is at least 5", "it is -7", Some(false)),
+            ("it has reached 250", "it has run for 164 hours", Some(false)),
             ("it is at most 5", "it is 4", Some(true)),
             ("the rate is below 40%", "the rate is 0.67", None),
             ("it lasts under 2 hours", "it lasts 95 minutes", None),

@@ -264,10 +264,18 @@ impl Known {
         topic.intersection(&self.stems).count() as f32 / topic.len().max(1) as f32
     }
 
+    fn has_only_particles_of(&self, text: &str) -> bool {
+        let mut telling = runs(text);
+        telling.retain(|run| !PARTICLES.split(' ').any(|particle| particle == run));
+        !telling.is_empty() && self.shared_words(&telling.join(" ")) == 0
+    }
+
     /// Drops the optional arguments that nobody asked for.
     pub fn prune(&self, tool: &ToolSpec, arguments: &mut Map<String, Value>) {
         let is_asked_for = |name: &str, value: &Value| match value {
             Value::Bool(_) => stems(name).last().is_some_and(|word| self.stems.contains(word)),
+            // "The" is no sign that the user has spoken of "The Tempest".
+            Value::String(text) if self.has_only_particles_of(text) => false,
             _ => self.share(value, name).is_some_and(|share| share > 0.0),
         };
         arguments.retain(|name, value| tool.requires(name) || is_asked_for(name, value));
@@ -303,7 +311,7 @@ mod tests {
             assert_eq!(known.share(&value, "room"), Some(share), "{value}");
         }
         let tool = ToolSpec::new("book", "", json!({"required": ["id"]}));
-        let mut arguments = json!({"id": "x", "city": "Oslo", "view": "sea", "with_pets": true});
+        let mut arguments = json!({"id": "x", "city": "Oslo", "view": "sea", "wing": "In Paris", "with_pets": true});
         known.prune(&tool, arguments.as_object_mut().unwrap());
         assert_eq!(arguments, json!({"id": "x", "city": "Oslo"}));
     }

@@ -1,6 +1,6 @@
 //! Lists that come in pages. A small model takes the first page for the whole.
 
-use super::grounding::{has_word, spelt_out, turns_page};
+use super::grounding::{content_words, has_word, spelt_out, turns_page};
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::records;
@@ -20,7 +20,7 @@ static PAGES: Pattern = pattern!(
     r#"\b(?:(?:total|num|number_?of)?_?pages|page_?(?:count|total)|last_?page)"?[:=] *"?(\d+)"#
 );
 static TOTAL: Pattern =
-    pattern!(r#"\btotal(?:_?(?:count|elements|hits|items|records|results|size))?(?:":|=) *(\d+)"#);
+    pattern!(r#"\btotal(?:_?(?:count|elements|hits|items|records|results|size))?"?[:=] *(\d+)"#);
 static MORE: Pattern = pattern!(
     r#"(?x) (more|next|cursor|total|continuation|marker) \w* "? [:=] \ * \S
           | \b (more|next) \ (page|result|item) | \b [1-9]\d* \ more \b
@@ -28,7 +28,7 @@ static MORE: Pattern = pattern!(
 );
 static END: Pattern = pattern!(
     r#"(?x) (more|next|cursor|continuation|marker) \w* "? [:=] \ * (false|null|none|"")
-          | ": \ * \[\] | last\ page | no\ more | last (_?page)? "? [:=] \ * true"#
+          | : \ * \[\] | last\ page | no\ more | last (_?page)? "? [:=] \ * true"#
 );
 /// The name of a parameter that counts items, and not pages.
 static OFFSET: Pattern = pattern!(r"\A(offset|skip|start_?(at|index))\z");
@@ -120,10 +120,10 @@ pub fn start_at_first_page(situation: &Situation<'_>, tool: &ToolSpec, look: &mu
     if tries.iter().any(|fact| !fact.failed) {
         return;
     }
-    let said = situation.said();
+    let said = content_words(&situation.said());
     let is_called_for = |name: &str| {
         tool.requires(name)
-            || spelt_out(name).split(' ').any(|word| has_word(&said, word))
+            || !content_words(&spelt_out(name)).is_disjoint(&said)
             || tries.iter().any(|fact| has_word(&fact.result, name))
     };
     look.arguments.retain(|name, _| !turns_page(name) || is_called_for(name));

@@ -12,7 +12,7 @@ use yoke_transcript::Result;
 const MAX_RECORDS: usize = 24;
 
 static ORDERING: Pattern = pattern!(
-    r"\b(rank|sort|sorted|in (the )?order (of|they|that|in)|soonest|most recent)\b|\b(first|last)\?"
+    r"\b(rank|sort|sorted|in (the )?order (of|they|that|in)|soonest|most recent)\b|\b(first|last)(\?| \w+ to\b)"
 );
 static CHEAP: Pattern = pattern!(r"\b(cheapest|expensive)\b");
 static PRICE: Pattern = pattern!(r"price|cost|fee|fare|rate|rent|premium|amount|total|charge");

@@ -42,6 +42,19 @@ pub fn titled_in<'a>(records: &'a [Record], text: &str) -> Vec<(&'a Record, Stri
     records.iter().filter_map(titled).collect()
 }
 
+/// Each line of plain text that alone has a name from `text`, and that name.
+fn rows_named_in<'a>(records: &'a [Record], text: &'a str) -> Vec<(&'a Record, &'a str)> {
+    static NAME: Pattern = pattern!(r"(?-i)\b\p{Lu}\p{Ll}+( \p{Lu}\p{Ll}+)+\b");
+    let rows = Vec::from_iter(records.iter().filter(|record| record.fields().is_empty()));
+    let sole_row = |name: &'a str| {
+        let [row] = Vec::from_iter(rows.iter().filter(|row| row.has(name)))[..] else {
+            return None;
+        };
+        (rows.len() >= LONG_LIST).then_some((*row, name))
+    };
+    NAME.find_iter(text).filter_map(|name| sole_row(name.as_str())).collect()
+}
+
 /// Lines for the steps, one for each record in this turn's results that the request names so.
 pub fn lines(situation: &Situation<'_>) -> String {
     let question = situation.question();
@@ -64,6 +77,12 @@ pub fn lines(situation: &Situation<'_>) -> String {
             if !lines.contains(&line) {
                 lines.push(line);
             }
+        }
+    }
+    let rows = Vec::from_iter(looks.iter().flat_map(|look| lists_in(&look.result)).flatten());
+    for (row, name) in rows_named_in(&rows, &wanted) {
+        if !changed.iter().any(|item| row.has(item)) {
+            lines.push(format!("{name} is in: {}\n", clip(&row.to_string(), RECORD_CHARACTERS)));
         }
     }
     if lines.len() > MAX_SHOWN { String::new() } else { lines.concat() }

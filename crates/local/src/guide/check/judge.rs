@@ -36,10 +36,13 @@ impl Checker<'_> {
         let said = writer.line(&draft, LINE_TOKENS)?;
         let evidence = said.split(" The claim is").next().unwrap_or_default();
         let stands_alone = least_certainty >= SETTLED;
-        if NO_EVIDENCE.is_match(evidence) || (stands_alone && is_echo(evidence, claim, &facts)) {
+        let holds = comparison::holds(claim, evidence);
+        // A figure that forbids the change is enough, even if the model wishes for a better one.
+        let is_lacking = NO_EVIDENCE.is_match(evidence) && holds != Some(!must_hold);
+        if is_lacking || (stands_alone && is_echo(evidence, claim, &facts)) {
             return unchecked;
         }
-        let is_allowed = match comparison::holds(claim, evidence) {
+        let is_allowed = match holds {
             Some(_) if self.is_made_up(evidence, claim) => return unchecked,
             Some(holds) => holds == must_hold,
             None => {

@@ -54,8 +54,13 @@ pub fn of(situation: &Situation<'_>, writer: &mut dyn Writer) -> Result<Vec<Stri
             (parts.clone(), parts.into_iter().map(String::from).collect())
         }
     };
-    let stands = parts.len() == count && !parts[1..].iter().any(|p| SECOND_THOUGHT.is_match(p));
+    let stands = parts.len() == count && !parts[1..].iter().any(|part| has_second_thought(part));
     Ok(if stands { errands } else { Vec::new() })
+}
+
+/// "Could you do both?" only confirms that there are two errands.
+fn has_second_thought(part: &str) -> bool {
+    SECOND_THOUGHT.is_match(&part.replace("do both", ""))
 }
 
 /// Only an agent's loop comes back for the next errand, and its tools declare which only read. A

@@ -120,6 +120,11 @@ pub fn sift(
         candidates[place].score = writer.prefers(&asked, " yes", " no")?;
     }
 
+    // A model that half agrees with every record has not understood the description.
+    if candidates.len() > 2 && candidates.iter().all(|c| (MISFITS..SURELY_FITS).contains(&c.score))
+    {
+        return Ok(None);
+    }
     let is_outranked = |this: &Candidate<'_>| candidates.iter().any(|other| other.outranks(this));
     let fitting = Vec::from_iter(candidates.iter().filter(|c| c.score > FITS && !is_outranked(c)));
     // "Bo's manager" has the words of Bo's record, and means another.

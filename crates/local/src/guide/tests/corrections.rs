@@ -157,13 +157,29 @@ fn a_search_that_finds_nothing_is_made_again_with_no_filter() {
 
 #[test]
 fn an_error_about_form_allows_the_same_figures_and_no_others() {
-    let (refused, in_cents) = (r#"tip(amount="12.50")"#, r#"tip(amount="1250")"#);
-    let example = r#"tip(amount="999")"#;
+    let (refused, in_cents) = ("tip(amount=12.5)", "tip(amount=1250)");
+    let example = "tip(amount=999)";
     for (second, taken) in [(in_cents, in_cents), (example, "That did not work:")] {
         let mut request = cinema("Tip 12.50.", &[(refused, "!Give cents, such as 999.")]);
-        let schema = json!({"properties": {"amount": {"type": "string"}}, "required": ["amount"]});
+        let schema = json!({"properties": {"amount": {"type": "number"}}, "required": ["amount"]});
         request.tools.push(ToolSpec::new("tip", "", schema));
         let model = Scripted::writing(&[example, second]).picking("Asked for:", "tip");
-        assert_eq!(step(&request, &mut model.picking(" So", "ask")), taken);
+        assert_eq!(step(&request, &mut model.saying("amount =", " 12.50")), taken);
+    }
+}
+
+#[test]
+fn a_first_look_gets_no_page_and_no_day_that_nobody_asked_for() {
+    let (year, month, day) = yoke_sys::date(yoke_sys::now_ms());
+    let today = format!("{year}-{month:02}-{day:02}");
+    let dated: &str = format!("films(day={today:?})").leak();
+    let cases = [
+        ("What is on in hall 2?".to_string(), "films(page=2)", "films()"),
+        ("What is on page 2?".to_string(), "films(page=2)", "films(page=2)"),
+        (format!("What is on in hall {day}?"), dated, "films()"),
+        (format!("What is on today in hall {day}?"), dated, dated),
+    ];
+    for (prompt, written, taken) in cases {
+        assert_eq!(step(&cinema(&prompt, &[]), &mut Scripted::writing(&[written])), taken);
     }
 }

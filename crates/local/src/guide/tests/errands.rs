@@ -1,7 +1,6 @@
 //! A request with several errands.
 
 use super::*;
-use yoke_transcript::Part;
 
 const REVIEW: &str = r#"review(film_id="f8")"#;
 const ERRANDS: [&str; 2] = ["Buy two seats for f7", "review f8 for me."];
@@ -17,14 +16,18 @@ fn parts(request: &Request) -> Vec<String> {
 fn after(prompt: &str, errands: [&str; 2], call: (&str, &str)) -> Request {
     let mut request = cinema(prompt, &[call]);
     let note = notes::errands_line(&errands.map(String::from));
-    let message = std::sync::Arc::make_mut(&mut request.messages[1]);
-    message.content.insert(0, Part::thinking(note));
+    let thinking = serde_json::from_value(json!({"text": note})).unwrap();
+    std::sync::Arc::make_mut(&mut request.messages[1]).reasoning.push(thinking);
     request
 }
 
 #[test]
 fn a_message_is_cut_at_its_joints_and_keeps_the_users_words() {
-    let cases: [(&str, &[&str]); 6] = [
+    let cases: [(&str, &[&str]); 7] = [
+        (
+            "Buy two seats, and review f8. Can you do both?",
+            &["Buy two seats", "review f8. Can you do both?"],
+        ),
         (BOTH, &ERRANDS),
         ("Buy two seats. Oh, and is f8 on?", &["Buy two seats.", "is f8 on?"]),
         ("Hi! Buy two seats; then review film f8", &["Hi! Buy two seats", "review film f8"]),

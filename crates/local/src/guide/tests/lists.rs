@@ -148,3 +148,22 @@ fn a_question_is_put_to_the_model_once() {
     assert_eq!(ask(&draft, " No."), " Yes.");
     assert_eq!(ask(&Draft::asking("", "Is it off?".into(), "Answer:"), " No."), " No.");
 }
+
+#[test]
+fn a_list_in_which_nothing_fits_gives_way_to_another_look() {
+    let request = cinema("Review the western.", &[LISTED]);
+    let mut model = reviewer(" the western", &["western"]);
+    model.calls.push(r#"search(query="western")"#);
+    assert_eq!(step(&request, &mut model), r#"search(query="western")"#);
+}
+
+#[test]
+fn a_line_of_plain_text_with_the_users_name_is_shown_again() {
+    let rows = "f7 in Mill Street\nf8 in Ferry Lane\nf9 in Mill Street";
+    for (place, shown) in
+        [("Ferry Lane", "Ferry Lane is in: f8 in Ferry Lane\n"), ("Mill Street", "")]
+    {
+        let request = cinema(&format!("What is on in {place}?"), &[("films()", rows)]);
+        assert_eq!(titles::lines(&Situation::of(&request)), shown);
+    }
+}

@@ -8,6 +8,7 @@ mod lists;
 mod records;
 mod references;
 mod requests;
+mod tallies;
 
 use super::notation::Action;
 use super::*;
@@ -335,6 +336,15 @@ fn a_list_is_read_to_its_end() {
         (r#"{"films": ["f1"], "total": 3}"#, true),
         (r#"{"films": ["f1"], "total": 1}"#, false),
         (r#"["f1"]"#, false),
+        (r#"{"pageCount": 3, "films": ["f1"], "page": 1}"#, true),
+        (r#"{"films": ["f1"], "meta": {"current_page": 2, "last_page": 2}}"#, false),
+        (r#"{"films": ["f1"], "isLast": false}"#, true),
+        (r#"{"films": [{"id": "f1", "tags": []}], "next": "x"}"#, true),
+        (r#"{"films": [{"id": "f1", "total": 9, "next_show": "19:00"}]}"#, false),
+        ("f1\nShowing 1-5 of 14", true),
+        ("f1\nShowing 11 to 14 of 14", false),
+        ("f1\n... and 3 more", true),
+        ("total: 0\nfilms: []", false),
     ];
     for (page, goes_on) in pages {
         let mut model = Scripted::writing(&["films(page=2)"]).picking("\n", "Answer");
@@ -349,4 +359,19 @@ fn a_repeated_look_turns_to_what_has_not_been_looked_at() {
     let mut model = Scripted::writing(&[DETAILS, r#"details(film_id="f8")"#]);
     assert_eq!(step(&request, &mut model), r#"details(film_id="f8")"#);
     assert_eq!(model.held_to[1].input_schema["properties"]["film_id"]["enum"], json!(["f8"]));
+}
+
+#[test]
+fn only_a_tool_that_takes_a_command_passes_for_a_look_on_weak_odds() {
+    for (parameter, call, is_made) in
+        [("command", r#"conserve(command="f7")"#, true), ("note", r#"conserve(note="f7")"#, false)]
+    {
+        let mut request = cinema("Is f7 worn?", &[]);
+        let schema =
+            json!({"properties": {parameter: {"type": "string"}}, "required": [parameter]});
+        request.tools.push(ToolSpec::new("conserve", "", schema));
+        let mut model = Scripted::writing(&[call]).picking("Wants: to", "know");
+        model.doubt = Some("Effect:");
+        assert_eq!(step(&request, &mut model) == call, is_made, "{call}");
+    }
 }

@@ -7,7 +7,7 @@ use crate::guide::grounding::{
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::situation::{Fact, facts_in};
-use crate::guide::{records, referents, suppliers};
+use crate::guide::{comparison, records, referents, scratchpad, suppliers};
 use serde_json::Value;
 use yoke_transcript::ToolSpec;
 
@@ -36,6 +36,18 @@ impl Vetter<'_> {
             {
                 *value = id.into();
             }
+        }
+    }
+
+    /// Drops today's date as a filter that nobody has asked for. The model fills any date with it.
+    pub(super) fn drop_todays_date(&self, tool: &ToolSpec, look: &mut Action) {
+        static TODAY: Pattern = pattern!(r"\b(today|tonight|this (morning|afternoon|evening))\b");
+        let today = comparison::dates(&scratchpad::today());
+        let is_guess =
+            |text: &str| comparison::dates(text) == today && !self.known.has_identifier(text);
+        if !TODAY.is_match(&self.situation.said()) {
+            look.arguments
+                .retain(|name, value| tool.requires(name) || !value.as_str().is_some_and(is_guess));
         }
     }
 

@@ -80,6 +80,7 @@ impl<'a> Vetter<'a> {
         }
         if self.situation.is_harmless(tool) {
             paging::start_at_first_page(self.situation, tool, action);
+            self.drop_todays_date(tool, action);
         }
         self.trim_ids(action);
         self.take_given_year(action);
