@@ -214,6 +214,10 @@ impl<'a> Situation<'a> {
         &self.entries[self.prompt_place()..]
     }
 
+    pub fn facts_of_earlier_errands(&self) -> impl Iterator<Item = &Fact> {
+        facts_in(&self.entries[self.prompt_place()..self.turn_start])
+    }
+
     fn prompt_place(&self) -> usize {
         if self.is_split() { self.errands.start } else { self.turn_start }
     }
@@ -331,8 +335,10 @@ impl<'a> Situation<'a> {
 
     /// Whether this call was made in this turn, and nothing suggests that it would now do otherwise.
     pub fn is_repeat(&self, action: &Action) -> bool {
-        let mut of_earlier_errands = facts_in(&self.entries[self.prompt_place()..self.turn_start]);
-        if of_earlier_errands.any(|fact| fact.has_taken_effect() && fact.action == *action) {
+        if self
+            .facts_of_earlier_errands()
+            .any(|fact| fact.has_taken_effect() && fact.action == *action)
+        {
             return true;
         }
         let facts = self.facts();

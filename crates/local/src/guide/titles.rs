@@ -14,6 +14,7 @@ const LONG_LIST: usize = 3;
 const MAX_SHOWN: usize = 4;
 const RECORD_CHARACTERS: usize = 400;
 
+pub static FULL_NAME: Pattern = pattern!(r"(?-i)\b\p{Lu}\p{Ll}+( \p{Lu}\p{Ll}+)+\b");
 /// With one of these, a clause may name a record that is just the wrong one.
 static ASIDE: Pattern = pattern!(
     r"n't|\b(not|except|without|but|apart|besides|other|than|instead)\b|\b(after|before) (?-i:\p{Lu})"
@@ -44,7 +45,6 @@ pub fn titled_in<'a>(records: &'a [Record], text: &str) -> Vec<(&'a Record, Stri
 
 /// Each line of plain text that alone has a name from `text`, and that name.
 fn rows_named_in<'a>(records: &'a [Record], text: &'a str) -> Vec<(&'a Record, &'a str)> {
-    static NAME: Pattern = pattern!(r"(?-i)\b\p{Lu}\p{Ll}+( \p{Lu}\p{Ll}+)+\b");
     let rows = Vec::from_iter(records.iter().filter(|record| record.fields().is_empty()));
     let sole_row = |name: &'a str| {
         let [row] = Vec::from_iter(rows.iter().filter(|row| row.has(name)))[..] else {
@@ -52,7 +52,7 @@ fn rows_named_in<'a>(records: &'a [Record], text: &'a str) -> Vec<(&'a Record, &
         };
         (rows.len() >= LONG_LIST).then_some((*row, name))
     };
-    NAME.find_iter(text).filter_map(|name| sole_row(name.as_str())).collect()
+    FULL_NAME.find_iter(text).filter_map(|name| sole_row(name.as_str())).collect()
 }
 
 /// Lines for the steps, one for each record in this turn's results that the request names so.

@@ -13,6 +13,8 @@ static JOINT: Pattern = pattern!(
 );
 /// After "and", such a start belongs to the verb before it, as in "and the hall to 18".
 static OBJECT: Pattern = pattern!(r"\A(\d|(the|an?|my|our|his|her|their|its|some)\b)");
+/// A part that starts so goes on about the one before it, which may be no more than background.
+static PRONOUN: Pattern = pattern!(r"\A(he|she|they|it|his|her|their|its)\b");
 static QUOTATION: Pattern = pattern!(r#""[^"]*"|“[^”]*”|`[^`]*`|\([^)]*\)"#);
 
 /// A message with one item on each of several lines.
@@ -48,7 +50,8 @@ pub fn places(message: &str) -> Vec<Range<usize>> {
     for found in JOINT.captures_iter(message) {
         let Some(joint) = found.name("gap").or(found.name("link")) else { continue };
         let (before, after) = (&message[..joint.start()], &message[joint.end()..]);
-        let goes_on = found.name("link").is_some() && OBJECT.is_match(after);
+        let goes_on =
+            PRONOUN.is_match(after) || (found.name("link").is_some() && OBJECT.is_match(after));
         let is_quoted = quotations.iter().any(|quotation| quotation.contains(&joint.start()));
         if has_words(before) && has_words(after) && !goes_on && !is_quoted {
             places.push(joint.range());

@@ -8,8 +8,11 @@ mod cuts;
 
 use super::conditions::CONDITION;
 use super::files;
+use super::grounding::{has_word, looks_like_reference};
+use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::situation::Situation;
+use super::titles::FULL_NAME;
 use super::writer::{Draft, Writer};
 use cuts::List;
 use yoke_transcript::Result;
@@ -24,9 +27,10 @@ static SECOND_THOUGHT: Pattern = pattern!(
     r"(?x) \b ( actually | wait | sorry | instead | rather | except | only | but | first | before
               | both | all\ (of\ )?(them|these|those) | same | make\ (it|that) | (never\ mind|scratch) | do\ not | don't ) \b"
 );
-/// With one of these, an errand may count on the one before it.
-static SEQUENCE: Pattern =
-    pattern!(r"\b(then|after|afterwards|once|next|it|them|those|these|that|him|her|his|their)\b");
+/// With one of these, an errand counts on the one before it.
+static SEQUENCE: Pattern = pattern!(r"\b(then|after|afterwards|once|next)\b");
+/// The same, unless the errand has a name of its own to refer to.
+static PRONOUN: Pattern = pattern!(r"\b(it|them|those|these|that|him|her|his|their)\b");
 
 /// The errands of the turn's prompt. There are none if it is to be taken whole.
 pub fn of(situation: &Situation<'_>, writer: &mut dyn Writer) -> Result<Vec<String>> {
@@ -108,5 +112,27 @@ pub fn depends_on_this_one(situation: &Situation<'_>) -> bool {
     // The joint, such as "then", is in neither errand.
     let question = situation.question();
     let rest = prompt.split_once(&question).and_then(|(_, rest)| rest.split_once(next.as_str()));
-    SEQUENCE.is_match(next) || rest.is_some_and(|(joint, _)| SEQUENCE.is_match(joint))
+    let refers_back = PRONOUN.is_match(next) && !FULL_NAME.is_match(next);
+    refers_back
+        || SEQUENCE.is_match(next)
+        || rest.is_some_and(|(joint, _)| SEQUENCE.is_match(joint))
+}
+
+/// A parameter with an id from an earlier errand, though this one names someone whom no result has.
+pub fn left_over<'a>(situation: &Situation<'_>, action: &'a Action) -> Option<&'a str> {
+    let (question, call) = (situation.question(), action.to_string());
+    let known = situation.found() + &call;
+    // A name's first word may be the verb that starts the sentence.
+    let mut last_words =
+        FULL_NAME.find_iter(&question).filter_map(|name| name.as_str().rsplit(' ').next());
+    if last_words.all(|word| has_word(&known, word)) {
+        return None;
+    }
+    let is_left_over = |id: &str| {
+        looks_like_reference(id)
+            && !has_word(&question, id)
+            && situation.facts_of_earlier_errands().any(|fact| has_word(&fact.result, id))
+    };
+    let mut arguments = action.arguments.iter();
+    arguments.find(|(_, value)| value.as_str().is_some_and(is_left_over)).map(|(name, _)| &name[..])
 }

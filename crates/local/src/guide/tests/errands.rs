@@ -53,6 +53,7 @@ fn a_message_whose_parts_may_bear_on_one_another_is_taken_whole() {
         "If f7 is short, buy two seats and review it for me.",
         "Buy two seats for f7. Actually, make it three.",
         "Buy two seats for f7. Check the price first.",
+        "Bo is ill this week. His seats can go to Al.",
         "Buy two seats for f7 and the same for f8.",
         "Buy two seats for \"Harold and Maude go west\".",
         "Buy these:\n- f7\n- f8\n- f9",
@@ -89,6 +90,11 @@ fn an_errands_answer_is_kept_and_the_next_starts_in_the_same_step() {
 fn after_a_failure_only_an_errand_that_stands_alone_is_started() {
     let cases = [
         (BOTH, ERRANDS[1], true),
+        (
+            "Buy two seats for f7. Review f8 as Ann Lee saw it.",
+            "Review f8 as Ann Lee saw it.",
+            true,
+        ),
         ("Buy two seats for f7, then review f8 for me.", ERRANDS[1], false),
         ("Buy two seats for f7, and review it as f8.", "review it as f8.", false),
     ];
@@ -113,4 +119,16 @@ fn a_later_turn_sees_the_prompt_whole() {
     let situation = Situation::of(&request);
     assert!(situation.said().contains(BOTH));
     assert_eq!((situation.question(), situation.is_split()), ("Thanks".into(), false));
+}
+
+#[test]
+fn an_id_from_one_errand_is_not_used_for_someone_whom_no_result_has() {
+    for (second, is_left_over) in [("review Blade Runner", true), ("review Star Wars", false)] {
+        let prompt = format!("{}, and {second}", ERRANDS[0]);
+        let request = after(&prompt, [ERRANDS[0], second], (SEARCH, "f8 is Star Wars."));
+        let mut situation = Situation::of(&request);
+        situation.take(Note::Outcome("Done.".into()));
+        let review = super::references::action(REVIEW);
+        assert_eq!(crate::guide::errands::left_over(&situation, &review).is_some(), is_left_over);
+    }
 }

@@ -7,7 +7,7 @@ use crate::guide::grounding::{
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::situation::{Fact, facts_in};
-use crate::guide::{comparison, records, referents, scratchpad, suppliers};
+use crate::guide::{comparison, errands, records, referents, scratchpad, suppliers};
 use serde_json::Value;
 use yoke_transcript::ToolSpec;
 
@@ -21,6 +21,7 @@ impl Vetter<'_> {
         let name = id.map(|(name, _)| &name[..]).or_else(|| self.baseless_number(tool, action));
         let name = name.or_else(|| self.borrowed_id(action));
         let name = name.or_else(|| referents::left_over(self.situation, action));
+        let name = name.or_else(|| errands::left_over(self.situation, action));
         name.filter(|_| self.guidance.grounding).map(String::from)
     }
 
