@@ -128,7 +128,7 @@ fn an_id_from_one_errand_is_not_used_for_someone_whom_no_result_has() {
         let request = after(&prompt, [ERRANDS[0], second], (SEARCH, "f8 is Star Wars."));
         let mut situation = Situation::of(&request);
         situation.take(Note::Outcome("Done.".into()));
-        let review = super::references::action(REVIEW);
+        let review = super::references::action(&request, REVIEW);
         assert_eq!(crate::guide::errands::left_over(&situation, &review).is_some(), is_left_over);
     }
 }
