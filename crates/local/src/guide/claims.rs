@@ -51,7 +51,10 @@ pub fn announcement(answer: &str, request: &Request) -> Option<usize> {
         r"\b(I will|I'll|I need to (check|look|find)|let me (check|look|find|search|get|try)|I am going to|I'm going to|as an AI|I (don't|do not) have (access|real|the (cap)?ability)|I (can't|cannot|am unable to|am not able to) (access|browse|provide))\b"
     );
     let mention = || request.tools.iter().find_map(|tool| answer.find(&format!("{}(", tool.name)));
-    PHRASES.find(answer).map(|phrase| phrase.start()).or_else(mention)
+    // "If you like, I'll book it" is an offer, and waits for the user's word.
+    static OFFER: Pattern = pattern!(r"\bif you\b[^.!?]*\z");
+    let mut places = PHRASES.find_iter(answer).map(|phrase| phrase.start());
+    places.find(|&place| !OFFER.is_match(&answer[..place])).or_else(mention)
 }
 
 /// A changing tool that has never been called, though the answer reports its work beside another deed.

@@ -60,6 +60,8 @@ pub struct Chooser<'a> {
 pub enum Lack {
     /// The value of this parameter.
     Value(String),
+    /// The item for this parameter, which no list has.
+    Item(String),
     /// Whether this condition holds.
     Evidence(String),
     /// Which of several items is meant for this parameter.
@@ -329,7 +331,9 @@ impl<'a> Chooser<'a> {
                     self.note_lack(tool, name)?
                 }
                 Verdict::Objection(Objection::Unlisted(name)) => {
-                    self.note_lack(tool, name)?;
+                    if self.awaits_change()? {
+                        self.lack = Some(Lack::Item(name));
+                    }
                     must_look = true;
                 }
                 Verdict::Objection(Objection::Ambiguous(name)) => {

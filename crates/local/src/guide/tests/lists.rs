@@ -155,6 +155,11 @@ fn a_list_in_which_nothing_fits_gives_way_to_another_look() {
     let mut model = reviewer(" the western", &["western"]);
     model.calls.push(r#"search(query="western")"#);
     assert_eq!(step(&request, &mut model), r#"search(query="western")"#);
+    let request = cinema("Review the western.", &[(r#"search(query="western")"#, "[]"), LISTED]);
+    let mut model = reviewer(" the western", &["western"]);
+    model.calls.extend([r#"search(query="western")"#, "films()", r#"details(film_id="x1")"#]);
+    let answer = step(&request, &mut model);
+    assert_eq!(answer, "I did not find a film id that fits, so I have not changed anything.");
 }
 
 #[test]

@@ -375,3 +375,13 @@ fn only_a_tool_that_takes_a_command_passes_for_a_look_on_weak_odds() {
         assert_eq!(step(&request, &mut model) == call, is_made, "{call}");
     }
 }
+
+#[test]
+fn an_offer_is_not_taken_for_an_announced_call() {
+    let request = cinema("Is Alien on?", &[]);
+    for (answer, is_announced) in
+        [("If you like, I'll buy it.", false), ("I'll see if you have seats.", true)]
+    {
+        assert_eq!(claims::announcement(answer, &request).is_some(), is_announced, "{answer}");
+    }
+}
