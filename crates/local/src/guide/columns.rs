@@ -5,8 +5,10 @@ use super::pattern::{Pattern, pattern};
 use super::records::{Record, lists_in};
 use super::situation::{Fact, Situation};
 use super::titles::titled_in;
+use super::writer::{Draft, Writer};
 use super::{arithmetic, comparison, paging};
 use std::collections::HashSet;
+use yoke_transcript::Result;
 
 /// How many of a record's first values stand for it. They tend to be its id and its name.
 const NAMING_FIELDS: usize = 2;
@@ -87,4 +89,17 @@ pub fn entry(record: &Record, label: &str) -> String {
     let others = record.fields().into_iter().filter(|(other, _)| other != label);
     let name = Vec::from_iter(others.take(NAMING_FIELDS).map(|(_, value)| value)).join(" ");
     record.value_named(label).map_or(name.clone(), |value| format!("{name} ({value})"))
+}
+
+/// The column whose label the model is sure to quote next.
+pub fn pick<T>(
+    mut columns: Vec<(T, String)>,
+    writer: &mut dyn Writer,
+    asked: &Draft,
+) -> Result<Option<(T, String)>> {
+    if columns.is_empty() {
+        return Ok(None);
+    }
+    let endings = Vec::from_iter(columns.iter().map(|(_, label)| format!("{label}\"")));
+    Ok(writer.sure_of(&asked.and(" \""), &endings)?.map(|place| columns.swap_remove(place)))
 }

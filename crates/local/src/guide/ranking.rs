@@ -31,16 +31,11 @@ pub fn line(situation: &Situation<'_>, writer: &mut dyn Writer, steps: &Draft) -
     if CHEAP.is_match(&question) {
         columns.retain(|(_, label)| PRICE.is_match(label));
     }
-    if columns.is_empty() {
-        return Ok(String::new());
-    }
-    let asked = steps.and(&(scratchpad::reminder(situation) + "The field to compare is \""));
-    let endings = Vec::from_iter(columns.iter().map(|(_, label)| format!("{label}\"")));
-    let Some(place) = writer.sure_of(&asked, &endings)? else {
+    let asked = steps.and(&(scratchpad::reminder(situation) + "The field to compare is"));
+    let Some((column, label)) = columns::pick(columns, writer, &asked)? else {
         return Ok(String::new());
     };
-    let (column, label) = columns.swap_remove(place);
-    let asked = asked.and(&format!("{label}\". The user first wants the one with the"));
+    let asked = asked.and(&format!(" \"{label}\". The user first wants the one with the"));
     let ends = column.ends();
     let Some(end) = writer.sure_of(&asked, &ends.map(String::from))? else {
         return Ok(String::new());

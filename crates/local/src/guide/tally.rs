@@ -47,7 +47,7 @@ pub fn line(situation: &Situation<'_>, writer: &mut dyn Writer, steps: &Draft) -
     };
     let asked =
         steps.and(if is_counting { "The field to add up is" } else { "The field to compare is" });
-    let column = pick(amounts(&records), writer, &asked)?;
+    let column = columns::pick(amounts(&records), writer, &asked)?;
     let label = column.as_ref().map_or("", |(_, label)| label);
     let entries = Vec::from_iter(places.iter().map(|&place| entry(&records[place], label)));
     let count = places.len();
@@ -73,7 +73,7 @@ fn within(
         !UNIT.is_match(bound.unit) || content_words(bound.unit).is_subset(&content_words(&shown))
     };
     let columns = amounts(records).into_iter().filter(has_unit).collect();
-    let column = pick(columns, writer, &steps.and("The field to compare is"))?;
+    let column = columns::pick(columns, writer, &steps.and("The field to compare is"))?;
     Ok(column.map(|(figures, label)| {
         let places = (0..records.len()).filter(|&place| bound.admits(figures[place]));
         (format!("each with {label} {}", bound.words), places.collect())
@@ -87,17 +87,4 @@ fn amounts(records: &[Record]) -> Vec<Amounts> {
         Column::Moments(_) => None,
     };
     columns.filter_map(as_amounts).collect()
-}
-
-/// The column that the model is sure to name next.
-fn pick(
-    mut columns: Vec<Amounts>,
-    writer: &mut dyn Writer,
-    asked: &Draft,
-) -> Result<Option<Amounts>> {
-    if columns.is_empty() {
-        return Ok(None);
-    }
-    let endings = Vec::from_iter(columns.iter().map(|(_, label)| format!("{label}\"")));
-    Ok(writer.sure_of(&asked.and(" \""), &endings)?.map(|place| columns.swap_remove(place)))
 }

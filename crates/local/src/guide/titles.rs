@@ -66,8 +66,9 @@ pub fn lines(situation: &Situation<'_>) -> String {
     let changed = changes.iter().flat_map(|change| change.action.arguments.values().map(as_text));
     let changed = Vec::from_iter(changed);
     let mut lines = Vec::new();
-    for records in looks.iter().flat_map(|look| lists_in(&look.result)) {
-        for (record, title) in titled_in(&records, &wanted) {
+    let lists = Vec::from_iter(looks.iter().flat_map(|look| lists_in(&look.result)));
+    for records in &lists {
+        for (record, title) in titled_in(records, &wanted) {
             // Shown as it was before a change, it would call for that change again.
             if changed.iter().any(|item| record.is_of(item)) {
                 continue;
@@ -79,7 +80,7 @@ pub fn lines(situation: &Situation<'_>) -> String {
             }
         }
     }
-    let rows = Vec::from_iter(looks.iter().flat_map(|look| lists_in(&look.result)).flatten());
+    let rows = Vec::from_iter(lists.into_iter().flatten());
     for (row, name) in rows_named_in(&rows, &wanted) {
         if !changed.iter().any(|item| row.has(item)) {
             lines.push(format!("{name} is in: {}\n", clip(&row.to_string(), RECORD_CHARACTERS)));

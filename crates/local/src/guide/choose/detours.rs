@@ -133,16 +133,20 @@ impl Chooser<'_> {
         if significant_digits(&refused).is_empty() {
             return Ok(None);
         }
-        let mut draft = self.draft.and(&format!(
-            "The error says: {}\nIn the same way, {refused} is",
-            result_line(&failure.result)
-        ));
-        draft.reply += &(self.writer.line(&draft, FIX_TOKENS)? + "\n");
+        let error = result_line(&failure.result);
+        let call = self.after_error(tool, &error, &format!("In the same way, {refused} is"))?;
         let has_same_figures = |call: &Action| {
             let written = call.arguments.get(name).map(as_text).unwrap_or_default();
             written != refused && significant_digits(&written) == significant_digits(&refused)
         };
-        Ok(self.write(&draft.and(CALL), tool)?.filter(has_same_figures))
+        Ok(call.filter(has_same_figures))
+    }
+
+    /// The call that the model writes once it has reread an error, and finished this sentence.
+    fn after_error(&mut self, tool: &ToolSpec, error: &str, start: &str) -> Result<Option<Action>> {
+        let mut draft = self.draft.and(&format!("The error says: {error}\n{start}"));
+        draft.reply += &(self.writer.line(&draft, FIX_TOKENS)? + "\n");
+        self.write(&draft.and(CALL), tool)
     }
 
     /// Another call of the tool, in place of one that was made already or has a made-up id.
@@ -163,12 +167,11 @@ impl Chooser<'_> {
             if let Some(held) = Offer::of(failure).and_then(|offer| offer.with_any(tool)) {
                 return self.write(&self.draft.and(CALL), &held);
             }
-            let mut draft = self.draft.and(&format!(
-                "The error says: {}\nSo the corrected value is",
-                result_line(&failure.result)
-            ));
-            draft.reply += &(self.writer.line(&draft, FIX_TOKENS)? + "\n");
-            return self.write(&draft.and(CALL), tool);
+            return self.after_error(
+                tool,
+                &result_line(&failure.result),
+                "So the corrected value is",
+            );
         }
         let may_look = self.situation.is_harmless(tool) && self.may_explore();
         match leads::with_unused_values(self.situation, tool, action) {

@@ -39,10 +39,11 @@ impl Wording {
     pub fn of(question: &str, wanted: &str, action: &Action, parameter: &str) -> Self {
         let clause = orders::closest_clause(question, wanted);
         let text = format!("{wanted}. {clause}");
-        // Under these, a record with the user's word may be just the wrong one.
-        let is_reversed = NEGATION.is_match(&text) || EXCEPTION.is_match(&text);
-        let telling =
-            if is_reversed { HashSet::new() } else { telling_words(&text, action, parameter) };
+        let telling = if is_reversed(&text) {
+            HashSet::new()
+        } else {
+            telling_words(&text, action, parameter)
+        };
         let names = NAME.captures_iter(question).chain(NAME.captures_iter(wanted));
         let is_plural = |word: &String| {
             word.len() > 2 && has_word(question, &format!("{}s", word.trim_end_matches('s')))
@@ -88,6 +89,11 @@ impl Wording {
     }
 }
 
+/// Whether a record with the user's word may be just the wrong one.
+fn is_reversed(text: &str) -> bool {
+    NEGATION.is_match(text) || EXCEPTION.is_match(text)
+}
+
 fn telling_words(text: &str, action: &Action, parameter: &str) -> HashSet<String> {
     let arguments = action.arguments.iter().filter(|(name, _)| *name != parameter);
     let mut of_call = Vec::from_iter(arguments.map(|(_, value)| as_text(value)));
@@ -107,8 +113,7 @@ fn keeps_figures(clause: &str, description: &str) -> bool {
 
 /// The places of the records that have, under each label, a value that the user has said in full, if any has.
 pub fn with_said_values(question: &str, records: &[Record]) -> Vec<usize> {
-    let is_reversed = NEGATION.is_match(question) || EXCEPTION.is_match(question);
-    let said = if is_reversed { HashSet::new() } else { content_words(question) };
+    let said = if is_reversed(question) { HashSet::new() } else { content_words(question) };
     let said_labels = |record: &Record| {
         let is_said = |(_, value): &(String, String)| {
             let words = content_words(value);
