@@ -2,6 +2,7 @@
 
 use super::pattern::{Pattern, pattern};
 use super::writer::{Draft, Writer};
+use regex::Captures;
 use yoke_transcript::Result;
 
 /// How many results are corrected in one text.
@@ -11,7 +12,8 @@ const MAX_CORRECTIONS: usize = 3;
 static EQUATION: Pattern = pattern!(
     r"(?x) (?<sum> (?: [($€£]* \d[\d,]* (?:\.\d+)? \ ? [a-z]* \)* \ [-+*/×÷x] \  )+
                        [($€£]* \d[\d,]* (?:\.\d+)? \ ? [a-z]* \)* )
-           \ =\ [$€£]? (?<result> -? \d+ (?:,\d{3})* (?:\.\d+)? ) (?<goes_on> \ ? [a-z]* \ [-+*/×÷x] \ )?"
+           \ =\ [$€£]? (?<result> -? \d+ (?:,\d{3})* (?:\.\d+)? )
+           (?<goes_on> (?: \ ? [a-z]* \)* \ [-+*/×÷x] \  [($€£]* (?: \d[\d,]* (?:\.\d+)? )? )+ )?"
 );
 static UNIT: Pattern = pattern!(r"[$€£,]|[a-z]+");
 static NUMBER: Pattern = pattern!(r"-?\d+(,\d{3})*(\.\d+)?");
@@ -33,20 +35,26 @@ pub fn checked(
 
 /// The text up to its first wrong result, with the right one in that place.
 fn corrected(text: &str) -> Option<String> {
-    EQUATION.captures_iter(text).find_map(|equation| {
+    // A result may start the next sum.
+    let next = |last: &Captures<'_>| EQUATION.captures_at(text, last.name("result")?.start());
+    std::iter::successors(EQUATION.captures(text), next).find_map(|equation| {
         let (sum, written) = (equation.name("sum")?, equation.name("result")?);
         // In "9:30 + 2" or "5% * 40 + 1", the sum starts before what could be read.
         let before = &text[..sum.start()];
         let is_partial = before.ends_with([':', '/', '-', '.', '^'])
-            || before.trim_end().ends_with(['+', '-', '*', '/', '×', '÷'])
-            || equation.name("goes_on").is_some();
+            || before.trim_end().ends_with(['+', '-', '*', '/', '×', '÷']);
         if is_partial || has_mixed_units(sum.as_str()) {
             return None;
         }
         let right = value_of(sum.as_str())?;
         let decimals = written.as_str().split_once('.').map_or(0, |(_, digits)| digits.len());
-        let rounding = 0.5 / 10_f64.powi(decimals as i32);
-        ((number(written.as_str())? - right).abs() > rounding)
+        let is_right = |stated: f64| (stated - right).abs() <= 0.5 / 10_f64.powi(decimals as i32);
+        // In "2 * 3 + 1 = 6 + 1", the whole of the right side is the result.
+        let is_right_step = match equation.name("goes_on") {
+            Some(rest) => value_of(&text[written.start()..rest.end()]).is_none_or(is_right),
+            None => false,
+        };
+        (!is_right(number(written.as_str())?) && !is_right_step)
             .then(|| format!("{}{}", &text[..written.start()], (right * 100.0).round() / 100.0))
     })
 }
@@ -98,6 +106,8 @@ mod tests {
             ("2 * 7 = 14, and (68 - 32) × 5 / 9 = 22", "2 * 7 = 14, and (68 - 32) × 5 / 9 = 20"),
             ("3 x 4 = 7", "3 x 4 = 12"),
             ("10 / 3 = 3.5", "10 / 3 = 3.33"),
+            ("2 * 15.50 + 4 = 32.00 + 4 = 36", "2 * 15.50 + 4 = 35"),
+            ("2 * 15 + 4 = 30 + 4 = 36", "2 * 15 + 4 = 30 + 4 = 34"),
         ];
         for (text, right) in cases {
             assert_eq!(corrected(text).as_deref(), Some(right));
@@ -113,6 +123,9 @@ mod tests {
             "2026-03-01 + 7 = 2026-03-08",
             "15% * 40 + 2 = 8",
             "2 * 3 + 1 = 6 + 1",
+            "2 * 3 = 6 + 1 = 7",
+            "2 * (3 + 1) = 2 * (4)",
+            "2 * 3 + 1 = 6 + one more",
             "1 / 0 = 0",
             "(4 + 1 = 9",
         ] {

@@ -5,7 +5,6 @@ use super::pattern::{Pattern, pattern};
 
 pub static CONDITION: Pattern =
     pattern!(r"\b(if|unless|provided|as long as|only when|in case|otherwise)\b");
-pub static ELSE: Pattern = pattern!(r"\b(otherwise|else|instead)\b|\bif\b.*\bif\b|\bif not\b");
 pub static QUANTIFIER: Pattern = pattern!(
     r"\b(all|each|(every|any)(one|body|thing)?|whoever|ones|those|whichever|except|only)\b"
 );
@@ -28,6 +27,14 @@ static LOOKING: Pattern = pattern!(r"\b(check|see|look|find)\b|\?");
 /// Whether a request leaves no doubt that it means several items, or a best one.
 pub fn selects(request: &str) -> bool {
     QUANTIFIER.is_match(request) || SUPERLATIVE.is_match(request) || has_word(request, "both")
+}
+
+/// Whether a request has one order for when its condition holds, and another for when it does not.
+pub fn has_branches(request: &str) -> bool {
+    static ELSE: Pattern = pattern!(r"\b(otherwise|else|instead)\b|\bif\b.*\bif\b|\bif not\b");
+    /// Here "if" means "whether".
+    static REPORTED: Pattern = pattern!(r"\b(ask(s|ed|ing)|wonder(s|ed|ing)?|to know) if\b");
+    ELSE.is_match(&REPORTED.replace_all(request, "$1 whether"))
 }
 
 /// Whether the user's figure may be the level to end at, where this tool takes the difference.

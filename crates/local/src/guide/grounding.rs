@@ -12,6 +12,7 @@ const FILLERS: &str = "about and are based can find for from get give given how 
 const PARTICLES: &str = "a all an and any are both each every for her his in is it its my of on ones or our s that the their those to which with";
 const COMPOSED: &str = "body code command comment content description message new note query reason subject summary text title";
 static ADDRESS: Pattern = pattern!(r"[\w.+-]+@[\w-]+(\.[\w-]+)+");
+static NUMBERED: Pattern = pattern!(r"\b(\w+) number\b");
 /// With more numbers to combine than this, any result could be had.
 const MAX_OPERANDS: usize = 24;
 const PAGE_PARAMETERS: &str = "after continuation continuationtoken cursor marker nextcursor nextpagetoken nexttoken offset page pageindex pageno pagenum pagenumber pagetoken skip startat startindex startingafter";
@@ -125,8 +126,17 @@ pub fn turns_page(parameter: &str) -> bool {
 pub fn takes_id(tool: &ToolSpec, parameter: &str) -> bool {
     let note = tool.input_schema["properties"][parameter]["description"].as_str();
     let note = note.unwrap_or_default();
-    let is_noted = has_word(note, "id") || has_word(note, &format!("{parameter} number"));
+    let is_its_number = |found: regex::Captures<'_>| is_short_for(parameter, &found[1]);
+    let is_noted = has_word(note, "id") || NUMBERED.captures_iter(note).any(is_its_number);
     is_identifier(parameter, "") || (is_noted && !has_word(note, "or") && !turns_page(parameter))
+}
+
+/// Whether a name is a word or a short form of it, as `cust` and `tkt` are of "customer" and "ticket".
+fn is_short_for(name: &str, word: &str) -> bool {
+    let (name, word) = (name.to_lowercase(), word.to_lowercase());
+    let mut letters = word.chars();
+    name.chars().next() == word.chars().next()
+        && name.chars().all(|letter| letters.any(|other| other == letter))
 }
 
 /// Whether a value is written as references are, and as no word, date or amount is.

@@ -1,6 +1,6 @@
 //! Where the steps so far point: to a closer look, or to values that nothing has been asked about.
 
-use super::grounding::{is_composed, is_identifier, is_same_form};
+use super::grounding::{content_words, is_composed, is_identifier, is_same_form, spelt_out};
 use super::notation::Action;
 use super::records::{self, as_text};
 use super::situation::{Fact, Situation, facts_in};
@@ -34,6 +34,27 @@ pub fn closer_look<'a>(
         let is_new = facts_in(&situation.entries).all(|fact| fact.action != look);
         (is_new && !look.arguments.is_empty()).then_some((tool, look))
     })
+}
+
+/// An unmade look that speaks of what a claim has and no result does. One such word is enough for
+/// a look at the change's own subject.
+pub fn look_for_claim<'a>(
+    situation: &Situation<'a>,
+    change: &Action,
+    claim: &str,
+) -> Option<&'a ToolSpec> {
+    let unseen = &content_words(claim) - &content_words(&situation.found());
+    let shared = |look: &ToolSpec| {
+        let about = content_words(&format!("{} {}", spelt_out(&look.name), look.description));
+        about.intersection(&unseen).count()
+    };
+    let is_open = |look: &&ToolSpec| {
+        let mut tries = facts_in(&situation.entries).filter(|fact| fact.action.name == look.name);
+        situation.is_harmless(look) && tries.all(|fact| fact.failed)
+    };
+    let closer = closer_look(situation, change).map(|(look, _)| look);
+    let mut others = situation.request.tools.iter().filter(is_open);
+    closer.filter(|look| shared(look) > 0).or_else(|| others.find(|look| shared(look) > 1))
 }
 
 /// The tool with its first required text held to values from results, less those that it has had.

@@ -1,11 +1,12 @@
 //! The values that an error lists in place of one that it has refused.
 
-use super::grounding::{content_words, has_word};
+use super::grounding::{content_words, has_word, runs};
 use super::pattern::{Pattern, pattern};
 use super::records::{as_text, fields_in};
 use super::situation::Fact;
 use super::suppliers::held_to;
 use serde_json::Value;
+use std::collections::HashSet;
 use yoke_transcript::ToolSpec;
 
 static OFFER: Pattern = pattern!(
@@ -30,6 +31,7 @@ impl Offer {
         } else {
             failure.result.clone()
         };
+        let error = with_brackets(&error);
         let list =
             OFFER.captures(&error)?.get(1).filter(|list| SEPARATOR.is_match(list.as_str()))?;
         let complaint = &error[..list.start()];
@@ -55,7 +57,11 @@ impl Offer {
     pub fn synonym(&self) -> Option<String> {
         let refused = content_words(&self.refused);
         let entries = EXPLAINED.captures_iter(&self.list).map(|entry| entry.extract().1);
-        let synonyms = entries.filter(|[_, meaning]| content_words(meaning) == refused);
+        // One word of a longer name may be another thing's whole name, as in "Alien 3".
+        let is_meant = |meaning: HashSet<String>| {
+            meaning == refused || (refused.len() > 1 && meaning.is_superset(&refused))
+        };
+        let synonyms = entries.filter(|[_, meaning]| is_meant(content_words(meaning)));
         let [[value, _]] = Vec::from_iter(synonyms)[..] else { return None };
         Some(unquoted(value))
     }
@@ -63,6 +69,21 @@ impl Offer {
     pub fn with_synonym(&self, tool: &ToolSpec) -> Option<ToolSpec> {
         held_to(tool, &self.parameter, vec![self.synonym()?])
     }
+}
+
+/// The error with any list such as "AL-1 = Alien; HT-2 = Heat" in the usual form of an offer.
+fn with_brackets(error: &str) -> String {
+    static DEFINED: Pattern =
+        pattern!(r"(?:[;,\n] *(?:or |and )?)?\b((?-i:[A-Z][A-Z_-]*)|[\w-]*\d[\w-]*) = ");
+    let entries = Vec::from_iter(DEFINED.captures_iter(error));
+    let starts = Vec::from_iter(entries.iter().map(|entry| entry.get_match().start()));
+    let [first, _, ..] = starts[..] else { return error.into() };
+    let ends = starts[1..].iter().copied().chain([error.len()]);
+    let explained = entries.iter().zip(ends).map(|(entry, end)| {
+        let meaning = &error[entry.get_match().end()..end];
+        format!("{} ({})", &entry[1], runs(meaning).join(" "))
+    });
+    format!("{} One of: {}", &error[..first], Vec::from_iter(explained).join(", "))
 }
 
 fn unquoted(value: &str) -> String {

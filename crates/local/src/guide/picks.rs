@@ -42,7 +42,13 @@ pub fn is_bare(situation: &Situation<'_>, item: &str) -> bool {
 
 /// Whether lists have the item only in the records of other things, as a driver's id is in orders.
 pub fn is_only_referred_to(situation: &Situation<'_>, item: &str) -> bool {
-    let is_its_own = |record: &Record| record.words().first().is_some_and(|first| first == item);
+    let is_its_own = |record: &Record| {
+        let words = record.words();
+        // A plain line may say what it is first, as in "order 17".
+        let leading =
+            if matches!(record, Record::Line(_)) && item.parse::<u64>().is_ok() { 2 } else { 1 };
+        words.iter().take(leading).any(|word| word == item)
+    };
     !lists_with(situation, item).iter().flatten().any(is_its_own)
 }
 

@@ -114,7 +114,11 @@ impl Reasoner<'_> {
 
 /// What the model concludes for a parameter, in a draft that has its reason.
 fn state_value(writer: &mut dyn Writer, draft: &Draft, name: &str) -> Result<String> {
-    arithmetic::checked(writer, &draft.and(&format!(" {name} =")), &["\n", ". "], VALUE_TOKENS)
+    /// The model may go on to the other parameters, as in "2 and row = 5".
+    static NEXT_PARAMETER: Pattern = pattern!(r"(,? and|[,;]) `?[a-z_]\w*`? ?=.*");
+    let asked = draft.and(&format!(" {name} ="));
+    let stated = arithmetic::checked(writer, &asked, &["\n", ". "], VALUE_TOKENS)?;
+    Ok(NEXT_PARAMETER.replace(&stated, "").into())
 }
 
 /// The call is shown without its numbers, which may be guesses, and would be copied.

@@ -1,11 +1,14 @@
 //! Results as lists of records, so that code can tell what a result says about one item.
 
-use super::grounding::{has_word, looks_like_reference, runs};
+use super::grounding::{has_word, is_same_form, looks_like_reference, runs};
 use super::layout::{LABELLED, value_of};
 use super::pattern::{Pattern, pattern};
 use super::situation::{Situation, facts_in};
 use serde_json::Value;
 use std::collections::HashSet;
+
+/// In a line with no labels, an id is among this many words at the start.
+const LEADING_WORDS: usize = 3;
 
 static ATTRIBUTE: Pattern = pattern!(r#"(\w+)=(?:"([^"]*)"|([^\s",;]+))"#);
 
@@ -50,7 +53,7 @@ impl Record {
     }
 
     /// What another record has where this one has the item: under the same label, as a word of the
-    /// same form, or as its first word.
+    /// same form, or after the same first words, as in "order 17".
     pub fn counterpart_in(&self, other: &Self, item: &str) -> Option<String> {
         let is_alike = |word: &String| {
             let prefix = |word: &str| runs(word).into_iter().next();
@@ -62,8 +65,14 @@ impl Record {
             None if is_alike(&item.into()) && !item.starts_with(char::is_numeric) => {
                 other.words().into_iter().find(is_alike)
             }
-            None if self.words().first()? == item => other.words().into_iter().next(),
-            None => None,
+            None => {
+                let (own, others) = (self.words(), other.words());
+                let place = own.iter().take(LEADING_WORDS).position(|word| word == item)?;
+                let is_twin = |word: &&String| {
+                    own[..place] == others[..place] && (place == 0 || is_same_form(word, item))
+                };
+                others.get(place).filter(is_twin).cloned()
+            }
         }
     }
 
@@ -168,7 +177,7 @@ pub fn lists_with(situation: &Situation<'_>, item: &str) -> Vec<Vec<Record>> {
     lists.filter(|records| records.iter().any(|record| record.has(item))).collect()
 }
 
-/// The list with the item, and the objects that its tool has listed in other results.
+/// The list with the item, and the records that its tool has listed in other results.
 pub fn peers_of(situation: &Situation<'_>, item: &str) -> Vec<Record> {
     let first_list = |has_item: fn(&Record, &str) -> bool| {
         facts_in(&situation.entries).find_map(|fact| {
@@ -181,11 +190,16 @@ pub fn peers_of(situation: &Situation<'_>, item: &str) -> Vec<Record> {
     let Some((tool, place, mut peers)) = source else { return Vec::new() };
     let same_tool = facts_in(&situation.entries).filter(|fact| fact.action.name == *tool);
     let lists = same_tool.filter_map(|fact| lists_in(&fact.result).into_iter().nth(place));
+    let own = peers.iter().find(|record| record.has(item));
     // An item that is listed again may have changed, and is still the same one.
-    let key = |record: &Record| record.fields().into_iter().next();
-    let mut seen: HashSet<_> = peers.iter().map(key).collect();
-    let objects = lists.flatten().filter(|record| matches!(record, Record::Fields(_)));
-    peers.extend(objects.filter(|record| seen.insert(key(record))));
+    let key = |record: &Record| match record {
+        Record::Fields(fields) => fields.first().map(|(_, value)| value.clone()),
+        Record::Line(_) => own?.counterpart_in(record, item),
+    };
+    let mut seen: HashSet<_> = peers.iter().filter_map(key).collect();
+    let is_new = |record: &Record| key(record).is_some_and(|key| seen.insert(key));
+    let others = Vec::from_iter(lists.flatten().filter(is_new));
+    peers.extend(others);
     peers
 }
 
@@ -224,6 +238,21 @@ pub fn is_same_name(this: &str, that: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_id_in_a_plain_line_has_its_counterpart_in_the_same_place() {
+        let cases = [
+            ("17: Alien", "18: Heat", Some("18")),
+            ("- film #17 Alien", "- film #18 Heat", Some("18")),
+            ("film 17: Alien", "page 1 of 2", None),
+            ("film 17: Alien", "film list ends", None),
+            ("film 17: Alien", "film", None),
+        ];
+        for (own, other, item) in cases {
+            let found = Record::of_line(own).counterpart_in(&Record::of_line(other), "17");
+            assert_eq!(found.as_deref(), item, "{own}, {other}");
+        }
+    }
 
     #[test]
     fn a_list_is_found_at_any_depth_and_in_plain_lines() {

@@ -1,14 +1,13 @@
 //! A conversation as the guide sees it: what was said, called and found.
 
-use super::layout::one_record_a_line;
-use super::notation::{Action, result_line, shown_result};
+pub use super::fact::Fact;
+use super::notation::Action;
 use super::notes::{self, Note};
-use super::paging;
 use super::pattern::{Pattern, pattern};
 use std::collections::VecDeque;
 use yoke_model::Request;
 use yoke_text::clip;
-use yoke_transcript::{Call, CallResult, Role, ToolSpec};
+use yoke_transcript::{Role, ToolSpec};
 
 /// How often one call may be made while its result asks for patience.
 const MAX_SAME_CALLS: usize = 3;
@@ -17,77 +16,8 @@ const SHOWN_TALK: usize = 5;
 const SHOWN_FACTS: usize = 16;
 const SHOWN_CHARACTERS: usize = 2000;
 
-static NOTHING: Pattern = pattern!(
-    r#"\A(\[\]|\{\}|null|\{\s*"\w+":\s*\[\]\s*\}|\{\s*"error":.*|error:.*|no \w+.{0,40})\z"#
-);
-/// The heading of a table with no rows.
-static BARE_HEADING: Pattern = pattern!(r"\A[a-z_]+([,;\t][a-z_]+){3,}\z");
-static NONE_COUNTED: Pattern = pattern!(
-    r#"\A.{0,40}\b((count|total|found)"?[=:]? ?"?0|0 (results|matches))([^\d.].{0,30})?\z"#
-);
-static LATER: Pattern =
-    pattern!(r"try again|retry|temporar|unavailable|rate.limit|busy|in.progress|still running");
 static SEVERAL: Pattern =
     pattern!(r"[,;&\n]|[.?!] \w|\b(and|or|than|each|both|also|through|versus|vs|instead)\b");
-static EXIT_STATUS: Pattern = pattern!(r"\n\[exit status \d+\]\z");
-
-/// A call with its result.
-#[derive(Clone)]
-pub struct Fact {
-    pub action: Action,
-    pub result: String,
-    pub failed: bool,
-    pub is_harmless: bool,
-}
-
-impl Fact {
-    fn of(call: &Call, result: &CallResult, request: &Request) -> Self {
-        let action = Action::from(call);
-        let mut text = EXIT_STATUS.replace(&result.text(), "").into_owned();
-        if !action.gives_exact_text() {
-            text = one_record_a_line(&text);
-        }
-        let is_harmless = request.harmless_tools.contains(&call.name);
-        Self { action, result: text, failed: result.is_error, is_harmless }
-    }
-
-    pub fn stated_result(&self) -> String {
-        let show = if self.action.gives_exact_text() { result_line } else { shown_result };
-        format!("{}{}", if self.failed { "Error: " } else { "" }, show(&self.result))
-    }
-
-    /// Whether it is a change that worked.
-    pub fn has_taken_effect(&self) -> bool {
-        !self.is_harmless && !self.failed
-    }
-
-    /// Whether it failed or found nothing.
-    pub fn is_fruitless(&self) -> bool {
-        let result = self.result.trim();
-        self.failed
-            || NOTHING.is_match(result)
-            || (self.is_harmless
-                && (NONE_COUNTED.is_match(result)
-                    || BARE_HEADING.is_match(result)
-                    || paging::is_empty_page(result)))
-    }
-
-    /// The result, less any argument that it only echoes, as in "no order A-7". A made-up value
-    /// would pass for a known one after that.
-    pub fn news(&self) -> String {
-        let mut news = self.result.clone();
-        let texts = self.action.arguments.values().filter_map(|value| value.as_str());
-        for text in texts.filter(|text| self.is_fruitless() && text.len() > 1) {
-            news = news.replace(text, "");
-        }
-        news
-    }
-
-    /// Whether the result says that the same call may do better later.
-    pub fn asks_for_patience(&self) -> bool {
-        (self.is_harmless || self.is_fruitless()) && LATER.is_match(&self.result)
-    }
-}
 
 #[derive(Clone)]
 pub enum Entry {

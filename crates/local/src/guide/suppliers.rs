@@ -109,6 +109,13 @@ pub fn is_free_look(situation: &Situation<'_>, tool: &ToolSpec) -> bool {
     required(tool).next().is_none() && untried_looks(situation).contains(&tool)
 }
 
+/// Whether such a look is named for a kind of thing that the user speaks of.
+pub fn lists_what_is_asked(situation: &Situation<'_>, tool: &ToolSpec) -> bool {
+    let name = spelt_out(&tool.name);
+    let kind = &nouns(&name) - &nouns("list get find search show");
+    is_free_look(situation, tool) && !kind.is_disjoint(&content_words(&situation.question()))
+}
+
 /// The tool with a parameter held to the values that `written` may stand for: the address that it
 /// misspells, the id in a record that mentions it, or else any id of that name.
 pub fn with_meant_values(

@@ -3,18 +3,21 @@
 use super::columns::{self, Column, entry, longest_list};
 use super::comparison::Bound;
 use super::conditions::CONDITION;
-use super::grounding::{content_words, spelt_out};
+use super::grounding::{content_words, has_word, spelt_out};
 use super::pattern::{Pattern, pattern};
 use super::records::Record;
 use super::situation::Situation;
 use super::writer::{Draft, Writer};
 use super::{referents, scratchpad, sieve};
+use std::collections::BTreeMap;
 use yoke_transcript::Result;
 
 /// Starts the line.
 pub const COUNTED: &str = "Counted: ";
 /// The model copes with a shorter list, and judging a longer one takes too long.
 const LENGTHS: std::ops::RangeInclusive<usize> = 4..=24;
+/// A field with more values than this does not sort records into kinds.
+const MAX_KINDS: usize = 4;
 
 pub static COUNTING: Pattern =
     pattern!(r"\b(how many|total|altogether|adds? up|in all|combined|sum of)\b");
@@ -43,7 +46,7 @@ pub fn line(situation: &Situation<'_>, writer: &mut dyn Writer, steps: &Draft) -
         None => sieve::select(writer, situation, &records)?,
     };
     let Some((wanted, places)) = selection.filter(|(_, places)| !places.is_empty()) else {
-        return Ok(String::new());
+        return Ok(if bound.is_none() { by_value(&question, &records) } else { String::new() });
     };
     let asked =
         steps.and(if is_counting { "The field to add up is" } else { "The field to compare is" });
@@ -58,6 +61,32 @@ pub fn line(situation: &Situation<'_>, writer: &mut dyn Writer, steps: &Draft) -
         line += &format!(" Their {label} adds up to {}.", (sum * 1e6).round() / 1e6);
     }
     Ok(line + "\n")
+}
+
+/// A line with how many records have each value of a field that has few, such as a status. It is for
+/// a count where the model cannot tell which records are meant.
+fn by_value(question: &str, records: &[Record]) -> String {
+    let mut counts = BTreeMap::<String, BTreeMap<String, usize>>::new();
+    for (label, value) in records.iter().flat_map(Record::fields) {
+        *counts.entry(label).or_default().entry(value).or_default() += 1;
+    }
+    counts.retain(|_, values| {
+        values.len() <= MAX_KINDS
+            && values.values().any(|&count| count > 1 && count < records.len())
+            && values.keys().all(|value| !value.contains(char::is_numeric))
+    });
+    if counts.is_empty() || !has_word(question, "how many") {
+        return String::new();
+    }
+    let sentence = |(label, values): (String, BTreeMap<String, usize>)| {
+        let parts = values.into_iter().map(|(value, count)| format!("{value} in {count}"));
+        format!(" Their {label} is {}.", Vec::from_iter(parts).join(", "))
+    };
+    format!(
+        "{COUNTED}{} records.{}\n",
+        records.len(),
+        String::from_iter(counts.into_iter().map(sentence))
+    )
 }
 
 /// A description of the records within a bound, and their places.

@@ -2,10 +2,9 @@
 //! share their words, so its choice before any is the better one.
 
 use super::Checker;
-use crate::guide::conditions::ELSE;
-use crate::guide::orders;
 use crate::guide::scratchpad::{self, CALL};
 use crate::guide::writer::Writer;
+use crate::guide::{conditions, orders};
 use yoke_transcript::Result;
 
 /// A model that would start with a look says little about the change after it.
@@ -21,7 +20,7 @@ impl Checker<'_> {
         let question = situation.question();
         if situation.facts().iter().all(|fact| fact.action.gives_exact_text())
             || situation.has_changed()
-            || ELSE.is_match(&question)
+            || conditions::has_branches(&question)
             || orders::has_several(&question)
         {
             return Ok(None);

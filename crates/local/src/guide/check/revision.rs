@@ -1,6 +1,7 @@
 //! Whether a file is to be revised at all. The text of that change is yet to be written.
 
-use super::{CONDITIONAL, Checker, Objection, PLAIN, favourite_tool};
+use super::tools::ranked;
+use super::{CONDITIONAL, Checker, Objection, PLAIN};
 use crate::guide::conditions::CONDITION;
 use crate::guide::files::{self, BASH, WRITE, wording};
 use crate::guide::notation::Action;
@@ -32,7 +33,8 @@ impl Checker<'_> {
         let draft = self.draft(self.situation.shown_talk(), &reply);
         // Held to the files that exist, `edit` names the source of what belongs in a new one.
         if files::awaits_new_file(self.situation) {
-            let (favourite, _) = favourite_tool(writer, &draft, &tools)?;
+            let (favourite, _) =
+                ranked(writer, &draft, &tools)?.first().copied().unwrap_or_default();
             if favourite != change.name {
                 return Ok(Some(Objection::WrongTool(favourite.into())));
             }

@@ -57,13 +57,22 @@ impl Chooser<'_> {
         let suppliers = suppliers::looks_for(self.situation, tool, parameter);
         let tries = if self.may_explore() { self.guidance.tries } else { 0 };
         for supplier in suppliers.into_iter().take(tries) {
-            if let Some(mut look) = self.write(&self.draft.and(CALL), supplier)?
-                && self.verdict(supplier, &mut look)? == Verdict::Look
-            {
+            if let Some(look) = self.sound_look(supplier)? {
                 return Ok(Some(look));
             }
         }
         Ok(None)
+    }
+
+    /// A look that should tell whether the claim holds on which a change depends.
+    pub(super) fn look_into(&mut self, change: &Action, claim: &str) -> Result<Option<Action>> {
+        let tool = leads::look_for_claim(self.situation, change, claim);
+        tool.filter(|_| self.may_explore()).map_or(Ok(None), |tool| self.sound_look(tool))
+    }
+
+    fn sound_look(&mut self, tool: &ToolSpec) -> Result<Option<Action>> {
+        let Some(mut look) = self.write(&self.draft.and(CALL), tool)? else { return Ok(None) };
+        Ok((self.verdict(tool, &mut look)? == Verdict::Look).then_some(look))
     }
 
     /// A better look than one whose value is made up, or whose tool has only failed: one at what the

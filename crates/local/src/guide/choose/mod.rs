@@ -15,7 +15,7 @@ use super::scratchpad::{self, ANSWER, CALL};
 use super::situation::Situation;
 use super::vet::{Verdict, Vetter};
 use super::writer::{Draft, Writer};
-use super::{files, leads, orders, referents, suppliers};
+use super::{files, filters, leads, orders, referents, suppliers};
 use crate::guidance::Guidance;
 use revisions::Revision;
 use yoke_transcript::{Result, ToolSpec};
@@ -117,6 +117,8 @@ impl<'a> Chooser<'a> {
             return Ok(vec![page]);
         } else if let Some(correction) = self.with_synonym()? {
             return Ok(vec![correction]);
+        } else if let Some(look) = filters::widened(self.situation).filter(|_| self.may_explore()) {
+            return Ok(vec![look]);
         }
         let must_look = self.situation.is_stuck() || files::needs::awaits_a_look(self.situation);
         let is_first = self.situation.facts().is_empty();
@@ -234,7 +236,9 @@ impl<'a> Chooser<'a> {
             let is_idle =
                 has_results && self.situation.is_harmless(tool) && self.vetter.is_unrelated(tool);
             *p *= if is_idle { p_call * IDLE_LOOK } else { p_call };
-            if named.contains(tool) {
+            let is_a_way_out =
+                self.situation.is_stuck() && suppliers::lists_what_is_asked(self.situation, tool);
+            if named.contains(tool) || is_a_way_out {
                 *p = p.max(PLAUSIBLE);
             } else if means_change
                 && !self.situation.is_harmless(tool)
@@ -356,6 +360,8 @@ impl<'a> Chooser<'a> {
                             look,
                             &Verdict::Look,
                         )?));
+                    } else if let Some(look) = self.look_into(&call, &claim)? {
+                        return Ok(Outcome::Calls(vec![look]));
                     }
                     self.lack = Some(Lack::Evidence(claim));
                     self.completeness = Some(0.0);

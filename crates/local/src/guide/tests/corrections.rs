@@ -72,6 +72,8 @@ fn a_refused_value_is_held_to_those_that_the_error_lists() {
         ),
         ("No Alien here. Valid: 'C++', 'C#' or '8.4'. Got it?", json!(["C++", "C#", "8.4"])),
         ("No Alien. The films are AL-1 (Alien), HT-2 (Heat).", json!(["AL-1", "HT-2"])),
+        ("No Alien. Use a code: AL = Alien, or HT = Heat", json!(["AL", "HT"])),
+        ("Bad query: length = 5, least = 8", json!(null)),
         ("The hall must be one of: A, B", json!(null)),
         ("This query is not allowed: ask the staff", json!(null)),
     ];
@@ -103,6 +105,7 @@ fn a_refused_value_is_corrected_unprompted_only_to_another_name_for_it() {
         ("!No Alien. The films are AL-1 (Alien 3), HT-2 (Heat).", None),
         ("!No Alien. The films are AL-1 (Alien), AL-2 (Alien).", None),
         ("!No Alien. The films are AL-1, HT-2.", None),
+        ("!The query must be a code: HT-2 = Heat, part 2; AL-1 = Alien.", Some("AL-1")),
     ];
     for (error, synonym) in cases {
         let request = cinema("Is Alien on?", &[(refused, error)]);

@@ -170,3 +170,24 @@ fn another_items_figure_does_not_replace_one_that_the_statement_has_too() {
         Scripted::writing(&[BUY]).saying("seats =", " 2 for Alien and seats = 4 for Heat");
     assert!(step(&request, &mut model).starts_with(BUY));
 }
+
+#[test]
+fn a_stated_value_ends_where_the_next_parameter_starts() {
+    for stated in [" 2 and row = 5", " 2, `row` = 5", " 1 + 1 = 2; row=5"] {
+        let mut model = Scripted::writing(&[BUY]).saying("seats =", stated);
+        assert_eq!(step(&cinema("Buy two seats for f7 in row 5.", &[]), &mut model), BUY);
+    }
+}
+
+#[test]
+fn an_id_under_a_short_name_is_not_taken_from_an_amount() {
+    let number = json!({"type": "integer", "description": "The customer number"});
+    let properties = json!({"cust": number, "euros": {"type": "integer"}});
+    let schema = json!({"properties": properties, "required": ["cust", "euros"]});
+    for (call, is_made) in [("tip(cust=5, euros=5)", false), ("tip(cust=67, euros=5)", true)] {
+        let mut request = cinema("Tip Bo 5 euros.", &[(SEARCH, "cust 67: Bo")]);
+        request.tools.push(ToolSpec::new("tip", "", schema.clone()));
+        let mut model = Scripted::writing(&[call]).picking("Asked for:", "tip").saying(" =", " 5");
+        assert_eq!(step(&request, &mut model) == call, is_made, "{call}");
+    }
+}

@@ -85,3 +85,16 @@ fn only_an_item_that_the_user_names_is_singled_out() {
     let situation = Situation::of(&request);
     assert_eq!(["f7", "f9"].map(|item| picks::is_singled_out(&situation, item)), [false, true]);
 }
+
+#[test]
+fn the_plain_lines_of_all_pages_are_peers() {
+    let first = ("films()", "film 17: Alien\nfilm 18: Heat\n1-2 of 4");
+    let second = ("films(page=2)", "film 19: Jaws\nfilm 20: Up\n3-4 of 4");
+    let request = cinema("Review Heat.", &[first, second]);
+    let peers = crate::guide::records::peers_of(&Situation::of(&request), "19");
+    let texts = Vec::from_iter(peers.iter().map(ToString::to_string));
+    assert_eq!(
+        texts,
+        ["film 19: Jaws", "film 20: Up", "3-4 of 4", "film 17: Alien", "film 18: Heat"]
+    );
+}

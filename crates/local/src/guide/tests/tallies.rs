@@ -46,9 +46,9 @@ fn a_total_takes_the_records_that_fit_and_have_the_users_values() {
 }
 
 #[test]
-fn nothing_is_counted_in_doubt_or_in_another_unit() {
+fn nothing_is_added_up_in_doubt_or_in_another_unit() {
     let cases = [
-        ("How many films are scary?", &[][..]),
+        ("How long are the scary films in total?", &[][..]),
         ("Which run over 2 hours?", &["f"]),
         ("How many minutes is Alien?", &["f"]),
         ("Buy seats if one runs over 120.", &["f"]),
@@ -56,4 +56,10 @@ fn nothing_is_counted_in_doubt_or_in_another_unit() {
     for (prompt, fitting) in cases {
         assert_eq!(line(prompt, fitting), "", "{prompt}");
     }
+}
+
+#[test]
+fn in_doubt_the_records_are_counted_by_each_field_that_has_few_values() {
+    let by_kind = "Counted: 4 records. Their kind is crime in 1, family in 1, horror in 2.\n";
+    assert_eq!(line("How many films are scary?", &[]), by_kind);
 }

@@ -3,7 +3,7 @@
 use super::{Verdict, Vetter};
 use crate::guide::check::Objection;
 use crate::guide::grounding::{
-    Known, addresses, has_word, is_composed, is_identifier, looks_like_reference, spelt_out,
+    Known, addresses, has_word, is_composed, looks_like_reference, spelt_out, takes_id,
 };
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
@@ -64,7 +64,7 @@ impl Vetter<'_> {
             return Ok(Some(fault));
         }
         for (name, share) in Vec::from_iter(self.known.shares(tool, &action.arguments)) {
-            let amount = action.arguments[name].as_f64().filter(|_| !is_identifier(name, ""));
+            let amount = action.arguments[name].as_f64().filter(|_| !takes_id(tool, name));
             if let Some(fault) = amount.and_then(|_| self.fault_of_amount(tool, action, name)) {
                 return Ok(Some(fault));
             } else if self.is_assumed_day(&action.arguments[name]) {
@@ -118,7 +118,7 @@ impl Vetter<'_> {
         action: &Action,
     ) -> Result<Option<Verdict>> {
         let Some((name, item)) = picks::item(self.situation, action) else { return Ok(None) };
-        let is_open = (!action.arguments[name].is_number() || is_identifier(name, ""))
+        let is_open = (!action.arguments[name].is_number() || takes_id(tool, name))
             && !self.situation.has_called(&tool.name)
             && picks::has_rival(self.situation, &item)
             && referents::of(self.situation, action, &item) != Referent::This;

@@ -19,7 +19,7 @@ impl Vetter<'_> {
     pub(super) fn invented(&self, tool: &ToolSpec, action: &Action) -> Option<String> {
         let id = action.arguments.iter().find(|(name, value)| self.is_invented(tool, name, value));
         let name = id.map(|(name, _)| &name[..]).or_else(|| self.baseless_number(tool, action));
-        let name = name.or_else(|| self.borrowed_id(action));
+        let name = name.or_else(|| self.borrowed_id(tool, action));
         let name = name.or_else(|| referents::left_over(self.situation, action));
         let name = name.or_else(|| errands::left_over(self.situation, action));
         name.filter(|_| self.guidance.grounding).map(String::from)
@@ -53,14 +53,14 @@ impl Vetter<'_> {
     }
 
     /// An id that is only the user's figure for another parameter.
-    fn borrowed_id<'a>(&self, action: &'a Action) -> Option<&'a str> {
+    fn borrowed_id<'a>(&self, tool: &ToolSpec, action: &'a Action) -> Option<&'a str> {
         let is_borrowed = |(name, value): &(&String, &Value)| {
             let text = records::as_text(value);
-            is_identifier(name, "")
+            takes_id(tool, name)
                 && action
                     .arguments
                     .iter()
-                    .any(|(other, same)| !is_identifier(other, "") && same == *value)
+                    .any(|(other, same)| !takes_id(tool, other) && same == *value)
                 && value.is_number()
                 && self.situation.said().matches(&text).count() == 1
                 && records::all_fields(self.situation).iter().all(|(_, found)| *found != text)

@@ -7,6 +7,7 @@ mod mending;
 
 use super::check::{Checker, Objection};
 use super::files;
+use super::filters;
 use super::grounding::Known;
 use super::leads;
 use super::notation::Action;
@@ -81,6 +82,7 @@ impl<'a> Vetter<'a> {
         if self.situation.is_harmless(tool) {
             paging::start_at_first_page(self.situation, tool, action);
             self.drop_todays_date(tool, action);
+            filters::drop_target_state(self.situation, tool, action);
         }
         self.trim_ids(action);
         self.take_given_year(action);

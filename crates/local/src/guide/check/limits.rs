@@ -1,0 +1,97 @@
+//! Orders that hold only under a condition, or only for some items.
+
+use super::{Checker, LIKELY, LINE_TOKENS, Objection, SETTLED};
+use crate::guide::conditions::{self, SUPERLATIVE};
+use crate::guide::notation::Action;
+use crate::guide::suppliers::nouns;
+use crate::guide::writer::{Draft, Writer};
+use crate::guide::{comparison, leads, picks, records, referents};
+use yoke_text::clip;
+use yoke_transcript::Result;
+
+impl Checker<'_> {
+    pub(super) fn objection_by_condition(
+        &self,
+        writer: &mut dyn Writer,
+        action: &Action,
+        mut draft: Draft,
+    ) -> Result<Option<Objection>> {
+        let question = self.situation.question();
+        let mut attempts = self.situation.facts();
+        attempts.retain(|fact| fact.action.name == action.name);
+        if conditions::is_only_fallback(&question, &action.name)
+            && attempts.iter().all(|fact| fact.failed)
+        {
+            return Ok(None);
+        }
+        draft.reply += &format!("\nBefore {}, check whether:", clip(&action.to_string(), 300));
+        let mut claim = writer.line(&draft, LINE_TOKENS)?;
+        // The results cannot say whether something "qualifies", since only the request has the rule.
+        if comparison::has_bound(&question) && !comparison::has_bound(&claim) {
+            let asked = draft.and(&format!(
+                "{}. That is, by the user's figure, whether",
+                claim.trim_end_matches('.')
+            ));
+            let spelt_out = writer.line(&asked, LINE_TOKENS)?;
+            if comparison::has_bound(&spelt_out) {
+                claim = spelt_out;
+            }
+        }
+        // With nothing about it in sight, the model may repeat the claim as a finding.
+        if leads::look_for_claim(self.situation, action, &claim).is_some() {
+            return Ok(Some(Objection::Unchecked(claim.trim().into())));
+        }
+        draft.reply += &format!("{claim}\nThe user wants {} when that is:", action.name);
+        let must_hold = match conditions::is_for_denial(&question, &claim, &action.name) {
+            Some(is_for_it) => is_for_it,
+            None => {
+                !conditions::has_branches(&question)
+                    || writer.prefers(&draft, " true", " false")? > 0.5
+            }
+        };
+        self.judge(writer, action, claim.trim(), must_hold, SETTLED)
+    }
+
+    /// Whether the item that a call picks is among the `wanted` ones.
+    pub(super) fn objection_to_item(
+        &self,
+        writer: &mut dyn Writer,
+        action: &Action,
+        wanted: &str,
+        pick_fits: bool,
+    ) -> Result<Option<Objection>> {
+        let Some((parameter, item)) = picks::item(self.situation, action) else { return Ok(None) };
+        if referents::are_listed(self.situation, action, wanted)
+            || self.is_of_another_thing(action, parameter, &item, wanted)
+        {
+            return Ok(None);
+        }
+        let relation = if SUPERLATIVE.is_match(wanted) { "is" } else { "is one of" };
+        let claim = format!("{item} {relation} {wanted}");
+        // The model takes an id's place in a list for proof of whatever is claimed.
+        if picks::is_bare(self.situation, &item)
+            && leads::closer_look(self.situation, action).is_some()
+        {
+            return Ok(Some(Objection::Unchecked(claim)));
+        }
+        self.judge(writer, action, &claim, true, if pick_fits { LIKELY } else { SETTLED })
+    }
+
+    /// Whether a best thing is what the call makes, and not its item. In "the earliest service for the
+    /// red van", the user has named the only van that was found.
+    fn is_of_another_thing(
+        &self,
+        action: &Action,
+        parameter: &str,
+        item: &str,
+        wanted: &str,
+    ) -> bool {
+        let (described, kind) = (nouns(wanted), nouns(parameter));
+        SUPERLATIVE.is_match(wanted)
+            && !kind.is_empty()
+            && described.is_disjoint(&kind)
+            && !described.is_disjoint(&nouns(&action.name))
+            && records::peers_of(self.situation, item).len() == 1
+            && referents::are_named(self.situation, action)
+    }
+}

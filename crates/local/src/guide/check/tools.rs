@@ -1,0 +1,95 @@
+//! Which of the changing tools a request calls for.
+
+use super::{ASKED_FOR, CONTENDER, Checker};
+use crate::guide::grounding::is_identifier;
+use crate::guide::notation::Action;
+use crate::guide::writer::{Draft, Writer};
+use crate::guide::{conditions, leads, orders, suppliers};
+use yoke_transcript::Result;
+
+impl Checker<'_> {
+    /// The name of each tool that may change something, after a space.
+    pub(super) fn changing_tools(&self) -> Vec<String> {
+        let tools = self.situation.changing_tools();
+        tools.map(|tool| format!(" {}", tool.name)).collect()
+    }
+
+    /// A tool that has to come before this call: the model's favourite, or a close second to a tool
+    /// that the user has not named at all.
+    pub(super) fn prior_tool<'t>(
+        &self,
+        action: &Action,
+        ranked: &[(&'t str, f32)],
+    ) -> Option<&'t str> {
+        let is_unnamed = !orders::mentions(self.situation, &action.name);
+        let contenders = ranked.iter().enumerate();
+        let contenders = contenders
+            .filter(|(place, (_, odds))| *place == 0 || (is_unnamed && *odds >= CONTENDER));
+        contenders.map(|(_, (tool, _))| *tool).find(|tool| self.must_give_way(action, tool))
+    }
+
+    /// Whether the user's words favour another tool. Only a turn's first
+    /// change gives way, so a request for both still gets both.
+    fn must_give_way(&self, action: &Action, other: &str) -> bool {
+        let question = self.situation.question();
+        // `create_invoice` has to come before a tool that takes an `invoice_id`.
+        let is_made_by_it = |name: &String| {
+            is_identifier(name, "")
+                && !action.arguments.contains_key(name)
+                && !suppliers::nouns(name).is_disjoint(&suppliers::nouns(&action.name))
+        };
+        let tools = self.situation.request.tools.iter();
+        let mut needs = tools.filter(|tool| tool.name == other).flat_map(leads::required);
+        !self.situation.has_changed()
+            && !needs.any(is_made_by_it)
+            && !conditions::has_branches(&question)
+            && orders::prefers(&question, other, &action.name)
+    }
+}
+
+/// The tools by the odds that the model lists them first as asked for.
+pub fn ranked<'a>(
+    writer: &mut dyn Writer,
+    draft: &Draft,
+    tools: &'a [String],
+) -> Result<Vec<(&'a str, f32)>> {
+    let odds = writer.odds(draft, &each_ending_a_line(tools))?;
+    let mut ranked = Vec::from_iter(tools.iter().map(|name| name.trim()).zip(odds));
+    ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+    Ok(ranked)
+}
+
+/// How likely the model is to list a tool among those that the request calls for. That list is
+/// added to `draft`.
+pub fn odds_of(
+    writer: &mut dyn Writer,
+    draft: &mut Draft,
+    mut unlisted: Vec<String>,
+    name: &str,
+) -> Result<f32> {
+    let mut reached = 1.0;
+    loop {
+        let odds = writer.odds(draft, &each_ending_a_line(&unlisted))?;
+        let Some(own) = unlisted.iter().position(|listed| listed[1..] == *name) else {
+            return Ok(0.0);
+        };
+        if odds[own] >= ASKED_FOR {
+            draft.reply += &unlisted[own];
+            return Ok(odds[own].min(reached));
+        }
+        draft.reply += &unlisted.remove(likeliest(&odds));
+        reached = writer.prefers(draft, ",", "\n")?.min(reached);
+        if reached < ASKED_FOR {
+            return Ok(0.0);
+        }
+        draft.reply += ",";
+    }
+}
+
+fn each_ending_a_line(names: &[String]) -> Vec<String> {
+    names.iter().map(|name| format!("{name}\n")).collect()
+}
+
+fn likeliest(odds: &[f32]) -> usize {
+    (0..odds.len()).max_by(|&a, &b| odds[a].total_cmp(&odds[b])).unwrap_or(0)
+}

@@ -1,0 +1,61 @@
+//! Changes that depend on a condition, or that the model would make with the wrong tool.
+
+use super::*;
+
+#[test]
+fn a_claim_waits_for_the_look_that_speaks_of_it() {
+    let request = |calls| {
+        let mut request = cinema("Buy two seats for f7 if the show starts late.", calls);
+        request.tools[1].description = "When each show starts".into();
+        request
+    };
+    let model = || Scripted::writing(&[BUY, "films()"]).saying("whether:", " the show starts late");
+    assert_eq!(step(&request(&[(DETAILS, "Alien")]), &mut model()), "films()");
+    assert_eq!(step(&request(&[(DETAILS, "Alien"), ("films()", "f7: 23:00")]), &mut model()), BUY);
+}
+
+#[test]
+fn a_claim_gets_the_rule_that_the_user_has_given_in_another_sentence() {
+    let prompt = "Long films run 120 minutes or more. Buy two seats for f7 if it qualifies.";
+    for (evidence, is_made) in [(" it runs 117 minutes", false), (" it runs 124 minutes", true)] {
+        let mut model = Scripted::writing(&[BUY])
+            .saying("whether:", " f7 qualifies")
+            .saying("figure, whether", " it runs 120 minutes or more")
+            .saying("The tools say:", evidence);
+        let taken = step(&cinema(prompt, &[(DETAILS, evidence)]), &mut model);
+        assert_eq!(taken == BUY, is_made, "{taken}");
+    }
+}
+
+#[test]
+fn a_reported_question_is_no_second_condition() {
+    let cases = [
+        ("Bo is asking if we can. Buy it if it is short.", false),
+        ("Buy it if it is short. If it is long, review it.", true),
+    ];
+    for (request, has_branches) in cases {
+        assert_eq!(conditions::has_branches(request), has_branches, "{request}");
+    }
+}
+
+#[test]
+fn a_tool_that_the_user_has_not_named_gives_way_to_a_close_second_that_they_have() {
+    let review = r#"review(film_id="f7")"#;
+    for (prompt, taken) in [("Do a review of f7.", review), ("Get two seats for f7.", BUY)] {
+        let mut model = Scripted::writing(&[BUY, review]).saying("seats =", " 2");
+        model.doubt = Some("Asked for:");
+        assert_eq!(step(&cinema(prompt, &[]), &mut model), taken);
+    }
+}
+
+#[test]
+fn a_best_thing_that_the_change_makes_is_not_claimed_of_its_item() {
+    let found = (SEARCH, r#"[{"id": "f7", "title": "Alien"}]"#);
+    let review = r#"review(film_id="f7")"#;
+    for (wanted, is_made) in [(" the shortest review", true), (" the shortest film", false)] {
+        let model = Scripted::writing(&[review]).picking("Asked for:", "review");
+        let mut model = model.saying("Only:", wanted).picking("claim is:", "false");
+        let taken = step(&cinema("Give Alien the shortest review.", &[found]), &mut model);
+        assert_eq!(taken == review, is_made, "{taken}");
+    }
+}
