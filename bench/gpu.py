@@ -38,13 +38,7 @@ def main() -> None:
         yoke.env["LD_LIBRARY_PATH"] = os.environ.get("LD_LIBRARY_PATH", "")
         if "GPU: " not in yoke.attempt("doctor").stdout:
             sys.exit("`yoke doctor` names no GPU")
-        pairs = []
-        for _ in range(args.repeats):
-            gpu = speeds(yoke, on_gpu)
-            # With no layers on it, llama.cpp still lends a visible GPU its large batches.
-            yoke.env["CUDA_VISIBLE_DEVICES"] = ""
-            pairs.append((gpu, speeds(yoke, on_cpu)))
-            del yoke.env["CUDA_VISIBLE_DEVICES"]
+        pairs = [(speeds(yoke, on_gpu), speeds(yoke, on_cpu)) for _ in range(args.repeats)]
     print(f"{'tokens a second':16}{'GPU':>10}{'CPU':>10}{'ratio':>8}")
     for place, name in enumerate(("reading", "writing")):
         rows = [(gpu[place], cpu[place]) for gpu, cpu in pairs]

@@ -69,7 +69,7 @@ impl Tokenizer {
     /// Opens the tokenizer of a model named as for [`Local::open`].
     pub fn open(name: &str) -> Result<Self> {
         let file = store::find(name, Need::Tokenizer, &Interrupt::default())?;
-        Ok(Self(Vocab::new(backend::load(&file, true, None)?)))
+        Ok(Self(Vocab::new(backend::load_vocab(&file)?)))
     }
 
     /// The tokens of raw text, in which special tokens count.

@@ -29,7 +29,8 @@ mod turn;
 pub use cpu::cpu_use;
 pub use device::Local;
 pub use embed::Embedder;
-pub use engine::backend::{gpus, system_info};
+pub use engine::backend::system_info;
+pub use engine::gpu::gpus;
 pub use inspect::{Candidate, Completion, Piece, Tokenizer};
 pub use store::pull;
 

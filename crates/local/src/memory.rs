@@ -3,7 +3,7 @@
 use indicatif::HumanBytes;
 
 /// About what the cache of a short conversation and llama.cpp's buffers take.
-const WORKING_ROOM: u64 = 1 << 30;
+pub const WORKING_ROOM: u64 = 1 << 30;
 
 /// Says whether weights of this size fit. One that does not is still fetched, since it may be meant
 /// for a GPU or for another machine.

@@ -81,11 +81,11 @@ impl Embedder {
         check_name(&self.name)?;
         let file = store::find(&self.name, Need::Embedding, &self.interrupt)?;
         // The metadata alone shows a chat model, so its gigabytes of weights are never loaded.
-        if !has_pooling(backend::load(&file, true, Some(0))?) {
+        if !has_pooling(backend::load_vocab(&file)?) {
             return Err(Error::usage(format!("{} is not an embedding model", self.name))
                 .hint(USE_EMBEDDING_MODEL));
         }
-        let model = backend::load(&file, false, Some(0))?;
+        let model = backend::load(&file, Some(0))?.model;
         Ok(self.loaded.get_or_init(|| Loaded { file, model }))
     }
 }

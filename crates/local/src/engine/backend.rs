@@ -1,9 +1,8 @@
 //! llama.cpp's process-wide state: the backend, its log, and the weights that are loaded.
 
-use indicatif::HumanBytes;
+use super::gpu;
 use llama_cpp_2::llama_backend::LlamaBackend;
 use llama_cpp_2::model::{LlamaModel, params::LlamaModelParams};
-use llama_cpp_2::{LlamaBackendDeviceType, list_llama_ggml_backend_devices};
 use llama_cpp_sys_2 as sys;
 use std::ffi::{CStr, c_char, c_void};
 use std::path::{Path, PathBuf};
@@ -18,6 +17,8 @@ pub fn backend() -> Result<&'static LlamaBackend> {
     let backend = BACKEND.get_or_init(|| {
         // SAFETY: the callback is a plain function that needs no data of its own.
         unsafe { sys::llama_log_set(Some(log), std::ptr::null_mut()) };
+        // SAFETY: as above.
+        unsafe { sys::ggml_set_abort_callback(Some(explain_abort)) };
         #[cfg(feature = "dynamic-backends")]
         load_backends()?;
         LlamaBackend::init()
@@ -59,6 +60,13 @@ unsafe extern "C" fn log(level: sys::ggml_log_level, text: *const c_char, _: *mu
     }
 }
 
+/// Before it aborts, llama.cpp puts the cause in its log, which is not shown.
+unsafe extern "C" fn explain_abort(place: *const c_char) {
+    // SAFETY: llama.cpp passes a C string that lives for this call.
+    let place = unsafe { CStr::from_ptr(place) }.to_string_lossy();
+    crate::say(format_args!("llama.cpp has stopped at {place}: {}", take_errors()));
+}
+
 /// The first error that llama.cpp logged since the last call; later ones only repeat it.
 pub fn take_errors() -> String {
     let errors = std::mem::take(&mut *ERRORS.lock().unwrap_or_else(PoisonError::into_inner));
@@ -72,49 +80,73 @@ pub fn system_info() -> Result<String> {
     Ok(unsafe { CStr::from_ptr(sys::llama_print_system_info()) }.to_string_lossy().into())
 }
 
-/// The name and the free memory of each GPU that this build can use.
-pub fn gpus() -> Result<Vec<String>> {
-    backend()?;
-    let mut devices = list_llama_ggml_backend_devices();
-    devices.retain(|device| {
-        use LlamaBackendDeviceType::{Gpu, IntegratedGpu};
-        matches!(device.device_type, Gpu | IntegratedGpu)
-    });
-    let named = devices.into_iter().map(|device| {
-        let free = HumanBytes(device.memory_free as u64);
-        format!("{} ({}, {free} free)", device.description, device.backend)
-    });
-    Ok(named.collect())
+/// A model, and whether all of it runs on the CPU.
+#[derive(Clone, Copy)]
+pub struct Loaded {
+    pub model: &'static LlamaModel,
+    pub is_on_cpu: bool,
 }
 
-/// Loads a model once. It stays for the life of the process, so that many devices share it.
-pub fn load(path: &Path, vocab_only: bool, gpu_layers: Option<u32>) -> Result<&'static LlamaModel> {
-    type Key = (PathBuf, bool, Option<u32>);
-    static LOADED: Mutex<Vec<(Key, &LlamaModel)>> = Mutex::new(Vec::new());
-    let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
-    let key = (path.to_path_buf(), vocab_only, gpu_layers);
-    if let Some((_, model)) = loaded.iter().find(|(known, _)| *known == key) {
-        return Ok(model);
+/// A model's tokenizer and metadata, without its weights.
+pub fn load_vocab(path: &Path) -> Result<&'static LlamaModel> {
+    static VOCABS: Kept<PathBuf, &LlamaModel> = Mutex::new(Vec::new());
+    once(&VOCABS, path.into(), || read(path, true, 0))
+}
+
+/// With no `gpu_layers`, as many layers go to a GPU as fit in its free memory.
+pub fn load(path: &Path, gpu_layers: Option<u32>) -> Result<Loaded> {
+    static MODELS: Kept<(PathBuf, Option<u32>), Loaded> = Mutex::new(Vec::new());
+    once(&MODELS, (path.into(), gpu_layers), || {
+        let layers = gpu::layers_to_offload(path, gpu_layers)?;
+        if layers > 0 {
+            match read(path, false, layers) {
+                Ok(model) => return Ok(Loaded { model, is_on_cpu: false }),
+                Err(error) if gpu_layers.is_some() => {
+                    return Err(
+                        error.hint("if the GPU is full, lower `local.gpu_layers`, or unset it")
+                    );
+                }
+                Err(_) => crate::say("the model does not load on the GPU, so the CPU is tried"),
+            }
+        }
+        Ok(Loaded { model: read(path, false, 0)?, is_on_cpu: true })
+    })
+}
+
+/// What is loaded stays for the life of the process, so that many devices share it.
+type Kept<K, V> = Mutex<Vec<(K, V)>>;
+
+fn once<K: PartialEq, V: Copy>(
+    kept: &Kept<K, V>,
+    key: K,
+    load: impl FnOnce() -> Result<V>,
+) -> Result<V> {
+    let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((_, loaded)) = kept.iter().find(|(known, _)| *known == key) {
+        return Ok(*loaded);
     }
+    let loaded = load()?;
+    kept.push((key, loaded));
+    Ok(loaded)
+}
+
+fn read(path: &Path, vocab_only: bool, gpu_layers: u32) -> Result<&'static LlamaModel> {
     let backend = backend()?;
-    let attempt = |layers| {
-        let parameters =
-            LlamaModelParams::default().with_vocab_only(vocab_only).with_n_gpu_layers(layers);
-        LlamaModel::load_from_file(backend, path, &parameters)
-    };
-    let offloads = backend.supports_gpu_offload() && !vocab_only;
-    let mut model = attempt(gpu_layers.unwrap_or(if offloads { 999 } else { 0 }));
-    if model.is_err() && offloads && gpu_layers.is_none() {
-        crate::say(
-            "the model does not load on the GPU, so it runs on the CPU; `local.gpu_layers` offloads a part",
-        );
-        model = attempt(0);
+    let mut parameters =
+        LlamaModelParams::default().with_vocab_only(vocab_only).with_n_gpu_layers(gpu_layers);
+    if gpu_layers == 0 {
+        // llama.cpp would still start each GPU, and crash on one that is full.
+        parameters = parameters.with_devices(&[]).map_err(Error::failed)?;
     }
-    let model = model.map_err(|_| {
+    let model = LlamaModel::load_from_file(backend, path, &parameters).map_err(|_| {
         Error::usage(format!("cannot load the model {}: {}", path.display(), take_errors()))
             .hint("it is damaged, or of an architecture that this llama.cpp lacks; delete it and `yoke pull` again")
     })?;
-    let model = Box::leak(Box::new(model));
-    loaded.push((key, model));
-    Ok(model)
+    Ok(Box::leak(Box::new(model)))
+}
+
+/// The number under a key of the model's architecture, such as `block_count`.
+pub fn setting(model: &LlamaModel, key: &str) -> Option<usize> {
+    let architecture = model.meta_val_str("general.architecture").ok()?;
+    model.meta_val_str(&format!("{architecture}.{key}")).ok()?.parse().ok()
 }

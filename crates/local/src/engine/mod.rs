@@ -4,9 +4,11 @@ pub mod backend;
 mod disk;
 mod draft;
 pub mod generate;
+pub mod gpu;
 pub mod sample;
 pub mod vocab;
 
+use backend::Loaded;
 use disk::DiskCache;
 use llama_cpp_2::context::session::LlamaStateSeqFlags;
 use llama_cpp_2::context::{LlamaContext, params::LlamaContextParams};
@@ -67,12 +69,10 @@ unsafe impl Send for Context {}
 
 impl Engine {
     pub fn new(path: &Path, options: &LocalOptions, window: Option<u64>) -> Result<Self> {
-        let model = backend::load(path, false, options.gpu_layers)?;
+        let Loaded { model, is_on_cpu } = backend::load(path, options.gpu_layers)?;
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let trained = model.n_ctx_train() as usize;
         // On a CPU, flash attention takes half as long again for the short batches of a call.
-        let is_on_cpu =
-            options.gpu_layers == Some(0) || !backend::backend()?.supports_gpu_offload();
         let flash_attention =
             if is_on_cpu { LLAMA_FLASH_ATTN_TYPE_DISABLED } else { LLAMA_FLASH_ATTN_TYPE_AUTO };
         Ok(Self {
@@ -278,13 +278,9 @@ fn rewind(context: &mut LlamaContext<'_>, model: &LlamaModel, to: usize) -> bool
     // A layer with a sliding window forgets the tokens that have left it.
     let oldest = context.kv_cache_seq_pos_min(0).max(0) as usize;
     let reaches_back = |window: usize| oldest + window <= to + 1;
-    let has_what_it_needs = oldest == 0 || sliding_window(model).is_some_and(reaches_back);
+    let sliding_window = backend::setting(model, "attention.sliding_window");
+    let has_what_it_needs = oldest == 0 || sliding_window.is_some_and(reaches_back);
     has_what_it_needs && context.clear_kv_cache_seq(Some(0), Some(to as u32), None).unwrap_or(false)
-}
-
-fn sliding_window(model: &LlamaModel) -> Option<usize> {
-    let architecture = model.meta_val_str("general.architecture").ok()?;
-    model.meta_val_str(&format!("{architecture}.attention.sliding_window")).ok()?.parse().ok()
 }
 
 /// A recurrent state cannot go back to an earlier token.

@@ -18,7 +18,8 @@ static NONE_FOUND: Pattern = pattern!(
         ) [\W_]* \z"#
 );
 /// The heading of a table with no rows.
-static BARE_HEADING: Pattern = pattern!(r"\A([a-z_]+([,;\t][a-z_]+){3,}|\|[^\n]*\|\n[ |:-]+)\z");
+static BARE_HEADING: Pattern =
+    pattern!(r"\A([a-z_]+([,;\t][a-z_]+){3,}|[a-z_]*id([,;\t][a-z_]+)+|\|[^\n]*\|\n[ |:-]+)\z");
 static NONE_COUNTED: Pattern = pattern!(
     r#"\A.{0,40}\b((count|total|found)"?[=:]? ?"?0|0 (results|matches))([^\d.].{0,30})?\z"#
 );

@@ -6,7 +6,7 @@ mod name;
 mod ready_made;
 
 pub use name::Name;
-pub use ready_made::{ReadyMade, is_split};
+pub use ready_made::{ReadyMade, is_split, parts_of};
 
 use serde::Deserialize;
 use sha2::{Digest, Sha256};

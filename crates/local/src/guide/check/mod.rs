@@ -120,7 +120,13 @@ impl Checker<'_> {
         if let Some(tool) = self.prior_tool(action, &ranked) {
             return Ok(Some(Objection::WrongTool(tool.into())));
         }
-        let (favourite, favour) = ranked.first().copied().unwrap_or_default();
+        let (mut favourite, mut favour) = ranked.first().copied().unwrap_or_default();
+        if favourite != action.name
+            && !self.situation.has_changed()
+            && let Some((described, odds)) = self.second_opinion(writer, &draft, &action.name)?
+        {
+            (draft, favourite, favour) = (described, &action.name, odds);
+        }
         let mut asked_for = tools::odds_of(writer, &mut draft, tools.clone(), &action.name)?;
         let is_backed =
             first_sight == Some(&action.name) || orders::names_only(self.situation, &action.name);

@@ -1,17 +1,47 @@
 //! Which of the changing tools a request calls for.
 
-use super::{ASKED_FOR, CONTENDER, Checker};
+use super::{ASKED_FOR, CONTENDER, Checker, LIKELY};
 use crate::guide::grounding::is_identifier;
-use crate::guide::notation::Action;
+use crate::guide::notation::{Action, on_one_line};
 use crate::guide::writer::{Draft, Writer};
 use crate::guide::{conditions, leads, orders, suppliers};
-use yoke_transcript::Result;
+use yoke_text::clip;
+use yoke_transcript::{Result, ToolSpec};
+
+/// These bound the time that a second opinion takes.
+const MAX_DESCRIBED: usize = 16;
+const DESCRIPTION_CHARACTERS: usize = 120;
 
 impl Checker<'_> {
     /// The name of each tool that may change something, after a space.
     pub(super) fn changing_tools(&self) -> Vec<String> {
         let tools = self.situation.changing_tools();
         tools.map(|tool| format!(" {}", tool.name)).collect()
+    }
+
+    /// The same question with each tool's description, and this tool's odds, if it wins there. Names
+    /// alone take fewer tokens, but can mislead.
+    pub(super) fn second_opinion(
+        &self,
+        writer: &mut dyn Writer,
+        draft: &Draft,
+        name: &str,
+    ) -> Result<Option<(Draft, f32)>> {
+        let line = |tool: &ToolSpec| {
+            let about = on_one_line(&clip(&tool.description, DESCRIPTION_CHARACTERS));
+            format!("- {}: {about}\n", tool.name)
+        };
+        let tools = Vec::from_iter(self.situation.changing_tools());
+        if tools.len() > MAX_DESCRIBED || tools.iter().all(|tool| tool.description.is_empty()) {
+            return Ok(None);
+        }
+        let lines = String::from_iter(tools.into_iter().map(line));
+        let shown = format!("Tools:\n{lines}{}", self.situation.shown_talk());
+        let described = self.draft(shown, &draft.reply);
+        let names = self.changing_tools();
+        let favourite = ranked(writer, &described, &names)?.first().copied();
+        let winner = favourite.filter(|(tool, odds)| *tool == name && *odds > LIKELY);
+        Ok(winner.map(|(_, odds)| (described, odds)))
     }
 
     /// A tool that has to come before this call: the model's favourite, or a close second to a tool

@@ -13,6 +13,7 @@ impl Chooser<'_> {
             Self::forgotten_items,
             Self::forgotten_tool,
             Self::forgotten_clause,
+            Self::search_for_name,
         ] {
             let calls = find(self)?;
             if !calls.is_empty() {

@@ -3,6 +3,7 @@
 mod detours;
 mod futility;
 mod loose_ends;
+mod names;
 mod revisions;
 mod sequels;
 
@@ -119,6 +120,10 @@ impl<'a> Chooser<'a> {
             return Ok(vec![correction]);
         } else if let Some(look) = filters::widened(self.situation).filter(|_| self.may_explore()) {
             return Ok(vec![look]);
+        } else if self.situation.is_stuck()
+            && let search @ [_, ..] = &self.search_for_name()?[..]
+        {
+            return Ok(search.into());
         }
         let must_look = self.situation.is_stuck() || files::needs::awaits_a_look(self.situation);
         let is_first = self.situation.facts().is_empty();
