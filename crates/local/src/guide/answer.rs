@@ -24,7 +24,7 @@ const TOTAL_TOKENS: usize = 160;
 const CALCULATION: &str = "Calculation with the numbers above:";
 const CALCULATION_TOKENS: usize = 64;
 /// With any of these, the model has gone on from its answer to imitate the examples.
-const NEXT_STEPS: [&str; 3] = ["\nUser:", "\nCall:", "\nTools:\n-"];
+const NEXT_STEPS: [&str; 4] = ["\nUser:", "\nCall:", ". Call: ", "\nTools:\n-"];
 const NOTHING_CHANGED: &str = " I have not changed anything, because";
 const STILL_UNCHANGED: &str = " I have not changed anything.";
 /// Ends a sentence that the model could only go on with by claiming a change.
@@ -109,7 +109,10 @@ pub fn begin(
     } else if claims::before_any(situation, &answer.start) != answer.start
         && chooser.awaits_change()?
     {
-        // Pressed for the call here, the model makes up its values.
+        let calls = chooser.deferred_change()?;
+        if !calls.is_empty() {
+            return Ok(Step::Calls(calls));
+        }
         answer = Answer { start: NOTHING_CHANGED.into(), rest: Rest::Excuse, ..answer };
     } else if let Some(tool) = claims::unmade(situation, &answer.start)
         && orders::plainly_mentions(situation, &tool.name)

@@ -48,7 +48,7 @@ pub fn before_any<'a>(situation: &Situation<'_>, text: &'a str) -> &'a str {
 /// Where an answer announces a call, or says that it cannot do what a tool may.
 pub fn announcement(answer: &str, request: &Request) -> Option<usize> {
     static PHRASES: Pattern = pattern!(
-        r"\b(I will|I'll|I need to (check|look|find)|let me (check|look|find|search|get|try)|I am going to|I'm going to|as an AI|I (don't|do not) have (access|real|the (cap)?ability)|I (can't|cannot|am unable to|am not able to) (access|browse|provide))\b"
+        r"\b(I will|I'll|I need to (check|look|find)|let( me|'s| us) (check|look|find|search|get|try)|I can (check|look)|I am going to|I'm going to|as an AI|I (don't|do not) have (access|real|the (cap)?ability)|I (can't|cannot|am unable to|am not able to) (access|browse|provide))\b"
     );
     let mention = || request.tools.iter().find_map(|tool| answer.find(&format!("{}(", tool.name)));
     // "If you like, I'll book it" is an offer, and waits for the user's word.

@@ -1,8 +1,8 @@
 //! A list as a table, for code to sort, select and add up.
 
-use super::grounding::is_identifier;
+use super::grounding::{is_identifier, turns_page};
 use super::pattern::{Pattern, pattern};
-use super::records::{Record, lists_in};
+use super::records::{Record, as_text, fields_in, lists_in};
 use super::situation::{Fact, Situation};
 use super::titles::titled_in;
 use super::writer::{Draft, Writer};
@@ -12,6 +12,8 @@ use yoke_transcript::Result;
 
 /// How many of a record's first values stand for it. They tend to be its id and its name.
 const NAMING_FIELDS: usize = 2;
+/// The model compares fewer results than this by itself.
+const LEAST_DETAILS: usize = 3;
 
 static MOMENT: Pattern = pattern!(r"\A(\d{4}-\d\d-\d\d([T ]\d\d:\d\d\S*)?|\d\d:\d\d(:\d\d)?)\z");
 
@@ -71,6 +73,9 @@ pub fn longest_list(situation: &Situation<'_>) -> Vec<Record> {
         return Vec::new();
     }
     looks.retain(|fact| fact.is_harmless && !fact.failed && !fact.action.gives_exact_text());
+    if let Some(details) = details_as_list(&looks) {
+        return details;
+    }
     let question = situation.question();
     let whole_list = |look: &&Fact| {
         let pages = looks.iter().filter(|page| paging::is_same_list(&page.action, &look.action));
@@ -82,6 +87,28 @@ pub fn longest_list(situation: &Situation<'_>) -> Vec<Record> {
     // A list in which the user names a record is not the one to choose from.
     let lists = looks.iter().map(whole_list).filter(|list| titled_in(list, &question).is_empty());
     lists.max_by_key(Vec::len).unwrap_or_default()
+}
+
+/// One record for each of the last looks, if they are of one tool and each shows one item.
+fn details_as_list(looks: &[&Fact]) -> Option<Vec<Record>> {
+    let tool = &looks.last()?.action.name;
+    let mut seen = HashSet::new();
+    let mut records = Vec::new();
+    for look in looks.iter().filter(|look| look.action.name == *tool) {
+        let mut fields = fields_in(&look.result);
+        let labels: HashSet<_> = fields.iter().map(|(label, _)| label).collect();
+        let [(name, item)] = Vec::from_iter(&look.action.arguments)[..] else { return None };
+        if labels.len() < fields.len().max(1) || turns_page(name) {
+            return None;
+        }
+        let item = as_text(item);
+        fields.retain(|(_, value)| *value != item);
+        fields.insert(0, (name.clone(), item.clone()));
+        if seen.insert(item) {
+            records.push(Record::Fields(fields));
+        }
+    }
+    (records.len() >= LEAST_DETAILS).then_some(records)
 }
 
 /// A record by its name, with its value under this label.

@@ -1,7 +1,8 @@
 //! The user's words that limit an order: to some items, to an amount, or to when something holds.
 
-use super::grounding::{content_words, has_word, spelt_out};
+use super::grounding::{content_words, has_word, spelt_numbers, spelt_out};
 use super::pattern::{Pattern, pattern};
+use std::borrow::Cow;
 
 pub static CONDITION: Pattern =
     pattern!(r"\b(if|unless|provided|as long as|only when|in case|otherwise)\b");
@@ -14,7 +15,7 @@ pub static SUPERLATIVE: Pattern = pattern!(
 /// A second choice for when an attempt is turned down: in a sentence of its own, after "or", or as
 /// what "is fine" then.
 static FALLBACK: Pattern = pattern!(
-    r"(?x) (?: [.;!] \s+ | \bor\b (?:[^.;!?]|\.\w)* | \b (?<accepted> fine | ok | okay | will\ do ) \ )
+    r"(?x) (?: [.;!?] \s+ | \bor\b (?:[^.;!?]|\.\w)* | \b (?<accepted> fine | ok | okay | will\ do ) \ )
          \b (?: failing\ that | if \s (?:[^.,;!?]|\.\w){0,40}?
              \b (?: taken | full | booked | unavailable | busy | sold\ out | out\ of\ stock | refused | rejected
                   | fails? | errors? | can't | won't | too\ (?:many|much|long|large|big|high)
@@ -22,6 +23,8 @@ static FALLBACK: Pattern = pattern!(
          \b
          | [.;!,] \s (?:[^.;!?]|\.\w)* \b if\ (?: necessary | needed | need\ be | \w+\ (?:has|have)\ to | \w+\ must ) \b"
 );
+static POLITE: Pattern = pattern!(r"\b(can|could|would|will) you\b");
+static ACCEPTED: Pattern = pattern!(r"\A[^.!?]*\b((is|are|'s) (fine|ok|okay)|will do)\b");
 static LOOKING: Pattern = pattern!(r"\b(check|see|look|find)\b|\?");
 
 /// Whether a request leaves no doubt that it means several items, or a best one.
@@ -35,6 +38,14 @@ pub fn has_branches(request: &str) -> bool {
     /// Here "if" means "whether".
     static REPORTED: Pattern = pattern!(r"\b(ask(s|ed|ing)|wonder(s|ed|ing)?|to know) if\b");
     ELSE.is_match(&REPORTED.replace_all(request, "$1 whether"))
+}
+
+/// The text without a negation such as "I can't find" or "isn't working", which rules no item out.
+pub fn without_inability(text: &str) -> Cow<'_, str> {
+    static INABILITY: Pattern = pattern!(
+        r"\b(I|we) (can't|cannot|couldn't) (find|make|attend|come|go)\b|\b(is|does|are|do)(n't| not) work(ing)?\b"
+    );
+    INABILITY.replace_all(text, "")
 }
 
 /// Whether the user's figure may be the level to end at, where this tool takes the difference.
@@ -70,17 +81,29 @@ pub fn speaks_of_a_day(text: &str) -> bool {
     DAY.is_match(text)
 }
 
+/// The same for a time of day.
+pub fn speaks_of_a_time(text: &str) -> bool {
+    static TIME: Pattern = pattern!(
+        r"(?x) \d | \b( noon | midnight | o'clock | half | quarter | hour | minute | earl | late | before | after
+                      | breakfast | lunch | dinner | whenever | any\ ?time | free | available )"
+    );
+    TIME.is_match(text) || speaks_of_a_day(text) || !spelt_numbers(text).is_empty()
+}
+
 /// Whether a request orders this tool outright, and has a condition only for if that is turned
 /// down. No look can settle such a condition, and the attempt does.
 pub fn is_only_fallback(request: &str, tool: &str) -> bool {
     let Some(found) = FALLBACK.captures(request) else { return false };
     let fallback = found.get_match();
     let order = &request[..fallback.start()];
+    let is_question = fallback.as_str().starts_with('?') && !POLITE.is_match(order);
     // Otherwise the tool may itself be the second choice.
-    let is_another_value = found.name("accepted").is_some();
+    let is_another_value =
+        found.name("accepted").is_some() || ACCEPTED.is_match(&request[fallback.end()..]);
     !CONDITION.is_match(order)
         && !CONDITION.is_match(&request[fallback.end()..])
         && !LOOKING.is_match(order)
+        && !is_question
         && (is_another_value || !content_words(order).is_disjoint(&content_words(&spelt_out(tool))))
 }
 
@@ -148,6 +171,8 @@ mod tests {
             ("Book row 8.1, or row 8.2 if 8.1 is taken.", true),
             ("Bo wants row 4. Row 5 is fine if that is taken.", true),
             ("Bo wants row 4. That is fine if it costs under 40.", false),
+            ("Can you put me in 4A? If that's taken, any window is fine.", true),
+            ("Is seat 4 free? If it is taken, book seat 5.", false),
             ("Join the queue. If it is full, book a seat.", false),
         ];
         for (request, is_fallback) in cases {

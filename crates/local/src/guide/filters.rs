@@ -1,6 +1,6 @@
 //! The optional arguments that narrow a look. A wrong one hides the very record that is wanted.
 
-use super::grounding::{has_word, turns_page};
+use super::grounding::{Known, has_word, is_composed, turns_page};
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::picks;
@@ -8,14 +8,17 @@ use super::records::as_text;
 use super::situation::Situation;
 use yoke_transcript::ToolSpec;
 
-/// Drops a filter whose value is the state that the user wants, as in "mark it ready". The record
-/// does not have that state yet.
-pub fn drop_target_state(situation: &Situation<'_>, tool: &ToolSpec, look: &mut Action) {
-    let question = situation.question();
+/// Drops a filter whose value is the state that the user wants, as in "mark it ready", since the record
+/// does not have that yet. The same goes for one of a few choices that only a result has spoken of.
+pub fn drop_wrong(situation: &Situation<'_>, tool: &ToolSpec, look: &mut Action) {
+    let (question, said) = (situation.question(), Known::of(&situation.said()));
     look.arguments.retain(|name, value| {
-        let is_state = tool.input_schema["properties"][name]["enum"].is_array()
-            || ["state", "status"].contains(&&name.to_lowercase()[..]);
-        tool.requires(name) || !is_state || !is_only_target(&question, &as_text(value))
+        let is_choice = tool.input_schema["properties"][name]["enum"].is_array();
+        let is_state = is_choice || ["state", "status"].contains(&&name.to_lowercase()[..]);
+        let is_unasked =
+            is_choice && !situation.has_called(&tool.name) && said.share(value, name) == Some(0.0);
+        tool.requires(name)
+            || !(is_unasked || (is_state && is_only_target(&question, &as_text(value))))
     });
 }
 
@@ -37,16 +40,38 @@ fn is_only_target(request: &str, value: &str) -> bool {
     })
 }
 
-/// The last look again, if it has found nothing, without a filter that the model picked at random
-/// from a list.
+/// The last look again and wider, if it has found nothing.
 pub fn widened(situation: &Situation<'_>) -> Option<Action> {
     let last = situation.facts().pop().filter(|_| situation.is_stuck())?;
     let tool = situation.request.tools.iter().find(|tool| tool.name == last.action.name)?;
-    let mut picked = picks::items(situation, &last.action).into_iter();
-    let (name, _) = picked.find(|(name, item)| {
+    let look = without_random_pick(situation, tool, &last.action)
+        .or_else(|| in_the_users_words(situation, tool, &last.action).filter(|_| !last.failed))?;
+    (!situation.is_repeat(&look)).then_some(look)
+}
+
+/// The look without a filter that the model has picked from a list with no word from the user.
+fn without_random_pick(
+    situation: &Situation<'_>,
+    tool: &ToolSpec,
+    look: &Action,
+) -> Option<Action> {
+    let (name, _) = picks::items(situation, look).into_iter().find(|(name, item)| {
         !tool.requires(name) && !turns_page(name) && !picks::is_singled_out(situation, item)
     })?;
-    let mut look = last.action.clone();
-    look.arguments.shift_remove(name);
-    (!situation.is_repeat(&look)).then_some(look)
+    let mut wider = look.clone();
+    wider.arguments.shift_remove(name);
+    Some(wider)
+}
+
+/// The search without the words that the model has added. Most searches need every word to match.
+fn in_the_users_words(situation: &Situation<'_>, tool: &ToolSpec, look: &Action) -> Option<Action> {
+    let is_query = |name: &str| tool.requires(name) && (name == "q" || is_composed(name));
+    let (name, query) = look.arguments.iter().find(|(name, _)| is_query(name))?;
+    let words = Vec::from_iter(query.as_str()?.split_whitespace());
+    let known = Known::of(&(situation.said() + &situation.found()));
+    let kept = Vec::from_iter(words.iter().copied().filter(|word| known.shared_words(word) > 0));
+    let is_plain = words.iter().all(|word| word.chars().all(char::is_alphabetic));
+    let mut wider = look.clone();
+    wider.arguments[name] = kept.join(" ").into();
+    (is_plain && !kept.is_empty() && kept.len() < words.len()).then_some(wider)
 }

@@ -141,8 +141,9 @@ fn is_short_for(name: &str, word: &str) -> bool {
 
 /// Whether a value is written as references are, and as no word, date or amount is.
 pub fn looks_like_reference(value: &str) -> bool {
-    static REFERENCE: Pattern =
-        pattern!(r"\A([a-z]{1,6}[-_]?\d[\w-]*|[a-z]+[-_]?123\d*|\d{5,7}|\d{9,})\z");
+    static REFERENCE: Pattern = pattern!(
+        r"\A([a-z]{1,6}[-_]?\d[\w-]*|[a-z]{2,8}_[a-z]{0,3}\d\w*|[a-z]+[-_]?123\d*|\d{5,7}|\d{9,})\z"
+    );
     REFERENCE.is_match(value)
 }
 

@@ -27,6 +27,7 @@ mod notation;
 mod notes;
 mod offers;
 mod orders;
+mod owners;
 mod paging;
 mod pattern;
 mod picks;

@@ -9,6 +9,7 @@ use super::pattern::{Pattern, pattern};
 use super::records::as_text;
 use super::situation::{Entry, Situation};
 use super::{arithmetic, files};
+use serde_json::Value;
 use std::collections::HashSet;
 use yoke_transcript::ToolSpec;
 
@@ -180,22 +181,45 @@ fn is_preferred(situation: &Situation<'_>, text: &str, tool: &str) -> bool {
 /// The words of a tool's name that a text has, even if it parts one, as in "auto-renew".
 pub fn words_of_name(text: &str, tool: &str) -> HashSet<String> {
     let joined = Vec::from_iter(runs(text).windows(2).map(<[String]>::concat)).join(" ");
-    &content_words(&spelt_out(tool)) & &content_words(&format!("{text} {joined}"))
+    let name = spelt_out(tool);
+    let mut words = &content_words(&name) & &content_words(&format!("{text} {joined}"));
+    // Elsewhere these say nothing, but they tell `turn_on` from `turn_off`.
+    let particles = ["on", "in"].into_iter().filter(|word| name.ends_with(&format!(" {word}")));
+    let has_verb = !words.is_empty();
+    words.extend(particles.filter(|word| has_verb && has_word(text, word)).map(String::from));
+    words
 }
 
 /// Whether one clause of a plain sentence names the tool, and has each text that the call has, apart
-/// from the ids of the records that the user has named.
-pub fn is_dictated(situation: &Situation<'_>, action: &Action, named_items: &[String]) -> bool {
+/// from the ids of the records that the user has named and the values of the change before it. With
+/// no other text, the clause must be one that `names_items`.
+pub fn is_dictated(
+    situation: &Situation<'_>,
+    action: &Action,
+    named_items: &[String],
+    names_items: impl Fn(&str) -> bool,
+) -> bool {
     let question = situation.question();
-    let texts = action.arguments.values().filter(|value| !value.is_boolean());
-    let mut texts = Vec::from_iter(texts.map(as_text));
-    texts.retain(|text| !named_items.contains(text));
-    let has_texts = |clause: &&str| {
+    let before = situation.changes().pop().filter(|change| !change.failed);
+    let is_about_it = |clause: &&str| {
+        let is_carried_over = |name: &String, value: &Value| {
+            before.is_some_and(|change| change.action.arguments.get(name) == Some(value))
+                && (has_word(clause, "it") || has_word(&question, &as_text(value)))
+                && !has_word(clause, &as_text(value))
+        };
+        let values = action.arguments.iter();
+        let values =
+            values.filter(|(name, value)| !value.is_boolean() && !is_carried_over(name, value));
+        let mut texts = Vec::from_iter(values.map(|(_, value)| as_text(value)));
+        texts.retain(|text| !named_items.contains(text));
+        if texts.is_empty() {
+            return !named_items.is_empty() && names_items(clause);
+        }
         let known = Known::of(clause);
         texts.iter().all(|text| known.has_identifier(text))
     };
-    let clause = plain_orders(&question).and_then(|orders| clauses(orders).find(has_texts));
-    !texts.is_empty() && clause.is_some_and(|clause| is_preferred(situation, clause, &action.name))
+    let clause = plain_orders(&question).and_then(|orders| clauses(orders).find(is_about_it));
+    clause.is_some_and(|clause| is_preferred(situation, clause, &action.name))
 }
 
 pub fn openings(question: &str) -> impl Iterator<Item = &str> {

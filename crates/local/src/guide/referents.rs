@@ -7,7 +7,7 @@ use super::pattern::{Pattern, pattern};
 use super::records::{Record, lists_in, lists_with, peers_of};
 use super::situation::{Fact, Situation, facts_in};
 use super::titles::titled_in;
-use super::{leads, orders, picks, suppliers};
+use super::{conditions, leads, orders, picks, suppliers};
 use serde_json::Map;
 
 /// With one of these, a record may be named only to point at another.
@@ -44,7 +44,7 @@ pub fn of(situation: &Situation<'_>, action: &Action, item: &str) -> Referent {
             return Referent::This;
         } else if let [other] = named[..] {
             let may_point = POINTING.is_match(words) && points_at(situation, other, own, &records);
-            let is_plain = !RELATION.is_match(words) && !may_point;
+            let is_plain = !RELATION.is_match(&conditions::without_inability(words)) && !may_point;
             let other_item = own.counterpart_in(other, item).filter(|_| is_plain);
             return other_item.map_or(Referent::Unknown, Referent::Other);
         }
@@ -250,9 +250,12 @@ pub fn points_at(
 ) -> bool {
     let facts = Vec::from_iter(facts_in(&situation.entries));
     let about = picks::all_about(from, &facts);
-    let mentions = |(_, value): &(String, String)| {
+    let own = from.fields();
+    let mentions = |field: &(String, String)| {
+        let value = &field.1;
         let holders = records.iter().filter(|record| record.has(value)).count();
-        value.len() > 2 && holders <= 2 && has_word(&about, value)
+        // What both have under one label, such as a status, points nowhere.
+        value.len() > 2 && holders <= 2 && !own.contains(field) && has_word(&about, value)
     };
     to.fields().iter().any(mentions) || named_in(records, &about).contains(&to)
 }

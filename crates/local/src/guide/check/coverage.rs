@@ -4,7 +4,7 @@ use super::{ASKED_FOR, CONDITIONAL, CONTENDER, Checker, EVIDENT, LIKELY, PLAIN, 
 use crate::guide::grounding::{Known, is_composed, spelt_out};
 use crate::guide::notation::Action;
 use crate::guide::writer::Writer;
-use crate::guide::{conditions, orders, picks, referents};
+use crate::guide::{conditions, orders, picks, records, referents, titles};
 use yoke_transcript::Result;
 
 /// The least odds of a second tool under a condition, where no reason of the model's can rule it out.
@@ -75,7 +75,13 @@ impl Checker<'_> {
         if referents::are_named(self.situation, action) {
             named.extend(picks::items(self.situation, action).into_iter().map(|(_, item)| item));
         }
-        orders::is_dictated(self.situation, action, &named)
+        let names_items = |clause: &str| {
+            named.iter().all(|item| {
+                let records = records::peers_of(self.situation, item);
+                titles::titled_in(&records, clause).iter().any(|(record, _)| record.has(item))
+            })
+        };
+        orders::is_dictated(self.situation, action, &named, names_items)
     }
 
     /// Whether a change was made in this turn, and with another tool.

@@ -12,10 +12,10 @@ const LIKELY: f32 = 0.5;
 /// How much of the odds of any change one tool must have.
 const CLEAR: f32 = 0.9;
 
-impl Checker<'_> {
+impl<'a> Checker<'a> {
     /// The tool that the model clearly favoured for the turn's first change. Which branch of a
     /// condition applies cannot be seen before any result, and for files there are several right tools.
-    pub(super) fn first_sight(&self, writer: &mut dyn Writer) -> Result<Option<&str>> {
+    pub fn first_sight(&self, writer: &mut dyn Writer) -> Result<Option<&'a str>> {
         let situation = self.situation;
         let question = situation.question();
         if situation.facts().iter().all(|fact| fact.action.gives_exact_text())

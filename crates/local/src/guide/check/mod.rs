@@ -127,6 +127,9 @@ impl Checker<'_> {
         {
             (draft, favourite, favour) = (described, &action.name, odds);
         }
+        if self.is_outvoted(action, favourite, favour) {
+            return Ok(Some(Objection::WrongTool(favourite.into())));
+        }
         let mut asked_for = tools::odds_of(writer, &mut draft, tools.clone(), &action.name)?;
         let is_backed =
             first_sight == Some(&action.name) || orders::names_only(self.situation, &action.name);

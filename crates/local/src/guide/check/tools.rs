@@ -1,13 +1,14 @@
 //! Which of the changing tools a request calls for.
 
 use super::{ASKED_FOR, CONTENDER, Checker, LIKELY};
-use crate::guide::grounding::is_identifier;
+use crate::guide::grounding::{content_words, is_identifier, spelt_out};
 use crate::guide::notation::{Action, on_one_line};
 use crate::guide::writer::{Draft, Writer};
 use crate::guide::{conditions, leads, orders, suppliers};
 use yoke_text::clip;
 use yoke_transcript::{Result, ToolSpec};
 
+const OUTVOTES: f32 = 0.9;
 /// These bound the time that a second opinion takes.
 const MAX_DESCRIBED: usize = 16;
 const DESCRIPTION_CHARACTERS: usize = 120;
@@ -62,6 +63,25 @@ impl Checker<'_> {
     /// change gives way, so a request for both still gets both.
     fn must_give_way(&self, action: &Action, other: &str) -> bool {
         let question = self.situation.question();
+        self.may_give_way(action, other) && orders::prefers(&question, other, &action.name)
+    }
+
+    /// Whether the model is sure of another tool for a request's only order, and the user has not
+    /// named this one. Pressed to go on with its list, the model adds any tool to it.
+    pub(super) fn is_outvoted(&self, action: &Action, favourite: &str, favour: f32) -> bool {
+        let question = self.situation.question();
+        let tool = self.situation.changing_tools().find(|tool| tool.name == action.name);
+        let own_words =
+            tool.map(|tool| orders::own_words(self.situation, tool)).unwrap_or_default();
+        favourite != action.name
+            && favour > OUTVOTES
+            && !orders::has_several(&question)
+            && !orders::HALF.is_match(&spelt_out(&action.name))
+            && own_words.is_disjoint(&content_words(&question))
+            && self.may_give_way(action, favourite)
+    }
+
+    fn may_give_way(&self, action: &Action, other: &str) -> bool {
         // `create_invoice` has to come before a tool that takes an `invoice_id`.
         let is_made_by_it = |name: &String| {
             is_identifier(name, "")
@@ -72,8 +92,7 @@ impl Checker<'_> {
         let mut needs = tools.filter(|tool| tool.name == other).flat_map(leads::required);
         !self.situation.has_changed()
             && !needs.any(is_made_by_it)
-            && !conditions::has_branches(&question)
-            && orders::prefers(&question, other, &action.name)
+            && !conditions::has_branches(&self.situation.question())
     }
 }
 

@@ -9,7 +9,7 @@ use crate::guide::records::as_text;
 use crate::guide::scratchpad::CALL;
 use crate::guide::situation::Fact;
 use crate::guide::vet::Verdict;
-use crate::guide::{leads, referents, suppliers};
+use crate::guide::{comparison, leads, referents, suppliers};
 use serde_json::Map;
 use yoke_transcript::{Result, ToolSpec};
 
@@ -80,6 +80,10 @@ impl Chooser<'_> {
     pub(super) fn look_around(&mut self, tool: &ToolSpec, call: &Action) -> Result<Option<Action>> {
         if !self.situation.is_harmless(tool) || !self.may_explore() {
             return Ok(None);
+        } else if let Some(search) = self.search_before(tool, call) {
+            return Ok(Some(search));
+        } else if let Some(held) = self.held_to_named(tool, call) {
+            return self.write(&self.draft.and(CALL), &held);
         }
         let mut tries = self.situation.facts();
         tries.retain(|fact| fact.action.name == tool.name);
@@ -99,7 +103,11 @@ impl Chooser<'_> {
         let mut refused = failure.action.arguments.iter();
         let is_same = refused.all(|(name, value)| call.arguments.get(name) == Some(value));
         let offered = Known::of(&self.situation.found());
-        let is_guess = !is_same && offered.shares(tool, &call.arguments).any(|(_, p)| p == 0.0);
+        // Other dates are a correction, as for a range that was too long.
+        let is_unoffered = |(name, share): (&str, f32)| {
+            share == 0.0 && comparison::dates(&as_text(&call.arguments[name])).is_empty()
+        };
+        let is_guess = !is_same && offered.shares(tool, &call.arguments).any(is_unoffered);
         let unfiltered = Action { name: tool.name.clone(), arguments: Map::new() };
         if (is_same || is_guess)
             && leads::required(tool).next().is_none()

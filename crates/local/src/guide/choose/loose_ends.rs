@@ -1,9 +1,10 @@
 //! What is left of a request when the model would stop. Each call gets the same checks as any other.
 
 use super::Chooser;
+use crate::guide::grounding::takes_id;
 use crate::guide::notation::Action;
-use crate::guide::orders;
 use crate::guide::scratchpad::{ANSWER, CALL};
+use crate::guide::{leads, orders};
 use yoke_transcript::{Result, ToolSpec};
 
 impl Chooser<'_> {
@@ -40,6 +41,16 @@ impl Chooser<'_> {
 
     fn forgotten_tool(&mut self) -> Result<Vec<Action>> {
         orders::outstanding(self.situation).map_or(Ok(Vec::new()), |tool| self.calls_for(tool))
+    }
+
+    /// The change that the model meant to make before it had to look an id up. Pressed for one that
+    /// takes more than ids, it would make up the values.
+    pub fn deferred_change(&mut self) -> Result<Vec<Action>> {
+        let meant = self.vetter.first_sight(self.writer)?;
+        let tool = self.situation.changing_tools().find(|tool| Some(&tool.name[..]) == meant);
+        let takes_only_ids =
+            |tool: &&ToolSpec| leads::required(tool).all(|name| takes_id(tool, name));
+        tool.filter(takes_only_ids).map_or(Ok(Vec::new()), |tool| self.calls_for(tool))
     }
 
     /// Calls of this tool, or the look that they need, unless it was skipped in this step.

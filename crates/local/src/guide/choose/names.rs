@@ -4,11 +4,12 @@
 
 use super::Chooser;
 use crate::guide::grounding::{has_word, spelt_out};
-use crate::guide::leads;
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
+use crate::guide::records::{self, Record};
 use crate::guide::scratchpad::CALL;
 use crate::guide::titles::FULL_NAME;
+use crate::guide::{leads, picks, suppliers};
 use serde_json::Map;
 use yoke_transcript::{Result, ToolSpec};
 
@@ -20,13 +21,8 @@ static SEARCH_BOX: Pattern = pattern!(r"\A(q|query|search|term|keywords?|(\w+ )?
 impl Chooser<'_> {
     /// A search for a name that no result has, with the likeliest tool that has not had it.
     pub(super) fn search_for_name(&mut self) -> Result<Vec<Action>> {
-        let (question, found) = (self.situation.question(), self.situation.found());
-        let facts = self.situation.facts();
-        let Some(name) =
-            names(&question).find(|name| !name.split(' ').any(|word| has_word(&found, word)))
-        else {
-            return Ok(Vec::new());
-        };
+        let (question, facts) = (self.situation.question(), self.situation.facts());
+        let Some(name) = self.unseen_name(&question) else { return Ok(Vec::new()) };
         let searches = facts.iter().filter(|fact| fact.action.to_string().contains(name));
         let searches = Vec::from_iter(searches);
         if facts.is_empty()
@@ -44,6 +40,43 @@ impl Chooser<'_> {
                 && searches.iter().all(|fact| fact.action.name != tool.name)
         });
         Ok(Vec::from_iter(untried.find_map(|tool| search(tool, name))))
+    }
+
+    /// The search that gives an id by which a first look could be narrowed to the person in the request.
+    pub(super) fn search_before(&self, tool: &ToolSpec, look: &Action) -> Option<Action> {
+        let question = self.situation.question();
+        let name = self.unseen_name(&question).filter(|name| !look.to_string().contains(name))?;
+        let mut unused = tool.parameters().filter(|(name, _)| !look.arguments.contains_key(*name));
+        let searches = suppliers::untried_looks(self.situation);
+        unused.find_map(|(parameter, _)| {
+            let kind = suppliers::nouns(parameter);
+            let is_for_it = |other: &&&ToolSpec| {
+                other.name != tool.name && !kind.is_disjoint(&suppliers::nouns(&other.name))
+            };
+            searches.iter().filter(is_for_it).find_map(|other| search(other, name))
+        })
+    }
+
+    /// The tool held to the records with a name from the request, if its first look is at another.
+    pub(super) fn held_to_named(&self, tool: &ToolSpec, look: &Action) -> Option<ToolSpec> {
+        static NAME: Pattern = pattern!(r"(?-i)[^\s.!?] (\p{Lu}\p{Ll}{2,})");
+        let question = self.situation.question();
+        let (parameter, item) = picks::item(self.situation, look)?;
+        let records = records::peers_of(self.situation, &item);
+        let own = records.iter().find(|record| record.has(&item))?;
+        let names = Vec::from_iter(NAME.captures_iter(&question).map(|name| name[1].to_string()));
+        let is_named = |record: &Record| names.iter().any(|name| has_word(&record.text(), name));
+        if is_named(own) || self.situation.has_called(&tool.name) || !tool.requires(parameter) {
+            return None;
+        }
+        let named = records.iter().filter(|record| is_named(record));
+        let items = named.filter_map(|record| own.counterpart_in(record, &item));
+        suppliers::held_to(tool, parameter, items.collect())
+    }
+
+    fn unseen_name<'q>(&self, question: &'q str) -> Option<&'q str> {
+        let found = self.situation.found();
+        names(question).find(|name| !name.split(' ').any(|word| has_word(&found, word)))
     }
 }
 

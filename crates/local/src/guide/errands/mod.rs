@@ -8,7 +8,7 @@ mod cuts;
 
 use super::conditions::CONDITION;
 use super::files;
-use super::grounding::{has_word, looks_like_reference};
+use super::grounding::{content_words, has_word, looks_like_reference, spelt_out};
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::situation::Situation;
@@ -135,4 +135,22 @@ pub fn left_over<'a>(situation: &Situation<'_>, action: &'a Action) -> Option<&'
     };
     let mut arguments = action.arguments.iter();
     arguments.find(|(_, value)| value.as_str().is_some_and(is_left_over)).map(|(name, _)| &name[..])
+}
+
+/// Whether only earlier errands have this id, and what they say of it has none of this one's words.
+pub fn is_about_another(situation: &Situation<'_>, tool: &str, id: &str) -> bool {
+    let question = situation.question();
+    let mut about = String::new();
+    for fact in situation.facts_of_earlier_errands() {
+        for line in fact.result.lines().filter(|line| has_word(line, id)) {
+            about += &format!("{} {line}\n", fact.action);
+        }
+    }
+    let mut words = &content_words(&question) - &content_words(&spelt_out(tool));
+    words.retain(|word| word.len() > 2);
+    !about.is_empty()
+        && !PRONOUN.is_match(&question)
+        && !has_word(&question, id)
+        && situation.facts().iter().all(|fact| !has_word(&fact.result, id))
+        && words.is_disjoint(&content_words(&about))
 }

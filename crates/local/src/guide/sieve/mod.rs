@@ -27,7 +27,6 @@ const MAY_FIT: f32 = 0.5;
 const SURELY_FITS: f32 = 0.95;
 /// Beside one that fits, a record that scores less than this does not.
 const MISFITS: f32 = 0.3;
-const SURELY_MISFITS: f32 = 0.05;
 
 /// What a list has to offer for one parameter of a change.
 pub struct Sifted {
@@ -133,7 +132,7 @@ pub fn sift(
     };
     let pick = match candidates.iter().find(|candidate| candidate.item == item) {
         None => Fit::No,
-        Some(_) if candidates.iter().all(|c| c.score < SURELY_MISFITS && c.marks.is_empty()) => {
+        Some(_) if candidates.iter().all(|c| c.score < MISFITS && c.marks.is_empty()) => {
             Fit::Absent
         }
         Some(pick) if is_outranked(pick) && !fitting.iter().any(points_at_pick) => Fit::No,

@@ -1,6 +1,6 @@
 //! What the user's words, and the model's description of what they want, say of a list's records.
 
-use crate::guide::conditions::SUPERLATIVE;
+use crate::guide::conditions::{SUPERLATIVE, without_inability};
 use crate::guide::grounding::{content_words, has_word, runs, spelt_numbers, spelt_out};
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
@@ -91,7 +91,7 @@ impl Wording {
 
 /// Whether a record with the user's word may be just the wrong one.
 fn is_reversed(text: &str) -> bool {
-    NEGATION.is_match(text) || EXCEPTION.is_match(text)
+    NEGATION.is_match(&without_inability(text)) || EXCEPTION.is_match(text)
 }
 
 fn telling_words(text: &str, action: &Action, parameter: &str) -> HashSet<String> {

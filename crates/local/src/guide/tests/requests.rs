@@ -388,7 +388,7 @@ fn a_call_is_dictated_by_one_plain_clause_with_all_its_values_but_a_named_record
         let request = cinema(prompt, &[references::LISTED]);
         let named = Vec::from_iter(is_named.then(|| "f7".to_string()));
         let buy = references::action(&request, BUY);
-        let found = orders::is_dictated(&Situation::of(&request), &buy, &named);
+        let found = orders::is_dictated(&Situation::of(&request), &buy, &named, |_| false);
         assert_eq!(found, is_dictated, "{prompt}");
     }
 }

@@ -12,7 +12,7 @@ use crate::guide::referents::{self, Referent};
 use crate::guide::situation::facts_in;
 use crate::guide::writer::Writer;
 use crate::guide::{
-    arithmetic, comparison, conditions, days, files, leads, picks, records, scratchpad, suppliers,
+    arithmetic, comparison, conditions, days, files, leads, picks, records, suppliers,
 };
 use serde_json::Value;
 use std::collections::HashSet;
@@ -20,6 +20,8 @@ use yoke_transcript::{Result, ToolSpec};
 
 /// A value with less of it in the conversation than this may have been made up.
 const COPIED: f32 = 0.5;
+
+static SETTING: Pattern = pattern!(r"\b(set|update|change)\b");
 
 impl Vetter<'_> {
     /// A look with a wrong value costs little, so only a tool's first one is questioned, and only for
@@ -56,7 +58,8 @@ impl Vetter<'_> {
         if !self.guidance.grounding {
             return Ok(None);
         }
-        if let Some(name) = self.doubled(action).or_else(|| self.present_value(action)) {
+        let missing = self.doubled(action).or_else(|| self.present_value(action));
+        if let Some(name) = missing.or_else(|| self.assumed_time(action)) {
             return Ok(Some(Verdict::Missing(name.into())));
         }
         let selects = conditions::selects(&self.situation.question());
@@ -67,7 +70,7 @@ impl Vetter<'_> {
             let amount = action.arguments[name].as_f64().filter(|_| !takes_id(tool, name));
             if let Some(fault) = amount.and_then(|_| self.fault_of_amount(tool, action, name)) {
                 return Ok(Some(fault));
-            } else if self.is_assumed_day(&action.arguments[name]) {
+            } else if !is_composed(name) && self.is_assumed_day(&action.arguments[name]) {
                 return Ok(Some(Verdict::Missing(name.into())));
             }
             let is_doubtful = share < COPIED && !is_composed(name);
@@ -102,7 +105,14 @@ impl Vetter<'_> {
             match derived.and_then(|derived| as_argument(tool, name, derived)) {
                 Some(number) if !are_steps_trusted => action.arguments[name] = number,
                 None if is_doubtful && agreement.is_some_and(|share| share < COPIED) => {
-                    return Ok(Some(Verdict::Missing(name.into())));
+                    // "A week later" is worked out here, where the steps count from today.
+                    let is_worked_out = days::dates_in(&stated).len() == 1
+                        && conditions::speaks_of_a_day(&self.situation.question());
+                    return Ok(Some(if is_worked_out {
+                        Verdict::Misstated(name.into(), stated)
+                    } else {
+                        Verdict::Missing(name.into())
+                    }));
                 }
                 _ => {}
             }
@@ -169,12 +179,24 @@ impl Vetter<'_> {
             && !suppliers::looks_for(self.situation, tool, name).is_empty()
     }
 
-    /// Left without a date, the model takes today's, and then vouches for it.
+    /// Left without a date, the model takes today's or any other, and then vouches for it.
     fn is_assumed_day(&self, value: &Value) -> bool {
         let Some(text) = value.as_str() else { return false };
-        days::dates_in(text) == days::dates_in(&scratchpad::today())
+        !days::dates_in(text).is_empty()
             && comparison::has_new_date(text, &self.situation.found())
             && !conditions::speaks_of_a_day(&self.situation.said())
+    }
+
+    /// The first parameter with a time of day, if no result has that and the user has not spoken of any.
+    fn assumed_time<'a>(&self, action: &'a Action) -> Option<&'a str> {
+        static TIME: Pattern = pattern!(r"(?:\A|[T ])(\d\d?:\d\d)");
+        let (name, time) = action.arguments.iter().find_map(|(name, value)| {
+            let text = value.as_str().filter(|_| !is_composed(name))?;
+            Some((name, TIME.captures(text)?.get(1)?.as_str()))
+        })?;
+        let is_given = self.situation.found().contains(time.trim_start_matches('0'))
+            || conditions::speaks_of_a_time(&self.situation.shown_talk());
+        (!is_given).then_some(name)
     }
 
     /// A parameter that repeats an earlier one's address or reference, as a forwarding to itself does.
@@ -196,7 +218,6 @@ impl Vetter<'_> {
 
     /// A parameter that would be set to what its item has already, with no new value from the user.
     fn present_value<'a>(&self, action: &'a Action) -> Option<&'a str> {
-        static SETTING: Pattern = pattern!(r"\b(set|update|change)\b");
         /// With one of these, the user may have said where the new value is to be found.
         static COPYING: Pattern = pattern!(r"\b(to|as|same|match|copy|use|back)\b");
         let question = self.situation.question();
@@ -209,6 +230,17 @@ impl Vetter<'_> {
             && !COPYING.is_match(&question)
             && !conditions::CONDITION.is_match(&question);
         is_kept.then_some(name)
+    }
+
+    /// Whether a call would set its last parameter to the id that its item has already.
+    pub(super) fn would_stay(&self, action: &Action, parameter: &str) -> bool {
+        let Some((name, Value::String(id))) = action.arguments.iter().next_back() else {
+            return false;
+        };
+        name == parameter
+            && SETTING.is_match(&spelt_out(&action.name))
+            && !self.said.has_identifier(id)
+            && self.present_state(action).is_some_and(|state| state.has_identifier(id))
     }
 
     /// Whether a figure that the user has not given is what the call's item has already.

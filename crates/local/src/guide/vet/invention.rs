@@ -7,7 +7,7 @@ use crate::guide::grounding::{
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::situation::{Fact, facts_in};
-use crate::guide::{comparison, errands, records, referents, scratchpad, suppliers};
+use crate::guide::{comparison, errands, owners, records, referents, scratchpad, suppliers};
 use serde_json::Value;
 use yoke_transcript::ToolSpec;
 
@@ -22,7 +22,23 @@ impl Vetter<'_> {
         let name = name.or_else(|| self.borrowed_id(tool, action));
         let name = name.or_else(|| referents::left_over(self.situation, action));
         let name = name.or_else(|| errands::left_over(self.situation, action));
+        let name = name.or_else(|| self.misplaced_id(tool, action));
         name.filter(|_| self.guidance.grounding).map(String::from)
+    }
+
+    /// A real id that cannot be the one for this change: another errand's or another person's, or the
+    /// very one that is to be replaced.
+    fn misplaced_id<'a>(&self, tool: &ToolSpec, action: &'a Action) -> Option<&'a str> {
+        let is_misplaced = |(name, value): &(&String, &Value)| {
+            let id = records::as_text(value);
+            (takes_id(tool, name) || looks_like_reference(&id))
+                && (owners::is_anothers(self.situation, action, &id)
+                    || (self.can_be_looked_up(tool, name)
+                        && (errands::is_about_another(self.situation, &tool.name, &id)
+                            || self.would_stay(action, name))))
+        };
+        let misplaced = action.arguments.iter().find(is_misplaced);
+        misplaced.filter(|_| !self.situation.is_harmless(tool)).map(|(name, _)| &name[..])
     }
 
     /// Drops the words that the model has copied from beside an id, as in "L-73 Theo".

@@ -82,7 +82,7 @@ impl<'a> Vetter<'a> {
         if self.situation.is_harmless(tool) {
             paging::start_at_first_page(self.situation, tool, action);
             self.drop_todays_date(tool, action);
-            filters::drop_target_state(self.situation, tool, action);
+            filters::drop_wrong(self.situation, tool, action);
         }
         self.trim_ids(action);
         self.take_given_year(action);
@@ -137,6 +137,10 @@ impl<'a> Vetter<'a> {
             return Ok(fault);
         }
         Ok(if self.situation.is_repeat(action) { Verdict::Futile } else { Verdict::Change })
+    }
+
+    pub fn first_sight(&self, writer: &mut dyn Writer) -> Result<Option<&'a str>> {
+        self.checker.first_sight(writer)
     }
 
     /// The file that a call would change, if that is left to a revision.

@@ -1,0 +1,38 @@
+//! Whose a record is. Where results give owners only as ids, a small model takes anyone's record.
+
+use super::grounding::{content_words, looks_like_reference, runs};
+use super::notation::Action;
+use super::records::{Record, as_text, lists_in, lists_with};
+use super::situation::{Situation, facts_in};
+use super::titles::FULL_NAME;
+
+/// Whether the user names one person, and the item's record has another's id where theirs would be.
+pub fn is_anothers(situation: &Situation<'_>, action: &Action, item: &str) -> bool {
+    let [person] = &named_ids(situation)[..] else { return false };
+    let prefix = |id: &str| runs(id).into_iter().next();
+    let is_a_persons = |id: &str| looks_like_reference(id) && prefix(id) == prefix(person);
+    // In "give the ticket to Bo Li", it is not yet theirs.
+    if is_a_persons(item) || action.arguments.values().any(|value| as_text(value) == *person) {
+        return false;
+    }
+    let records = lists_with(situation, item).into_iter().flatten();
+    let fields = records.filter(|record| record.is_of(item)).flat_map(|record| record.fields());
+    let owners = Vec::from_iter(fields.map(|(_, value)| value).filter(|value| is_a_persons(value)));
+    !owners.is_empty() && !owners.contains(person)
+}
+
+/// The id of each record whose second value is a full name that the request has.
+fn named_ids(situation: &Situation<'_>) -> Vec<String> {
+    let said = content_words(&situation.question());
+    let id_of = |record: Record| match &record.fields()[..] {
+        [(_, id), (_, name), ..] if FULL_NAME.is_match(name) => {
+            (looks_like_reference(id) && content_words(name).is_subset(&said)).then(|| id.clone())
+        }
+        _ => None,
+    };
+    let records = facts_in(&situation.entries).flat_map(|fact| lists_in(&fact.result)).flatten();
+    let mut ids = Vec::from_iter(records.filter_map(id_of));
+    ids.sort();
+    ids.dedup();
+    ids
+}
