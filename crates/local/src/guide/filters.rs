@@ -45,7 +45,7 @@ pub fn widened(situation: &Situation<'_>) -> Option<Action> {
     let last = situation.facts().pop().filter(|_| situation.is_stuck())?;
     let tool = situation.request.tools.iter().find(|tool| tool.name == last.action.name)?;
     let look = without_random_pick(situation, tool, &last.action)
-        .or_else(|| in_the_users_words(situation, tool, &last.action).filter(|_| !last.failed))?;
+        .or_else(|| in_the_users_words(situation, &last.action).filter(|_| !last.failed))?;
     (!situation.is_repeat(&look)).then_some(look)
 }
 
@@ -64,9 +64,8 @@ fn without_random_pick(
 }
 
 /// The search without the words that the model has added. Most searches need every word to match.
-fn in_the_users_words(situation: &Situation<'_>, tool: &ToolSpec, look: &Action) -> Option<Action> {
-    let is_query = |name: &str| tool.requires(name) && (name == "q" || is_composed(name));
-    let (name, query) = look.arguments.iter().find(|(name, _)| is_query(name))?;
+fn in_the_users_words(situation: &Situation<'_>, look: &Action) -> Option<Action> {
+    let (name, query) = look.arguments.iter().find(|(name, _)| is_composed(name))?;
     let words = Vec::from_iter(query.as_str()?.split_whitespace());
     let known = Known::of(&(situation.said() + &situation.found()));
     let kept = Vec::from_iter(words.iter().copied().filter(|word| known.shared_words(word) > 0));

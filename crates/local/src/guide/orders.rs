@@ -53,7 +53,7 @@ pub fn untouched_clause(situation: &Situation<'_>) -> Option<String> {
     if situation.facts().iter().any(|fact| files::changed_by(situation, &fact.action).is_some()) {
         return None;
     }
-    let mut joined = JOINT.split(&question).skip(1).filter_map(|rest| clauses(rest).next());
+    let mut joined = split(&JOINT, &question).skip(1).filter_map(|rest| clauses(rest).next());
     joined.find(|clause| is_untouched(situation, clause)).map(on_one_line)
 }
 
@@ -83,7 +83,23 @@ pub fn has_several(question: &str) -> bool {
 
 pub fn clauses(question: &str) -> impl Iterator<Item = &str> {
     static CLAUSE_END: Pattern = pattern!(r"[.,;!?]\s|\n|\b(and|also|then|please)\b");
-    CLAUSE_END.split(question)
+    split(&CLAUSE_END, question)
+}
+
+/// The parts of a text between joints. The comma in "March 14, 2031" is none.
+fn split<'a>(joints: &Pattern, text: &'a str) -> std::vec::IntoIter<&'a str> {
+    static DAY_AND_YEAR: Pattern = pattern!(r"\b\d\d?(st|nd|rd|th)?, \d{4}\b");
+    let dates = Vec::from_iter(DAY_AND_YEAR.find_iter(text).map(|date| date.range()));
+    let mut parts = Vec::new();
+    let mut start = 0;
+    for joint in joints.find_iter(text) {
+        if dates.iter().all(|date| !date.contains(&joint.start())) {
+            parts.push(&text[start..joint.start()]);
+            start = joint.end();
+        }
+    }
+    parts.push(&text[start..]);
+    parts.into_iter()
 }
 
 /// The one clause with a figure or an address that a call has.

@@ -1,6 +1,6 @@
 //! A list put in order by code. A small model can say what to compare, and cannot sort.
 
-use super::columns::{self, entry, longest_list};
+use super::columns::{self, Column, entry, longest_list};
 use super::conditions::SUPERLATIVE;
 use super::pattern::{Pattern, pattern};
 use super::scratchpad;
@@ -14,6 +14,8 @@ const MAX_RECORDS: usize = 24;
 static ORDERING: Pattern = pattern!(
     r"\b(rank|sort|sorted|in (the )?order (of|they|that|in)|soonest|most recent)\b|\b(first|last)(\?| \w+ to\b)"
 );
+/// The model takes the longest time for the latest date.
+static AGE: Pattern = pattern!(r"\blongest (without|since|ago)\b");
 static CHEAP: Pattern = pattern!(r"\b(cheapest|expensive)\b");
 static PRICE: Pattern = pattern!(r"price|cost|fee|fare|rate|rent|premium|amount|total|charge");
 
@@ -37,9 +39,10 @@ pub fn line(situation: &Situation<'_>, writer: &mut dyn Writer, steps: &Draft) -
     };
     let asked = asked.and(&format!(" \"{label}\". The user first wants the one with the"));
     let ends = column.ends();
-    let Some(end) = writer.sure_of(&asked, &ends.map(String::from))? else {
-        return Ok(String::new());
-    };
+    let is_about_age = matches!(column, Column::Moments(_)) && AGE.is_match(&question);
+    let end =
+        if is_about_age { Some(0) } else { writer.sure_of(&asked, &ends.map(String::from))? };
+    let Some(end) = end else { return Ok(String::new()) };
     let mut places = Vec::from_iter(0..records.len());
     places.sort_by(|&a, &b| if end == 0 { column.compare(a, b) } else { column.compare(b, a) });
     let entries = Vec::from_iter(places.into_iter().map(|place| entry(&records[place], &label)));

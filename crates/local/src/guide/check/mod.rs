@@ -127,7 +127,7 @@ impl Checker<'_> {
         {
             (draft, favourite, favour) = (described, &action.name, odds);
         }
-        if self.is_outvoted(action, favourite, favour) {
+        if first_sight != Some(&action.name) && self.is_outvoted(action, favourite, favour) {
             return Ok(Some(Objection::WrongTool(favourite.into())));
         }
         let mut asked_for = tools::odds_of(writer, &mut draft, tools.clone(), &action.name)?;

@@ -10,7 +10,7 @@ use crate::guide::scratchpad::CALL;
 use crate::guide::situation::Fact;
 use crate::guide::vet::Verdict;
 use crate::guide::{comparison, leads, referents, suppliers};
-use serde_json::Map;
+use serde_json::{Map, Value};
 use yoke_transcript::{Result, ToolSpec};
 
 const FIX_TOKENS: usize = 32;
@@ -88,7 +88,9 @@ impl Chooser<'_> {
         let mut tries = self.situation.facts();
         tries.retain(|fact| fact.action.name == tool.name);
         let failure = tries.last().filter(|_| tries.iter().all(|fact| fact.failed));
-        if (failure.is_some() || self.vetter.grounded(tool, call) == 0.0)
+        if failure.is_some_and(|failure| has_only_other_dates(&failure.action, call)) {
+            return Ok(None);
+        } else if (failure.is_some() || self.vetter.grounded(tool, call) == 0.0)
             && let Some(look) = referents::look_at_named(self.situation)
             && !self.situation.is_repeat(&look)
         {
@@ -103,11 +105,7 @@ impl Chooser<'_> {
         let mut refused = failure.action.arguments.iter();
         let is_same = refused.all(|(name, value)| call.arguments.get(name) == Some(value));
         let offered = Known::of(&self.situation.found());
-        // Other dates are a correction, as for a range that was too long.
-        let is_unoffered = |(name, share): (&str, f32)| {
-            share == 0.0 && comparison::dates(&as_text(&call.arguments[name])).is_empty()
-        };
-        let is_guess = !is_same && offered.shares(tool, &call.arguments).any(is_unoffered);
+        let is_guess = !is_same && offered.shares(tool, &call.arguments).any(|(_, p)| p == 0.0);
         let unfiltered = Action { name: tool.name.clone(), arguments: Map::new() };
         if (is_same || is_guess)
             && leads::required(tool).next().is_none()
@@ -198,6 +196,13 @@ impl Chooser<'_> {
             _ => Ok(None),
         }
     }
+}
+
+/// Whether a call corrects another in its dates alone, as for a range that was too long.
+fn has_only_other_dates(refused: &Action, call: &Action) -> bool {
+    let is_new = |(name, value): &(&String, &Value)| refused.arguments.get(*name) != Some(value);
+    let changed = Vec::from_iter(call.arguments.iter().filter(is_new).map(|(_, new)| as_text(new)));
+    !changed.is_empty() && changed.iter().all(|value| !comparison::dates(value).is_empty())
 }
 
 fn significant_digits(text: &str) -> String {

@@ -132,3 +132,19 @@ fn an_id_from_one_errand_is_not_used_for_someone_whom_no_result_has() {
         assert_eq!(crate::guide::errands::left_over(&situation, &review).is_some(), is_left_over);
     }
 }
+
+#[test]
+fn an_id_from_an_earlier_errand_is_not_taken_for_a_thing_in_other_words() {
+    for (second, is_another) in [
+        ("review the space film", true),
+        ("review the Alien film", false),
+        ("review it as well", false),
+    ] {
+        let errands = ["Buy two seats for f7", second];
+        let request = after(&errands.join(", and "), errands, (BUY, "Bought Alien as 150."));
+        let mut situation = Situation::of(&request);
+        situation.take(Note::Outcome("Bought.".into()));
+        let found = crate::guide::errands::is_about_another(&situation, "review_film", "150");
+        assert_eq!(found, is_another, "{second}");
+    }
+}

@@ -59,3 +59,12 @@ fn a_best_thing_that_the_change_makes_is_not_claimed_of_its_item() {
         assert_eq!(taken == review, is_made, "{taken}");
     }
 }
+
+#[test]
+fn a_tool_that_only_a_longer_list_would_have_gives_way_to_the_models_favourite() {
+    let review = r#"review(film_id="f7")"#;
+    let request = cinema("Rate f7 for the two of us.", &[]);
+    let model = Scripted::writing(&[BUY, review]).picking("Asked for:", "review");
+    let model = model.picking("Asked for: review", ",").picking("review,", "buy");
+    assert_eq!(step(&request, &mut model.saying("seats =", " 2")), review);
+}

@@ -6,6 +6,7 @@ mod figures;
 mod files;
 mod limits;
 mod lists;
+mod mix_ups;
 mod narrowing;
 mod records;
 mod references;
@@ -27,6 +28,8 @@ struct Scripted {
     doubt: Option<&'static str>,
     /// A record fits if it has one of these texts. With none, the model cannot tell.
     fitting: Vec<&'static str>,
+    /// The odds that it gives a record which does not fit.
+    misfit: f32,
     /// Each is written once, except the last of its tool.
     calls: Vec<&'static str>,
     /// The tools as they were when each call was written.
@@ -56,7 +59,11 @@ impl Writer for Scripted {
     fn odds(&mut self, draft: &Draft, endings: &[String]) -> Result<Vec<f32>> {
         if draft.reply.ends_with("Fits:") {
             let fits = self.fitting.iter().any(|text| draft.reply.contains(text));
-            let yes = if self.fitting.is_empty() { 0.5 } else { f32::from(u8::from(fits)) };
+            let yes = if self.fitting.is_empty() {
+                0.5
+            } else {
+                self.misfit.max(f32::from(u8::from(fits)))
+            };
             return Ok(vec![yes, 1.0 - yes]);
         }
         let habit = self.habits.iter().find(|(after, _)| draft.reply.ends_with(after));

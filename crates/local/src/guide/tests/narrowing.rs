@@ -74,3 +74,20 @@ fn after_an_empty_search_the_list_of_what_the_user_speaks_of_comes_first() {
     request.harmless_tools.push("halls".into());
     assert_eq!(step(&request, &mut Scripted::writing(&[SEARCH, "halls()", "films()"])), "films()");
 }
+
+#[test]
+fn an_empty_search_is_made_again_without_the_models_own_words() {
+    let request = cinema("Where is Alien on?", &[(r#"search(query="Alien location")"#, "[]")]);
+    assert_eq!(step(&request, &mut Scripted::default()), SEARCH);
+}
+
+#[test]
+fn a_choice_that_only_a_result_has_spoken_of_is_no_filter() {
+    let filtered = r#"films(kind="horror")"#;
+    for (prompt, taken) in [("What else is on?", "films()"), ("What horror is on?", filtered)] {
+        let mut request = cinema(prompt, &[(SEARCH, "Alien: horror")]);
+        let kind = json!({"type": "string", "enum": ["horror", "crime"]});
+        request.tools[1] = ToolSpec::new("films", "", json!({"properties": {"kind": kind}}));
+        assert_eq!(step(&request, &mut Scripted::writing(&[filtered])), taken);
+    }
+}

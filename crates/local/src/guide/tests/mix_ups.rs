@@ -1,0 +1,153 @@
+//! Real ids and well-formed dates that are not the ones which the user means.
+
+use super::*;
+
+const REVIEW: &str = r#"review(film_id="f7")"#;
+const FILMS: (&str, &str) = (
+    "films()",
+    r#"[{"id": "f7", "title": "Alien", "state": "on"}, {"id": "f8", "title": "Heat", "state": "on"},
+        {"id": "f9", "title": "Jaws", "state": "on"}]"#,
+);
+
+/// The request with one more tool, which requires these texts.
+fn with_tool(mut request: Request, name: &str, parameters: &[&str]) -> Request {
+    let texts = parameters.iter().map(|name| (name.to_string(), json!({"type": "string"})));
+    let schema = json!({"properties": serde_json::Map::from_iter(texts), "required": parameters});
+    request.tools.push(ToolSpec::new(name, "", schema));
+    request
+}
+
+#[test]
+fn nothing_is_changed_if_no_record_is_likely_to_fit() {
+    let request = cinema("Review all ended films.", &[FILMS]);
+    let mut model = Scripted::writing(&[REVIEW]).picking("Asked for:", "review");
+    (model.fitting, model.misfit) = (vec!["ended"], 0.2);
+    let taken = step(&request, &mut model.saying("review:", " all ended films"));
+    assert!(taken.starts_with("I did not find a film id that fits"), "{taken}");
+}
+
+#[test]
+fn a_record_with_another_persons_id_is_not_the_named_ones() {
+    let person = (SEARCH, r#"[{"id": "cus_T8h", "name": "Bo Li"}]"#);
+    let cases = [
+        ("cus_P7m", REVIEW, true),
+        ("cus_T8h", REVIEW, false),
+        ("cus_P7m", r#"give(film_id="f7", to="cus_T8h")"#, false),
+    ];
+    for (owner, call, is_anothers) in cases {
+        let listed = format!(r#"[{{"id": "f7", "owner": "{owner}"}}]"#);
+        let request = cinema("See to Bo Li's film.", &[person, ("films()", &listed)]);
+        let request = with_tool(request, "give", &["film_id", "to"]);
+        let call = references::action(&request, call);
+        assert_eq!(owners::is_anothers(&Situation::of(&request), &call, "f7"), is_anothers);
+    }
+}
+
+#[test]
+fn an_id_is_not_set_to_what_it_is_already() {
+    let call = r#"set_hall(film_id="f7", hall_id="h1")"#;
+    let request = cinema("Set f7 to the big hall.", &[(DETAILS, r#"{"id": "f7", "hall": "h1"}"#)]);
+    let mut request =
+        with_tool(with_tool(request, "set_hall", &["film_id", "hall_id"]), "halls", &[]);
+    request.harmless_tools.push("halls".into());
+    let mut model = Scripted::writing(&[call, "halls()"]).picking("Asked for:", "set_hall");
+    assert_eq!(step(&request, &mut model), "halls()");
+}
+
+#[test]
+fn a_day_or_a_time_that_nobody_has_spoken_of_is_asked_for() {
+    let shown = (SEARCH, "f7: Alien, 2031-03-11 at 08:30");
+    let cases = [
+        ("Shift Alien.", r#"shift(film_id="f7", start="2031-03-11 09:00")"#, false),
+        ("Shift Alien.", r#"shift(film_id="f7", start="2031-03-12")"#, false),
+        ("Shift Alien by half an hour.", r#"shift(film_id="f7", start="2031-03-11 09:00")"#, true),
+        ("Shift Alien by a day.", r#"shift(film_id="f7", start="2031-03-12")"#, true),
+    ];
+    for (prompt, call, is_made) in cases {
+        let request = with_tool(cinema(prompt, &[shown]), "shift", &["film_id", "start"]);
+        let taken = step(&request, &mut Scripted::writing(&[call]).picking("Asked for:", "shift"));
+        assert_eq!(taken, if is_made { call } else { "I need to know the start." }, "{prompt}");
+    }
+}
+
+#[test]
+fn a_date_that_the_model_works_out_takes_the_place_of_one_from_today() {
+    let calls =
+        [r#"shift(film_id="f7", day="2027-01-09")"#, r#"shift(film_id="f7", day="2031-03-18")"#];
+    let request = cinema("Shift f7 by a week.", &[(DETAILS, "On 2031-03-11")]);
+    let mut model =
+        Scripted::writing(&calls).picking("Asked for:", "shift").saying("day =", " 2031-03-18");
+    assert_eq!(step(&with_tool(request, "shift", &["film_id", "day"]), &mut model), calls[1]);
+}
+
+#[test]
+fn a_first_look_goes_to_a_record_with_the_users_name() {
+    let named = r#"details(film_id="f8")"#;
+    let mut model = Scripted::writing(&[DETAILS, named]);
+    assert_eq!(step(&cinema("How long is Heat?", &[FILMS]), &mut model), named);
+}
+
+#[test]
+fn a_name_that_no_result_has_is_searched_for() {
+    for (prompt, taken) in
+        [("What did Bo Li see?", r#"search(query="Bo Li")"#), ("Tell Bo.", "So it is.")]
+    {
+        let model = Scripted::writing(&["films()"]).picking("\n", "Answer");
+        assert_eq!(step(&cinema(prompt, &[FILMS]), &mut model.picking("Wants: to", "know")), taken);
+    }
+}
+
+#[test]
+fn a_clause_that_names_a_tool_and_a_record_needs_no_reason() {
+    let bought = (r#"buy(film_id="f8", seats=2)"#, "Bought.");
+    for (prompt, is_made) in [
+        ("Buy two for Heat, and review Alien.", true),
+        ("Buy two for Alien and Heat, and review Jaws.", false),
+    ] {
+        let mut model =
+            Scripted::writing(&[REVIEW]).picking("Asked for:", "review").picking(" So", "no");
+        assert_eq!(
+            step(&cinema(prompt, &[FILMS, bought]), &mut model) == REVIEW,
+            is_made,
+            "{prompt}"
+        );
+    }
+}
+
+#[test]
+fn the_users_words_are_read_as_they_mean_them() {
+    assert!(orders::prefers("turn on the fan", "turn_on", "turn_off"));
+    assert!(orders::prefers("turn off the fan", "turn_off", "turn_on"));
+    let clauses = Vec::from_iter(orders::clauses("On March 14, 2031, buy 2, then go"));
+    assert_eq!(clauses, ["On March 14, 2031", "buy 2", "", " go"]);
+    assert_eq!(
+        conditions::without_inability("I can't find it. Not that one."),
+        " it. Not that one."
+    );
+}
+
+#[test]
+fn a_change_that_waited_for_a_look_is_made_when_the_model_only_reports_it() {
+    let model =
+        Scripted::writing(&[REVIEW]).picking("\n", "Answer").picking("Asked for:", "review");
+    let mut model = model.saying("Answer:", " I have reviewed Alien.");
+    assert_eq!(step(&cinema("Review Alien.", &[FILMS]), &mut model), REVIEW);
+}
+
+#[test]
+fn the_results_of_several_looks_are_sorted_as_a_list() {
+    let looks = [
+        (DETAILS, "Title: Alien\nShown: 2031-04-09"),
+        (r#"details(film_id="f8")"#, "Title: Heat\nShown: 2031-03-27"),
+        (r#"details(film_id="f9")"#, "Title: Jaws\nShown: 2031-04-06"),
+    ];
+    let request = cinema("Which has gone longest without a show?", &looks);
+    let situation = Situation::of(&request);
+    let steps = scratchpad::draft(&Guidance::default(), &situation);
+    let mut model = Scripted::default().picking("with the", "latest");
+    let line = ranking::line(&situation, &mut model, &steps).unwrap();
+    assert!(
+        line.starts_with("Sorted by Shown, earliest first: f8 Heat (2031-03-27); f9"),
+        "{line}"
+    );
+}
