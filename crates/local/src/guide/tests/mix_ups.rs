@@ -151,3 +151,13 @@ fn the_results_of_several_looks_are_sorted_as_a_list() {
         "{line}"
     );
 }
+
+#[test]
+fn an_id_that_a_look_has_not_found_is_kept_out_of_a_change() {
+    for (error, is_made) in [("!Film f7 not found.", false), ("!Film f7 has no details yet.", true)]
+    {
+        let request = cinema("Review Alien.", &[FILMS, (DETAILS, error)]);
+        let mut model = Scripted::writing(&[REVIEW]).picking("Asked for:", "review");
+        assert_eq!(step(&request, &mut model) == REVIEW, is_made, "{error}");
+    }
+}

@@ -177,13 +177,17 @@ impl Vetter<'_> {
 
     /// Whether a look has failed over this very value, and the user has not given it.
     fn is_refused(&self, name: &str, value: &Value, text: &str) -> bool {
+        static UNKNOWN: Pattern = pattern!(r"not found|no such|unknown|does not exist|there is no");
         let has_refused_it = |fact: &&Fact| {
             fact.is_harmless
                 && fact.failed
                 && fact.action.arguments.get(name) == Some(value)
                 && fact.result.contains(text)
+                && (!self.known.has_identifier(text) || UNKNOWN.is_match(&fact.result))
         };
-        !self.known.has_identifier(text) && self.situation.facts().iter().any(has_refused_it)
+        // An id may be real, and be another kind of thing's.
+        let given = if is_identifier(name, "") { &self.said } else { &self.known };
+        !given.has_identifier(text) && self.situation.facts().iter().any(has_refused_it)
     }
 
     /// A telephone number that nobody has given, or a name where the parameter's note asks for an id.
