@@ -10,7 +10,7 @@ use serde_json::Value;
 pub struct LocalOptions {
     /// By default, all cores.
     pub threads: Option<u32>,
-    /// How many layers go to a GPU; by default all, if the build has one and they fit.
+    /// How many layers go to a GPU; by default as many as fit.
     pub gpu_layers: Option<u32>,
     /// A built-in profile's name, in place of the one that the template suggests.
     pub profile: Option<String>,
