@@ -1,9 +1,10 @@
 //! Whose a record is. Where results give owners only as ids, a small model takes anyone's record.
 
-use super::grounding::{content_words, looks_like_reference, runs};
+use super::grounding::{content_words, has_word, looks_like_reference, runs};
 use super::notation::Action;
-use super::records::{Record, as_text, lists_in, lists_with};
+use super::records::{Record, all_fields, as_text, lists_in, lists_with};
 use super::situation::{Situation, facts_in};
+use super::suppliers::nouns;
 use super::titles::FULL_NAME;
 
 /// Whether the user names one person, and the item's record has another's id where theirs would be.
@@ -19,6 +20,25 @@ pub fn is_anothers(situation: &Situation<'_>, action: &Action, item: &str) -> bo
     let fields = records.filter(|record| record.is_of(item)).flat_map(|record| record.fields());
     let owners = Vec::from_iter(fields.map(|(_, value)| value).filter(|value| is_a_persons(value)));
     !owners.is_empty() && !owners.contains(person)
+}
+
+/// Whether lists have an id only in a role that the user has not spoken of, as a channel's creator is
+/// where a user to invite is wanted.
+pub fn is_in_another_role(situation: &Situation<'_>, parameter: &str, id: &str) -> bool {
+    let mut meant = content_words(&situation.said());
+    meant.extend(nouns(parameter));
+    let mut labels = all_fields(situation);
+    labels.retain(|(_, value)| value == id);
+    let is_unmeant = |(label, _): &(String, String)| {
+        let role = nouns(label);
+        !role.is_empty() && role.is_disjoint(&meant)
+    };
+    let lists = lists_with(situation, id);
+    lists.iter().any(|list| list.len() > 1)
+        && lists.iter().flatten().all(|record| !record.is_of(id))
+        && !labels.is_empty()
+        && labels.iter().all(is_unmeant)
+        && !has_word(&situation.said(), id)
 }
 
 /// The id of each record whose second value is a full name that the request has.

@@ -337,7 +337,9 @@ impl<'a> Chooser<'a> {
                     self.lack = Some(Lack::Value(name))
                 }
                 Verdict::Missing(name) | Verdict::Misstated(name, _) => {
-                    self.note_lack(tool, name)?
+                    self.note_lack(tool, name)?;
+                    // With a result in hand, another look may well do without that value.
+                    must_look |= (1..=MAX_BLIND_LOOKS).contains(&self.situation.facts().len());
                 }
                 Verdict::Objection(Objection::Unlisted(name)) => {
                     if self.awaits_change()? {

@@ -186,3 +186,18 @@ fn a_first_look_gets_no_page_and_no_day_that_nobody_asked_for() {
         assert_eq!(step(&cinema(&prompt, &[]), &mut Scripted::writing(&[written])), taken);
     }
 }
+
+#[test]
+fn a_correction_keeps_the_arguments_that_the_error_does_not_speak_of() {
+    let (refused, written) =
+        (r#"review(film_id="f7", stars=1)"#, r#"review(film_id="f7", why="long")"#);
+    let cases = [
+        ("!So low a mark needs a why.", r#"review(film_id="f7", why="long", stars=1)"#),
+        ("!Give a why, and no stars.", written),
+    ];
+    for (error, taken) in cases {
+        let request = cinema("Review f7 with 1 star, as it is too long.", &[(refused, error)]);
+        let mut model = Scripted::writing(&[written]).picking("Asked for:", "review");
+        assert_eq!(step(&request, &mut model), taken);
+    }
+}

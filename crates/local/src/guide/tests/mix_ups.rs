@@ -161,3 +161,29 @@ fn an_id_that_a_look_has_not_found_is_kept_out_of_a_change() {
         assert_eq!(step(&request, &mut model) == REVIEW, is_made, "{error}");
     }
 }
+
+#[test]
+fn an_id_from_a_role_that_nobody_has_spoken_of_is_not_taken() {
+    let listed = ("films()", r#"[{"id": "f7", "director": "u1"}, {"id": "f8", "director": "u2"}]"#);
+    let cases = [
+        ("Invite Bo to f7.", "user_id", "u1", true),
+        ("Invite the director of f7.", "user_id", "u1", false),
+        ("Invite Bo to f7.", "director_id", "u1", false),
+        ("Invite Bo to the first.", "film_id", "f7", false),
+    ];
+    for (prompt, parameter, id, is_refused) in cases {
+        let request = cinema(prompt, &[listed]);
+        let found = owners::is_in_another_role(&Situation::of(&request), parameter, id);
+        assert_eq!(found, is_refused, "{prompt} {parameter}");
+    }
+}
+
+#[test]
+fn a_placeholder_for_a_folder_is_not_sent() {
+    let call = r#"erase(path="/path/to/alien.mp4")"#;
+    for (prompt, is_made) in [("Erase alien.mp4.", false), ("Erase /path/to/alien.mp4.", true)] {
+        let request = with_tool(cinema(prompt, &[]), "erase", &["path"]);
+        let mut model = Scripted::writing(&[call]).picking("Asked for:", "erase");
+        assert_eq!(step(&request, &mut model) == call, is_made, "{prompt}");
+    }
+}

@@ -234,9 +234,8 @@ impl Vetter<'_> {
 
     /// Whether a call would set its last parameter to the id that its item has already.
     pub(super) fn would_stay(&self, action: &Action, parameter: &str) -> bool {
-        let Some((name, Value::String(id))) = action.arguments.iter().next_back() else {
-            return false;
-        };
+        let Some((name, id)) = action.arguments.iter().next_back() else { return false };
+        let id = &records::as_text(id);
         name == parameter
             && SETTING.is_match(&spelt_out(&action.name))
             && !self.said.has_identifier(id)

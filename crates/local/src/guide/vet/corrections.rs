@@ -2,7 +2,7 @@
 //! whether or not the user would.
 
 use super::{Verdict, Vetter};
-use crate::guide::grounding::{Known, is_composed, is_identifier, runs};
+use crate::guide::grounding::{Known, has_word, is_composed, is_identifier, runs};
 use crate::guide::notation::Action;
 use crate::guide::offers::Offer;
 use crate::guide::reason::Source;
@@ -17,6 +17,25 @@ impl Vetter<'_> {
     pub fn failure_of(&self, tool: &ToolSpec) -> Option<&Fact> {
         let last = self.situation.facts().pop();
         last.filter(|last| last.failed && last.action.name == tool.name)
+    }
+
+    /// Puts back what a correction has lost of the failed change, unless the error speaks of it. The
+    /// model adds the argument that the error asks for, and drops the one that the user did.
+    pub(super) fn keep_accepted(&self, tool: &ToolSpec, action: &mut Action) {
+        let Some(failure) = self.failure_of(tool).filter(|failure| !failure.is_harmless) else {
+            return;
+        };
+        let earlier = &failure.action.arguments;
+        let only_adds = action.arguments.keys().any(|name| !earlier.contains_key(name))
+            && action
+                .arguments
+                .iter()
+                .all(|(name, new)| earlier.get(name).is_none_or(|old| old == new));
+        for (name, value) in earlier {
+            if only_adds && !has_word(&failure.result, name) {
+                action.arguments.insert(name.clone(), value.clone());
+            }
+        }
     }
 
     /// Has the model work out each value that it has taken from the error.

@@ -13,6 +13,8 @@ use yoke_transcript::ToolSpec;
 
 /// The end of a telephone number, which stays the same under any prefix.
 const LOCAL_DIGITS: usize = 7;
+/// How a model writes a folder that it does not know.
+const PLACEHOLDER_PATH: &str = "/path/to/";
 
 impl Vetter<'_> {
     /// A parameter whose value can only have been made up.
@@ -35,6 +37,7 @@ impl Vetter<'_> {
                 && (owners::is_anothers(self.situation, action, &id)
                     || (self.can_be_looked_up(tool, name)
                         && (errands::is_about_another(self.situation, &tool.name, &id)
+                            || owners::is_in_another_role(self.situation, name, &id)
                             || self.would_stay(action, name))))
         };
         let misplaced = action.arguments.iter().find(is_misplaced);
@@ -109,7 +112,12 @@ impl Vetter<'_> {
             }
             _ => return false,
         };
-        if !self.situation.is_harmless(tool) && self.is_refused(name, value, &text) {
+        let is_placeholder = |text: &str| text.contains(PLACEHOLDER_PATH);
+        if (!self.situation.is_harmless(tool) && self.is_refused(name, value, &text))
+            || (!is_composed(name)
+                && is_placeholder(&text)
+                && !is_placeholder(&self.situation.said()))
+        {
             return true;
         }
         let is_free = !is_composed(name) && tool.input_schema["properties"][name]["enum"].is_null();

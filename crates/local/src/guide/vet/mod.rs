@@ -84,6 +84,7 @@ impl<'a> Vetter<'a> {
             self.drop_todays_date(tool, action);
             filters::drop_wrong(self.situation, tool, action);
         }
+        self.keep_accepted(tool, action);
         self.trim_ids(action);
         self.take_given_year(action);
     }
