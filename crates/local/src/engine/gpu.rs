@@ -4,19 +4,19 @@ use super::backend::{self, backend};
 use crate::hub::parts_of;
 use crate::memory::WORKING_ROOM;
 use indicatif::HumanBytes;
-use llama_cpp_2::{LlamaBackendDevice, LlamaBackendDeviceType, list_llama_ggml_backend_devices};
+use llama_cpp_2::LlamaBackendDeviceType::{Gpu, IntegratedGpu};
+use llama_cpp_2::{LlamaBackendDevice, list_llama_ggml_backend_devices};
 use std::path::Path;
 use yoke_transcript::Result;
 
 /// As in llama.cpp, one that is part of the processor counts only if there is no other.
 fn devices() -> Result<Vec<LlamaBackendDevice>> {
     backend()?;
-    let of_kind = |kind| {
-        let all = list_llama_ggml_backend_devices().into_iter();
-        Vec::from_iter(all.filter(|device| device.device_type == kind))
-    };
-    let discrete = of_kind(LlamaBackendDeviceType::Gpu);
-    Ok(if discrete.is_empty() { of_kind(LlamaBackendDeviceType::IntegratedGpu) } else { discrete })
+    let mut devices = list_llama_ggml_backend_devices();
+    let has_discrete = devices.iter().any(|device| device.device_type == Gpu);
+    let kind = if has_discrete { Gpu } else { IntegratedGpu };
+    devices.retain(|device| device.device_type == kind);
+    Ok(devices)
 }
 
 /// The name and the free memory of each GPU that this build can use.

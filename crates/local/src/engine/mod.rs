@@ -278,8 +278,8 @@ fn rewind(context: &mut LlamaContext<'_>, model: &LlamaModel, to: usize) -> bool
     // A layer with a sliding window forgets the tokens that have left it.
     let oldest = context.kv_cache_seq_pos_min(0).max(0) as usize;
     let reaches_back = |window: usize| oldest + window <= to + 1;
-    let sliding_window = backend::setting(model, "attention.sliding_window");
-    let has_what_it_needs = oldest == 0 || sliding_window.is_some_and(reaches_back);
+    let sliding_window = || backend::setting(model, "attention.sliding_window");
+    let has_what_it_needs = oldest == 0 || sliding_window().is_some_and(reaches_back);
     has_what_it_needs && context.clear_kv_cache_seq(Some(0), Some(to as u32), None).unwrap_or(false)
 }
 

@@ -10,8 +10,8 @@ use yoke_transcript::ToolSpec;
 
 /// Drops a filter whose value is the state that the user wants, as in "mark it ready", since the record
 /// does not have that yet. The same goes for one of a few choices that only a result has spoken of.
-pub fn drop_wrong(situation: &Situation<'_>, tool: &ToolSpec, look: &mut Action) {
-    let (question, said) = (situation.question(), Known::of(&situation.said()));
+pub fn drop_wrong(situation: &Situation<'_>, said: &Known, tool: &ToolSpec, look: &mut Action) {
+    let question = situation.question();
     look.arguments.retain(|name, value| {
         let is_choice = tool.input_schema["properties"][name]["enum"].is_array();
         let is_state = is_choice || ["state", "status"].contains(&&name.to_lowercase()[..]);

@@ -104,6 +104,11 @@ pub fn is_same_form(this: &str, that: &str) -> bool {
     form(this) == form(that)
 }
 
+/// Whether two ids start with the same letters or digits, as "ORD-17" and "ord_204" do.
+pub fn has_same_prefix(this: &str, that: &str) -> bool {
+    runs(this).first() == runs(that).first()
+}
+
 /// Whether an argument names one particular thing, so that it can only be copied.
 pub fn is_identifier(parameter: &str, value: &str) -> bool {
     let words = runs(&spelt_out(parameter));

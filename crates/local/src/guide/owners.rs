@@ -1,6 +1,6 @@
 //! Whose a record is. Where results give owners only as ids, a small model takes anyone's record.
 
-use super::grounding::{content_words, has_word, looks_like_reference, runs};
+use super::grounding::{content_words, has_same_prefix, has_word, looks_like_reference};
 use super::notation::Action;
 use super::records::{Record, all_fields, as_text, lists_in, lists_with};
 use super::situation::{Situation, facts_in};
@@ -10,8 +10,7 @@ use super::titles::FULL_NAME;
 /// Whether the user names one person, and the item's record has another's id where theirs would be.
 pub fn is_anothers(situation: &Situation<'_>, action: &Action, item: &str) -> bool {
     let [person] = &named_ids(situation)[..] else { return false };
-    let prefix = |id: &str| runs(id).into_iter().next();
-    let is_a_persons = |id: &str| looks_like_reference(id) && prefix(id) == prefix(person);
+    let is_a_persons = |id: &str| looks_like_reference(id) && has_same_prefix(id, person);
     // In "give the ticket to Bo Li", it is not yet theirs.
     if is_a_persons(item) || action.arguments.values().any(|value| as_text(value) == *person) {
         return false;

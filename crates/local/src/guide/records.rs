@@ -1,6 +1,6 @@
 //! Results as lists of records, so that code can tell what a result says about one item.
 
-use super::grounding::{has_word, is_same_form, looks_like_reference, runs};
+use super::grounding::{has_same_prefix, has_word, is_same_form, looks_like_reference, runs};
 use super::layout::{LABELLED, value_of};
 use super::pattern::{Pattern, pattern};
 use super::situation::{Situation, facts_in};
@@ -56,8 +56,7 @@ impl Record {
     /// same form, or after the same first words, as in "order 17".
     pub fn counterpart_in(&self, other: &Self, item: &str) -> Option<String> {
         let is_alike = |word: &String| {
-            let prefix = |word: &str| runs(word).into_iter().next();
-            (looks_like_reference(word) && prefix(word) == prefix(item))
+            (looks_like_reference(word) && has_same_prefix(word, item))
                 || (item.contains('@') && word.contains('@'))
         };
         match self.fields().into_iter().find(|(_, value)| value == item) {

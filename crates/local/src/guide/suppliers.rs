@@ -111,8 +111,7 @@ pub fn is_free_look(situation: &Situation<'_>, tool: &ToolSpec) -> bool {
 
 /// Whether such a look is named for a kind of thing that the user speaks of.
 pub fn lists_what_is_asked(situation: &Situation<'_>, tool: &ToolSpec) -> bool {
-    let name = spelt_out(&tool.name);
-    let kind = &nouns(&name) - &nouns("list get find search show");
+    let kind = &nouns(&tool.name) - &nouns("list get find search show");
     is_free_look(situation, tool) && !kind.is_disjoint(&content_words(&situation.question()))
 }
 

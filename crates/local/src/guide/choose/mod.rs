@@ -237,12 +237,12 @@ impl<'a> Chooser<'a> {
         // A model that means to change something may have the wrong tool for it.
         let means_change = tools.first().is_some_and(|(_, tool)| !self.situation.is_harmless(tool));
         let named = if means_change { orders::named(self.situation) } else { Vec::new() };
+        let is_stuck = self.situation.is_stuck();
         for (p, tool) in &mut tools {
             let is_idle =
                 has_results && self.situation.is_harmless(tool) && self.vetter.is_unrelated(tool);
             *p *= if is_idle { p_call * IDLE_LOOK } else { p_call };
-            let is_a_way_out =
-                self.situation.is_stuck() && suppliers::lists_what_is_asked(self.situation, tool);
+            let is_a_way_out = is_stuck && suppliers::lists_what_is_asked(self.situation, tool);
             if named.contains(tool) || is_a_way_out {
                 *p = p.max(PLAUSIBLE);
             } else if means_change

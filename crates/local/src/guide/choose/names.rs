@@ -60,13 +60,16 @@ impl Chooser<'_> {
     /// The tool held to the records with a name from the request, if its first look is at another.
     pub(super) fn held_to_named(&self, tool: &ToolSpec, look: &Action) -> Option<ToolSpec> {
         static NAME: Pattern = pattern!(r"(?-i)[^\s.!?] (\p{Lu}\p{Ll}{2,})");
+        if self.situation.has_called(&tool.name) {
+            return None;
+        }
         let question = self.situation.question();
         let (parameter, item) = picks::item(self.situation, look)?;
         let records = records::peers_of(self.situation, &item);
         let own = records.iter().find(|record| record.has(&item))?;
         let names = Vec::from_iter(NAME.captures_iter(&question).map(|name| name[1].to_string()));
         let is_named = |record: &Record| names.iter().any(|name| has_word(&record.text(), name));
-        if is_named(own) || self.situation.has_called(&tool.name) || !tool.requires(parameter) {
+        if is_named(own) || !tool.requires(parameter) {
             return None;
         }
         let named = records.iter().filter(|record| is_named(record));

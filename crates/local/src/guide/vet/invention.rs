@@ -31,6 +31,9 @@ impl Vetter<'_> {
     /// A real id that cannot be the one for this change: another errand's or another person's, or the
     /// very one that is to be replaced.
     fn misplaced_id<'a>(&self, tool: &ToolSpec, action: &'a Action) -> Option<&'a str> {
+        if self.situation.is_harmless(tool) {
+            return None;
+        }
         let is_misplaced = |(name, value): &(&String, &Value)| {
             let id = records::as_text(value);
             (takes_id(tool, name) || looks_like_reference(&id))
@@ -40,8 +43,7 @@ impl Vetter<'_> {
                             || owners::is_in_another_role(self.situation, name, &id)
                             || self.would_stay(action, name))))
         };
-        let misplaced = action.arguments.iter().find(is_misplaced);
-        misplaced.filter(|_| !self.situation.is_harmless(tool)).map(|(name, _)| &name[..])
+        action.arguments.iter().find(is_misplaced).map(|(name, _)| &name[..])
     }
 
     /// Drops the words that the model has copied from beside an id, as in "L-73 Theo".

@@ -82,7 +82,7 @@ impl<'a> Vetter<'a> {
         if self.situation.is_harmless(tool) {
             paging::start_at_first_page(self.situation, tool, action);
             self.drop_todays_date(tool, action);
-            filters::drop_wrong(self.situation, tool, action);
+            filters::drop_wrong(self.situation, &self.said, tool, action);
         }
         self.keep_accepted(tool, action);
         self.trim_ids(action);
