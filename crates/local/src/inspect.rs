@@ -2,7 +2,7 @@
 
 use crate::engine::generate::{End, Job, Rules};
 use crate::engine::sample::{Sampler, likeliest, softmax};
-use crate::engine::{backend, vocab::Vocab};
+use crate::engine::{vocab::Vocab, weights};
 use crate::format::Reader;
 use crate::prompt::Prompter;
 use crate::store::{self, Need};
@@ -69,7 +69,7 @@ impl Tokenizer {
     /// Opens the tokenizer of a model named as for [`Local::open`].
     pub fn open(name: &str) -> Result<Self> {
         let file = store::find(name, Need::Tokenizer, &Interrupt::default())?;
-        Ok(Self(Vocab::new(backend::load_vocab(&file)?)))
+        Ok(Self(Vocab::new(weights::load_vocab(&file)?)))
     }
 
     /// The tokens of raw text, in which special tokens count.

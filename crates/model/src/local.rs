@@ -20,6 +20,8 @@ pub struct LocalOptions {
     pub guidance: Value,
     /// Guess the next tokens from the prompt, and check the guess in one batch.
     pub draft: bool,
+    /// Multiply short batches with yoke's own code, where that is faster than llama.cpp's.
+    pub own_kernel: bool,
     /// The size of the KV cache on disk, in MiB; 0 turns it off.
     pub cache_mb: u64,
 }
@@ -33,6 +35,7 @@ impl Default for LocalOptions {
             constrain: true,
             guidance: true.into(),
             draft: true,
+            own_kernel: true,
             cache_mb: 2048,
         }
     }

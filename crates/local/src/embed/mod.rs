@@ -3,7 +3,7 @@
 mod cache;
 
 use crate::convert::USE_EMBEDDING_MODEL;
-use crate::engine::backend;
+use crate::engine::{backend, weights};
 use crate::hub::Name;
 use crate::store::{self, Need};
 use cache::Entry;
@@ -81,11 +81,11 @@ impl Embedder {
         check_name(&self.name)?;
         let file = store::find(&self.name, Need::Embedding, &self.interrupt)?;
         // The metadata alone shows a chat model, so its gigabytes of weights are never loaded.
-        if !has_pooling(backend::load_vocab(&file)?) {
+        if !has_pooling(weights::load_vocab(&file)?) {
             return Err(Error::usage(format!("{} is not an embedding model", self.name))
                 .hint(USE_EMBEDDING_MODEL));
         }
-        let model = backend::load(&file, Some(0))?.model;
+        let model = weights::load(&file, Some(0), false)?.model;
         Ok(self.loaded.get_or_init(|| Loaded { file, model }))
     }
 }

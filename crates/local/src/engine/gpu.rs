@@ -1,6 +1,7 @@
 //! The GPUs that this build can use, and how much of a model fits on them.
 
-use super::backend::{self, backend};
+use super::backend::backend;
+use super::header::Header;
 use crate::hub::parts_of;
 use crate::memory::WORKING_ROOM;
 use indicatif::HumanBytes;
@@ -29,7 +30,7 @@ pub fn gpus() -> Result<Vec<String>> {
 }
 
 /// The layers that the user has `asked` for, or else those that fit. If any are left, it says so.
-pub fn layers_to_offload(path: &Path, asked: Option<u32>) -> Result<u32> {
+pub fn layers_to_offload(path: &Path, header: &Header, asked: Option<u32>) -> Result<u32> {
     if !backend()?.supports_gpu_offload() {
         return Ok(0);
     } else if let Some(layers) = asked {
@@ -37,9 +38,8 @@ pub fn layers_to_offload(path: &Path, asked: Option<u32>) -> Result<u32> {
     }
     let free = Vec::from_iter(devices()?.iter().map(|device| device.memory_free as u64));
     let sizes = parts_of(path).into_iter().filter_map(|part| part.metadata().ok());
-    let blocks = backend::setting(backend::load_vocab(path)?, "block_count").unwrap_or_default();
     // llama.cpp counts the output as one more layer.
-    let all = blocks as u32 + 1;
+    let all = header.setting("block_count").unwrap_or_default().saturating_add(1);
     let layers = share_that_fits(all, sizes.map(|file| file.len()).sum(), &free);
     if layers < all {
         crate::say(format_args!(

@@ -5,10 +5,12 @@ mod disk;
 mod draft;
 pub mod generate;
 pub mod gpu;
+mod header;
+mod matmul;
 pub mod sample;
 pub mod vocab;
+pub mod weights;
 
-use backend::Loaded;
 use disk::DiskCache;
 use llama_cpp_2::context::session::LlamaStateSeqFlags;
 use llama_cpp_2::context::{LlamaContext, params::LlamaContextParams};
@@ -22,6 +24,7 @@ use std::num::NonZeroU32;
 use std::ops::Range;
 use std::path::Path;
 use vocab::{Token, Vocab, common_prefix};
+use weights::{Loaded, Placement};
 use yoke_model::LocalOptions;
 use yoke_transcript::{Error, ErrorKind, Interrupt, Result};
 
@@ -40,6 +43,8 @@ pub struct Engine {
     /// How many tokens were evaluated in all.
     pub evaluated: usize,
     model: &'static LlamaModel,
+    placement: Placement,
+    sliding_window: Option<u32>,
     threads: i32,
     flash_attention: llama_flash_attn_type,
     drafts: bool,
@@ -69,18 +74,23 @@ unsafe impl Send for Context {}
 
 impl Engine {
     pub fn new(path: &Path, options: &LocalOptions, window: Option<u64>) -> Result<Self> {
-        let Loaded { model, is_on_cpu } = backend::load(path, options.gpu_layers)?;
+        let Loaded { model, placement, sliding_window } =
+            weights::load(path, options.gpu_layers, options.own_kernel)?;
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let trained = model.n_ctx_train() as usize;
         // On a CPU, flash attention takes half as long again for the short batches of a call.
-        let flash_attention =
-            if is_on_cpu { LLAMA_FLASH_ATTN_TYPE_DISABLED } else { LLAMA_FLASH_ATTN_TYPE_AUTO };
+        let flash_attention = match placement {
+            Placement::Gpu(_) => LLAMA_FLASH_ATTN_TYPE_AUTO,
+            Placement::Cpu | Placement::CpuWithKernel => LLAMA_FLASH_ATTN_TYPE_DISABLED,
+        };
         Ok(Self {
             vocab: Vocab::new(model),
             window: window.map_or(DEFAULT_WINDOW, |window| window as usize).min(trained),
             interrupt: Interrupt::default(),
             evaluated: 0,
             model,
+            placement,
+            sliding_window,
             threads: options.threads.unwrap_or(cores as u32).clamp(1, 512) as i32,
             flash_attention,
             drafts: options.draft && can_rewind(model),
@@ -147,7 +157,7 @@ impl Engine {
         }
         let Some(Context(context)) = &mut self.context else { return Ok(()) };
         let shared = common_prefix(&self.held, known);
-        if shared < self.held.len() && !rewind(context, self.model, shared) {
+        if shared < self.held.len() && !rewind(context, self.sliding_window, shared) {
             context.clear_kv_cache();
             self.held.clear();
         }
@@ -197,7 +207,11 @@ impl Engine {
             LLAMA_FLASH_ATTN_TYPE_DISABLED => (MAX_ATTENTION_CELLS / size).clamp(32, BATCH),
             _ => BATCH,
         };
-        let parameters = LlamaContextParams::default()
+        let defaults = match self.placement {
+            Placement::CpuWithKernel => matmul::context_parameters(),
+            Placement::Gpu(_) | Placement::Cpu => LlamaContextParams::default(),
+        };
+        let parameters = defaults
             .with_n_ctx(NonZeroU32::new(size as u32))
             .with_n_batch(BATCH as u32)
             .with_n_ubatch(pass as u32)
@@ -274,12 +288,11 @@ impl Drop for Engine {
 }
 
 /// Drops the tokens from the place `to` on, if what is left is enough to go on from there.
-fn rewind(context: &mut LlamaContext<'_>, model: &LlamaModel, to: usize) -> bool {
+fn rewind(context: &mut LlamaContext<'_>, sliding_window: Option<u32>, to: usize) -> bool {
     // A layer with a sliding window forgets the tokens that have left it.
     let oldest = context.kv_cache_seq_pos_min(0).max(0) as usize;
-    let reaches_back = |window: usize| oldest + window <= to + 1;
-    let sliding_window = || backend::setting(model, "attention.sliding_window");
-    let has_what_it_needs = oldest == 0 || sliding_window().is_some_and(reaches_back);
+    let reaches_back = |window: u32| oldest + window as usize <= to + 1;
+    let has_what_it_needs = oldest == 0 || sliding_window.is_some_and(reaches_back);
     has_what_it_needs && context.clear_kv_cache_seq(Some(0), Some(to as u32), None).unwrap_or(false)
 }
 
