@@ -13,6 +13,8 @@ const CHECKED_WORDS: usize = 500;
 pub fn add(conversation: &Conversation, request: &mut Request, state: &State) {
     let offer = conversation.offer();
     request.harmless_tools = offer.harmless_tools();
+    let undeclared = offer.tools.iter().filter(|tool| tool.may_be_harmless());
+    request.undeclared_tools = undeclared.map(|tool| tool.spec().name.clone()).collect();
     request.choices.clear();
     let mut files = None;
     for tool in offer.tools.iter() {

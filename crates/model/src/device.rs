@@ -31,8 +31,8 @@ pub trait Device: Send {
         true
     }
 
-    /// Whether it guides a weak model itself. It then gets [`Request::choices`] and
-    /// [`Request::harmless_tools`], and no default system text.
+    /// Whether it guides a weak model itself. It then gets [`Request::choices`],
+    /// [`Request::harmless_tools`] and [`Request::undeclared_tools`], and no default system text.
     fn is_guided(&self) -> bool {
         false
     }
@@ -56,6 +56,8 @@ pub struct Request {
     pub choices: Vec<Choices>,
     /// The tools that are known to change nothing.
     pub harmless_tools: Vec<String>,
+    /// The tools that cost nothing, and whose effect may be undeclared. Some of them may only read.
+    pub undeclared_tools: Vec<String>,
     /// A text protocol has already described the tools in the messages. A device that owns its
     /// sampler can hold the reply to that protocol.
     pub text_protocol: Option<(Protocol, Vec<ToolSpec>)>,

@@ -93,6 +93,10 @@ impl Tool for JsonTool {
         self.effect == Effect::Read && self.price.is_none()
     }
 
+    fn may_be_harmless(&self) -> bool {
+        self.effect == Effect::default() && self.price.is_none()
+    }
+
     fn is_hosted(&self) -> bool {
         self.run.is_none()
     }

@@ -172,6 +172,10 @@ impl Program {
             .map_or_else(|error| Some(format!("it is not JSON: {error}")), |value| check(&value))?;
         Some(format!("the tool ran, but its output breaks its output_schema: {fault}"))
     }
+
+    fn is_free(&self) -> bool {
+        self.settings.cost.is_none() && self.settings.cost_command.is_empty()
+    }
 }
 
 impl Tool for Program {
@@ -184,9 +188,11 @@ impl Tool for Program {
     }
 
     fn is_harmless(&self) -> bool {
-        self.settings.effect == Effect::Read
-            && self.settings.cost.is_none()
-            && self.settings.cost_command.is_empty()
+        self.settings.effect == Effect::Read && self.is_free()
+    }
+
+    fn may_be_harmless(&self) -> bool {
+        self.settings.effect == Effect::default() && self.is_free()
     }
 
     fn bounds_own_output(&self) -> bool {

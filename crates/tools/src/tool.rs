@@ -58,6 +58,12 @@ pub trait Tool: Send + Sync {
         false
     }
 
+    /// Whether it costs nothing, and may count as irreversible only because nobody has declared
+    /// its effect. This has no bearing on what is permitted.
+    fn may_be_harmless(&self) -> bool {
+        false
+    }
+
     /// The argument, if any, that must name something that exists in the workspace.
     fn existing_path(&self) -> Option<&str> {
         None

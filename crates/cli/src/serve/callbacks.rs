@@ -101,6 +101,10 @@ impl Tool for HostTool {
     fn is_harmless(&self) -> bool {
         self.declared.is_harmless()
     }
+
+    fn may_be_harmless(&self) -> bool {
+        self.declared.may_be_harmless()
+    }
 }
 
 /// A model reads text as it is and anything else as JSON. A script gets the value.

@@ -1,7 +1,7 @@
 //! Guessing the next tokens from earlier text, so that one batch can check several.
 //!
-//! On two cores a token in a batch costs about half of one that is alone, so a guess pays only if it
-//! is more often right than wrong.
+//! With llama.cpp's kernels a token in a batch costs about half of one that is alone, so a guess pays
+//! only if it is more often right than wrong.
 
 use super::vocab::{Token, common_prefix};
 

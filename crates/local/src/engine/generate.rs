@@ -1,6 +1,6 @@
 //! Writing tokens, freely or under a grammar.
 //!
-//! On a CPU a token in a batch costs about half of one that is alone. So tokens that the
+//! A token in a batch costs a fraction of one that is alone. So tokens that the
 //! grammar forces are never evaluated alone, and each batch also carries a guess copied from
 //! earlier text. A guess is only ever used where sampling arrives at the same token.
 

@@ -35,6 +35,9 @@ const NOT_DONE: &str = " I did not do it, because";
 static GAP: Pattern = pattern!(
     r"(no|(not|n't) (have|find|contain|include|provide|show)( \w+){0,2}) (information|details?|data)\b|not (specified|mentioned|provided|listed)\b"
 );
+static SENTENCE_END: Pattern = pattern!(r#"[.!?]["”]? "#);
+/// How an answer starts to copy a record, in place of what only a closer look can tell.
+const RECORD: &str = "{\"";
 
 pub struct Answer {
     draft: Draft,
@@ -98,9 +101,9 @@ pub fn begin(
             return Ok(Step::Calls(calls));
         }
         // What cannot be done must not be promised.
-        let before = answer.start[..place].rfind(". ").filter(|_| !situation.facts().is_empty());
-        if let Some(end) = before {
-            answer.start.truncate(end + 1);
+        let before = SENTENCE_END.find_iter(&answer.start[..place]).last().map(|end| end.end() - 1);
+        if let Some(end) = before.filter(|_| !situation.facts().is_empty()) {
+            answer.start.truncate(end);
             if chooser.awaits_change()? {
                 answer.start += STILL_UNCHANGED;
             }
@@ -123,6 +126,8 @@ pub fn begin(
         }
     } else if let Some(count) = days::count(situation, chooser.writer, &steps, &answer.start)? {
         answer = Answer::opened(chooser.writer, &steps.and(&count))?;
+    } else if let Some(look) = chooser.look_at_named().filter(|_| answer.start.contains(RECORD)) {
+        return Ok(Step::Calls(vec![look]));
     } else if GAP.is_match(&answer.start) && !situation.has_changed() {
         let calls = chooser.further_look()?;
         if !calls.is_empty() {

@@ -15,10 +15,10 @@ static SENTENCE: Pattern = pattern!(r"(?:[^.!?\n]|\.\S)+[.!?]*");
 /// Whether a sentence says, with no reservation, that the model has done what a tool does.
 fn is_of_a_change(situation: &Situation<'_>, sentence: &str) -> bool {
     static DEED: Pattern = pattern!(
-        r"\A\s*(?:(?:However|So|Therefore),? )?(?:I have |I've |I )?(?:now |also |successfully )?(\w+)"
+        r"\A\s*(?:(?:However|So|Therefore),? )?(?:I have |I've |I am |I'm |I )?(?:now |also |successfully )?(\w+)"
     );
     static OWN_DEED: Pattern = pattern!(
-        r"\bI(?: have|'ve) (?:now |also |successfully )?(\w+ed|given|made|put|sent|set|paid|bought|taken)\b"
+        r"\bI(?: have|'ve) (?:now |also |just |successfully )?(\w+ed|given|made|put|sent|set|paid|bought|taken)\b"
     );
     let Some(deed) = DEED.captures(sentence).filter(|_| !RESERVATION.is_match(sentence)) else {
         return false;

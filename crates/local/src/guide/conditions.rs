@@ -1,7 +1,9 @@
 //! The user's words that limit an order: to some items, to an amount, or to when something holds.
 
 use super::grounding::{content_words, has_word, spelt_numbers, spelt_out};
+use super::notation::Action;
 use super::pattern::{Pattern, pattern};
+use super::records::as_text;
 use std::borrow::Cow;
 
 pub static CONDITION: Pattern =
@@ -17,7 +19,7 @@ pub static SUPERLATIVE: Pattern = pattern!(
 static FALLBACK: Pattern = pattern!(
     r"(?x) (?: [.;!?] \s+ | \bor\b (?:[^.;!?]|\.\w)* | \b (?<accepted> fine | ok | okay | will\ do ) \ )
          \b (?: failing\ that | if \s (?:[^.,;!?]|\.\w){0,40}?
-             \b (?: taken | full | booked | unavailable | busy | sold\ out | out\ of\ stock | refused | rejected
+             \b (?: taken | gone | full | booked | unavailable | busy | sold\ out | out\ of\ stock | refused | rejected
                   | fails? | errors? | can't | won't | too\ (?:many|much|long|large|big|high)
                   | (?:not|\w+n't)\ (?:available|free|possible|allow(?:ed)?|offer(?:ed)?|accept|work|have\ (?:it|that)) ) )
          \b
@@ -97,31 +99,39 @@ pub fn is_only_fallback(request: &str, tool: &str) -> bool {
     let fallback = found.get_match();
     let order = &request[..fallback.start()];
     let is_question = fallback.as_str().starts_with('?') && !POLITE.is_match(order);
+    let rest = &request[fallback.end()..];
+    let verb = order.split_whitespace().next().unwrap_or_default().to_lowercase();
+    let repeats_verb = rest.contains(&format!(", {verb} ")) && has_word(rest, "instead");
     // Otherwise the tool may itself be the second choice.
     let is_another_value =
-        found.name("accepted").is_some() || ACCEPTED.is_match(&request[fallback.end()..]);
+        found.name("accepted").is_some() || ACCEPTED.is_match(rest) || repeats_verb;
     !CONDITION.is_match(order)
-        && !CONDITION.is_match(&request[fallback.end()..])
+        && !CONDITION.is_match(rest)
         && !LOOKING.is_match(order)
         && !is_question
         && (is_another_value || !content_words(order).is_disjoint(&content_words(&spelt_out(tool))))
 }
 
-/// Where a claim denies the condition of "if …, otherwise …", whether this tool is the one for that case.
-pub fn is_for_denial(request: &str, claim: &str, tool: &str) -> Option<bool> {
+/// Where a claim states or denies the condition of "if …, otherwise …", whether this call is the one
+/// for when the claim holds.
+pub fn is_for_claim(request: &str, claim: &str, call: &Action) -> Option<bool> {
     static BRANCHES: Pattern = pattern!(r"\bif (.+?)\b(?:otherwise|else|if not)\b(.+)");
     static CONDITION_END: Pattern = pattern!(r", |\bthen\b");
     static DENIAL: Pattern = pattern!(r"\b(not?|never)\b|n't");
     let (_, [first, second]) = BRANCHES.captures(request)?.extract();
-    let denied = claim[DENIAL.find(claim)?.end()..].trim_end_matches('.');
-    let denied = content_words(denied);
-    let condition = content_words(CONDITION_END.split(first).next()?);
-    if DENIAL.is_match(first) || denied.is_empty() || !denied.is_subset(&condition) {
+    let denial = DENIAL.find(claim);
+    let claimed = content_words(&claim[denial.map_or(0, |denial| denial.end())..]);
+    let (condition, order) = first.split_at(CONDITION_END.find(first)?.start());
+    if DENIAL.is_match(condition)
+        || claimed.is_empty()
+        || !claimed.is_subset(&content_words(condition))
+    {
         return None;
     }
-    let name = content_words(&spelt_out(tool));
-    let [in_first, in_second] = [first, second].map(|part| (&content_words(part) & &name).len());
-    (in_first != in_second).then_some(in_second > in_first)
+    let values = Vec::from_iter(call.arguments.values().map(as_text)).join(" ");
+    let words = content_words(&format!("{} {values}", spelt_out(&call.name)));
+    let [in_first, in_second] = [order, second].map(|part| (&content_words(part) & &words).len());
+    (in_first != in_second).then_some((in_second > in_first) == denial.is_some())
 }
 
 /// Whether a request speaks vaguely of the amount for this tool, so that no figure in a result is it.
@@ -173,6 +183,7 @@ mod tests {
             ("Bo wants row 4. That is fine if it costs under 40.", false),
             ("Can you put me in 4A? If that's taken, any window is fine.", true),
             ("Is seat 4 free? If it is taken, book seat 5.", false),
+            ("Get 4 from row A. If it can't take them, get them from row B instead.", true),
             ("Join the queue. If it is full, book a seat.", false),
         ];
         for (request, is_fallback) in cases {

@@ -21,22 +21,27 @@ pub fn is_spent(situation: &Situation<'_>, tool: &str) -> bool {
     /// These take two changes, or agree to as many as the model has offered.
     static TWOFOLD: Pattern =
         pattern!(r"\b(move|swap|switch|replace|transfer|both|yes|ok(ay)?|sure|go ahead|do)\b");
-    static SEVERAL: Pattern = pattern!(r"est\b.*\w[^s\W]s\b|\b(each|every)\b");
     let question = situation.question();
     let changes = situation.changes();
     let has_more = clauses(&question).filter(|clause| !clause.trim().is_empty()).count() > 1;
     if has_more || changes.is_empty() || changes.iter().any(|change| change.failed) {
         return false;
     } else if situation.has_called(tool) {
-        return SUPERLATIVE.is_match(&question)
-            && !SEVERAL.is_match(&question)
-            && !Known::of(&question).has_numbers();
+        return is_for_one_best(&question);
     }
     let is_whole = |change: &&Fact| {
         let name = spelt_out(&change.action.name);
         !HALF.is_match(&name) && !PREPARING.is_match(&name)
     };
     changes.iter().all(is_whole) && !TWOFOLD.is_match(&question) && !mentions(situation, tool)
+}
+
+/// Whether a request is about one best item, and no other.
+pub fn is_for_one_best(request: &str) -> bool {
+    static SEVERAL: Pattern = pattern!(r"est\b.*\w[^s\W]s\b|\b(each|every)\b");
+    SUPERLATIVE.find_iter(request).count() == 1
+        && !SEVERAL.is_match(request)
+        && !Known::of(request).has_numbers()
 }
 
 /// Whether the user says that they will do what this tool does, as in "I'll send it myself".

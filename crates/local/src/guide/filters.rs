@@ -3,9 +3,10 @@
 use super::grounding::{Known, has_word, is_composed, turns_page};
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
-use super::picks;
 use super::records::as_text;
-use super::situation::Situation;
+use super::situation::{Fact, Situation};
+use super::{offers, picks};
+use serde_json::Value;
 use yoke_transcript::ToolSpec;
 
 /// Drops a filter whose value is the state that the user wants, as in "mark it ready", since the record
@@ -44,8 +45,19 @@ fn is_only_target(request: &str, value: &str) -> bool {
 pub fn widened(situation: &Situation<'_>) -> Option<Action> {
     let last = situation.facts().pop().filter(|_| situation.is_stuck())?;
     let tool = situation.request.tools.iter().find(|tool| tool.name == last.action.name)?;
-    let look = without_random_pick(situation, tool, &last.action)
+    let look = offers::with_bare_codes(last)
+        .or_else(|| without_random_pick(situation, tool, &last.action))
+        .or_else(|| only_by_text(tool, &last.action).filter(|_| !last.failed))
         .or_else(|| in_the_users_words(situation, &last.action).filter(|_| !last.failed))?;
+    (!situation.is_repeat(&look)).then_some(look)
+}
+
+/// The look that listed an item, without its filters. It is for a list in which nothing fits.
+pub fn unfiltered_source(situation: &Situation<'_>, item: &Value) -> Option<Action> {
+    let has_it = |fact: &&Fact| fact.is_harmless && has_word(&fact.result, &as_text(item));
+    let mut look = situation.facts().into_iter().find(has_it)?.action.clone();
+    let tool = situation.request.tools.iter().find(|tool| tool.name == look.name)?;
+    look.arguments.retain(|name, _| tool.requires(name));
     (!situation.is_repeat(&look)).then_some(look)
 }
 
@@ -61,6 +73,13 @@ fn without_random_pick(
     let mut wider = look.clone();
     wider.arguments.shift_remove(name);
     Some(wider)
+}
+
+/// A search by its text alone. Its other filters may be what the record is to become.
+fn only_by_text(tool: &ToolSpec, look: &Action) -> Option<Action> {
+    let mut wider = look.clone();
+    wider.arguments.retain(|name, _| tool.requires(name) || is_composed(name));
+    (wider != *look && wider.arguments.keys().any(|name| is_composed(name))).then_some(wider)
 }
 
 /// The search without the words that the model has added. Most searches need every word to match.

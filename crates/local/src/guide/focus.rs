@@ -2,7 +2,7 @@
 //! plain figure.
 
 use super::conditions::{CONDITION, SUPERLATIVE};
-use super::grounding::is_identifier;
+use super::grounding::{has_word, is_identifier};
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::records::{Record, as_text, lists_in};
@@ -29,8 +29,25 @@ pub fn facts_for(situation: &Situation<'_>, action: &Action, claim: &str) -> Str
         |(name, value): &(&String, &Value)| value.is_string() || is_identifier(name, "");
     let subjects = action.arguments.iter().filter(names_a_thing);
     let subjects = Vec::from_iter(subjects.map(|(_, value)| as_text(value)));
+    let is_shown = |fact: &Fact| is_shown(fact) && !is_look_at_peer(situation, fact, action, claim);
     situation.shown_facts_if(is_shown, |fact| {
         cut_down(fact, &subjects, claim).unwrap_or_else(|| fact.stated_result())
+    })
+}
+
+/// Whether a look is at another item than the call's, with a tool that has been used for that one too.
+fn is_look_at_peer(situation: &Situation<'_>, look: &Fact, action: &Action, claim: &str) -> bool {
+    look.action.arguments.iter().any(|(name, peer)| {
+        let Some(item) = action.arguments.get(name).filter(|item| *item != peer) else {
+            return false;
+        };
+        let is_at_item = |fact: &&Fact| {
+            fact.action.name == look.action.name && fact.action.arguments.get(name) == Some(item)
+        };
+        look.is_harmless
+            && has_word(claim, &as_text(item))
+            && !has_word(claim, &as_text(peer))
+            && situation.facts().iter().any(is_at_item)
     })
 }
 

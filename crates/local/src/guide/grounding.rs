@@ -71,7 +71,12 @@ pub fn spelt_numbers(text: &str) -> Vec<f64> {
 /// A name such as `sendReminder` or `send_reminder`, as words in lower case.
 pub fn spelt_out(name: &str) -> String {
     static HUMP: Pattern = pattern!(r"(?-i)([a-z])([A-Z])");
-    runs(&HUMP.replace_all(name, "$1 $2")).join(" ")
+    runs(&HUMP.replace_all(without_server(name), "$1 $2")).join(" ")
+}
+
+/// An MCP tool's own name. The prefix that all of a server's tools have says nothing of any.
+pub fn without_server(name: &str) -> &str {
+    name.strip_prefix("mcp__").and_then(|rest| rest.split_once("__")).map_or(name, |(_, own)| own)
 }
 
 /// Whether a text has `word` by itself, in any case, and not as a part of a date, a decimal or an id.

@@ -56,10 +56,13 @@ fn table(lines: &[&str]) -> Option<Found> {
         let rows = lines[start..].iter().map(|line| cells(line, delimiter));
         let rows = rows.take_while(|row| row.len() == labels.len());
         let first_rows = Vec::from_iter(rows.clone().take(SAMPLED_ROWS));
-        // With no rule, only a column of figures shows that the first line is not a row too.
+        // With no rule, only capitals or a column of figures show that the first line is no row.
+        let has_small_letter = |cells: &[String]| cells.concat().contains(char::is_lowercase);
+        let is_in_capitals =
+            !has_small_letter(&labels) && first_rows.iter().all(|row| has_small_letter(row));
         let has_figures =
             (0..labels.len()).any(|n| first_rows.iter().all(|row| has_digit(&row[n])));
-        if first_rows.is_empty() || !(has_rule || has_figures) {
+        if first_rows.is_empty() || !(has_rule || has_figures || is_in_capitals) {
             return None;
         }
         let record = |row: Vec<String>| {

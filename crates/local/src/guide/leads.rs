@@ -1,10 +1,15 @@
 //! Where the steps so far point: to a closer look, or to values that nothing has been asked about.
 
-use super::grounding::{content_words, is_composed, is_identifier, is_same_form, spelt_out};
+use super::grounding::{
+    content_words, has_word, is_composed, is_identifier, is_same_form, looks_like_reference,
+    spelt_out,
+};
 use super::notation::Action;
 use super::records::{self, as_text};
 use super::situation::{Fact, Situation, facts_in};
 use serde_json::{Map, Value, json};
+use std::cmp::Reverse;
+use std::collections::HashSet;
 use yoke_transcript::ToolSpec;
 
 pub const MAX_VALUES: usize = 64;
@@ -19,21 +24,62 @@ pub fn sole_required(tool: &ToolSpec) -> Option<&String> {
     names.next().filter(|_| names.next().is_none())
 }
 
-/// An unmade look at what a change is about: one that requires only arguments which the change has.
-pub fn closer_look<'a>(
-    situation: &Situation<'a>,
-    change: &Action,
-) -> Option<(&'a ToolSpec, Action)> {
-    situation.request.tools.iter().filter(|tool| situation.is_harmless(tool)).find_map(|tool| {
+/// The unmade looks at what a change is about: those that require only arguments which the change has.
+fn closer_looks<'a>(situation: &Situation<'a>, change: &Action) -> Vec<(&'a ToolSpec, Action)> {
+    let look_with = |tool: &'a ToolSpec| {
         let copy = |name: &String| {
-            let value = change.arguments.get(name).filter(|_| !is_composed(name))?;
-            Some((name.clone(), value.clone()))
+            let value = change.arguments.get(name)?;
+            let is_text = is_composed(name) && !looks_like_reference(&as_text(value));
+            (!is_text).then(|| (name.clone(), value.clone()))
         };
         let arguments: Map<_, _> = required(tool).map(copy).collect::<Option<_>>()?;
         let look = Action { name: tool.name.clone(), arguments };
         let is_new = facts_in(&situation.entries).all(|fact| fact.action != look);
         (is_new && !look.arguments.is_empty()).then_some((tool, look))
-    })
+    };
+    let looks = situation.request.tools.iter().filter(|tool| situation.is_harmless(tool));
+    looks.filter_map(look_with).collect()
+}
+
+pub fn can_look_closer(situation: &Situation<'_>, change: &Action) -> bool {
+    !closer_looks(situation, change).is_empty()
+}
+
+/// The first of the closer looks that speak most of a claim.
+pub fn closer_look<'a>(
+    situation: &Situation<'a>,
+    change: &Action,
+    claim: &str,
+) -> Option<(&'a ToolSpec, Action)> {
+    let claimed = content_words(claim);
+    let looks = closer_looks(situation, change).into_iter();
+    looks.min_by_key(|(tool, _)| Reverse((&topic(tool) & &claimed).len()))
+}
+
+/// Whether a description of the wanted items has a word that a closer look speaks of, and that is
+/// neither in the item's list nor in what has been found about it.
+pub fn needs_closer_look(
+    situation: &Situation<'_>,
+    change: &Action,
+    item: &str,
+    wanted: &str,
+) -> bool {
+    let is_about_it =
+        |fact: &&Fact| has_word(&fact.result, item) || has_word(&fact.action.to_string(), item);
+    let sources = Vec::from_iter(facts_in(&situation.entries).filter(is_about_it));
+    let mut unseen = &content_words(wanted) - &content_words(&spelt_out(&change.name));
+    for fact in &sources {
+        unseen = &unseen - &content_words(&format!("{} {}", fact.action, fact.result));
+    }
+    let used = situation.request.tools.iter().filter(|tool| {
+        tool.name == change.name || sources.iter().any(|fact| fact.action.name == tool.name)
+    });
+    let unseen = &unseen - &used.flat_map(topic).collect();
+    closer_looks(situation, change).iter().any(|(look, _)| !topic(look).is_disjoint(&unseen))
+}
+
+fn topic(tool: &ToolSpec) -> HashSet<String> {
+    content_words(&format!("{} {}", spelt_out(&tool.name), tool.description))
 }
 
 /// An unmade look that speaks of what a claim has and no result does. One such word is enough for
@@ -44,15 +90,12 @@ pub fn look_for_claim<'a>(
     claim: &str,
 ) -> Option<&'a ToolSpec> {
     let unseen = &content_words(claim) - &content_words(&situation.found());
-    let shared = |look: &ToolSpec| {
-        let about = content_words(&format!("{} {}", spelt_out(&look.name), look.description));
-        about.intersection(&unseen).count()
-    };
+    let shared = |look: &ToolSpec| topic(look).intersection(&unseen).count();
     let is_open = |look: &&ToolSpec| {
         let mut tries = facts_in(&situation.entries).filter(|fact| fact.action.name == look.name);
         situation.is_harmless(look) && tries.all(|fact| fact.failed)
     };
-    let closer = closer_look(situation, change).map(|(look, _)| look);
+    let closer = closer_look(situation, change, claim).map(|(look, _)| look);
     let mut others = situation.request.tools.iter().filter(is_open);
     closer.filter(|look| shared(look) > 0).or_else(|| others.find(|look| shared(look) > 1))
 }

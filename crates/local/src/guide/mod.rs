@@ -13,6 +13,7 @@ mod columns;
 mod comparison;
 mod conditions;
 mod days;
+mod effects;
 mod errands;
 mod excess;
 mod fact;
@@ -72,12 +73,13 @@ pub fn reply(
     memory: &mut Memory,
     sink: Sink<'_>,
 ) -> Result<End> {
-    let request = turn.request;
     turn.sample_as_asked();
-    let mut situation = Situation::of(request);
-    if situation.facts().is_empty() {
+    let request = turn.request;
+    if request.messages.last().is_some_and(|message| message.is_prompt()) {
         *memory = Memory::default();
     }
+    let adapted = adapted(guidance, request, &mut memory.before(turn))?;
+    let mut situation = Situation::of(&adapted);
     let mut notes = split(guidance, &mut situation, turn)?;
     turn.read_prompt(&scratchpad::draft(guidance, &situation).render(turn.prompter)?)?;
     let step =
@@ -97,6 +99,19 @@ pub fn reply(
         }
         Step::Answer(answer) => answer::finish(turn, &situation, &answer, sink),
     }
+}
+
+/// The request with only the tools that have a part in it, and with all that plainly only read as looks.
+fn adapted(guidance: &Guidance, request: &Request, writer: &mut dyn Writer) -> Result<Request> {
+    let mut request = request.clone();
+    if guidance.explore {
+        let looks = effects::presumed_looks(guidance, &request, writer)?;
+        request.harmless_tools.extend(looks);
+    }
+    if files::scope::leaves_out_files(&request, writer)? {
+        files::scope::drop_built_in_tools(&mut request);
+    }
+    Ok(request)
 }
 
 /// Takes a new prompt in parts if it has several errands, and gives the note that says so.

@@ -1,6 +1,7 @@
 //! The values that an error lists in place of one that it has refused.
 
 use super::grounding::{content_words, has_word, runs};
+use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::records::{as_text, fields_in};
 use super::situation::Fact;
@@ -69,6 +70,35 @@ impl Offer {
     pub fn with_synonym(&self, tool: &ToolSpec) -> Option<ToolSpec> {
         held_to(tool, &self.parameter, vec![self.synonym()?])
     }
+}
+
+/// The values that an error explains in the user's own words, if it explains this one otherwise. For
+/// "any window seat", that is 22F in "14B (middle), 22F (window)".
+pub fn wanted_instead(error: &str, request: &str, written: &str) -> Vec<String> {
+    static RULING_OUT: Pattern = pattern!(r"\b(not an?|no|except|but|never)\b");
+    let said = content_words(request);
+    let entries = EXPLAINED.captures_iter(error).map(|entry| entry.extract().1);
+    let is_wanted = |[_, meaning]: &[&str; 2]| {
+        let words = content_words(meaning);
+        !words.is_empty() && words.is_subset(&said)
+    };
+    let (wanted, others): (Vec<_>, Vec<_>) = entries.partition(is_wanted);
+    if others.iter().all(|[value, _]| unquoted(value) != written) || RULING_OUT.is_match(request) {
+        return Vec::new();
+    }
+    wanted.iter().map(|[value, _]| unquoted(value)).collect()
+}
+
+/// A look again with only the codes of values such as "Oslo (OSL)", if its error asks for a code.
+pub fn with_bare_codes(failure: &Fact) -> Option<Action> {
+    static LABELLED_CODE: Pattern = pattern!(r"(?-i)\A.+ \(([A-Z\d]{2,6})\)\z");
+    let mut look = failure.action.clone();
+    for value in look.arguments.values_mut() {
+        if let Some(code) = value.as_str().and_then(|text| LABELLED_CODE.captures(text)) {
+            *value = code[1].to_string().into();
+        }
+    }
+    (failure.failed && has_word(&failure.result, "code") && look != failure.action).then_some(look)
 }
 
 /// The error with any list such as "AL-1 = Alien; HT-2 = Heat" in the usual form of an offer.

@@ -81,19 +81,30 @@ pub fn has_several(question: &str) -> bool {
     FURTHER.is_match(question)
 }
 
+/// Whether a request of several orders starts with one that has all of a call's texts, and no word
+/// of this other tool.
+pub fn has_earlier_order(question: &str, action: &Action, other: &str) -> bool {
+    let first = clauses(question).next().unwrap_or_default();
+    let is_given = |value: &Value| value.as_str().is_some_and(|text| has_word(first, text));
+    has_several(question)
+        && !action.arguments.is_empty()
+        && action.arguments.values().all(is_given)
+        && words_of_name(first, other).is_empty()
+}
+
 pub fn clauses(question: &str) -> impl Iterator<Item = &str> {
     static CLAUSE_END: Pattern = pattern!(r"[.,;!?]\s|\n|\b(and|also|then|please)\b");
     split(&CLAUSE_END, question)
 }
 
-/// The parts of a text between joints. The comma in "March 14, 2031" is none.
+/// The parts of a text between joints. There is none in a quotation, or in "March 14, 2031".
 fn split<'a>(joints: &Pattern, text: &'a str) -> std::vec::IntoIter<&'a str> {
-    static DAY_AND_YEAR: Pattern = pattern!(r"\b\d\d?(st|nd|rd|th)?, \d{4}\b");
-    let dates = Vec::from_iter(DAY_AND_YEAR.find_iter(text).map(|date| date.range()));
+    static WHOLE: Pattern = pattern!(r#"\b\d\d?(st|nd|rd|th)?, \d{4}\b|"[^"\n]*"|“[^”\n]*”"#);
+    let wholes = Vec::from_iter(WHOLE.find_iter(text).map(|whole| whole.range()));
     let mut parts = Vec::new();
     let mut start = 0;
     for joint in joints.find_iter(text) {
-        if dates.iter().all(|date| !date.contains(&joint.start())) {
+        if wholes.iter().all(|whole| !whole.contains(&joint.start())) {
             parts.push(&text[start..joint.start()]);
             start = joint.end();
         }
@@ -102,10 +113,15 @@ fn split<'a>(joints: &Pattern, text: &'a str) -> std::vec::IntoIter<&'a str> {
     parts.into_iter()
 }
 
-/// The one clause with a figure or an address that a call has.
+/// The one clause with a figure, an address or a quotation that a call has.
 pub fn clause_of<'a>(question: &'a str, action: &Action) -> Option<&'a str> {
     let call = action.to_string();
-    let giving = clauses(question).filter(|clause| uses(&call, clause).contains(&true));
+    let is_quoted_in = |clause: &str| {
+        let mut texts = action.arguments.values().filter_map(Value::as_str);
+        texts.any(|text| clause.contains(&format!("\"{text}\"")))
+    };
+    let giving = clauses(question)
+        .filter(|clause| uses(&call, clause).contains(&true) || is_quoted_in(clause));
     let [clause] = Vec::from_iter(giving)[..] else { return None };
     Some(clause)
 }
@@ -155,7 +171,18 @@ pub fn named<'a>(situation: &Situation<'a>) -> Vec<&'a ToolSpec> {
 pub fn mentions(situation: &Situation<'_>, tool: &str) -> bool {
     let others = situation.changes().into_iter().filter(|fact| fact.action.name != tool);
     let used = others.flat_map(|fact| content_words(&spelt_out(&fact.action.name))).collect();
-    !words_of_name(&situation.question(), tool).is_subset(&used)
+    !words_of_name(&situation.question(), tool).is_subset(&used) || has_own_choice(situation, tool)
+}
+
+/// Whether the request sets something to a value that only this tool offers, as in "raise it to urgent".
+fn has_own_choice(situation: &Situation<'_>, tool: &str) -> bool {
+    let question = situation.question();
+    let offers_it = |tool: &&ToolSpec| {
+        let choices = tool.parameters().filter_map(|(_, schema)| schema["enum"].as_array());
+        choices.flatten().any(|choice| has_word(&question, &format!("to {}", as_text(choice))))
+    };
+    let offering = Vec::from_iter(situation.changing_tools().filter(offers_it));
+    matches!(offering[..], [only] if only.name == tool && !situation.has_called(tool))
 }
 
 /// The same, for a request that is under way and has no reservation.

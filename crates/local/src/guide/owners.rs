@@ -2,8 +2,9 @@
 
 use super::grounding::{content_words, has_same_prefix, has_word, looks_like_reference};
 use super::notation::Action;
+use super::picks;
 use super::records::{Record, all_fields, as_text, lists_in, lists_with};
-use super::situation::{Situation, facts_in};
+use super::situation::{Fact, Situation, facts_in};
 use super::suppliers::nouns;
 use super::titles::FULL_NAME;
 
@@ -38,6 +39,21 @@ pub fn is_in_another_role(situation: &Situation<'_>, parameter: &str, id: &str) 
         && !labels.is_empty()
         && labels.iter().all(is_unmeant)
         && !has_word(&situation.said(), id)
+}
+
+/// A parameter with an id that results give only in passing, where each search for such a thing has
+/// found nothing. Asked to invite "my friend", the model takes the author of any message.
+pub fn stand_in<'a>(situation: &Situation<'_>, action: &'a Action) -> Option<&'a str> {
+    let is_stand_in = |(parameter, item): &(&str, String)| {
+        let mut searches = situation.facts();
+        searches.retain(|fact| !nouns(&fact.action.name).is_disjoint(&nouns(parameter)));
+        let is_vain_search = |fact: &&Fact| fact.is_harmless && !fact.failed && fact.is_fruitless();
+        looks_like_reference(item)
+            && picks::is_only_referred_to(situation, item)
+            && !searches.is_empty()
+            && searches.iter().all(is_vain_search)
+    };
+    picks::items(situation, action).into_iter().find(is_stand_in).map(|(parameter, _)| parameter)
 }
 
 /// The id of each record whose second value is a full name that the request has.

@@ -37,7 +37,7 @@ static OFFSET: Pattern = pattern!(r"\A(offset|skip|start_?(at|index))\z");
 /// made required. The other arguments are held to the last call's, or it would be another list.
 pub fn next_page(situation: &Situation<'_>) -> Option<ToolSpec> {
     let facts = situation.facts();
-    let last = facts.last().filter(|last| !last.failed && has_more(&last.result))?;
+    let last = facts.last().filter(|last| !last.failed && goes_on(&last.result) == Some(true))?;
     let pages = Vec::from_iter(facts.iter().filter(|fact| fact.action.name == last.action.name));
     if pages.len() >= MAX_PAGES
         || pages.iter().map(|page| page.result.len()).sum::<usize>() > MAX_LIST_BYTES
@@ -81,16 +81,15 @@ pub fn is_past_the_end(situation: &Situation<'_>, action: &Action) -> bool {
     let mut pages = situation.facts();
     pages.retain(|fact| !fact.failed && is_same_list(&fact.action, action));
     has_page(action)
-        && !situation.has_changed()
+        && !situation.facts().iter().any(|fact| fact.has_taken_effect())
         && pages.first().is_some_and(|first| !has_page(&first.action))
-        && pages
-            .last()
-            .is_some_and(|last| END.is_match(&frame(&last.result)) && !has_more(&last.result))
+        && pages.last().is_some_and(|last| goes_on(&last.result) == Some(false))
 }
 
 /// Whether a result has an empty list, and beside it only what describes a page.
 pub fn is_empty_page(result: &str) -> bool {
-    static OF_PAGE: Pattern = pattern!(r"page|count|total|cursor|more|next|limit|offset|query");
+    static OF_PAGE: Pattern =
+        pattern!(r"page|count|total|cursor|more|next|limit|offset|query|\A(ok|success)\z");
     let lists = records::lists_in(result);
     !lists.is_empty()
         && lists.iter().all(Vec::is_empty)
@@ -129,7 +128,8 @@ pub fn start_at_first_page(situation: &Situation<'_>, tool: &ToolSpec, look: &mu
     look.arguments.retain(|name, _| !turns_page(name) || is_called_for(name));
 }
 
-fn has_more(result: &str) -> bool {
+/// Whether a list has a further page, if its result says.
+fn goes_on(result: &str) -> Option<bool> {
     let frame = frame(result);
     let number = |pattern: &Pattern| pattern.captures(&frame)?[1].parse::<u64>().ok();
     let place_of = PLACE_OF.captures(&frame).and_then(|found| {
@@ -138,8 +138,9 @@ fn has_more(result: &str) -> bool {
         place.zip(last)
     });
     match place_of.or(number(&PAGE).zip(number(&PAGES))) {
-        Some((place, last)) => place < last,
-        None => MORE.is_match(&frame) && !END.is_match(&frame),
+        Some((place, last)) => Some(place < last),
+        None if END.is_match(&frame) => Some(false),
+        None => MORE.is_match(&frame).then_some(true),
     }
 }
 

@@ -12,7 +12,7 @@ use yoke_transcript::Result;
 const MAX_RECORDS: usize = 24;
 
 static ORDERING: Pattern = pattern!(
-    r"\b(rank|sort|sorted|in (the )?order (of|they|that|in)|soonest|most recent)\b|\b(first|last)(\?| \w+ to\b)"
+    r"\b(rank|sort|sorted|in (the )?order (of|they|that|in)|soonest|most recent|first ever|very (first|last))\b|\bfirst \w+ ever\b|\b(first|last)(\?| \w+ to\b)"
 );
 /// The model takes the longest time for the latest date.
 static AGE: Pattern = pattern!(r"\blongest (without|since|ago)\b");

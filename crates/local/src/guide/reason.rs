@@ -5,6 +5,7 @@
 //! takes seconds, so these questions are kept for what [`super::check`] leaves in doubt.
 
 use super::arithmetic;
+use super::grounding::{content_words, spelt_out};
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::scratchpad::today;
@@ -23,6 +24,8 @@ static YEAR: Pattern = pattern!(r"\b20\d\d\b");
 /// The model may say this, and then go on to a guess.
 static NOT_SAID: Pattern =
     pattern!(r"user (did not|didn't|has not|hasn't) (say|said|specif|provide|give)");
+/// It may say this of a call, and then go on to a yes.
+static NOT_ASKED: Pattern = pattern!(r"user (?:did not|didn't) ask to ([^.,]*), but to");
 static SUPPOSITION: Pattern = pattern!(r"\b(current|previous|original|assum)");
 
 /// Where the value of a parameter comes from.
@@ -94,7 +97,11 @@ impl Reasoner<'_> {
         let question =
             format!("Question: Did the user ask for {}?", clip(&action.to_string(), 300));
         let (draft, reason) = self.reason(writer, &question)?;
-        Ok((writer.prefers(&draft, " yes", " no")?, reason))
+        let is_denied = NOT_ASKED.captures(&reason).is_some_and(|denied| {
+            content_words(&spelt_out(&action.name)).is_subset(&content_words(&denied[1]))
+        });
+        let sure = if is_denied { 0.0 } else { writer.prefers(&draft, " yes", " no")? };
+        Ok((sure, reason))
     }
 
     /// The model's reason, and a draft that goes on to the conclusion.

@@ -59,20 +59,23 @@ impl Record {
             (looks_like_reference(word) && has_same_prefix(word, item))
                 || (item.contains('@') && word.contains('@'))
         };
-        match self.fields().into_iter().find(|(_, value)| value == item) {
-            Some((label, _)) => other.value_named(&label),
-            None if is_alike(&item.into()) && !item.starts_with(char::is_numeric) => {
-                other.words().into_iter().find(is_alike)
-            }
-            None => {
-                let (own, others) = (self.words(), other.words());
-                let place = own.iter().take(LEADING_WORDS).position(|word| word == item)?;
-                let is_twin = |word: &&String| {
-                    own[..place] == others[..place] && (place == 0 || is_same_form(word, item))
-                };
-                others.get(place).filter(is_twin).cloned()
-            }
+        if let Some((label, _)) = self.fields().into_iter().find(|(_, value)| value == item) {
+            return other.value_named(&label);
         }
+        let (own, others) = (self.words(), other.words());
+        let place = own.iter().take(LEADING_WORDS).position(|word| word == item);
+        if is_alike(&item.into()) && !item.starts_with(char::is_numeric) {
+            // Booking codes such as "M2XA" and "T9CW" share only their place and their length.
+            let twin = place.and_then(|place| others.get(place)).filter(|word| {
+                word.len() == item.len() && is_random_code(word) && is_random_code(item)
+            });
+            return twin.or_else(|| others.iter().find(|word| is_alike(word))).cloned();
+        }
+        let place = place?;
+        let is_twin = |word: &&String| {
+            own[..place] == others[..place] && (place == 0 || is_same_form(word, item))
+        };
+        others.get(place).filter(is_twin).cloned()
     }
 
     pub fn words(&self) -> Vec<String> {
@@ -135,6 +138,13 @@ impl std::fmt::Display for Record {
             Self::Line(line) => out.write_str(line.trim()),
         }
     }
+}
+
+/// Whether a word is capitals and digits, and is no prefix with a number.
+fn is_random_code(word: &str) -> bool {
+    static CODE: Pattern = pattern!(r"(?-i)\A[A-Z\d]{4,10}\z");
+    static NUMBERED: Pattern = pattern!(r"\A[a-z]*\d{3,}\z");
+    CODE.is_match(word) && !NUMBERED.is_match(word)
 }
 
 fn add_fields(key: &str, value: &Value, fields: &mut Vec<(String, String)>) {
@@ -250,6 +260,16 @@ mod tests {
         for (own, other, item) in cases {
             let found = Record::of_line(own).counterpart_in(&Record::of_line(other), "17");
             assert_eq!(found.as_deref(), item, "{own}, {other}");
+        }
+    }
+
+    #[test]
+    fn a_booking_code_has_its_counterpart_under_any_prefix() {
+        for (other, code) in [("T9CW: Heat", Some("T9CW")), ("Page: 2", None), ("H204: Red", None)]
+        {
+            let found =
+                Record::of_line("M2XA: Alien").counterpart_in(&Record::of_line(other), "M2XA");
+            assert_eq!(found.as_deref(), code, "{other}");
         }
     }
 

@@ -4,7 +4,7 @@
 use super::grounding::{content_words, has_word, is_composed, spelt_out, takes_id};
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
-use super::records::{Record, lists_in, lists_with, peers_of};
+use super::records::{Record, as_text, lists_in, lists_with, peers_of};
 use super::situation::{Fact, Situation, facts_in};
 use super::titles::titled_in;
 use super::{conditions, leads, orders, picks, suppliers};
@@ -44,12 +44,17 @@ pub fn of(situation: &Situation<'_>, action: &Action, item: &str) -> Referent {
             return Referent::This;
         } else if let [other] = named[..] {
             let may_point = POINTING.is_match(words) && points_at(situation, other, own, &records);
-            let is_plain = !RELATION.is_match(&conditions::without_inability(words)) && !may_point;
+            let is_plain = !is_roundabout(words) && !may_point;
             let other_item = own.counterpart_in(other, item).filter(|_| is_plain);
             return other_item.map_or(Referent::Unknown, Referent::Other);
         }
     }
     Referent::Unknown
+}
+
+/// Whether a text may name a record only to rule it out, or to count from it.
+pub fn is_roundabout(text: &str) -> bool {
+    RELATION.is_match(&conditions::without_inability(text))
 }
 
 /// The one other item of the same list that a statement has in place of this one, if the user has
@@ -125,41 +130,6 @@ fn without_other_arguments(words: &str, action: &Action, item: &str) -> String {
 pub fn are_named(situation: &Situation<'_>, action: &Action) -> bool {
     let items = picks::items(situation, action);
     !items.is_empty() && items.iter().all(|(_, item)| of(situation, action, item) == Referent::This)
-}
-
-/// A parameter that still has an earlier change's item, though this call's clause names another thing.
-pub fn left_over<'a>(situation: &Situation<'_>, action: &'a Action) -> Option<&'a str> {
-    static NAME: Pattern = pattern!(r"(?-i)\S (\p{Lu}\p{Ll}+)");
-    let question = situation.question();
-    let clause = orders::clause_of(&question, action)?;
-    let picked = picks::items(situation, action);
-    let about = |item: &str| {
-        let records = lists_with(situation, item).into_iter().flatten();
-        records
-            .filter(|record| record.has(item))
-            .map(|record| record.text() + " ")
-            .collect::<String>()
-    };
-    let in_call = content_words(
-        &(picked.iter().map(|(_, item)| about(item)).collect::<String>() + &action.to_string()),
-    );
-    let names = Vec::from_iter(NAME.captures_iter(clause).map(|name| content_words(&name[1])));
-    if !names.iter().any(|name| name.is_disjoint(&in_call)) {
-        return None;
-    }
-    let facts = situation.facts();
-    let left = picked.into_iter().find(|(name, item)| {
-        let has_had_it = facts.iter().any(|fact| {
-            fact.has_taken_effect()
-                && fact.action.name == action.name
-                && fact.action.arguments.get(*name) == action.arguments.get(*name)
-        });
-        let own = content_words(&about(item));
-        has_had_it
-            && !own.is_disjoint(&content_words(&question))
-            && own.is_disjoint(&content_words(clause))
-    });
-    left.map(|(name, _)| name)
 }
 
 /// Whether a call's clause says "them", and its item is one that an earlier change was made to.
@@ -260,19 +230,36 @@ pub fn points_at(
     to.fields().iter().any(mentions) || named_in(records, &about).contains(&to)
 }
 
-/// An untried look that takes just an id, with the id of the one record that the user has named.
+/// An untried look that takes just an id or a name, with that of the one record that the user has named.
 pub fn look_at_named(situation: &Situation<'_>) -> Option<Action> {
     let question = situation.question();
+    // Of several records that are named, the one comes first whose name a look has refused.
+    let failures = situation.facts().into_iter().filter(|fact| fact.failed);
+    let refused = failures.flat_map(|fact| fact.action.arguments.values().map(as_text));
+    let refused = Vec::from_iter(refused.filter(|value| has_word(&question, value))).join(" ");
     suppliers::untried_looks(situation).into_iter().find_map(|look| {
         let name = leads::sole_required(look)?;
         let id = facts_in(&situation.entries).find_map(|fact| {
-            let is_their_list =
-                !suppliers::nouns(name).is_disjoint(&suppliers::nouns(&fact.action.name));
+            let mut tools = situation.request.tools.iter();
+            let source = tools.find(|tool| tool.name == fact.action.name)?;
+            let is_their_list = !suppliers::nouns(name)
+                .is_disjoint(&suppliers::nouns(&fact.action.name))
+                || suppliers::lists_kind(source, name);
             let records = lists_in(&fact.result).into_iter().next()?;
-            let [record] = named_in(&records, &question)[..] else { return None };
-            record.value_named(name).or_else(|| record.value_named("id").filter(|_| is_their_list))
+            let record = [&question, &refused].into_iter().find_map(|words| {
+                let [record] = named_in(&records, words)[..] else { return None };
+                Some(record)
+            })?;
+            if takes_id(look, name) {
+                record
+                    .value_named(name)
+                    .or_else(|| record.value_named("id").filter(|_| is_their_list))
+            } else {
+                let own = record.value_named(name).or_else(|| record.value_named("name"));
+                own.filter(|_| suppliers::lists_kind(source, name))
+            }
         })?;
-        let value = suppliers::typed(look, name, id).filter(|_| takes_id(look, name))?;
+        let value = suppliers::typed(look, name, id)?;
         Some(Action { name: look.name.clone(), arguments: Map::from_iter([(name.clone(), value)]) })
     })
 }

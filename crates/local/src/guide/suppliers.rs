@@ -12,7 +12,8 @@ use std::collections::HashSet;
 use yoke_transcript::ToolSpec;
 
 /// Such a value is in no list of other things. A model that is shown one takes any of the right form.
-static CONTACT: Pattern = pattern!(r"number|phone|mail|address");
+static CONTACT: Pattern = pattern!(r"\wnumber|phone|mail|address");
+static PEOPLE: Pattern = pattern!(r"\b(contacts?|people|person|directory|address book)\b");
 
 /// The words of a name or a note that say what kind of thing an id is for.
 pub fn nouns(text: &str) -> HashSet<String> {
@@ -35,6 +36,28 @@ pub fn is_listed(situation: &Situation<'_>, parameter: &str) -> bool {
         !nouns(parameter).is_disjoint(&nouns(&look.name))
             && !required(look).any(|name| is_identifier(name, ""))
     })
+}
+
+/// The same for a look that needs an id itself.
+pub fn is_listed_by_any(situation: &Situation<'_>, parameter: &str) -> bool {
+    untried_looks(situation).iter().any(|look| !nouns(parameter).is_disjoint(&nouns(&look.name)))
+}
+
+/// An untried look with no argument that lists all things of a parameter's kind.
+pub fn list_of<'a>(situation: &Situation<'a>, parameter: &str) -> Option<&'a ToolSpec> {
+    untried_looks(situation).into_iter().find(|look| lists_kind(look, parameter))
+}
+
+/// Whether a look is for all things of a parameter's kind, as "Shows all services" is for `service`.
+pub fn lists_kind(look: &ToolSpec, parameter: &str) -> bool {
+    static SUBJECT: Pattern = pattern!(r"\A\s*(?:lists?|\w+ all)(?: all| the)* (\w+(?: \w+)?)");
+    let kind = &nouns(parameter) - &nouns("name");
+    let described = SUBJECT.captures(&look.description).map(|subject| nouns(&subject[1]));
+    let is_named_so =
+        has_word(&spelt_out(&look.name), "list") && kind.is_subset(&nouns(&look.name));
+    required(look).next().is_none()
+        && !kind.is_empty()
+        && (is_named_so || described.is_some_and(|subject| kind.is_subset(&subject)))
 }
 
 /// Whether the user speaks of their own things, and of a kind that a look lists. That is no common
@@ -64,15 +87,18 @@ pub fn looks_for<'a>(
         Some((_, object)) if takes_id(tool, parameter) => nouns(object),
         _ => HashSet::new(),
     };
+    let is_contact = CONTACT.is_match(parameter);
     let rank = |look: &ToolSpec| {
         let name = nouns(&look.name);
         let signs = [
-            !noun.is_disjoint(&name),
+            !noun.is_disjoint(&name) || lists_kind(look, parameter),
             !noted.is_disjoint(&name),
             // What `cancel_order` takes is found by `list_orders`, whatever its parameter is called.
             !subject.is_disjoint(&name),
             !noun.is_disjoint(&nouns(&look.description)),
-            !situation.is_harmless(tool) && is_list_of_things(look) && !CONTACT.is_match(parameter),
+            is_contact
+                && PEOPLE.is_match(&format!("{} {}", spelt_out(&look.name), look.description)),
+            !situation.is_harmless(tool) && is_list_of_things(look) && !is_contact,
         ];
         let needs_an_id = required(look).any(|name| is_identifier(name, ""));
         Some((needs_an_id, signs.iter().position(|&sign| sign)?))
@@ -99,14 +125,27 @@ fn has_given(situation: &Situation<'_>, look: &ToolSpec, parameter: &str) -> boo
     let has_it = |(label, _): &(String, String)| {
         records::is_same_name(label, parameter) || (label == "id" && is_their_search)
     };
+    let was_used = |search: &Fact| {
+        let mut used = situation
+            .changes()
+            .into_iter()
+            .filter_map(|change| change.action.arguments.get(parameter)?.as_str());
+        used.any(|value| value.contains('/') && search.result.contains(value))
+    };
     situation.is_harmless(look)
         && required(look).all(|name| name != parameter)
-        && calls.any(|fact| records::fields_in(&fact.result).iter().any(has_it))
+        && calls.any(|fact| records::fields_in(&fact.result).iter().any(has_it) || was_used(fact))
 }
 
 /// Whether this is an untried look with no argument that could be wrong.
 pub fn is_free_look(situation: &Situation<'_>, tool: &ToolSpec) -> bool {
     required(tool).next().is_none() && untried_looks(situation).contains(&tool)
+}
+
+/// Whether such a look is for people.
+pub fn is_list_of_people(situation: &Situation<'_>, tool: &ToolSpec) -> bool {
+    static STAFF: Pattern = pattern!(r"\b((user|member|employee|agent)s|staff|people)\b");
+    is_free_look(situation, tool) && STAFF.is_match(&spelt_out(&tool.name))
 }
 
 /// Whether such a look is named for a kind of thing that the user speaks of.

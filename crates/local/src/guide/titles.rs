@@ -1,20 +1,27 @@
 //! The records that the user calls by their whole name or title. After a long list, a small model
 //! takes the first record or the last, so it is shown these once more.
 
-use super::grounding::content_words;
+use super::grounding::{content_words, is_identifier, spelt_out};
 use super::orders;
 use super::pattern::{Pattern, pattern};
-use super::records::{Record, as_text, lists_in};
+use super::records::{Record, all_fields, as_text, is_same_name, lists_in};
+use super::referents::{is_roundabout, named_in};
 use super::situation::{Situation, facts_in};
+use super::suppliers::nouns;
+use super::tally::COUNTING;
 use std::collections::{HashMap, HashSet};
 use yoke_text::clip;
+use yoke_transcript::ToolSpec;
 
 /// In a shorter list, the model finds the record by itself.
 const LONG_LIST: usize = 3;
+const VERY_LONG_LIST: usize = 7;
 const MAX_SHOWN: usize = 4;
 const RECORD_CHARACTERS: usize = 400;
 
 pub static FULL_NAME: Pattern = pattern!(r"(?-i)\b\p{Lu}\p{Ll}+( \p{Lu}\p{Ll}+)+\b");
+/// A capitalised word that does not start its sentence.
+pub static NAME: Pattern = pattern!(r"(?-i)[^\s.!?] (\p{Lu}\w+)");
 /// With one of these, a clause may name a record that is just the wrong one.
 static ASIDE: Pattern = pattern!(
     r"n't|\b(not|except|without|but|apart|besides|other|than|instead)\b|\b(after|before) (?-i:\p{Lu})"
@@ -86,5 +93,43 @@ pub fn lines(situation: &Situation<'_>) -> String {
             lines.push(format!("{name} is in: {}\n", clip(&row.to_string(), RECORD_CHARACTERS)));
         }
     }
+    if lines.is_empty() && changed.is_empty() {
+        lines.extend(line_for_role(situation, &rows).or_else(|| line_for_word(&rows, &question)));
+    }
     if lines.len() > MAX_SHOWN { String::new() } else { lines.concat() }
+}
+
+/// The record whose id a result has under the user's own word, as `managerId` is for "the manager".
+fn line_for_role(situation: &Situation<'_>, rows: &[Record]) -> Option<String> {
+    roles(situation).into_iter().find_map(|(label, id)| {
+        let record = rows.iter().find(|row| row.is_of(&id) && row.value_named("id").is_some())?;
+        let role = spelt_out(&label);
+        let role = role.trim_end_matches(" id");
+        Some(format!("The {role} is {}\n", clip(&record.to_string(), RECORD_CHARACTERS)))
+    })
+}
+
+/// Each id, with its label, that the request names by that label and that no tool takes under it.
+pub fn roles(situation: &Situation<'_>) -> Vec<(String, String)> {
+    let asked = content_words(&situation.question());
+    let is_role = |(label, _): &(String, String)| {
+        let role = nouns(label);
+        let mut parameters = situation.request.tools.iter().flat_map(ToolSpec::parameters);
+        is_identifier(label, "")
+            && !role.is_empty()
+            && role.is_subset(&asked)
+            && parameters.all(|(name, _)| !is_same_name(name, label))
+    };
+    all_fields(situation).into_iter().filter(is_role).collect()
+}
+
+/// The only record of a very long list that has a word of a plain question.
+fn line_for_word(rows: &[Record], question: &str) -> Option<String> {
+    let is_plain =
+        question.contains('?') && !is_roundabout(question) && !COUNTING.is_match(question);
+    let [record] = named_in(rows, question)[..] else { return None };
+    let is_listed = !record.fields().is_empty() && rows.len() >= VERY_LONG_LIST;
+    (is_plain && is_listed).then(|| {
+        format!("The request has a word of: {}\n", clip(&record.to_string(), RECORD_CHARACTERS))
+    })
 }

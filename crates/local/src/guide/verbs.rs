@@ -1,6 +1,7 @@
 //! What a tool's name says of its effect. A small model takes some changes for looks, and a look
 //! is not checked, so the name is trusted first.
 
+use super::grounding::without_server;
 use super::pattern::{Pattern, pattern};
 
 static READING: Pattern =
@@ -15,7 +16,9 @@ static WORD: Pattern = pattern!(r"(?-i)[A-Z]?[a-z]+|[A-Z]+");
 
 /// Whether a tool of this name only reads; nothing if the name does not say.
 pub fn is_reading(name: &str) -> Option<bool> {
-    let words = Vec::from_iter(WORD.find_iter(name.rsplit('.').next()?).map(|word| word.as_str()));
+    let words = Vec::from_iter(
+        WORD.find_iter(without_server(name).rsplit('.').next()?).map(|word| word.as_str()),
+    );
     let is_changing = |word: &&str| CHANGING.is_match(word);
     let is_joined = words.iter().any(|word| ["and", "or"].contains(&&*word.to_lowercase()));
     match words.first()? {
@@ -25,9 +28,35 @@ pub fn is_reading(name: &str) -> Option<bool> {
     }
 }
 
+/// Whether a description starts with a verb of change.
+pub fn describes_change(description: &str) -> bool {
+    /// These are nouns too, unless an object follows.
+    static MAKING: Pattern = pattern!(
+        r"\A\s*((book|change|make|mark|order|put|refund|start|turn)s?|take) (an?|the|one)\b"
+    );
+    let verb = description.split_whitespace().next().unwrap_or_default();
+    MAKING.is_match(description) || CHANGING.is_match(verb.strip_suffix('s').unwrap_or(verb))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_description_tells_of_a_change_only_by_its_first_verb() {
+        let descriptions = [
+            ("Take a snapshot of a disk", true),
+            ("Cancels an order.", true),
+            ("Books a table", true),
+            ("Book details, by id", false),
+            ("Takes a city, and gives its weather", false),
+            ("Says whether to cancel an order", false),
+            ("", false),
+        ];
+        for (description, is_change) in descriptions {
+            assert_eq!(describes_change(description), is_change, "{description}");
+        }
+    }
 
     #[test]
     fn a_name_says_its_effect_only_if_it_is_plain() {
@@ -36,6 +65,7 @@ mod tests {
             ("listInvites", Some(true)),
             ("get_last_update", Some(true)),
             ("shop.find_item", Some(true)),
+            ("mcp__shop__find_item", Some(true)),
             ("restart_server", Some(false)),
             ("ticket.close", Some(false)),
             ("find_and_replace", Some(false)),

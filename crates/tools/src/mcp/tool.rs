@@ -85,6 +85,13 @@ impl Tool for McpTool {
         self.effect == Effect::Read && self.price().is_none()
     }
 
+    fn may_be_harmless(&self) -> bool {
+        let settings = &self.server.settings;
+        !settings.trust_hints
+            && !settings.effects.contains_key(&self.own_name)
+            && self.price().is_none()
+    }
+
     fn price(&self) -> Option<&Value> {
         self.server.settings.costs.get(&self.own_name)
     }

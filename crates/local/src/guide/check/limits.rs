@@ -42,7 +42,7 @@ impl Checker<'_> {
             return Ok(Some(Objection::Unchecked(claim.trim().into())));
         }
         draft.reply += &format!("{claim}\nThe user wants {} when that is:", action.name);
-        let must_hold = match conditions::is_for_denial(&question, &claim, &action.name) {
+        let must_hold = match conditions::is_for_claim(&question, &claim, action) {
             Some(is_for_it) => is_for_it,
             None => {
                 !conditions::has_branches(&question)
@@ -69,8 +69,8 @@ impl Checker<'_> {
         let relation = if SUPERLATIVE.is_match(wanted) { "is" } else { "is one of" };
         let claim = format!("{item} {relation} {wanted}");
         // The model takes an id's place in a list for proof of whatever is claimed.
-        if picks::is_bare(self.situation, &item)
-            && leads::closer_look(self.situation, action).is_some()
+        if (picks::is_bare(self.situation, &item) && leads::can_look_closer(self.situation, action))
+            || leads::needs_closer_look(self.situation, action, &item, wanted)
         {
             return Ok(Some(Objection::Unchecked(claim)));
         }

@@ -11,15 +11,14 @@ mod revision;
 mod tools;
 
 use super::conditions::{CONDITION, QUANTIFIER, SUPERLATIVE};
-use super::notation::{Action, on_one_line};
+use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::reason::Reasoner;
 use super::sieve::{Fit, Sifted};
 use super::situation::Situation;
 use super::writer::{Draft, Writer};
-use super::{excess, orders, referents, sieve, verbs};
+use super::{effects, excess, orders, referents, sieve, verbs};
 use crate::guidance::Guidance;
-use yoke_text::clip;
 use yoke_transcript::{Result, ToolSpec};
 
 const LINE_TOKENS: usize = 48;
@@ -83,10 +82,7 @@ impl Checker<'_> {
         if let Some(is_reading) = verbs::is_reading(&tool.name) {
             return Ok(if is_reading { 1.0 } else { 0.0 });
         }
-        let call = clip(&action.to_string(), 300).into_owned();
-        let about = on_one_line(&clip(&tool.description, 300));
-        let draft = self.draft(format!("Action: {call}. {about}"), "Effect:");
-        writer.prefers(&draft, " looks", " changes")
+        effects::odds_of_look(self.guidance, writer, tool, &action.to_string())
     }
 
     /// Whether the user wants something done, and not only to be told something. No tool is
@@ -120,14 +116,25 @@ impl Checker<'_> {
         if let Some(tool) = self.prior_tool(action, &ranked) {
             return Ok(Some(Objection::WrongTool(tool.into())));
         }
+        let mut opinions = vec![ranked.clone()];
         let (mut favourite, mut favour) = ranked.first().copied().unwrap_or_default();
         if favourite != action.name
             && !self.situation.has_changed()
-            && let Some((described, odds)) = self.second_opinion(writer, &draft, &action.name)?
+            && let Some(described) = self.with_descriptions(&draft)
         {
-            (draft, favourite, favour) = (described, &action.name, odds);
+            let second = tools::ranked(writer, &described, &tools)?;
+            match second.first() {
+                Some(&(tool, odds)) if tool == action.name && odds > LIKELY => {
+                    (draft, favourite, favour) = (described, tool, odds);
+                    opinions.clear();
+                }
+                Some(&(tool, _)) if tool == favourite => opinions.push(second),
+                _ => {}
+            }
         }
-        if first_sight != Some(&action.name) && self.is_outvoted(action, favourite, favour) {
+        if first_sight != Some(&action.name)
+            && opinions.iter().any(|ranked| self.is_outvoted(action, ranked))
+        {
             return Ok(Some(Objection::WrongTool(favourite.into())));
         }
         let mut asked_for = tools::odds_of(writer, &mut draft, tools.clone(), &action.name)?;

@@ -1,14 +1,15 @@
 //! Which of the changing tools a request calls for.
 
 use super::{ASKED_FOR, CONTENDER, Checker, LIKELY};
-use crate::guide::grounding::{content_words, is_identifier, spelt_out};
+use crate::guide::grounding::{content_words, is_composed, is_identifier, spelt_out};
 use crate::guide::notation::{Action, on_one_line};
 use crate::guide::writer::{Draft, Writer};
 use crate::guide::{conditions, leads, orders, suppliers};
 use yoke_text::clip;
 use yoke_transcript::{Result, ToolSpec};
 
-const OUTVOTES: f32 = 0.9;
+/// A tool is ruled out if another is this many times as likely.
+const OUTVOTES: f32 = 10.0;
 /// These bound the time that a second opinion takes.
 const MAX_DESCRIBED: usize = 16;
 const DESCRIPTION_CHARACTERS: usize = 120;
@@ -20,29 +21,19 @@ impl Checker<'_> {
         tools.map(|tool| format!(" {}", tool.name)).collect()
     }
 
-    /// The same question with each tool's description, and this tool's odds, if it wins there. Names
-    /// alone take fewer tokens, but can mislead.
-    pub(super) fn second_opinion(
-        &self,
-        writer: &mut dyn Writer,
-        draft: &Draft,
-        name: &str,
-    ) -> Result<Option<(Draft, f32)>> {
+    /// The same question with each tool's description. Names alone take fewer tokens, but can mislead.
+    pub(super) fn with_descriptions(&self, draft: &Draft) -> Option<Draft> {
         let line = |tool: &ToolSpec| {
             let about = on_one_line(&clip(&tool.description, DESCRIPTION_CHARACTERS));
             format!("- {}: {about}\n", tool.name)
         };
         let tools = Vec::from_iter(self.situation.changing_tools());
         if tools.len() > MAX_DESCRIBED || tools.iter().all(|tool| tool.description.is_empty()) {
-            return Ok(None);
+            return None;
         }
         let lines = String::from_iter(tools.into_iter().map(line));
         let shown = format!("Tools:\n{lines}{}", self.situation.shown_talk());
-        let described = self.draft(shown, &draft.reply);
-        let names = self.changing_tools();
-        let favourite = ranked(writer, &described, &names)?.first().copied();
-        let winner = favourite.filter(|(tool, odds)| *tool == name && *odds > LIKELY);
-        Ok(winner.map(|(_, odds)| (described, odds)))
+        Some(self.draft(shown, &draft.reply))
     }
 
     /// A tool that has to come before this call: the model's favourite, or a close second to a tool
@@ -63,18 +54,23 @@ impl Checker<'_> {
     /// change gives way, so a request for both still gets both.
     fn must_give_way(&self, action: &Action, other: &str) -> bool {
         let question = self.situation.question();
-        self.may_give_way(action, other) && orders::prefers(&question, other, &action.name)
+        self.may_give_way(action, other)
+            && orders::prefers(&question, other, &action.name)
+            && !orders::has_earlier_order(&question, action, other)
     }
 
     /// Whether the model is sure of another tool for a request's only order, and the user has not
     /// named this one. Pressed to go on with its list, the model adds any tool to it.
-    pub(super) fn is_outvoted(&self, action: &Action, favourite: &str, favour: f32) -> bool {
+    pub(super) fn is_outvoted(&self, action: &Action, ranked: &[(&str, f32)]) -> bool {
+        let Some(&(favourite, favour)) = ranked.first() else { return false };
+        let own =
+            ranked.iter().find(|(tool, _)| *tool == action.name).map_or(0.0, |(_, odds)| *odds);
         let question = self.situation.question();
         let tool = self.situation.changing_tools().find(|tool| tool.name == action.name);
         let own_words =
             tool.map(|tool| orders::own_words(self.situation, tool)).unwrap_or_default();
-        favourite != action.name
-            && favour > OUTVOTES
+        favour > LIKELY
+            && favour > OUTVOTES * own
             && !orders::has_several(&question)
             && !orders::HALF.is_match(&spelt_out(&action.name))
             && own_words.is_disjoint(&content_words(&question))
@@ -82,10 +78,18 @@ impl Checker<'_> {
     }
 
     fn may_give_way(&self, action: &Action, other: &str) -> bool {
-        // `create_invoice` has to come before a tool that takes an `invoice_id`.
+        // `create_invoice` has to come before a tool that takes an `invoice_id`, unless a search has found one.
+        let is_found = |name: &str| {
+            self.situation.facts().iter().any(|fact| {
+                !fact.is_fruitless()
+                    && fact.action.arguments.keys().any(|name| is_composed(name))
+                    && !suppliers::nouns(name).is_disjoint(&suppliers::nouns(&fact.action.name))
+            })
+        };
         let is_made_by_it = |name: &String| {
             is_identifier(name, "")
                 && !action.arguments.contains_key(name)
+                && !is_found(name)
                 && !suppliers::nouns(name).is_disjoint(&suppliers::nouns(&action.name))
         };
         let tools = self.situation.request.tools.iter();

@@ -1,6 +1,7 @@
 //! What is left of a request when the model would stop. Each call gets the same checks as any other.
 
 use super::Chooser;
+use crate::guide::conditions::CONDITION;
 use crate::guide::grounding::takes_id;
 use crate::guide::notation::Action;
 use crate::guide::scratchpad::{ANSWER, CALL};
@@ -15,6 +16,7 @@ impl Chooser<'_> {
             Self::forgotten_tool,
             Self::forgotten_clause,
             Self::search_for_name,
+            Self::forgotten_look,
         ] {
             let calls = find(self)?;
             if !calls.is_empty() {
@@ -51,6 +53,22 @@ impl Chooser<'_> {
         let takes_only_ids =
             |tool: &&ToolSpec| leads::required(tool).all(|name| takes_id(tool, name));
         tool.filter(takes_only_ids).map_or(Ok(Vec::new()), |tool| self.calls_for(tool))
+    }
+
+    /// A look that the deferred change still needs. After a list, the model may answer about that
+    /// instead. The change itself is left out, since there may be a good reason not to make it.
+    fn forgotten_look(&mut self) -> Result<Vec<Action>> {
+        if self.lack.is_some()
+            || !self.skips.is_empty()
+            || self.situation.facts().is_empty()
+            || CONDITION.is_match(&self.situation.question())
+            || !self.awaits_change()?
+        {
+            return Ok(Vec::new());
+        }
+        let mut calls = self.deferred_change()?;
+        calls.retain(|call| self.situation.request.harmless_tools.contains(&call.name));
+        Ok(calls)
     }
 
     /// Calls of this tool, or the look that they need, unless it was skipped in this step.

@@ -1,22 +1,23 @@
 //! Choosing the next calls, or none.
 
+mod confidence;
 mod detours;
 mod futility;
 mod loose_ends;
 mod names;
+mod ranking;
 mod revisions;
 mod sequels;
 
 use super::check::Objection;
-use super::grounding::is_composed;
 use super::notation::Action;
 use super::notes::{BECAUSE, SKIPPED};
 use super::paging;
-use super::scratchpad::{self, ANSWER, CALL};
+use super::scratchpad::{self, CALL};
 use super::situation::Situation;
 use super::vet::{Verdict, Vetter};
 use super::writer::{Draft, Writer};
-use super::{files, filters, leads, orders, referents, suppliers};
+use super::{files, filters, leads, referents};
 use crate::guidance::Guidance;
 use revisions::Revision;
 use yoke_transcript::{Result, ToolSpec};
@@ -32,15 +33,8 @@ const MAX_BLIND_LOOKS: usize = 2;
 const PLAUSIBLE: f32 = 0.1;
 /// A look this likely is made even if the results seem complete.
 const SURE: f32 = 0.85;
-/// What is left of the probability of a look that has nothing to do with the request.
-const IDLE_LOOK: f32 = 0.3;
-const SURE_OF_FIRST_CALL: f32 = 0.95;
 /// The least share of each argument that a further call must have copied.
 const COPIED_SEQUEL: f32 = 0.6;
-/// How sure the model must be that the results settle the request.
-const COMPLETE: f32 = 0.65;
-/// The same before any change, for a plausible tool that has not been tried to be left out.
-const SURELY_COMPLETE: f32 = 0.88;
 
 pub struct Chooser<'a> {
     guidance: &'a Guidance,
@@ -124,12 +118,14 @@ impl<'a> Chooser<'a> {
             && let search @ [_, ..] = &self.search_for_name()?[..]
         {
             return Ok(search.into());
+        } else if let list @ [_, ..] = &self.look_for_role()?[..] {
+            return Ok(list.into());
         }
         let must_look = self.situation.is_stuck() || files::needs::awaits_a_look(self.situation);
         let is_first = self.situation.facts().is_empty();
         let threshold = self.least_for_call()?;
         while self.skips.len() <= MAX_SKIPS {
-            let p_call = self.writer.prefers(&self.draft, CALL, ANSWER)?;
+            let p_call = self.odds_of_call()?;
             if !must_look && (p_call < threshold || (is_first && !self.is_a_tool_needed(p_call)?)) {
                 break;
             }
@@ -140,17 +136,6 @@ impl<'a> Chooser<'a> {
             }
         }
         self.forgotten_calls()
-    }
-
-    fn least_for_call(&mut self) -> Result<f32> {
-        let Guidance { call_above, again_above, revise, .. } = *self.guidance;
-        if self.situation.facts().is_empty() {
-            return Ok(call_above);
-        }
-        // With a file's text in sight, the model tends to show it changed, and not to save that.
-        let is_pending =
-            revise && files::awaits_revision(self.situation) && self.awaits_change()?;
-        Ok(if is_pending { again_above.min(PLAUSIBLE) } else { again_above })
     }
 
     /// Whether the user has asked for a change, and none has been made or tried.
@@ -174,100 +159,13 @@ impl<'a> Chooser<'a> {
     /// The calls of a model whose answer has shown that it means to make one.
     pub fn announced_calls(&mut self) -> Result<Vec<Action>> {
         let calls = self.best_calls(1.0, self.situation.facts().is_empty())?.into_calls();
-        let is_at_a_loss = calls.is_empty() && self.may_explore() && !self.situation.has_changed();
-        let closer = referents::look_at_named(self.situation).filter(|_| is_at_a_loss);
-        Ok(closer.map_or(calls, |look| vec![look]))
+        Ok(if calls.is_empty() { Vec::from_iter(self.look_at_named()) } else { calls })
     }
 
-    /// After the examples, a model leans to a call even for what it knows, so a doubtful one is asked.
-    fn is_a_tool_needed(&mut self, p_call: f32) -> Result<bool> {
-        let Guidance { call_above, fit_above, .. } = *self.guidance;
-        if fit_above > 0.0
-            && call_above > 0.0
-            && files::needs::takes_only_words(self.situation, self.writer)?
-        {
-            return Ok(false);
-        }
-        let is_unasked = p_call > SURE_OF_FIRST_CALL || call_above == 0.0 || fit_above == 0.0;
-        Ok(is_unasked || suppliers::is_on_record(self.situation) || self.tools_fit()? > fit_above)
-    }
-
-    /// How well the tools fit the request, from 0 to 1. The model seldom says outright that they do.
-    fn tools_fit(&mut self) -> Result<f32> {
-        if let Some(fit) = self.tools_fit {
-            return Ok(fit);
-        }
-        let question = self.draft.and("Is any of the tools meant for this request?");
-        let fit = (3.0 * self.writer.prefers(&question, " Yes", " No")?).min(1.0);
-        Ok(*self.tools_fit.insert(fit))
-    }
-
-    /// Whether the results seem to settle the request, so that only a sure call is worth making.
-    fn is_satisfied(&mut self) -> Result<bool> {
-        self.is_complete_beyond(COMPLETE)
-    }
-
-    fn is_complete_beyond(&mut self, least: f32) -> Result<bool> {
-        if self.completeness.is_none() {
-            let has_results = self.situation.facts().iter().any(|fact| !fact.is_fruitless());
-            let question = self.draft.and(&format!(
-                "{}Do the results above complete this request?",
-                scratchpad::reminder(self.situation)
-            ));
-            let sure =
-                if has_results { self.writer.prefers(&question, " Yes", " No")? } else { 0.0 };
-            let is_open = sure <= COMPLETE
-                || orders::untouched_clause(self.situation).is_some()
-                || (self.skips.is_empty() && self.awaits_change()?);
-            self.completeness = Some(if is_open { 0.0 } else { sure });
-        }
-        Ok(self.completeness > Some(least))
-    }
-
-    /// Whether a look that the model is unsure of can be left out.
-    fn can_do_without(&mut self, look: &ToolSpec) -> Result<bool> {
-        let is_new = !self.situation.has_called(&look.name) && !self.situation.has_changed();
-        self.is_complete_beyond(if is_new { SURELY_COMPLETE } else { COMPLETE })
-    }
-
-    /// Tries the tools from the likeliest on.
-    fn best_calls(&mut self, p_call: f32, must_look: bool) -> Result<Outcome> {
-        let mut tools = self.ranked(&self.draft.and(CALL))?;
-        let has_results = !self.situation.facts().is_empty();
-        // A model that means to change something may have the wrong tool for it.
-        let means_change = tools.first().is_some_and(|(_, tool)| !self.situation.is_harmless(tool));
-        let named = if means_change { orders::named(self.situation) } else { Vec::new() };
-        let is_stuck = self.situation.is_stuck();
-        for (p, tool) in &mut tools {
-            let is_idle =
-                has_results && self.situation.is_harmless(tool) && self.vetter.is_unrelated(tool);
-            *p *= if is_idle { p_call * IDLE_LOOK } else { p_call };
-            let is_a_way_out = is_stuck && suppliers::lists_what_is_asked(self.situation, tool);
-            if named.contains(tool) || is_a_way_out {
-                *p = p.max(PLAUSIBLE);
-            } else if means_change
-                && !self.situation.is_harmless(tool)
-                && self.vetter.failure_of(tool).is_some()
-            {
-                // After an error, a correction comes before another kind of change.
-                *p = p_call;
-            }
-        }
-        tools.sort_by(|a, b| b.0.total_cmp(&a.0));
-        // A text that is sent cannot be taken back, so a look that may supply its facts comes first.
-        let composes = |tool: &ToolSpec| tool.parameters().any(|(name, _)| is_composed(name));
-        let is_plausible_look =
-            |(p, tool): &(f32, &ToolSpec)| self.situation.is_harmless(tool) && *p >= PLAUSIBLE;
-        if self.guidance.explore
-            && self.situation.found().is_empty()
-            && tools
-                .first()
-                .is_some_and(|(_, tool)| !self.situation.is_harmless(tool) && composes(tool))
-            && let Some(place) = tools.iter().position(is_plausible_look)
-        {
-            tools[..=place].rotate_right(1);
-        }
-        self.first_that_passes(tools, must_look)
+    /// A closer look at the record that the user has named, if nothing has been changed yet.
+    pub fn look_at_named(&self) -> Option<Action> {
+        let may_look = self.may_explore() && !self.situation.has_changed();
+        referents::look_at_named(self.situation).filter(|_| may_look)
     }
 
     /// Tries each tool that is likely enough. If `must_look`, any harmless one is worth a try.
@@ -286,7 +184,10 @@ impl<'a> Chooser<'a> {
                 || (is_harmless && place == 0)
                 || meant_tool.as_ref() == Some(&tool.name);
             let is_needed = is_harmless && must_look && self.may_explore();
+            // A condition that is in doubt allows no other change either.
+            let is_held_back = !is_harmless && matches!(self.lack, Some(Lack::Evidence(_)));
             if tries >= self.guidance.tries
+                || is_held_back
                 || !(is_wished || is_needed)
                 || (is_harmless && p < SURE && self.can_do_without(tool)?)
             {
@@ -342,6 +243,10 @@ impl<'a> Chooser<'a> {
                     must_look |= (1..=MAX_BLIND_LOOKS).contains(&self.situation.facts().len());
                 }
                 Verdict::Objection(Objection::Unlisted(name)) => {
+                    let wider = filters::unfiltered_source(self.situation, &call.arguments[&name]);
+                    if let Some(look) = wider.filter(|_| self.may_explore()) {
+                        return Ok(Outcome::Calls(vec![look]));
+                    }
                     if self.awaits_change()? {
                         self.lack = Some(Lack::Item(name));
                     }
@@ -360,7 +265,7 @@ impl<'a> Chooser<'a> {
                     must_look |= self.situation.facts().is_empty()
                 }
                 Verdict::Objection(Objection::Unchecked(claim)) => {
-                    let look = leads::closer_look(self.situation, &call);
+                    let look = leads::closer_look(self.situation, &call, &claim);
                     if let Some((tool, look)) = look.filter(|_| self.may_explore()) {
                         return Ok(Outcome::Calls(self.with_sequels(
                             tool,
@@ -389,15 +294,6 @@ impl<'a> Chooser<'a> {
             return Ok(Verdict::Futile);
         }
         self.vetter.verdict(self.writer, tool, action)
-    }
-
-    /// Where no tool is known to be harmless, a first call has to earn its place.
-    fn is_supported(&mut self, tool: &ToolSpec, action: &Action) -> Result<bool> {
-        if !self.situation.facts().is_empty() || !self.situation.request.harmless_tools.is_empty() {
-            return Ok(true);
-        }
-        let lacking = self.guidance.support_above - self.vetter.support(tool, action);
-        Ok(lacking <= 0.0 || self.tools_fit()? >= lacking)
     }
 
     fn next_page(&mut self) -> Result<Option<Action>> {

@@ -8,8 +8,8 @@ use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::records::{self, Record};
 use crate::guide::scratchpad::CALL;
-use crate::guide::titles::FULL_NAME;
-use crate::guide::{leads, picks, suppliers};
+use crate::guide::titles::{self, FULL_NAME, NAME};
+use crate::guide::{leads, picks, referents, suppliers};
 use serde_json::Map;
 use yoke_transcript::{Result, ToolSpec};
 
@@ -42,6 +42,22 @@ impl Chooser<'_> {
         Ok(Vec::from_iter(untried.find_map(|tool| search(tool, name))))
     }
 
+    /// A list that may tell whose id a result has under the user's own word, as `managerId` is for
+    /// "the manager". The model searches for that word instead.
+    pub(super) fn look_for_role(&mut self) -> Result<Vec<Action>> {
+        let is_unresolved = |(_, id): &(String, String)| {
+            !records::lists_with(self.situation, id).iter().flatten().any(|record| record.is_of(id))
+        };
+        if !self.may_explore() || !titles::roles(self.situation).iter().any(is_unresolved) {
+            return Ok(Vec::new());
+        }
+        let mut tools = self.ranked(&self.draft.and(CALL))?.into_iter().map(|(_, tool)| tool);
+        let list = tools.find(|tool| suppliers::is_list_of_people(self.situation, tool));
+        Ok(Vec::from_iter(
+            list.map(|list| Action { name: list.name.clone(), arguments: Map::new() }),
+        ))
+    }
+
     /// The search that gives an id by which a first look could be narrowed to the person in the request.
     pub(super) fn search_before(&self, tool: &ToolSpec, look: &Action) -> Option<Action> {
         let question = self.situation.question();
@@ -58,8 +74,8 @@ impl Chooser<'_> {
     }
 
     /// The tool held to the records with a name from the request, if its first look is at another.
+    /// Failing a name, any word that only one record has will do.
     pub(super) fn held_to_named(&self, tool: &ToolSpec, look: &Action) -> Option<ToolSpec> {
-        static NAME: Pattern = pattern!(r"(?-i)[^\s.!?] (\p{Lu}\p{Ll}{2,})");
         if self.situation.has_called(&tool.name) {
             return None;
         }
@@ -68,7 +84,14 @@ impl Chooser<'_> {
         let records = records::peers_of(self.situation, &item);
         let own = records.iter().find(|record| record.has(&item))?;
         let names = Vec::from_iter(NAME.captures_iter(&question).map(|name| name[1].to_string()));
-        let is_named = |record: &Record| names.iter().any(|name| has_word(&record.text(), name));
+        let has_name = |record: &Record| names.iter().any(|name| has_word(&record.text(), name));
+        let described = match records.iter().any(has_name) {
+            false if !referents::is_roundabout(&question) => {
+                referents::named_in(&records, &question)
+            }
+            _ => Vec::new(),
+        };
+        let is_named = |record: &Record| has_name(record) || described.contains(&record);
         if is_named(own) || !tool.requires(parameter) {
             return None;
         }

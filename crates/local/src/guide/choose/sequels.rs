@@ -6,7 +6,7 @@ use crate::guide::notation::Action;
 use crate::guide::paging;
 use crate::guide::scratchpad::CALL;
 use crate::guide::vet::Verdict;
-use crate::guide::{conditions, picks, sieve, suppliers};
+use crate::guide::{conditions, excess, picks, sieve, suppliers};
 use yoke_transcript::{Result, ToolSpec};
 
 /// Left alone, a model can list calls without end.
@@ -23,9 +23,11 @@ impl Chooser<'_> {
         first: Action,
         kind: &Verdict,
     ) -> Result<Vec<Action>> {
+        let question = self.situation.question();
         // A second choice has to wait for the result of the first.
         if *kind == Verdict::Change
-            && conditions::is_only_fallback(&self.situation.question(), &tool.name)
+            && (conditions::is_only_fallback(&question, &tool.name)
+                || excess::is_for_one_best(&question))
         {
             return Ok(vec![first]);
         } else if *kind == Verdict::Change

@@ -8,8 +8,6 @@ mod cuts;
 
 use super::conditions::CONDITION;
 use super::files;
-use super::grounding::{content_words, has_word, looks_like_reference, spelt_out};
-use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::situation::Situation;
 use super::titles::FULL_NAME;
@@ -30,7 +28,7 @@ static SECOND_THOUGHT: Pattern = pattern!(
 /// With one of these, an errand counts on the one before it.
 static SEQUENCE: Pattern = pattern!(r"\b(then|after|afterwards|once|next)\b");
 /// The same, unless the errand has a name of its own to refer to.
-static PRONOUN: Pattern = pattern!(r"\b(it|them|those|these|that|him|her|his|their)\b");
+pub static PRONOUN: Pattern = pattern!(r"\b(it|them|those|these|that|him|her|his|their)\b");
 
 /// The errands of the turn's prompt. There are none if it is to be taken whole.
 pub fn of(situation: &Situation<'_>, writer: &mut dyn Writer) -> Result<Vec<String>> {
@@ -116,41 +114,4 @@ pub fn depends_on_this_one(situation: &Situation<'_>) -> bool {
     refers_back
         || SEQUENCE.is_match(next)
         || rest.is_some_and(|(joint, _)| SEQUENCE.is_match(joint))
-}
-
-/// A parameter with an id from an earlier errand, though this one names someone whom no result has.
-pub fn left_over<'a>(situation: &Situation<'_>, action: &'a Action) -> Option<&'a str> {
-    let (question, call) = (situation.question(), action.to_string());
-    let known = situation.found() + &call;
-    // A name's first word may be the verb that starts the sentence.
-    let mut last_words =
-        FULL_NAME.find_iter(&question).filter_map(|name| name.as_str().rsplit(' ').next());
-    if last_words.all(|word| has_word(&known, word)) {
-        return None;
-    }
-    let is_left_over = |id: &str| {
-        looks_like_reference(id)
-            && !has_word(&question, id)
-            && situation.facts_of_earlier_errands().any(|fact| has_word(&fact.result, id))
-    };
-    let mut arguments = action.arguments.iter();
-    arguments.find(|(_, value)| value.as_str().is_some_and(is_left_over)).map(|(name, _)| &name[..])
-}
-
-/// Whether only earlier errands have this id, and what they say of it has none of this one's words.
-pub fn is_about_another(situation: &Situation<'_>, tool: &str, id: &str) -> bool {
-    let question = situation.question();
-    let mut about = String::new();
-    for fact in situation.facts_of_earlier_errands() {
-        for line in fact.result.lines().filter(|line| has_word(line, id)) {
-            about += &format!("{} {line}\n", fact.action);
-        }
-    }
-    let mut words = &content_words(&question) - &content_words(&spelt_out(tool));
-    words.retain(|word| word.len() > 2);
-    !about.is_empty()
-        && !PRONOUN.is_match(&question)
-        && !has_word(&question, id)
-        && situation.facts().iter().all(|fact| !has_word(&fact.result, id))
-        && words.is_disjoint(&content_words(&about))
 }

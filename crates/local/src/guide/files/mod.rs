@@ -8,6 +8,7 @@ mod edit;
 pub mod needs;
 mod passage;
 pub mod revision;
+pub mod scope;
 mod slips;
 pub mod wording;
 

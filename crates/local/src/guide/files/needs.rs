@@ -10,9 +10,9 @@ use yoke_transcript::Result;
 const EXAMPLES: &str = include_str!("needs.txt");
 const SURE: f32 = 0.8;
 
-static OF_WORKSPACE: Pattern =
+pub static OF_WORKSPACE: Pattern =
     pattern!(r"\b(files?|folders?|director(y|ies)|save|run|here)\b|\w[./][a-z]{2}");
-static OF_PROJECT: Pattern = pattern!(r"\bthis (project|repo\w*|code ?base)\b");
+pub static OF_PROJECT: Pattern = pattern!(r"\bthis (project|repo\w*|code ?base)\b");
 
 /// Whether the request is about the project as a whole, and nothing has been looked at yet.
 pub fn awaits_a_look(situation: &Situation<'_>) -> bool {

@@ -96,6 +96,7 @@ pub fn sift(
     let asked = format!("Which {parameter} for {}:", action.name);
     let asked = Draft::asking(EXAMPLES, situation.shown_talk(), &asked);
     let wanted = writer.line(&asked, DESCRIPTION_TOKENS)?;
+    let wanted = wording::with_lost_kind(&question, &wanted, &records).unwrap_or(wanted);
     let wording = Wording::of(&question, wanted.trim(), action, parameter);
     if wording.is_relative(&excepted) && !excepted.contains(&own) {
         return Ok(None);

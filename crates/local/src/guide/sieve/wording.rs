@@ -5,6 +5,7 @@ use crate::guide::grounding::{content_words, has_word, runs, spelt_numbers, spel
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::records::{Record, as_text};
+use crate::guide::titles::NAME;
 use crate::guide::{orders, referents};
 use std::collections::HashSet;
 
@@ -16,7 +17,6 @@ static SHARE: Pattern =
     pattern!(r"\b(any|some|few|several|couple|half|one|two|three|four|five|\d+) of\b");
 static POSSESSIVE: Pattern = pattern!(r"'s |\bof\b");
 static NEGATION: Pattern = pattern!(r"\b(not?|non|never|without)\b|n't");
-static NAME: Pattern = pattern!(r"(?-i)\S (\p{Lu}\w+)");
 /// What follows one of these is left out. The weaker words count only after a word for "all".
 static EXCEPTION: Pattern = pattern!(
     r"(?x) \b (?: except | (?:apart|aside)\ from | other\ than | but\ not | besides | excluding
@@ -87,6 +87,19 @@ impl Wording {
         }
         marks
     }
+}
+
+/// The user's own words for "all the …", if a description has lost the kind of thing that they end
+/// with, and only some records are of that kind.
+pub fn with_lost_kind(question: &str, wanted: &str, records: &[Record]) -> Option<String> {
+    static PHRASE: Pattern = pattern!(r"\ball (?:(?:of|the|my|our) )*(?:\pL+ )?(\pL{3,}s)\b");
+    let clause = orders::closest_clause(question, wanted);
+    let phrase = PHRASE.captures(clause)?;
+    let kind = content_words(&phrase[1]);
+    let of_kind = records.iter().filter(|record| kind.is_subset(&content_words(&record.text())));
+    let is_lost =
+        kind.is_disjoint(&content_words(wanted)) && (2..records.len()).contains(&of_kind.count());
+    is_lost.then(|| format!(" {}", clause[phrase.get_match().start()..].trim_end_matches('.')))
 }
 
 /// Whether a record with the user's word may be just the wrong one.

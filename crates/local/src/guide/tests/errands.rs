@@ -129,7 +129,10 @@ fn an_id_from_one_errand_is_not_used_for_someone_whom_no_result_has() {
         let mut situation = Situation::of(&request);
         situation.take(Note::Outcome("Done.".into()));
         let review = super::references::action(&request, REVIEW);
-        assert_eq!(crate::guide::errands::left_over(&situation, &review).is_some(), is_left_over);
+        assert_eq!(
+            vet::leftovers::from_earlier_errand(&situation, &review).is_some(),
+            is_left_over
+        );
     }
 }
 
@@ -144,7 +147,7 @@ fn an_id_from_an_earlier_errand_is_not_taken_for_a_thing_in_other_words() {
         let request = after(&errands.join(", and "), errands, (BUY, "Bought Alien as 150."));
         let mut situation = Situation::of(&request);
         situation.take(Note::Outcome("Bought.".into()));
-        let found = crate::guide::errands::is_about_another(&situation, "review_film", "150");
+        let found = vet::leftovers::is_about_another(&situation, "review_film", "150");
         assert_eq!(found, is_another, "{second}");
     }
 }

@@ -10,7 +10,7 @@ const ADDED: &str = r#"edit(path="pets.csv", old="Tom,5\n", new="Tom,5\nPip,1\n"
 const BLIND_EDIT: &str = r#"edit(path="pets.csv", old="Tom,5", new="Pip,1")"#;
 const OVERWRITE: &str = r#"write(path="pets.csv", content="Pip,1")"#;
 
-fn folder(prompt: &str, calls: &[(&str, &str)]) -> Request {
+pub fn folder(prompt: &str, calls: &[(&str, &str)]) -> Request {
     let tool = |name: &str, parameters: &[&str]| {
         let text = |name: &&str| (name.to_string(), json!({"type": "string"}));
         let properties = serde_json::Map::from_iter(parameters.iter().map(text));

@@ -10,7 +10,7 @@ const FILMS: (&str, &str) = (
 );
 
 /// The request with one more tool, which requires these texts.
-fn with_tool(mut request: Request, name: &str, parameters: &[&str]) -> Request {
+pub fn with_tool(mut request: Request, name: &str, parameters: &[&str]) -> Request {
     let texts = parameters.iter().map(|name| (name.to_string(), json!({"type": "string"})));
     let schema = json!({"properties": serde_json::Map::from_iter(texts), "required": parameters});
     request.tools.push(ToolSpec::new(name, "", schema));

@@ -1,6 +1,8 @@
 //! The guide's choices, with a scripted model that makes the mistakes of real ones.
 
+mod adapting;
 mod corrections;
+mod detours;
 mod errands;
 mod figures;
 mod files;
@@ -132,7 +134,7 @@ fn cinema(prompt: &str, calls: &[(&str, &str)]) -> Request {
 }
 
 /// The step's calls, or the start of its answer, after any notes.
-fn step(request: &Request, model: &mut Scripted) -> String {
+fn step(request: &Request, model: &mut impl Writer) -> String {
     let (guidance, mut situation) = (Guidance::default(), Situation::of(request));
     let mut notes = split(&guidance, &mut situation, model).unwrap();
     let step = step_through_errands(&guidance, &mut situation, model, &mut notes).unwrap();

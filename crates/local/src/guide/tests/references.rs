@@ -180,7 +180,11 @@ fn an_id_from_an_earlier_part_of_the_request_is_not_used_for_the_next() {
     for (prompt, parameter) in cases {
         let request = cinema(prompt, &[found, (BUY, "Bought.")]);
         let call = action(&request, again);
-        assert_eq!(referents::left_over(&Situation::of(&request), &call), parameter, "{prompt}");
+        assert_eq!(
+            vet::leftovers::from_earlier_clause(&Situation::of(&request), &call),
+            parameter,
+            "{prompt}"
+        );
     }
 }
 

@@ -338,17 +338,20 @@ fn what_the_user_will_do_themselves_is_left_to_them() {
 }
 
 #[test]
-fn a_claim_that_denies_the_condition_belongs_to_the_other_branch() {
+fn a_call_belongs_to_the_branch_that_has_its_words() {
     let request = "If it is ready, book it as closed, otherwise rush it.";
     let cases = [
         ("it is not ready", "book_slot", Some(false)),
         ("it is not ready", "rush_order", Some(true)),
-        ("it is ready", "book_slot", None),
+        ("it is ready", "book_slot", Some(true)),
+        ("it is ready", "rush_order", Some(false)),
+        ("it is ready", "send_note", None),
         ("it is not closed", "book_slot", None),
         ("it is ready or not", "book_slot", None),
     ];
     for (claim, tool, is_for_it) in cases {
-        assert_eq!(conditions::is_for_denial(request, claim, tool), is_for_it, "{claim} {tool}");
+        let call = Action { name: tool.into(), arguments: serde_json::Map::new() };
+        assert_eq!(conditions::is_for_claim(request, claim, &call), is_for_it, "{claim} {tool}");
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Verdict, Vetter};
 use crate::guide::check::Objection;
 use crate::guide::grounding::{
-    Known, addresses, has_word, is_composed, looks_like_reference, spelt_out, takes_id,
+    Known, addresses, content_words, has_word, is_composed, looks_like_reference, spelt_out,
 };
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
@@ -12,7 +12,7 @@ use crate::guide::referents::{self, Referent};
 use crate::guide::situation::facts_in;
 use crate::guide::writer::Writer;
 use crate::guide::{
-    arithmetic, comparison, conditions, days, files, leads, picks, records, suppliers,
+    arithmetic, comparison, conditions, days, files, leads, owners, picks, records, suppliers,
 };
 use serde_json::Value;
 use std::collections::HashSet;
@@ -59,7 +59,8 @@ impl Vetter<'_> {
             return Ok(None);
         }
         let missing = self.doubled(action).or_else(|| self.present_value(action));
-        if let Some(name) = missing.or_else(|| self.assumed_time(action)) {
+        let missing = missing.or_else(|| self.assumed_time(action));
+        if let Some(name) = missing.or_else(|| owners::stand_in(self.situation, action)) {
             return Ok(Some(Verdict::Missing(name.into())));
         }
         let selects = conditions::selects(&self.situation.question());
@@ -67,7 +68,8 @@ impl Vetter<'_> {
             return Ok(Some(fault));
         }
         for (name, share) in Vec::from_iter(self.known.shares(tool, &action.arguments)) {
-            let amount = action.arguments[name].as_f64().filter(|_| !takes_id(tool, name));
+            let amount =
+                action.arguments[name].as_f64().filter(|_| !self.numbers_a_thing(tool, name));
             if let Some(fault) = amount.and_then(|_| self.fault_of_amount(tool, action, name)) {
                 return Ok(Some(fault));
             } else if !is_composed(name) && self.is_assumed_day(&action.arguments[name]) {
@@ -99,8 +101,12 @@ impl Vetter<'_> {
             let is_setting = spelt_out(&tool.name).split(' ').any(|word| word == "set");
             let is_sole = arithmetic::numbers(&stated).count() == 1;
             let overrules = |n: f64| is_setting && is_sole && !self.would_keep(action, n);
-            let are_steps_trusted =
-                is_found(amount) && is_found(derived) && !derived.is_some_and(overrules);
+            let has_failed =
+                self.situation.facts().iter().any(|it| it.failed && it.action == *action);
+            let are_steps_trusted = is_found(amount)
+                && !has_failed
+                && is_found(derived)
+                && !derived.is_some_and(overrules);
             let agreement = Known::of(&stated).share(&action.arguments[name], name);
             match derived.and_then(|derived| as_argument(tool, name, derived)) {
                 Some(number) if !are_steps_trusted => action.arguments[name] = number,
@@ -128,7 +134,7 @@ impl Vetter<'_> {
         action: &Action,
     ) -> Result<Option<Verdict>> {
         let Some((name, item)) = picks::item(self.situation, action) else { return Ok(None) };
-        let is_open = (!action.arguments[name].is_number() || takes_id(tool, name))
+        let is_open = (!action.arguments[name].is_number() || self.numbers_a_thing(tool, name))
             && !self.situation.has_called(&tool.name)
             && picks::has_rival(self.situation, &item)
             && referents::of(self.situation, action, &item) != Referent::This;
@@ -163,7 +169,7 @@ impl Vetter<'_> {
         } else if self.awaits_level(tool, name) {
             Some(Verdict::Invented(name.into()))
         } else if conditions::gives_difference(&question, &tool.name)
-            && leads::closer_look(self.situation, action).is_some()
+            && leads::can_look_closer(self.situation, action)
         {
             let claim = format!("{} is the right {}", action.arguments[name], spelt_out(name));
             Some(Verdict::Objection(Objection::Unchecked(claim)))
@@ -272,9 +278,18 @@ impl Vetter<'_> {
         for (name, schema) in tool.parameters() {
             let value = action.arguments.get(name).filter(|value| value.is_string());
             let share = value.and_then(|value| self.known.share(value, name));
-            if !schema["enum"].is_array() || share != Some(0.0) || self.failure_of(tool).is_some() {
+            // "Edit" speaks for `editor`.
+            let is_implied = value.and_then(Value::as_str).is_some_and(|choice| {
+                let said = content_words(&self.situation.question());
+                said.iter().any(|word| word.len() > 3 && choice.to_lowercase().starts_with(word))
+            });
+            if !schema["enum"].is_array()
+                || share != Some(0.0)
+                || is_implied
+                || self.failure_of(tool).is_some()
+            {
                 continue;
-            } else if leads::closer_look(self.situation, action).is_some() {
+            } else if leads::can_look_closer(self.situation, action) {
                 let claim = format!("{} is the right {}", action.arguments[name], spelt_out(name));
                 return Ok(Some(Verdict::Objection(Objection::Unchecked(claim))));
             } else if self.reasoner.source(writer, tool, action, name)? == Source::User {

@@ -2,9 +2,11 @@
 //! whether or not the user would.
 
 use super::{Verdict, Vetter};
+use crate::guide::check::Objection;
 use crate::guide::grounding::{Known, has_word, is_composed, is_identifier, runs};
 use crate::guide::notation::Action;
-use crate::guide::offers::Offer;
+use crate::guide::offers::{self, Offer};
+use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::reason::Source;
 use crate::guide::records::as_text;
 use crate::guide::situation::Fact;
@@ -38,6 +40,21 @@ impl Vetter<'_> {
         }
     }
 
+    /// Puts a corrected value in lower case if the error asks for that. The model mends only the rest.
+    pub(super) fn take_lower_case(&self, tool: &ToolSpec, action: &mut Action) {
+        static LOWER_CASE: Pattern = pattern!(r"\b(only|be|use)\b[^.]*\blower[ -]?case");
+        let Some(failure) = self.failure_of(tool).filter(|it| LOWER_CASE.is_match(&it.result))
+        else {
+            return;
+        };
+        for (name, value) in &mut action.arguments {
+            let is_new = failure.action.arguments.get(name).is_some_and(|old| old != value);
+            if let Some(text) = value.as_str().filter(|_| is_new) {
+                *value = text.to_lowercase().into();
+            }
+        }
+    }
+
     /// Has the model work out each value that it has taken from the error.
     pub(super) fn fault_of_correction(
         &self,
@@ -61,6 +78,11 @@ impl Vetter<'_> {
                 || !is_offered(&failure.result, &refused, &written)
             {
                 continue;
+            }
+            let wanted =
+                offers::wanted_instead(&failure.result, &self.situation.question(), &written);
+            if !wanted.is_empty() {
+                return Ok(Some(Verdict::Objection(Objection::WrongItem(name.clone(), wanted))));
             }
             let stated = if conditions::is_only_fallback(&self.situation.question(), &tool.name) {
                 self.reasoner.value(writer, tool, action, name)?

@@ -1,14 +1,16 @@
 //! Values that code alone can tell to be made up, or taken from the wrong place.
 
-use super::Vetter;
+use super::{Vetter, leftovers};
 use crate::guide::grounding::{
-    has_word, is_composed, is_identifier, is_same_form, looks_like_reference, takes_code, takes_id,
+    Known, content_words, has_word, is_composed, is_identifier, is_same_form, looks_like_reference,
+    runs, spelt_out, takes_code, takes_id,
 };
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::situation::{Fact, facts_in};
-use crate::guide::{comparison, errands, owners, records, referents, scratchpad, suppliers};
+use crate::guide::{comparison, leads, owners, records, scratchpad, suppliers};
 use serde_json::Value;
+use std::collections::HashSet;
 use yoke_transcript::ToolSpec;
 
 /// The end of a telephone number, which stays the same under any prefix.
@@ -22,8 +24,8 @@ impl Vetter<'_> {
         let id = action.arguments.iter().find(|(name, value)| self.is_invented(tool, name, value));
         let name = id.map(|(name, _)| &name[..]).or_else(|| self.baseless_number(tool, action));
         let name = name.or_else(|| self.borrowed_id(tool, action));
-        let name = name.or_else(|| referents::left_over(self.situation, action));
-        let name = name.or_else(|| errands::left_over(self.situation, action));
+        let name = name.or_else(|| leftovers::from_earlier_clause(self.situation, action));
+        let name = name.or_else(|| leftovers::from_earlier_errand(self.situation, action));
         let name = name.or_else(|| self.misplaced_id(tool, action));
         name.filter(|_| self.guidance.grounding).map(String::from)
     }
@@ -39,7 +41,7 @@ impl Vetter<'_> {
             (takes_id(tool, name) || looks_like_reference(&id))
                 && (owners::is_anothers(self.situation, action, &id)
                     || (self.can_be_looked_up(tool, name)
-                        && (errands::is_about_another(self.situation, &tool.name, &id)
+                        && (leftovers::is_about_another(self.situation, &tool.name, &id)
                             || owners::is_in_another_role(self.situation, name, &id)
                             || self.would_stay(action, name))))
         };
@@ -122,10 +124,14 @@ impl Vetter<'_> {
         {
             return true;
         }
-        let is_free = !is_composed(name) && tool.input_schema["properties"][name]["enum"].is_null();
+        // A `code` may be a program's text, or a booking's.
+        let is_free = (!is_composed(name) || (name == "code" && looks_like_reference(&text)))
+            && tool.input_schema["properties"][name]["enum"].is_null();
         if is_free
             && (self.is_of_another_kind(tool, name, &text)
-                || self.is_from_another_search(name, &text))
+                || self.is_said_of_another(name, &text)
+                || self.is_from_another_search(name, &text)
+                || self.is_unlisted_name(tool, name, &text))
         {
             return true;
         }
@@ -173,7 +179,7 @@ impl Vetter<'_> {
     }
 
     /// Whether a number says which thing is meant, as `ticket` does for `void_ticket` beside `list_tickets`.
-    fn numbers_a_thing(&self, tool: &ToolSpec, name: &str) -> bool {
+    pub(super) fn numbers_a_thing(&self, tool: &ToolSpec, name: &str) -> bool {
         let noun = suppliers::nouns(name);
         let lists_them = |look: &ToolSpec| {
             self.situation.is_harmless(look)
@@ -182,7 +188,14 @@ impl Vetter<'_> {
         let is_its_subject = tool.input_schema["properties"][name]["type"] == "integer"
             && noun.is_subset(&suppliers::nouns(&tool.name))
             && self.situation.request.tools.iter().any(lists_them);
-        takes_id(tool, name) || is_its_subject
+        let is_for_same_things = |look: &ToolSpec| {
+            self.situation.is_harmless(look)
+                && has_word(&spelt_out(&look.name), "list")
+                && !suppliers::nouns(&look.name).is_disjoint(&suppliers::nouns(&tool.name))
+        };
+        let is_bare =
+            name == "number" && self.situation.request.tools.iter().any(is_for_same_things);
+        takes_id(tool, name) || is_its_subject || is_bare
     }
 
     /// Whether a look has failed over this very value, and the user has not given it.
@@ -207,7 +220,28 @@ impl Vetter<'_> {
         if TELEPHONE.is_match(name) && digits.len() >= LOCAL_DIGITS {
             return !self.known.has_identifier(&digits[digits.len() - LOCAL_DIGITS..]);
         }
-        takes_id(tool, name) && digits.is_empty() && self.can_be_looked_up(tool, name)
+        (takes_id(tool, name) && digits.is_empty() && self.can_be_looked_up(tool, name))
+            || self.is_guessed_path(tool, name, text)
+    }
+
+    /// Whether a path must lead to something that exists, and no look has shown that name in that folder.
+    fn is_guessed_path(&self, tool: &ToolSpec, name: &str, path: &str) -> bool {
+        static ON_EXISTING: Pattern =
+            pattern!(r"\b(archive|copy|delete|move|remove|rename|revoke|share|trash)\b");
+        let Some((folder, file)) = path.trim_end_matches('/').rsplit_once('/') else {
+            return false;
+        };
+        let has_shown_it = |fact: &Fact| {
+            let about = Known::of(&format!("{} {}", fact.action, fact.result));
+            !fact.failed
+                && Known::of(&fact.result).has_identifier(file)
+                && (runs(folder).is_empty() || about.has_identifier(folder))
+        };
+        ON_EXISTING.is_match(&spelt_out(&tool.name))
+            && leads::required(tool).next().is_some_and(|first| first == name)
+            && !self.situation.request.harmless_tools.is_empty()
+            && !self.said.has_identifier(path)
+            && !facts_in(&self.situation.entries).any(has_shown_it)
     }
 
     /// Any date or error has some number in it, so such an id must stand alone in a good result.
@@ -233,10 +267,34 @@ impl Vetter<'_> {
                 && noun.is_disjoint(&suppliers::nouns(name))
                 && parameters.any(|(other, _)| records::is_same_name(other, label))
         };
-        looks_like_reference(value)
+        let is_found_id = is_identifier(name, "") && !self.said.has_identifier(value);
+        (looks_like_reference(value) || is_found_id)
             && !labels.is_empty()
             && labels.iter().all(is_for_another)
             && self.can_be_looked_up(tool, name)
+    }
+
+    /// Whether the user has given this figure only for another kind of id, as "card 4421" is no loan's.
+    fn is_said_of_another(&self, name: &str, id: &str) -> bool {
+        let parameters = self.situation.request.tools.iter().flat_map(ToolSpec::parameters);
+        let ids = parameters.filter(|(other, _)| is_identifier(other, ""));
+        let kinds: HashSet<String> = ids.flat_map(|(other, _)| suppliers::nouns(other)).collect();
+        let other_kinds = &kinds - &suppliers::nouns(name);
+        let words = runs(&self.situation.said());
+        let mut before = words.windows(2).filter(|pair| pair[1] == id).peekable();
+        is_identifier(name, "")
+            && !suppliers::nouns(name).is_empty()
+            && before.peek().is_some()
+            && before.all(|pair| !content_words(&pair[0]).is_disjoint(&other_kinds))
+            && !has_word(&self.situation.found(), id)
+            && suppliers::is_listed_by_any(self.situation, name)
+    }
+
+    /// Whether a parameter takes the name of a thing that a look lists, and nobody has said this one.
+    fn is_unlisted_name(&self, tool: &ToolSpec, name: &str, text: &str) -> bool {
+        tool.requires(name)
+            && !self.known.has_identifier(text)
+            && suppliers::list_of(self.situation, name).is_some()
     }
 
     /// Whether an id heads only results about other things, as a customer's does where an order's is

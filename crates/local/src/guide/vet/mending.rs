@@ -3,10 +3,11 @@
 use super::Vetter;
 use crate::guide::grounding::{has_word, is_identifier, looks_like_reference};
 use crate::guide::notation::Action;
+use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::reason::Source;
 use crate::guide::referents::{self, Referent};
 use crate::guide::writer::Writer;
-use crate::guide::{conditions, days, picks, suppliers};
+use crate::guide::{conditions, days, picks, scratchpad, suppliers};
 use chrono::{Datelike, NaiveDate};
 use serde_json::Value;
 use yoke_transcript::{Result, ToolSpec};
@@ -60,6 +61,22 @@ impl Vetter<'_> {
                 && let Some(meant) = given.iter().find(is_same_day)
             {
                 *value = text.replace(&written.to_string(), &meant.to_string()).into();
+            }
+        }
+    }
+
+    /// Puts the date of the record in place of today's, where the user has said "the same day".
+    pub(super) fn take_same_day(&self, action: &mut Action) {
+        static SAME_DAY: Pattern =
+            pattern!(r"\b(same|that) (day|date|morning|afternoon|evening|night)\b");
+        let mut found = days::dates_in(&self.situation.found());
+        found.dedup();
+        let [meant] = found[..] else { return };
+        let today = days::dates_in(&scratchpad::today());
+        if SAME_DAY.is_match(&self.situation.question()) {
+            let is_today = |value: &&mut Value| today.iter().any(|day| **value == day.to_string());
+            for value in action.arguments.values_mut().filter(is_today) {
+                *value = meant.to_string().into();
             }
         }
     }

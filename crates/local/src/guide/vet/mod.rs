@@ -3,27 +3,21 @@
 mod arguments;
 mod corrections;
 mod invention;
+pub mod leftovers;
 mod mending;
 
 use super::check::{Checker, Objection};
+use super::effects::{self, LIKELY_LOOKS, SURELY_LOOKS};
 use super::files;
 use super::filters;
 use super::grounding::Known;
-use super::leads;
 use super::notation::Action;
 use super::paging;
-use super::pattern::{Pattern, pattern};
 use super::reason::Reasoner;
 use super::situation::{Fact, Situation};
 use super::writer::Writer;
 use crate::guidance::Guidance;
 use yoke_transcript::{Result, ToolSpec};
-
-const LIKELY_LOOKS: f32 = 0.55;
-const SURELY_LOOKS: f32 = 0.9;
-
-/// The name of a parameter that decides whether its tool looks or changes.
-static PROGRAM: Pattern = pattern!(r"\A(code|(\w+_)?(command|cmd|query|script|sql))\z");
 
 #[derive(Debug, PartialEq)]
 pub enum Verdict {
@@ -85,8 +79,10 @@ impl<'a> Vetter<'a> {
             filters::drop_wrong(self.situation, &self.said, tool, action);
         }
         self.keep_accepted(tool, action);
+        self.take_lower_case(tool, action);
         self.trim_ids(action);
         self.take_given_year(action);
+        self.take_same_day(action);
     }
 
     /// How much of the call's least grounded argument is in the conversation, from 0 to 1.
@@ -166,7 +162,7 @@ impl<'a> Vetter<'a> {
         if self.situation.request.harmless_tools.is_empty() {
             // Where no effect is declared at all, every look has to pass this way.
             LIKELY_LOOKS
-        } else if leads::required(tool).any(|name| PROGRAM.is_match(name)) {
+        } else if effects::runs_a_program(tool) {
             self.guidance.looks_above
         } else {
             // Unlike a shell, such a tool has one effect, and it could have been declared.
