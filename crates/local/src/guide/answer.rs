@@ -185,7 +185,7 @@ fn forced_start(
             Some(format!(" I need to know the {}.", spelt_out(name)))
         }
         (None, Some(Lack::Item(name))) => {
-            Some(format!(" I did not find a {} that fits, so{STILL_UNCHANGED}", spelt_out(name)))
+            Some(format!(" I did not find any {} that fits, so{STILL_UNCHANGED}", spelt_out(name)))
         }
         (None, Some(Lack::Choice(name))) => {
             Some(format!(" More than one {} fits. Which do you mean:", spelt_out(name)))

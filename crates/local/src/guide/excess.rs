@@ -24,10 +24,13 @@ pub fn is_spent(situation: &Situation<'_>, tool: &str) -> bool {
     let question = situation.question();
     let changes = situation.changes();
     let has_more = clauses(&question).filter(|clause| !clause.trim().is_empty()).count() > 1;
-    if has_more || changes.is_empty() || changes.iter().any(|change| change.failed) {
+    if changes.is_empty() || changes.iter().any(|change| change.failed) {
         return false;
     } else if situation.has_called(tool) {
-        return is_for_one_best(&question);
+        let ends_with_it = clauses(&question).last().is_some_and(|clause| has_word(clause, "it"));
+        return is_for_one_best(&question) && (!has_more || ends_with_it);
+    } else if has_more {
+        return false;
     }
     let is_whole = |change: &&Fact| {
         let name = spelt_out(&change.action.name);

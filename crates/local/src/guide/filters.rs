@@ -68,7 +68,10 @@ fn without_random_pick(
     look: &Action,
 ) -> Option<Action> {
     let (name, _) = picks::items(situation, look).into_iter().find(|(name, item)| {
-        !tool.requires(name) && !turns_page(name) && !picks::is_singled_out(situation, item)
+        !tool.requires(name)
+            && !turns_page(name)
+            && picks::has_rival(situation, item)
+            && !picks::is_singled_out(situation, item)
     })?;
     let mut wider = look.clone();
     wider.arguments.shift_remove(name);

@@ -159,7 +159,7 @@ fn a_list_in_which_nothing_fits_gives_way_to_another_look() {
     let mut model = reviewer(" the western", &["western"]);
     model.calls.extend([r#"search(query="western")"#, "films()", r#"details(film_id="x1")"#]);
     let answer = step(&request, &mut model);
-    assert_eq!(answer, "I did not find a film id that fits, so I have not changed anything.");
+    assert_eq!(answer, "I did not find any film id that fits, so I have not changed anything.");
 }
 
 #[test]

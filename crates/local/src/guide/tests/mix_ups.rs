@@ -23,7 +23,7 @@ fn nothing_is_changed_if_no_record_is_likely_to_fit() {
     let mut model = Scripted::writing(&[REVIEW]).picking("Asked for:", "review");
     (model.fitting, model.misfit) = (vec!["ended"], 0.2);
     let taken = step(&request, &mut model.saying("review:", " all ended films"));
-    assert!(taken.starts_with("I did not find a film id that fits"), "{taken}");
+    assert!(taken.starts_with("I did not find any film id that fits"), "{taken}");
 }
 
 #[test]
