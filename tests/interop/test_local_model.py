@@ -13,16 +13,20 @@ from harness import ROOT, WEATHER, parts_of, read_records
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct:Q8_0"
 
 
-@pytest.fixture(scope="module")
-def model_file(binary, tmp_path_factory):
+def pulled(binary, tmp_path_factory, model):
     """It is converted once for each test run; only the download stays."""
     env = {"HF_HOME": str(ROOT / "target/huggingface"), **os.environ}
     env["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("converted"))
     pull = subprocess.run(
-        [binary, "pull", MODEL], env=env, capture_output=True, text=True, check=False
+        [binary, "pull", model], env=env, capture_output=True, text=True, check=False
     )
     assert pull.returncode == 0, pull.stderr
     return pull.stdout.strip()
+
+
+@pytest.fixture(scope="module")
+def model_file(binary, tmp_path_factory):
+    return pulled(binary, tmp_path_factory, MODEL)
 
 
 @pytest.fixture
@@ -56,6 +60,23 @@ def test_drafting_does_not_change_the_text(local):
         local("complete", "-n", 16, "-c", f"local.draft={on}", text) for on in ("true", "false")
     )
     assert drafted == plain and drafted.startswith(" blue yellow.")
+
+
+def test_the_own_kernel_agrees_with_llama_cpp_where_the_cpu_has_it(yoke, binary, tmp_path_factory):
+    model = pulled(binary, tmp_path_factory, MODEL.replace("Q8_0", "Q4_K_M"))
+
+    def odds(text, on):
+        flags = ["-d", f"local/{model}", "-c", "local.cache_mb=0", "-c", f"local.own_kernel={on}"]
+        candidates = json.loads(yoke("next", "--json", "-k", 1, *flags, text))["candidates"]
+        return {candidate["piece"]: candidate["probability"] for candidate in candidates}
+
+    features = yoke("doctor")
+    has_kernel = "AVX512_VNNI" in features and "AMX_INT8" not in features
+    for text in ("One, two, three, four,", "red green blue. " * 20 + "red green"):
+        own, plain = odds(text, "true"), odds(text, "false")
+        # llama.cpp rounds activations more coarsely, which shows in so small a model.
+        assert own == pytest.approx(plain, abs=0.1)
+        assert (own != plain) == has_kernel
 
 
 def test_special_token_text_counts_in_raw_text_and_not_in_a_message(local):

@@ -72,7 +72,10 @@ pub fn take_errors() -> String {
 
 /// The instruction sets and backends that this build of llama.cpp uses.
 pub fn system_info() -> Result<String> {
+    static INFO: OnceLock<String> = OnceLock::new();
     backend()?;
-    // SAFETY: it returns a C string that lives until the next call.
-    Ok(unsafe { CStr::from_ptr(sys::llama_print_system_info()) }.to_string_lossy().into())
+    // SAFETY: it returns a C string that lives until the next call, and there is only this one.
+    let read =
+        || unsafe { CStr::from_ptr(sys::llama_print_system_info()) }.to_string_lossy().into();
+    Ok(INFO.get_or_init(read).clone())
 }

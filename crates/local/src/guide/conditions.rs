@@ -14,6 +14,7 @@ pub static QUANTIFIER: Pattern = pattern!(
 pub static SUPERLATIVE: Pattern = pattern!(
     r"\b(old|new|lat|earli|cheap|larg|bigg|small|high|low|long|short|fast|near|clos)est\b|\b(the|my) (most|least|best|worst)\b"
 );
+pub static TODAY: Pattern = pattern!(r"\b(today|tonight|this (morning|afternoon|evening))\b");
 /// A second choice for when an attempt is turned down: in a sentence of its own, after "or", or as
 /// what "is fine" then.
 static FALLBACK: Pattern = pattern!(
@@ -101,7 +102,10 @@ pub fn is_only_fallback(request: &str, tool: &str) -> bool {
     let is_question = fallback.as_str().starts_with('?') && !POLITE.is_match(order);
     let rest = &request[fallback.end()..];
     let verb = order.split_whitespace().next().unwrap_or_default().to_lowercase();
-    let repeats_verb = rest.contains(&format!(", {verb} ")) && has_word(rest, "instead");
+    let name = content_words(&spelt_out(tool));
+    let repeats_verb = rest.contains(&format!(", {verb} "))
+        && has_word(rest, "instead")
+        && name.is_disjoint(&content_words(rest));
     // Otherwise the tool may itself be the second choice.
     let is_another_value =
         found.name("accepted").is_some() || ACCEPTED.is_match(rest) || repeats_verb;
@@ -109,7 +113,7 @@ pub fn is_only_fallback(request: &str, tool: &str) -> bool {
         && !CONDITION.is_match(rest)
         && !LOOKING.is_match(order)
         && !is_question
-        && (is_another_value || !content_words(order).is_disjoint(&content_words(&spelt_out(tool))))
+        && (is_another_value || !content_words(order).is_disjoint(&name))
 }
 
 /// Where a claim states or denies the condition of "if …, otherwise …", whether this call is the one
@@ -122,7 +126,8 @@ pub fn is_for_claim(request: &str, claim: &str, call: &Action) -> Option<bool> {
     let denial = DENIAL.find(claim);
     let claimed = content_words(&claim[denial.map_or(0, |denial| denial.end())..]);
     let (condition, order) = first.split_at(CONDITION_END.find(first)?.start());
-    if DENIAL.is_match(condition)
+    if DENIAL.is_match(first)
+        || DENIAL.is_match(second)
         || claimed.is_empty()
         || !claimed.is_subset(&content_words(condition))
     {
@@ -184,6 +189,7 @@ mod tests {
             ("Can you put me in 4A? If that's taken, any window is fine.", true),
             ("Is seat 4 free? If it is taken, book seat 5.", false),
             ("Get 4 from row A. If it can't take them, get them from row B instead.", true),
+            ("Get me a refund. If they can't, get me a seat instead.", false),
             ("Join the queue. If it is full, book a seat.", false),
         ];
         for (request, is_fallback) in cases {

@@ -37,8 +37,8 @@ pub fn presumed_looks(
     let mut looks = Vec::new();
     for tool in request.tools.iter().filter(|tool| request.undeclared_tools.contains(&tool.name)) {
         let is_look = match verbs::is_reading(&tool.name) {
-            Some(is_reading) => is_reading,
-            None if questions == 0 || runs_a_program(tool) => false,
+            Some(is_reading) => is_reading && !verbs::describes_change(&tool.description),
+            None if questions == 0 || may_also_change(tool) => false,
             None => {
                 questions -= 1;
                 let parameters = Vec::from_iter(leads::required(tool).map(String::as_str));
@@ -68,6 +68,14 @@ pub fn odds_of_look(
     let about = on_one_line(&clip(&tool.description, 300));
     let shown = format!("Action: {}. {about}", clip(call, 300));
     writer.prefers(&Draft::asking(&guidance.check_examples, shown, "Effect:"), " looks", " changes")
+}
+
+/// Whether some calls of a tool may look and others change, so that each has to be judged.
+fn may_also_change(tool: &ToolSpec) -> bool {
+    static MODE: Pattern = pattern!(r"\A(action|method|mode|op|operation)\z");
+    runs_a_program(tool)
+        || tool.parameters().any(|(name, _)| MODE.is_match(name))
+        || verbs::speaks_of_change(&tool.description)
 }
 
 pub fn runs_a_program(tool: &ToolSpec) -> bool {

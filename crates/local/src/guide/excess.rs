@@ -41,7 +41,8 @@ pub fn is_spent(situation: &Situation<'_>, tool: &str) -> bool {
 
 /// Whether a request is about one best item, and no other.
 pub fn is_for_one_best(request: &str) -> bool {
-    static SEVERAL: Pattern = pattern!(r"est\b.*\w[^s\W]s\b|\b(each|every)\b");
+    static SEVERAL: Pattern =
+        pattern!(r"est\b.*\w[^s\W]s\b|\b(each|every\w*|all|both|except|but|apart|other)\b");
     SUPERLATIVE.find_iter(request).count() == 1
         && !SEVERAL.is_match(request)
         && !Known::of(request).has_numbers()

@@ -2,6 +2,7 @@
 
 use super::grounding::{content_words, has_word, runs};
 use super::notation::Action;
+use super::orders;
 use super::pattern::{Pattern, pattern};
 use super::records::{as_text, fields_in};
 use super::situation::Fact;
@@ -75,15 +76,19 @@ impl Offer {
 /// The values that an error explains in the user's own words, if it explains this one otherwise. For
 /// "any window seat", that is 22F in "14B (middle), 22F (window)".
 pub fn wanted_instead(error: &str, request: &str, written: &str) -> Vec<String> {
-    static RULING_OUT: Pattern = pattern!(r"\b(not an?|no|except|but|never)\b");
+    static RULING_OUT: Pattern =
+        pattern!(r"n't|\b(not?|never|except|but|avoid|without|other than)\b");
     let said = content_words(request);
+    // "If it isn't free" rules nothing out.
+    let is_ruled_out = orders::clauses(request)
+        .any(|clause| !has_word(clause, "if") && RULING_OUT.is_match(clause));
     let entries = EXPLAINED.captures_iter(error).map(|entry| entry.extract().1);
     let is_wanted = |[_, meaning]: &[&str; 2]| {
         let words = content_words(meaning);
         !words.is_empty() && words.is_subset(&said)
     };
     let (wanted, others): (Vec<_>, Vec<_>) = entries.partition(is_wanted);
-    if others.iter().all(|[value, _]| unquoted(value) != written) || RULING_OUT.is_match(request) {
+    if others.iter().all(|[value, _]| unquoted(value) != written) || is_ruled_out {
         return Vec::new();
     }
     wanted.iter().map(|[value, _]| unquoted(value)).collect()

@@ -28,6 +28,15 @@ pub fn is_reading(name: &str) -> Option<bool> {
     }
 }
 
+/// Whether a text has a verb of change anywhere.
+pub fn speaks_of_change(text: &str) -> bool {
+    WORD.find_iter(text).any(|word| is_changing_verb(word.as_str()))
+}
+
+fn is_changing_verb(word: &str) -> bool {
+    CHANGING.is_match(word.strip_suffix('s').unwrap_or(word))
+}
+
 /// Whether a description starts with a verb of change.
 pub fn describes_change(description: &str) -> bool {
     /// These are nouns too, unless an object follows.
@@ -35,7 +44,7 @@ pub fn describes_change(description: &str) -> bool {
         r"\A\s*((book|change|make|mark|order|put|refund|start|turn)s?|take) (an?|the|one)\b"
     );
     let verb = description.split_whitespace().next().unwrap_or_default();
-    MAKING.is_match(description) || CHANGING.is_match(verb.strip_suffix('s').unwrap_or(verb))
+    MAKING.is_match(description) || is_changing_verb(verb)
 }
 
 #[cfg(test)]

@@ -38,6 +38,8 @@ fn a_tool_is_taken_for_a_look_only_if_it_is_undeclared_and_plainly_reads() {
         ("cancel_order", "", "looks", true, false),
         ("order_status", "", "looks", true, true),
         ("order_status", "", "changes", true, false),
+        ("orders", "Gets or cancels an order.", "looks", true, false),
+        ("list_item", "Put an item up for sale.", "looks", true, false),
         ("snapshot", "Take a snapshot.", "looks", true, false),
     ];
     for (name, description, effect, is_undeclared, is_look) in cases {

@@ -127,6 +127,8 @@ fn a_second_choice_is_the_one_that_an_error_explains_in_the_users_words() {
     let cases = [
         ("Any window will do.", "14B", vec!["22F"]),
         ("Any window will do.", "22F", vec![]),
+        ("If it isn't free, any window will do.", "14B", vec!["22F"]),
+        ("Any seat. I don't want a window.", "14B", vec![]),
         ("Any seat, but no window.", "14B", vec![]),
     ];
     for (request, written, wanted) in cases {
@@ -160,4 +162,30 @@ fn descriptions_give_a_second_opinion_on_the_tool() {
         let mut model = Reader(Scripted::writing(&[BUY]).picking("Asked for:", ""), described);
         assert_eq!(step(&request, &mut model) == BUY, is_bought, "{described}");
     }
+}
+
+#[test]
+fn a_value_is_mended_in_code_only_where_the_words_leave_no_doubt() {
+    let today = days::dates_in(&scratchpad::today())[0].to_string();
+    let refused = r#"book(name="My Row")"#;
+    let cases = [
+        ("Again, the same day.", (DETAILS, "2020-05-01"), &today[..], "2020-05-01"),
+        ("Again today, for the same day.", (DETAILS, "2020-05-01"), &today, &today),
+        ("Name it.", (refused, "!Names may only have lowercase letters."), "My_Row", "my_row"),
+        ("Name it.", (refused, "!Names must be upper and lowercase."), "My_Row", "My_Row"),
+        ("Name it.", (refused, "!Tags must be lowercase."), "My_Row", "My_Row"),
+    ];
+    for (prompt, fact, written, mended) in cases {
+        let request = with_tool(cinema(prompt, &[fact]), "book", &["name"]);
+        let mut call = action(&request, &format!(r#"book(name="{written}")"#));
+        let (guidance, situation) = (Guidance::default(), Situation::of(&request));
+        vet::Vetter::new(&guidance, &situation).prune(request.tools.last().unwrap(), &mut call);
+        assert_eq!(call.arguments["name"], mended, "{prompt} {fact:?}");
+    }
+}
+
+#[test]
+fn a_request_for_all_but_the_best_is_not_for_one_item() {
+    assert!(excess::is_for_one_best("Find the oldest film and review it."));
+    assert!(!excess::is_for_one_best("Review all films except the oldest."));
 }

@@ -353,6 +353,9 @@ fn a_call_belongs_to_the_branch_that_has_its_words() {
         let call = Action { name: tool.into(), arguments: serde_json::Map::new() };
         assert_eq!(conditions::is_for_claim(request, claim, &call), is_for_it, "{claim} {tool}");
     }
+    let call = Action { name: "rush_order".into(), arguments: serde_json::Map::new() };
+    let forbidding = "If it is ready, don't rush it, otherwise go ahead.";
+    assert_eq!(conditions::is_for_claim(forbidding, "it is ready", &call), None);
 }
 
 #[test]

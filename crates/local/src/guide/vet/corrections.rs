@@ -3,7 +3,7 @@
 
 use super::{Verdict, Vetter};
 use crate::guide::check::Objection;
-use crate::guide::grounding::{Known, has_word, is_composed, is_identifier, runs};
+use crate::guide::grounding::{Known, content_words, has_word, is_composed, is_identifier, runs};
 use crate::guide::notation::Action;
 use crate::guide::offers::{self, Offer};
 use crate::guide::pattern::{Pattern, pattern};
@@ -43,13 +43,17 @@ impl Vetter<'_> {
     /// Puts a corrected value in lower case if the error asks for that. The model mends only the rest.
     pub(super) fn take_lower_case(&self, tool: &ToolSpec, action: &mut Action) {
         static LOWER_CASE: Pattern = pattern!(r"\b(only|be|use)\b[^.]*\blower[ -]?case");
-        let Some(failure) = self.failure_of(tool).filter(|it| LOWER_CASE.is_match(&it.result))
-        else {
+        static CAPITALS: Pattern = pattern!(r"upper|capital");
+        let Some(Fact { result: error, action: refused, .. }) = self.failure_of(tool) else {
             return;
         };
+        if !LOWER_CASE.is_match(error) || CAPITALS.is_match(error) {
+            return;
+        }
         for (name, value) in &mut action.arguments {
-            let is_new = failure.action.arguments.get(name).is_some_and(|old| old != value);
-            if let Some(text) = value.as_str().filter(|_| is_new) {
+            let is_new = refused.arguments.get(name).is_some_and(|old| old != value);
+            let is_meant = !content_words(name).is_disjoint(&content_words(error));
+            if let Some(text) = value.as_str().filter(|_| is_new && is_meant) {
                 *value = text.to_lowercase().into();
             }
         }

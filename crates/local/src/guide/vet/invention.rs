@@ -1,6 +1,7 @@
 //! Values that code alone can tell to be made up, or taken from the wrong place.
 
 use super::{Vetter, leftovers};
+use crate::guide::conditions::TODAY;
 use crate::guide::grounding::{
     Known, content_words, has_word, is_composed, is_identifier, is_same_form, looks_like_reference,
     runs, spelt_out, takes_code, takes_id,
@@ -65,7 +66,6 @@ impl Vetter<'_> {
 
     /// Drops today's date as a filter that nobody has asked for. The model fills any date with it.
     pub(super) fn drop_todays_date(&self, tool: &ToolSpec, look: &mut Action) {
-        static TODAY: Pattern = pattern!(r"\b(today|tonight|this (morning|afternoon|evening))\b");
         let today = comparison::dates(&scratchpad::today());
         let is_guess =
             |text: &str| comparison::dates(text) == today && !self.known.has_identifier(text);

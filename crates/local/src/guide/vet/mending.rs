@@ -1,6 +1,7 @@
 //! Values that give way to the user's own, before a call is judged.
 
 use super::Vetter;
+use crate::guide::conditions::TODAY;
 use crate::guide::grounding::{has_word, is_identifier, looks_like_reference};
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
@@ -68,12 +69,14 @@ impl Vetter<'_> {
     /// Puts the date of the record in place of today's, where the user has said "the same day".
     pub(super) fn take_same_day(&self, action: &mut Action) {
         static SAME_DAY: Pattern =
-            pattern!(r"\b(same|that) (day|date|morning|afternoon|evening|night)\b");
+            pattern!(r"\b(the same|that) (day|date|morning|afternoon|evening|night)\b");
         let mut found = days::dates_in(&self.situation.found());
         found.dedup();
         let [meant] = found[..] else { return };
         let today = days::dates_in(&scratchpad::today());
-        if SAME_DAY.is_match(&self.situation.question()) {
+        let question = self.situation.question();
+        let is_about_today = TODAY.is_match(&question) || days::dates_in(&question) == today;
+        if SAME_DAY.is_match(&question) && !is_about_today {
             let is_today = |value: &&mut Value| today.iter().any(|day| **value == day.to_string());
             for value in action.arguments.values_mut().filter(is_today) {
                 *value = meant.to_string().into();
