@@ -6,6 +6,7 @@
 
 use super::sample::{Sampler, softmax};
 use super::vocab::{Token, common_prefix};
+use super::weights::Placement;
 use super::{Engine, draft};
 use llguidance::Matcher;
 use std::collections::BTreeMap;
@@ -102,18 +103,22 @@ impl Engine {
     }
 
     fn choose(&mut self, tokens: &[Token], job: &mut Job<'_>) -> Result<Token> {
+        let is_cheap = self.placement == Placement::CpuWithKernel;
         let grammar = match &mut job.rules {
             Rules::Grammar(grammar) => grammar,
             Rules::None => {
-                return Ok(job.sampler.pick(self.logits(tokens, || draft::for_text(tokens))?));
+                return Ok(job
+                    .sampler
+                    .pick(self.logits(tokens, || draft::for_text(tokens, is_cheap))?));
             }
             Rules::Constraint(constraint) => {
-                let logits = self.logits(tokens, || draft::for_text(tokens))?;
+                let logits = self.logits(tokens, || draft::for_text(tokens, is_cheap))?;
                 return Ok(pick_within(&mut **constraint, logits, job.sampler));
             }
         };
         let allowed = grammar.compute_mask_or_eos().map_err(grammar_failed)?;
-        let logits = self.logits(tokens, || draft_under(grammar, tokens))?;
+        let logits =
+            self.logits(tokens, || draft_under(grammar, draft::for_value(tokens, is_cheap)))?;
         let mask = |(token, &logit): (Token, &f32)| {
             if allowed.is_allowed(token) { logit } else { f32::NEG_INFINITY }
         };
@@ -167,8 +172,7 @@ fn grammar_failed(cause: impl std::fmt::Display) -> Error {
 }
 
 /// A copied guess as far as the grammar allows it.
-fn draft_under(grammar: &mut Matcher, tokens: &[Token]) -> Vec<Token> {
-    let mut draft = draft::for_value(tokens);
+fn draft_under(grammar: &mut Matcher, mut draft: Vec<Token>) -> Vec<Token> {
     draft.truncate(grammar.validate_tokens(&draft).unwrap_or(0));
     draft
 }
