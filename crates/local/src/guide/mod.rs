@@ -63,7 +63,7 @@ use yoke_model::{Request, Sink};
 use yoke_transcript::{Call, Result, StreamEvent};
 
 /// The prompt from which the model's next step is drawn. It has all tools, since only the model can
-/// say which are [left out](adapted).
+/// say which are left out.
 pub fn prompt(guidance: &Guidance, prompter: &Prompter, request: &Request) -> Result<String> {
     scratchpad::draft(guidance, &Situation::of(request)).render(prompter)
 }

@@ -32,6 +32,8 @@ static END: Pattern = pattern!(
 );
 /// The name of a parameter that counts items, and not pages.
 static OFFSET: Pattern = pattern!(r"\A(offset|skip|start_?(at|index))\z");
+/// The name of one that takes the id of the last item so far.
+static AFTER_ITEM: Pattern = pattern!(r"\Astarting_?after\z");
 
 /// The tool whose last result says that its list goes on, with the parameter that turns the page
 /// made required. The other arguments are held to the last call's, or it would be another list.
@@ -64,6 +66,13 @@ pub fn next_page(situation: &Situation<'_>) -> Option<ToolSpec> {
                 let offset = earlier.and_then(Value::as_u64).unwrap_or(0);
                 json!({"const": offset.saturating_add(item_count(&last.result) as u64)})
             }
+            // It takes any item of the page for the last one.
+            _ if *name == parameter
+                && AFTER_ITEM.is_match(name)
+                && let Some(id) = last_id(&last.result) =>
+            {
+                json!({"const": id})
+            }
             _ if *name == parameter => schema.clone(),
             Some(value) => json!({"const": value}),
             None => continue,
@@ -73,6 +82,12 @@ pub fn next_page(situation: &Situation<'_>) -> Option<ToolSpec> {
     tool.input_schema["required"] = json!(Vec::from_iter(properties.keys()));
     tool.input_schema["properties"] = properties.into();
     Some(tool)
+}
+
+fn last_id(result: &str) -> Option<Value> {
+    let page: Value = serde_json::from_str(result).ok()?;
+    let items = page.as_object()?.values().find_map(Value::as_array)?;
+    items.last()?.get("id").cloned()
 }
 
 /// Whether a call asks for a page of a list that has been read from its start to its end.

@@ -189,3 +189,19 @@ fn a_request_for_all_but_the_best_is_not_for_one_item() {
     assert!(excess::is_for_one_best("Find the oldest film and review it."));
     assert!(!excess::is_for_one_best("Review all films except the oldest."));
 }
+
+#[test]
+fn a_count_in_a_result_is_no_id() {
+    let request = cinema("Review it.", &[("films()", "Film 7: Alien, 2 of 3 seats sold")]);
+    assert!(invented(&request, r#"review(film_id="2")"#));
+    assert!(!invented(&request, r#"review(film_id="7")"#));
+}
+
+#[test]
+fn the_next_page_starts_after_the_last_item() {
+    let page = r#"{"data": [{"id": "f7"}, {"id": "f8"}], "has_more": true}"#;
+    let mut request = cinema("Which films are on?", &[("films()", page)]);
+    request.tools[1].input_schema = json!({"properties": {"starting_after": {"type": "string"}}});
+    let held = paging::next_page(&Situation::of(&request)).unwrap();
+    assert_eq!(held.input_schema["properties"]["starting_after"], json!({"const": "f8"}));
+}

@@ -244,10 +244,12 @@ impl Vetter<'_> {
             && !facts_in(&self.situation.entries).any(has_shown_it)
     }
 
-    /// Any date or error has some number in it, so such an id must stand alone in a good result.
+    /// Any date, count or error has some number in it, so such an id must stand alone in a good result.
     fn has_bare_id(&self, id: &str) -> bool {
+        static COUNT: Pattern = pattern!(r"\b\d+ (out )?of \d+\b");
+        let has_it = |fact: &Fact| has_word(&COUNT.replace_all(&fact.result, ""), id);
         let mut results = facts_in(&self.situation.entries).filter(|fact| !fact.failed);
-        self.said.has_identifier(id) || results.any(|fact| has_word(&fact.result, id))
+        self.said.has_identifier(id) || results.any(has_it)
     }
 
     /// Whether results give this value for something else, as a car's plate where its ticket is wanted.
