@@ -4,11 +4,7 @@ use yoke_transcript::Result;
 
 /// The features in use, and if important ones are left unused, what to do about it.
 pub fn cpu_use() -> Result<(Vec<String>, Option<String>)> {
-    let info = crate::system_info()?;
-    let used: Vec<&str> = info
-        .split('|')
-        .filter_map(|entry| entry.trim().strip_suffix(" = 1")?.rsplit(' ').next())
-        .collect();
+    let used = crate::engine::backend::features()?;
     // AVX-512 is left out: a build without it is too little slower to warn of.
     #[cfg(target_arch = "x86_64")]
     let offered =
@@ -17,7 +13,7 @@ pub fn cpu_use() -> Result<(Vec<String>, Option<String>)> {
     let offered = [("NEON", cfg!(target_arch = "aarch64"))];
     let unused: Vec<&str> = offered
         .into_iter()
-        .filter(|(name, is_there)| *is_there && !used.contains(name))
+        .filter(|(name, is_there)| *is_there && used.iter().all(|feature| feature != name))
         .map(|(name, _)| name)
         .collect();
     let mut advice = None;
@@ -27,5 +23,5 @@ pub fn cpu_use() -> Result<(Vec<String>, Option<String>)> {
             unused.join(", ")
         ));
     }
-    Ok((used.into_iter().map(String::from).collect(), advice))
+    Ok((used, advice))
 }

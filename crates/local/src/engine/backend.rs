@@ -79,3 +79,11 @@ pub fn system_info() -> Result<String> {
         || unsafe { CStr::from_ptr(sys::llama_print_system_info()) }.to_string_lossy().into();
     Ok(INFO.get_or_init(read).clone())
 }
+
+/// The names of those that are turned on, such as `AVX2`.
+pub fn features() -> Result<Vec<String>> {
+    let info = system_info()?;
+    let names =
+        info.split('|').filter_map(|entry| entry.trim().strip_suffix(" = 1")?.rsplit(' ').next());
+    Ok(names.map(String::from).collect())
+}

@@ -126,7 +126,9 @@ pub fn begin(
         }
     } else if let Some(count) = days::count(situation, chooser.writer, &steps, &answer.start)? {
         answer = Answer::opened(chooser.writer, &steps.and(&count))?;
-    } else if let Some(look) = chooser.look_at_named().filter(|_| answer.start.contains(RECORD)) {
+    } else if answer.start.contains(RECORD)
+        && let Some(look) = chooser.look_at_named()
+    {
         return Ok(Step::Calls(vec![look]));
     } else if GAP.is_match(&answer.start) && !situation.has_changed() {
         let calls = chooser.further_look()?;

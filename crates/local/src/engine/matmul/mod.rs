@@ -11,7 +11,7 @@ mod kernel;
 #[cfg(all(test, target_arch = "x86_64"))]
 mod tests;
 
-use super::backend::system_info;
+use super::backend::features;
 use super::header::Header;
 use llama_cpp_2::context::params::LlamaContextParams;
 use llama_cpp_sys_2 as sys;
@@ -54,5 +54,5 @@ fn callback() -> sys::ggml_backend_sched_eval_callback {
 }
 
 fn is_built_with(feature: &str) -> bool {
-    system_info().is_ok_and(|info| info.contains(&format!(" {feature} = 1")))
+    features().is_ok_and(|used| used.iter().any(|name| name == feature))
 }

@@ -116,8 +116,8 @@ impl Checker<'_> {
         if let Some(tool) = self.prior_tool(action, &ranked) {
             return Ok(Some(Objection::WrongTool(tool.into())));
         }
-        let mut opinions = vec![ranked.clone()];
         let (mut favourite, mut favour) = ranked.first().copied().unwrap_or_default();
+        let mut opinions = vec![ranked];
         if favourite != action.name
             && !self.situation.has_changed()
             && let Some(described) = self.with_descriptions(&draft)

@@ -85,11 +85,10 @@ impl Chooser<'_> {
         let own = records.iter().find(|record| record.has(&item))?;
         let names = Vec::from_iter(NAME.captures_iter(&question).map(|name| name[1].to_string()));
         let has_name = |record: &Record| names.iter().any(|name| has_word(&record.text(), name));
-        let described = match records.iter().any(has_name) {
-            false if !referents::is_roundabout(&question) => {
-                referents::named_in(&records, &question)
-            }
-            _ => Vec::new(),
+        let described = if records.iter().any(has_name) || referents::is_roundabout(&question) {
+            Vec::new()
+        } else {
+            referents::named_in(&records, &question)
         };
         let is_named = |record: &Record| has_name(record) || described.contains(&record);
         if is_named(own) || !tool.requires(parameter) {

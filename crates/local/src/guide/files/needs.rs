@@ -10,9 +10,9 @@ use yoke_transcript::Result;
 const EXAMPLES: &str = include_str!("needs.txt");
 const SURE: f32 = 0.8;
 
-pub static OF_WORKSPACE: Pattern =
+static OF_WORKSPACE: Pattern =
     pattern!(r"\b(files?|folders?|director(y|ies)|save|run|here)\b|\w[./][a-z]{2}");
-pub static OF_PROJECT: Pattern = pattern!(r"\bthis (project|repo\w*|code ?base)\b");
+static OF_PROJECT: Pattern = pattern!(r"\bthis (project|repo\w*|code ?base)\b");
 
 /// Whether the request is about the project as a whole, and nothing has been looked at yet.
 pub fn awaits_a_look(situation: &Situation<'_>) -> bool {
@@ -23,14 +23,17 @@ pub fn awaits_a_look(situation: &Situation<'_>) -> bool {
 
 /// Whether the only tools are for files and commands, and the request has no use for them.
 pub fn takes_only_words(situation: &Situation<'_>, writer: &mut dyn Writer) -> Result<bool> {
-    let question = situation.question();
     if !situation.request.tools.iter().all(is_built_in)
-        || OF_WORKSPACE.is_match(&question)
-        || OF_PROJECT.is_match(&question)
-        || !named_in(situation, &question).is_empty()
+        || speaks_of_files(situation, &situation.question())
     {
         return Ok(false);
     }
     let asked = Draft::asking(EXAMPLES, situation.shown_talk(), "Needs:");
     Ok(1.0 - writer.prefers(&asked, " computer", " words")? > SURE)
+}
+
+pub fn speaks_of_files(situation: &Situation<'_>, text: &str) -> bool {
+    OF_WORKSPACE.is_match(text)
+        || OF_PROJECT.is_match(text)
+        || !named_in(situation, text).is_empty()
 }

@@ -1,8 +1,8 @@
 //! Whether the built-in tools have a part in a request, where there are others too. Shown both, a
 //! small model takes an order for a file, and writes its new address into one.
 
-use super::needs::{OF_PROJECT, OF_WORKSPACE};
-use super::{are_listed, is_built_in, named_in};
+use super::needs::speaks_of_files;
+use super::{are_listed, is_built_in};
 use crate::guide::grounding::addresses;
 use crate::guide::situation::{Situation, facts_in};
 use crate::guide::writer::{Draft, Writer};
@@ -33,7 +33,9 @@ pub fn leaves_out_files(request: &Request, writer: &mut dyn Writer) -> Result<bo
     let latest = &prompts[prompts.len().saturating_sub(SHOWN_PROMPTS)..];
     let is_in_use = facts_in(&situation.entries)
         .any(|fact| built_in.iter().any(|tool| tool.name == fact.action.name));
-    if is_in_use || latest.iter().any(|prompt| speaks_of_files(&situation, prompt)) {
+    if is_in_use
+        || latest.iter().any(|prompt| speaks_of_files(&situation, &without_addresses(prompt)))
+    {
         return Ok(false);
     }
     let names = Vec::from_iter(own.iter().take(SHOWN_TOOLS).map(|tool| &tool.name[..]));
@@ -50,10 +52,7 @@ pub fn drop_built_in_tools(request: &mut Request) {
     choices.clear();
 }
 
-fn speaks_of_files(situation: &Situation<'_>, prompt: &str) -> bool {
-    // An address ends like a file's name.
-    let text = addresses(prompt).fold(prompt.to_string(), |text, found| text.replace(found, ""));
-    OF_WORKSPACE.is_match(&text)
-        || OF_PROJECT.is_match(&text)
-        || !named_in(situation, &text).is_empty()
+/// An address ends like a file's name.
+fn without_addresses(prompt: &str) -> String {
+    addresses(prompt).fold(prompt.to_string(), |text, found| text.replace(found, ""))
 }

@@ -278,15 +278,17 @@ impl Vetter<'_> {
 
     /// Whether the user has given this figure only for another kind of id, as "card 4421" is no loan's.
     fn is_said_of_another(&self, name: &str, id: &str) -> bool {
+        let kind = suppliers::nouns(name);
+        if !is_identifier(name, "") || kind.is_empty() {
+            return false;
+        }
         let parameters = self.situation.request.tools.iter().flat_map(ToolSpec::parameters);
         let ids = parameters.filter(|(other, _)| is_identifier(other, ""));
         let kinds: HashSet<String> = ids.flat_map(|(other, _)| suppliers::nouns(other)).collect();
-        let other_kinds = &kinds - &suppliers::nouns(name);
+        let other_kinds = &kinds - &kind;
         let words = runs(&self.situation.said());
         let mut before = words.windows(2).filter(|pair| pair[1] == id).peekable();
-        is_identifier(name, "")
-            && !suppliers::nouns(name).is_empty()
-            && before.peek().is_some()
+        before.peek().is_some()
             && before.all(|pair| !content_words(&pair[0]).is_disjoint(&other_kinds))
             && !has_word(&self.situation.found(), id)
             && suppliers::is_listed_by_any(self.situation, name)

@@ -70,13 +70,15 @@ impl Vetter<'_> {
     pub(super) fn take_same_day(&self, action: &mut Action) {
         static SAME_DAY: Pattern =
             pattern!(r"\b(the same|that) (day|date|morning|afternoon|evening|night)\b");
+        let question = self.situation.question();
+        if !SAME_DAY.is_match(&question) || TODAY.is_match(&question) {
+            return;
+        }
         let mut found = days::dates_in(&self.situation.found());
         found.dedup();
         let [meant] = found[..] else { return };
         let today = days::dates_in(&scratchpad::today());
-        let question = self.situation.question();
-        let is_about_today = TODAY.is_match(&question) || days::dates_in(&question) == today;
-        if SAME_DAY.is_match(&question) && !is_about_today {
+        if days::dates_in(&question) != today {
             let is_today = |value: &&mut Value| today.iter().any(|day| **value == day.to_string());
             for value in action.arguments.values_mut().filter(is_today) {
                 *value = meant.to_string().into();
