@@ -77,6 +77,11 @@ impl<'a> Turn<'a> {
         Ok(())
     }
 
+    pub fn tokens_left(&self) -> usize {
+        let limit = self.request.sampling.max_output_tokens.unwrap_or(DEFAULT_REPLY);
+        limit.saturating_sub(self.usage.output_tokens) as usize
+    }
+
     /// Continues `prompt`, within what is left of the turn's token limit and at most `limit`.
     pub fn write(
         &mut self,
@@ -108,15 +113,8 @@ impl<'a> Turn<'a> {
         show: &mut dyn FnMut(&str),
     ) -> Result<Written> {
         let tokens = self.engine.vocab.encode(prompt);
-        let left = self
-            .request
-            .sampling
-            .max_output_tokens
-            .unwrap_or(DEFAULT_REPLY)
-            .saturating_sub(self.usage.output_tokens);
-
-        let job =
-            Job { rules, stops, limit: limit.min(left as usize), sampler: &mut self.sampler, show };
+        let limit = limit.min(self.tokens_left());
+        let job = Job { rules, stops, limit, sampler: &mut self.sampler, show };
         let written = self.engine.generate(tokens, job)?;
         self.usage.output_tokens += written.tokens as u64;
         Ok(written)

@@ -62,6 +62,16 @@ impl Answer {
         Self { draft: steps.and(ANSWER), start: String::new(), rest: Rest::Free, is_success: true }
     }
 
+    /// One that the model writes as it likes after its thought.
+    pub fn from_thought(draft: Draft) -> Self {
+        Self { draft, start: String::new(), rest: Rest::Free, is_success: true }
+    }
+
+    /// Why there is no change, after a thought.
+    pub fn declining(draft: Draft) -> Self {
+        Self { draft, start: NOT_DONE.trim_start().into(), rest: Rest::Excuse, is_success: false }
+    }
+
     /// One that the model starts as it likes after these steps.
     pub fn opened(writer: &mut dyn Writer, steps: &Draft) -> Result<Self> {
         let answer = Self::after(steps);
@@ -280,7 +290,8 @@ pub fn finish(
 /// Where an answer ends. A call in the model's own form would be parsed out of it, and so escape the checks.
 fn stops(turn: &Turn<'_>) -> Vec<String> {
     let triggers = turn.prompter.profile.calls.iter().map(|syntax| &syntax.trigger);
-    triggers.chain(&turn.request.sampling.stop).cloned().collect()
+    let tags = turn.prompter.profile.thinking.iter().flat_map(|(open, close)| [open, close]);
+    triggers.chain(tags).chain(&turn.request.sampling.stop).cloned().collect()
 }
 
 fn before_any_of<'a>(stops: &[String], text: &'a str) -> &'a str {

@@ -56,6 +56,13 @@ impl Fact {
         !self.is_harmless && !self.failed
     }
 
+    /// Whether a person, a rule or a hook has said no to it. The model must not look for a way round.
+    pub fn was_denied(&self) -> bool {
+        static DENIAL: Pattern =
+            pattern!(r"\b(denied|refused|forbidden|not (run|allowed|permitted|authori[sz]ed))\b");
+        self.failed && DENIAL.is_match(&self.result)
+    }
+
     /// Whether it failed or found nothing.
     pub fn is_fruitless(&self) -> bool {
         let result = self.result.trim();

@@ -27,7 +27,7 @@ struct Recalling<'a> {
 
 fn key(draft: &Draft, details: impl std::fmt::Debug) -> String {
     let texts = Vec::from_iter(draft.messages.iter().map(|message| message.text()));
-    digest(format!("{:?}", (texts, &draft.reply, details)))
+    digest(format!("{:?}", (texts, &draft.thinking, &draft.reply, details)))
 }
 
 impl Writer for Recalling<'_> {
@@ -54,17 +54,21 @@ impl Writer for Recalling<'_> {
         Ok(text)
     }
 
-    fn block(&mut self, draft: &Draft, end: &str, limit: usize) -> Result<Option<String>> {
-        let key = key(draft, (end, limit));
+    fn block(&mut self, draft: &Draft, stops: &[&str], limit: usize) -> Result<Option<String>> {
+        let key = key(draft, ("block", stops, limit));
         if let Some(text) = self.memory.texts.get(&key) {
             return Ok(Some(text.clone()));
         }
-        let text = self.model.block(draft, end, limit)?;
+        let text = self.model.block(draft, stops, limit)?;
         self.memory.texts.extend(text.clone().map(|text| (key, text)));
         Ok(text)
     }
 
     fn call(&mut self, draft: &Draft, tool: &ToolSpec) -> Result<Option<Action>> {
         self.model.call(draft, tool)
+    }
+
+    fn room_to_think(&self) -> usize {
+        self.model.room_to_think()
     }
 }

@@ -43,6 +43,7 @@ mod suppliers;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod thinking;
 mod titles;
 mod verbs;
 mod vet;
@@ -54,10 +55,12 @@ use crate::guidance::Guidance;
 use crate::prompt::Prompter;
 use crate::turn::Turn;
 use answer::{Answer, Step};
-use choose::Chooser;
+use choose::{Chooser, Lack};
 pub use memory::Memory;
 use notes::Note;
 use situation::Situation;
+use thinking::plan::{self, Progress};
+use vet::Vetter;
 use writer::{Draft, Writer};
 use yoke_model::{Request, Sink};
 use yoke_transcript::{Call, Result, StreamEvent};
@@ -154,42 +157,67 @@ fn step_through_errands(
     }
 }
 
-/// The model's working and the lines that tell of skipped changes, and the step.
+/// A step that the model has chosen without thinking.
+struct QuickStep {
+    /// The steps that it follows from.
+    draft: Draft,
+    step: Step,
+    /// The lines that tell of skipped changes.
+    skips: String,
+    lack: Option<Lack>,
+}
+
+/// The notes that later steps need, and the step.
 fn next_step(
     guidance: &Guidance,
     situation: &Situation<'_>,
     writer: &mut dyn Writer,
     draft: Draft,
 ) -> Result<(String, Step)> {
+    if guidance.think
+        && let Progress::Pending(pending) = plan::progress(situation)
+    {
+        let vetter = Vetter::new(guidance, situation);
+        let calls = plan::next_calls(&vetter, situation, writer, &draft, pending)?;
+        if !calls.is_empty() {
+            return Ok((String::new(), Step::Calls(calls)));
+        }
+    }
     let draft = draft.and(&titles::lines(situation));
-    let draft = draft.and(&ranking::line(situation, writer, &draft)?);
+    let sorted = ranking::line(situation, writer, &draft)?;
+    let draft = draft.and(&sorted);
     let draft = draft.and(&tally::line(situation, writer, &draft)?);
-    let (skips, step) = step_from(guidance, situation, writer, draft.clone())?;
-    if !skips.is_empty() || !guidance.working || !working::is_needed(situation, &step) {
-        return Ok((skips, step));
+    let quick = quick_step(guidance, situation, writer, draft.clone())?;
+    if let Some(outcome) = thinking::reconsider(guidance, situation, writer, &quick, &sorted)? {
+        return Ok(outcome);
+    } else if !quick.skips.is_empty()
+        || !guidance.working
+        || !working::is_needed(situation, &quick.step)
+    {
+        return Ok((quick.skips, quick.step));
     }
     let working = working::write(situation, writer, &draft)?;
     let draft = draft.and(&working);
-    if let Step::Answer(_) = step {
+    if let Step::Answer(_) = quick.step {
         return Ok((working, Step::Answer(Answer::opened(writer, &draft)?)));
     }
-    let (skips, step) = step_from(guidance, situation, writer, draft)?;
+    let QuickStep { skips, step, .. } = quick_step(guidance, situation, writer, draft)?;
     Ok((working + &skips, step))
 }
 
-/// The lines that tell of skipped changes, and the step that follows from the draft as it is.
-fn step_from(
+fn quick_step(
     guidance: &Guidance,
     situation: &Situation<'_>,
     writer: &mut dyn Writer,
     draft: Draft,
-) -> Result<(String, Step)> {
-    let mut chooser = Chooser::new(guidance, situation, writer, draft);
+) -> Result<QuickStep> {
+    let mut chooser = Chooser::new(guidance, situation, writer, draft.clone());
     let calls = chooser.calls()?;
     let step = if calls.is_empty() {
         answer::begin(guidance, situation, &mut chooser)?
     } else {
         Step::Calls(calls)
     };
-    Ok((chooser.skips.into_iter().map(|(_, note)| note).collect(), step))
+    let skips = chooser.skips.into_iter().map(|(_, note)| note).collect();
+    Ok(QuickStep { draft, step, skips, lack: chooser.lack })
 }

@@ -3,12 +3,13 @@
 //! This takes about a third of the tokens of JSON Schema, and half those of a call in JSON.
 
 use super::pattern::{Pattern, pattern};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use yoke_text::{schema, spaced_json};
 use yoke_transcript::{Call, ToolSpec};
 
 /// A call before it has an id.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Action {
     pub name: String,
     pub arguments: Map<String, Value>,

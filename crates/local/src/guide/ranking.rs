@@ -12,10 +12,11 @@ use yoke_transcript::Result;
 const MAX_RECORDS: usize = 24;
 
 static ORDERING: Pattern = pattern!(
-    r"\b(rank|sort|sorted|in (the )?order (of|they|that|in)|soonest|most recent|first ever|very (first|last))\b|\bfirst \w+ ever\b|\b(first|last)(\?| \w+ to\b)"
+    r"\b(rank|sort|sorted|in (the )?order (of|they|that|in)|soonest|most recent(ly)?|first ever|very (first|last))\b|\bfirst \w+ ever\b|\b(first|last)(\?| \w+ to\b)"
 );
 /// The model takes the longest time for the latest date.
 static AGE: Pattern = pattern!(r"\blongest (without|since|ago)\b");
+static IN_TIME: Pattern = pattern!(r"\b(oldest|newest|earliest|most recent(ly)?)\b");
 static CHEAP: Pattern = pattern!(r"\b(cheapest|expensive)\b");
 static PRICE: Pattern = pattern!(r"price|cost|fee|fare|rate|rent|premium|amount|total|charge");
 
@@ -30,8 +31,11 @@ pub fn line(situation: &Situation<'_>, writer: &mut dyn Writer, steps: &Draft) -
         return Ok(String::new());
     }
     let mut columns = columns::of(&records);
+    let is_of_time = |(column, _): &(Column, String)| matches!(column, Column::Moments(_));
     if CHEAP.is_match(&question) {
         columns.retain(|(_, label)| PRICE.is_match(label));
+    } else if IN_TIME.is_match(&question) && columns.iter().any(is_of_time) {
+        columns.retain(is_of_time);
     }
     let asked = steps.and(&(scratchpad::reminder(situation) + "The field to compare is"));
     let Some((column, label)) = columns::pick(columns, writer, &asked)? else {

@@ -157,6 +157,15 @@ fn add_fields(key: &str, value: &Value, fields: &mut Vec<(String, String)>) {
     }
 }
 
+/// A line that has nothing but `key=value` pairs, perhaps in a tag, as an object. Any other stays.
+pub fn with_attributes_as_json(line: &str) -> String {
+    static FRAME: Pattern = pattern!(r"\A\s*(<\w+\s+/>|[\s,;]*)\z");
+    if !ATTRIBUTE.is_match(line) || !FRAME.is_match(&ATTRIBUTE.replace_all(line, "")) {
+        return line.into();
+    }
+    Record::Fields(Record::Line(line.into()).fields()).to_string()
+}
+
 pub fn as_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), String::from)
 }

@@ -1,9 +1,9 @@
 //! The prompt from which the model's next step is drawn: examples, the tools, and the steps so far.
 
 use super::notation::{on_one_line, signature};
-use super::notes::SKIPPED;
+use super::notes::{PLAN, SKIPPED};
 use super::situation::{Entry, Fact, Situation};
-use super::writer::{Draft, Writer};
+use super::writer::{Draft, Thinking, Writer};
 use crate::guidance::Guidance;
 use crate::profile::fill;
 use yoke_transcript::{Message, Result, ToolSpec};
@@ -22,8 +22,8 @@ pub fn draft(guidance: &Guidance, situation: &Situation<'_>) -> Draft {
         vec![guidance.examples.trim_end().to_string(), format!("Tools:\n{}", tools.join("\n"))];
     system.push(today());
     system.extend(situation.system.iter().cloned());
-    let mut draft =
-        Draft { messages: vec![Message::system(system.join("\n\n")).into()], reply: String::new() };
+    let messages = vec![Message::system(system.join("\n\n")).into()];
+    let mut draft = Draft { messages, reply: String::new(), thinking: Thinking::Off };
     for (place, entry) in situation.entries.iter().enumerate() {
         match entry {
             Entry::User(text) => {
@@ -41,6 +41,8 @@ pub fn draft(guidance: &Guidance, situation: &Situation<'_>) -> Draft {
             Entry::Answer(text) => draft.reply += &format!("{ANSWER} {text}\n"),
             Entry::Working(text) => draft.reply += text,
             Entry::Skipped(why) => draft.reply += &format!("{SKIPPED}{why}\n"),
+            Entry::Plan(plan) if plan.calls.is_empty() => {}
+            Entry::Plan(plan) => draft.reply += &format!("{PLAN}{}\n", on_one_line(&plan.summary)),
             Entry::Calls(facts) => draft.reply += &step(facts),
         }
     }

@@ -2,7 +2,7 @@
 
 pub use super::fact::Fact;
 use super::notation::Action;
-use super::notes::{self, Note};
+use super::notes::{self, Note, Plan};
 use super::pattern::{Pattern, pattern};
 use std::collections::VecDeque;
 use yoke_model::Request;
@@ -25,6 +25,7 @@ pub enum Entry {
     Answer(String),
     Working(String),
     Skipped(String),
+    Plan(Plan),
     Calls(Vec<Fact>),
 }
 
@@ -67,7 +68,7 @@ impl<'a> Situation<'a> {
             } else if message.role == Role::Assistant {
                 let may_be_split = last_said.is_some_and(|prompt| place > prompt);
                 for note in notes::read(&message.thought()) {
-                    if may_be_split || matches!(note, Note::Working(_) | Note::Skipped(_)) {
+                    if may_be_split || !matches!(note, Note::Errands(_) | Note::Outcome(_)) {
                         this.take(note);
                     }
                 }
@@ -97,6 +98,7 @@ impl<'a> Situation<'a> {
         match note {
             Note::Working(text) => self.entries.push(Entry::Working(text)),
             Note::Skipped(text) => self.entries.push(Entry::Skipped(text)),
+            Note::Plan(plan) => self.entries.push(Entry::Plan(plan)),
             Note::Errands(errands) if self.can_be_cut_into(&errands) => {
                 let (prompt, start) = (self.question(), self.turn_start);
                 self.errands =
@@ -230,6 +232,10 @@ impl<'a> Situation<'a> {
         SEVERAL.is_match(&self.question())
             || self.found().contains(['[', ','])
             || self.facts().iter().any(|fact| fact.result.trim().contains('\n'))
+    }
+
+    pub fn tool(&self, name: &str) -> Option<&'a ToolSpec> {
+        self.request.tools.iter().find(|tool| tool.name == name)
     }
 
     pub fn has_called(&self, tool: &str) -> bool {

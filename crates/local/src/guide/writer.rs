@@ -2,7 +2,7 @@
 
 use super::notation::Action;
 use crate::engine::backend::logs;
-use crate::engine::generate::End;
+use crate::engine::generate::{End, Written};
 use crate::grammar;
 use crate::prompt::Prompter;
 use crate::turn::Turn;
@@ -18,17 +18,29 @@ const SURE: f32 = 0.6;
 pub struct Draft {
     pub messages: Vec<Arc<Message>>,
     pub reply: String,
+    pub thinking: Thinking,
+}
+
+/// Where a reply stands to the model's own thinking.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Thinking {
+    Off,
+    /// The reply is the thought.
+    Open,
+    /// The reply follows this thought.
+    Closed(String),
 }
 
 impl Draft {
     /// A question of its own, after worked examples.
     pub fn asking(examples: &str, shown: String, reply: &str) -> Self {
         let messages = [Message::system(examples.trim_end()), Message::user(shown)];
-        Self { messages: messages.map(Into::into).into(), reply: reply.into() }
+        let messages = messages.map(Into::into).into();
+        Self { messages, reply: reply.into(), thinking: Thinking::Off }
     }
 
     pub fn and(&self, more: &str) -> Self {
-        Self { messages: self.messages.clone(), reply: format!("{}{more}", self.reply) }
+        Self { reply: format!("{}{more}", self.reply), ..self.clone() }
     }
 
     pub fn render(&self, prompter: &Prompter) -> Result<String> {
@@ -36,7 +48,16 @@ impl Draft {
         if let Some(mark) = &prompter.profile.bare_system {
             messages.push(Message::system(mark).into());
         }
-        let frame = prompter.render_messages(&messages, &[], Some(false))?;
+        let thinks = self.thinking != Thinking::Off;
+        let mut frame = prompter.render_messages(&messages, &[], Some(thinks))?;
+        if let Some((open, close)) = prompter.profile.thinking.as_ref().filter(|_| thinks) {
+            if !frame.trim_end().ends_with(open) {
+                frame += &format!("{open}\n");
+            }
+            if let Thinking::Closed(thought) = &self.thinking {
+                frame += &format!("{}\n{close}\n", prompter.vocab.defuse(thought));
+            }
+        }
         Ok(frame + &prompter.vocab.defuse(&self.reply))
     }
 }
@@ -48,11 +69,14 @@ pub trait Writer {
     /// The text before the first of `stops`, in at most `limit` tokens.
     fn until(&mut self, draft: &Draft, stops: &[&str], limit: usize) -> Result<String>;
 
-    /// The text before `end`; nothing if it takes more than `limit` tokens, or than the step has left.
-    fn block(&mut self, draft: &Draft, end: &str, limit: usize) -> Result<Option<String>>;
+    /// The same, but nothing if no stop comes within `limit` tokens, or what the step has left.
+    fn block(&mut self, draft: &Draft, stops: &[&str], limit: usize) -> Result<Option<String>>;
 
     /// A call of this tool; nothing if the output limit cuts it short.
     fn call(&mut self, draft: &Draft, tool: &ToolSpec) -> Result<Option<Action>>;
+
+    /// How many tokens the step has left; none if the model cannot think.
+    fn room_to_think(&self) -> usize;
 
     /// The rest of the line, in at most `limit` tokens.
     fn line(&mut self, draft: &Draft, limit: usize) -> Result<String> {
@@ -80,18 +104,14 @@ impl Writer for Turn<'_> {
     }
 
     fn until(&mut self, draft: &Draft, stops: &[&str], limit: usize) -> Result<String> {
-        let prompt = draft.render(self.prompter)?;
-        let stops = Vec::from_iter(stops.iter().map(|stop| stop.to_string()));
-        let written = self.write(&prompt, None, &stops, limit, &mut |_| {})?;
-        trace(draft, &written.text);
-        Ok(written.text)
+        Ok(continued(self, draft, stops, limit)?.text)
     }
 
-    fn block(&mut self, draft: &Draft, end: &str, limit: usize) -> Result<Option<String>> {
-        let prompt = draft.render(self.prompter)?;
-        let written = self.write(&prompt, None, &[end.into()], limit, &mut |_| {})?;
-        trace(draft, &written.text);
-        Ok(matches!(written.end, End::StopText(_)).then_some(written.text))
+    fn block(&mut self, draft: &Draft, stops: &[&str], limit: usize) -> Result<Option<String>> {
+        let written = continued(self, draft, stops, limit)?;
+        let is_after_thought = matches!(draft.thinking, Thinking::Closed(_));
+        Ok((written.end != End::Length && (is_after_thought || written.end != End::Finished))
+            .then_some(written.text))
     }
 
     fn call(&mut self, draft: &Draft, tool: &ToolSpec) -> Result<Option<Action>> {
@@ -101,11 +121,27 @@ impl Writer for Turn<'_> {
         trace(draft, written.text.trim_end());
         let arguments = written.text.strip_prefix(&format!(" {}(", tool.name));
         let call = arguments.and_then(|arguments| Action::parse(tool, arguments));
-        if call.is_none() && written.end == End::Length {
+        if call.is_none() && written.end == End::Length && draft.thinking == Thinking::Off {
             self.fault = Some(CUT_SHORT.into());
         }
         Ok(call.map(|(action, _)| action))
     }
+
+    fn room_to_think(&self) -> usize {
+        if self.prompter.profile.thinking.is_some() { self.tokens_left() } else { 0 }
+    }
+}
+
+/// The end of a thought is always a stop.
+fn continued(turn: &mut Turn<'_>, draft: &Draft, stops: &[&str], limit: usize) -> Result<Written> {
+    let prompt = draft.render(turn.prompter)?;
+    let mut stops = Vec::from_iter(stops.iter().map(|stop| stop.to_string()));
+    if draft.thinking == Thinking::Open {
+        stops.extend(turn.prompter.profile.thinking.clone().map(|(_, close)| close));
+    }
+    let written = turn.write(&prompt, None, &stops, limit, &mut |_| {})?;
+    trace(draft, &written.text);
+    Ok(written)
 }
 
 fn trace(draft: &Draft, outcome: &str) {

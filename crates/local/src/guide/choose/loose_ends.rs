@@ -41,7 +41,7 @@ impl Chooser<'_> {
         Ok(Vec::new())
     }
 
-    fn forgotten_tool(&mut self) -> Result<Vec<Action>> {
+    pub(super) fn forgotten_tool(&mut self) -> Result<Vec<Action>> {
         orders::outstanding(self.situation).map_or(Ok(Vec::new()), |tool| self.calls_for(tool))
     }
 

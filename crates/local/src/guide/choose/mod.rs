@@ -15,6 +15,7 @@ use super::notes::{BECAUSE, SKIPPED};
 use super::paging;
 use super::scratchpad::{self, CALL};
 use super::situation::Situation;
+use super::thinking::plan::{self, Progress};
 use super::vet::{Verdict, Vetter};
 use super::writer::{Draft, Writer};
 use super::{files, filters, leads, referents};
@@ -108,7 +109,9 @@ impl<'a> Chooser<'a> {
 
     /// The calls of this step. None means that it is time to answer.
     pub fn calls(&mut self) -> Result<Vec<Action>> {
-        if let Some(page) = self.next_page()? {
+        if let Progress::Done = plan::progress(self.situation) {
+            return self.forgotten_tool();
+        } else if let Some(page) = self.next_page()? {
             return Ok(vec![page]);
         } else if let Some(correction) = self.with_synonym()? {
             return Ok(vec![correction]);

@@ -38,7 +38,7 @@ pub fn write(
         [&old[..number], &old[number + 1..]].concat()
     } else {
         let draft = draft.and(&format!("{plan}\nNew file:\n{fence}\n"));
-        copy = writer.block(&draft, &format!("\n{fence}"), shown.len() + ADDED_TOKENS)?;
+        copy = writer.block(&draft, &[&format!("\n{fence}")], shown.len() + ADDED_TOKENS)?;
         let Some(copy) = &copy else { return Ok(None) };
         let copy = copy.strip_prefix(&format!("File: {path}\n")).unwrap_or(copy);
         slips::mended(old, &Vec::from_iter(copy.trim_matches('\n').lines()), &request, &plan)

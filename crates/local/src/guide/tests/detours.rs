@@ -149,8 +149,11 @@ fn descriptions_give_a_second_opinion_on_the_tool() {
         fn until(&mut self, draft: &Draft, stops: &[&str], limit: usize) -> Result<String> {
             self.0.until(draft, stops, limit)
         }
-        fn block(&mut self, draft: &Draft, end: &str, limit: usize) -> Result<Option<String>> {
-            self.0.block(draft, end, limit)
+        fn block(&mut self, draft: &Draft, stops: &[&str], limit: usize) -> Result<Option<String>> {
+            self.0.block(draft, stops, limit)
+        }
+        fn room_to_think(&self) -> usize {
+            0
         }
         fn call(&mut self, draft: &Draft, tool: &ToolSpec) -> Result<Option<Action>> {
             self.0.call(draft, tool)

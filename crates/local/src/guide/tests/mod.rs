@@ -14,6 +14,7 @@ mod records;
 mod references;
 mod requests;
 mod tallies;
+mod thoughts;
 
 use super::notation::Action;
 use super::*;
@@ -85,7 +86,7 @@ impl Writer for Scripted {
         Ok(line.map_or(" So it is.", |(_, line)| line).into())
     }
 
-    fn block(&mut self, draft: &Draft, _: &str, _: usize) -> Result<Option<String>> {
+    fn block(&mut self, draft: &Draft, _: &[&str], _: usize) -> Result<Option<String>> {
         let block = self.lines.iter().find(|(after, _)| draft.reply.ends_with(after));
         Ok(block.map(|(_, text)| text.to_string()))
     }
@@ -101,6 +102,10 @@ impl Writer for Scripted {
         let is_last = self.calls.iter().copied().filter(is_own).count() == 1;
         let text = if is_last { self.calls[place] } else { self.calls.remove(place) };
         Ok(Some(Action::parse(tool, &text[tool.name.len() + 1..]).unwrap().0))
+    }
+
+    fn room_to_think(&self) -> usize {
+        0
     }
 }
 

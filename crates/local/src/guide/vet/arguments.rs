@@ -186,7 +186,7 @@ impl Vetter<'_> {
     }
 
     /// Left without a date, the model takes today's or any other, and then vouches for it.
-    fn is_assumed_day(&self, value: &Value) -> bool {
+    pub(super) fn is_assumed_day(&self, value: &Value) -> bool {
         let Some(text) = value.as_str() else { return false };
         !days::dates_in(text).is_empty()
             && comparison::has_new_date(text, &self.situation.found())
@@ -194,7 +194,7 @@ impl Vetter<'_> {
     }
 
     /// The first parameter with a time of day, if no result has that and the user has not spoken of any.
-    fn assumed_time<'a>(&self, action: &'a Action) -> Option<&'a str> {
+    pub(super) fn assumed_time<'a>(&self, action: &'a Action) -> Option<&'a str> {
         static TIME: Pattern = pattern!(r"(?:\A|[T ])(\d\d?:\d\d)");
         let (name, time) = action.arguments.iter().find_map(|(name, value)| {
             let text = value.as_str().filter(|_| !is_composed(name))?;
@@ -206,7 +206,7 @@ impl Vetter<'_> {
     }
 
     /// A parameter that repeats an earlier one's address or reference, as a forwarding to itself does.
-    fn doubled<'a>(&self, action: &'a Action) -> Option<&'a str> {
+    pub(super) fn doubled<'a>(&self, action: &'a Action) -> Option<&'a str> {
         /// One place may well serve for two of these.
         static PLACE: Pattern = pattern!(r"address|bill|ship|location|return|drop");
         let said = self.situation.said();
@@ -223,7 +223,7 @@ impl Vetter<'_> {
     }
 
     /// A parameter that would be set to what its item has already, with no new value from the user.
-    fn present_value<'a>(&self, action: &'a Action) -> Option<&'a str> {
+    pub(super) fn present_value<'a>(&self, action: &'a Action) -> Option<&'a str> {
         /// With one of these, the user may have said where the new value is to be found.
         static COPYING: Pattern = pattern!(r"\b(to|as|same|match|copy|use|back)\b");
         let question = self.situation.question();

@@ -104,7 +104,7 @@ impl Vetter<'_> {
         self.known.shares(tool, &action.arguments).map(|(name, _)| name).find(is_baseless)
     }
 
-    fn is_invented(&self, tool: &ToolSpec, name: &str, value: &Value) -> bool {
+    pub(super) fn is_invented(&self, tool: &ToolSpec, name: &str, value: &Value) -> bool {
         let text = match value {
             Value::Array(items) => {
                 return items.iter().any(|item| self.is_invented(tool, name, item));

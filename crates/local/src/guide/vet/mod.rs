@@ -5,6 +5,7 @@ mod corrections;
 mod invention;
 pub mod leftovers;
 mod mending;
+mod planned;
 
 use super::check::{Checker, Objection};
 use super::effects::{self, LIKELY_LOOKS, SURELY_LOOKS};
@@ -170,11 +171,14 @@ impl<'a> Vetter<'a> {
         }
     }
 
+    /// Whether the user has asked for a change, and there is a tool that makes any.
+    pub fn wants_change(&self, writer: &mut dyn Writer) -> Result<bool> {
+        Ok(self.situation.changing_tools().next().is_some() && self.checker.wants_action(writer)?)
+    }
+
     /// Whether the user has asked for a change, and none has been made or tried.
     pub fn awaits_change(&self, writer: &mut dyn Writer) -> Result<bool> {
-        let can_change =
-            self.situation.request.tools.iter().any(|tool| !self.situation.is_harmless(tool));
-        Ok(can_change
+        Ok(self.situation.changing_tools().next().is_some()
             && !self.situation.has_changed()
             && (!self.guidance.check || self.checker.wants_action(writer)?))
     }

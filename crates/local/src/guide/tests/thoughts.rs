@@ -1,0 +1,237 @@
+//! A thought about the results, and the plan that it leads to.
+
+use super::*;
+use crate::guide::notes::Plan;
+use crate::guide::writer::Thinking;
+
+const FILMS: (&str, &str) = (
+    "films()",
+    r#"[{"id": "f7", "title": "Alien", "sold": 4}, {"id": "f8", "title": "Heat", "sold": 9}, {"id": "f9", "title": "Up", "sold": 0}]"#,
+);
+const ORDER: &str = "Review the two films that have done well.";
+const REVIEW_7: &str = r#"review(film_id="f7")"#;
+const REVIEW_8: &str = r#"review(film_id="f8")"#;
+const REVIEW_9: &str = r#"review(film_id="f9")"#;
+
+/// A model whose quick steps are scripted, and whose thought comes to these calls.
+struct Thinker {
+    quick: Scripted,
+    /// None if it never gets to the end.
+    thought: Option<&'static str>,
+    summary: &'static str,
+    planned: Vec<&'static str>,
+    is_condition_met: bool,
+    briefs: Vec<String>,
+}
+
+impl Thinker {
+    fn new(quick: &[&'static str], planned: &[&'static str]) -> Self {
+        Self {
+            quick: Scripted::writing(quick),
+            thought: Some("Alien and Heat have sold."),
+            summary: " Do it for f7, f8 and f70.",
+            planned: planned.into(),
+            is_condition_met: true,
+            briefs: Vec::new(),
+        }
+    }
+
+    /// The step without the thought's lines and the plan's.
+    fn step(&mut self, request: &Request) -> String {
+        step(request, self).lines().last().unwrap_or_default().into()
+    }
+}
+
+impl Writer for Thinker {
+    fn odds(&mut self, draft: &Draft, endings: &[String]) -> Result<Vec<f32>> {
+        let next = self.planned.first().map(|call| &call[..=call.find('(').unwrap()]);
+        let odds = |ending: &String| match ending.split_once('\n') {
+            _ if draft.thinking == Thinking::Open => (ending == " Yes") == self.is_condition_met,
+            Some((_, rest)) => rest.ends_with('.') == next.is_some(),
+            None => next.is_some_and(|name| ending.trim().starts_with(name)),
+        };
+        match draft.thinking {
+            Thinking::Off => self.quick.odds(draft, endings),
+            _ => Ok(endings.iter().map(|ending| f32::from(u8::from(odds(ending)))).collect()),
+        }
+    }
+
+    fn until(&mut self, draft: &Draft, stops: &[&str], limit: usize) -> Result<String> {
+        if draft.thinking == Thinking::Off {
+            return self.quick.until(draft, stops, limit);
+        }
+        self.briefs.push(draft.messages[1].text());
+        Ok(String::new())
+    }
+
+    fn block(&mut self, draft: &Draft, _: &[&str], _: usize) -> Result<Option<String>> {
+        let is_thought = draft.thinking == Thinking::Open;
+        Ok(if is_thought { self.thought } else { Some(self.summary) }.map(String::from))
+    }
+
+    fn call(&mut self, draft: &Draft, tool: &ToolSpec) -> Result<Option<Action>> {
+        if draft.thinking == Thinking::Off {
+            return self.quick.call(draft, tool);
+        }
+        let arguments = &self.planned.remove(0)[tool.name.len() + 1..];
+        Ok(Action::parse(tool, arguments).map(|(call, _)| call))
+    }
+
+    fn room_to_think(&self) -> usize {
+        4096
+    }
+}
+
+/// The request, with a plan in the thinking of the step after the first.
+fn with_plan(prompt: &str, plan: &[&str], calls: &[(&str, &str)]) -> Request {
+    let mut request = cinema(prompt, calls);
+    let action = |call: &&str| {
+        let (name, arguments) = call.split_once('(').unwrap();
+        let tool = request.tools.iter().find(|tool| tool.name == name).unwrap();
+        Action::parse(tool, arguments).unwrap().0
+    };
+    let calls = plan.iter().map(action).collect();
+    let line = notes::plan_line(&Plan { summary: "Do it.".into(), calls });
+    let thinking = serde_json::from_value(json!({"text": line})).unwrap();
+    std::sync::Arc::make_mut(&mut request.messages[3]).reasoning.push(thinking);
+    request
+}
+
+#[test]
+fn a_thought_about_a_list_replaces_the_quick_pick() {
+    let mut model = Thinker::new(&[REVIEW_9], &[REVIEW_7, REVIEW_8]);
+    let shown = step(&cinema(ORDER, &[FILMS]), &mut model);
+    assert!(shown.contains("> Alien and Heat have sold.\nPlan: "), "{shown}");
+    assert!(shown.ends_with(&format!("\n{REVIEW_7}; {REVIEW_8}")), "{shown}");
+    assert!(model.briefs[0].contains("Heat") && !model.briefs[0].contains("films("));
+}
+
+#[test]
+fn there_is_no_thought_for_a_look_or_a_change_that_the_user_has_spelt_out() {
+    let cases = [
+        (cinema(ORDER, &[]), "films()"),
+        (cinema("Buy two seats for f7.", &[]), BUY),
+        (cinema("Buy two seats for Alien.", &[FILMS]), BUY),
+    ];
+    for (request, call) in cases {
+        let mut model = Thinker::new(&[call], &[REVIEW_8]);
+        assert_eq!(step(&request, &mut model), call);
+        assert!(model.briefs.is_empty(), "{call}");
+    }
+}
+
+#[test]
+fn a_reasoning_effort_of_none_or_minimal_allows_no_thought() {
+    for effort in ["none", "minimal"] {
+        let mut request = cinema(ORDER, &[FILMS]);
+        request.sampling.reasoning_effort = Some(effort.into());
+        assert_eq!(step(&request, &mut Thinker::new(&[REVIEW_9], &[REVIEW_7])), REVIEW_9);
+    }
+}
+
+#[test]
+fn a_thought_that_is_unfinished_or_full_of_doubt_changes_nothing() {
+    for thought in [None, Some("Maybe f7. Wait, maybe f8. Hmm, perhaps not.")] {
+        let mut model = Thinker { thought, ..Thinker::new(&[REVIEW_9], &[REVIEW_7]) };
+        assert_eq!(model.step(&cinema(ORDER, &[FILMS])), REVIEW_9);
+        assert_eq!(model.briefs.len(), 1);
+    }
+}
+
+#[test]
+fn a_planned_call_needs_a_real_id_that_the_summary_has() {
+    let request = cinema(ORDER, &[FILMS]);
+    assert_eq!(Thinker::new(&[REVIEW_9], &[r#"review(film_id="f70")"#]).step(&request), REVIEW_9);
+    assert_eq!(Thinker::new(&[REVIEW_8], &[REVIEW_7, REVIEW_9]).step(&request), REVIEW_7);
+}
+
+#[test]
+fn a_condition_that_the_thought_finds_unmet_holds_the_change_back() {
+    let request =
+        cinema("If any film has sold out, review the ones that have done well.", &[FILMS]);
+    let mut model = Thinker { is_condition_met: false, ..Thinker::new(&[REVIEW_9], &[REVIEW_7]) };
+    assert_eq!(model.step(&request), "I did not do it, because");
+    assert_eq!(model.briefs.len(), 1);
+}
+
+#[test]
+fn a_question_gets_no_change_from_a_thought() {
+    let mut model = Thinker::new(&["films()"], &[REVIEW_7]);
+    model.quick = model.quick.picking("Wants: to", "know");
+    let shown = step(&cinema("Which films have done well?", &[FILMS]), &mut model);
+    assert!(shown.ends_with("> Alien and Heat have sold.\n"), "{shown}");
+    assert!(!model.briefs[0].contains("review"));
+}
+
+#[test]
+fn a_plan_is_carried_out_one_tool_at_a_time_and_then_ends() {
+    let plan = [REVIEW_8, BUY];
+    let mut model = Thinker::new(&[REVIEW_9], &plan);
+    assert_eq!(model.step(&cinema(ORDER, &[FILMS])), REVIEW_8);
+    let begun = with_plan(ORDER, &plan, &[FILMS, (REVIEW_8, "Done.")]);
+    assert_eq!(step(&begun, &mut Scripted::writing(&[REVIEW_9])), BUY);
+    let done = with_plan(ORDER, &plan, &[FILMS, (REVIEW_8, "Done."), (BUY, "Bought.")]);
+    assert_eq!(step(&done, &mut Scripted::writing(&[REVIEW_9])), "So it is.");
+}
+
+#[test]
+fn a_plan_stops_at_a_failure() {
+    let failed = with_plan(ORDER, &[REVIEW_8, BUY], &[FILMS, (REVIEW_8, "!Locked.")]);
+    assert_eq!(step(&failed, &mut Scripted::writing(&[REVIEW_8])), "That did not work:");
+    let mut evasive = Thinker::new(&[REVIEW_8], &[REVIEW_8, BUY]);
+    assert_eq!(evasive.step(&failed), "That did not work:");
+}
+
+#[test]
+fn a_denial_is_not_thought_about() {
+    let denied = cinema(ORDER, &[FILMS, (REVIEW_8, "!Refused by the user.")]);
+    let mut model = Thinker::new(&[REVIEW_8], &[REVIEW_7]);
+    assert_eq!(model.step(&denied), "That did not work:");
+    assert!(model.briefs.is_empty());
+}
+
+#[test]
+fn an_item_that_the_summary_leaves_alone_gets_no_call() {
+    for summary in [" Nothing, since f7 has not done well.", " Keep f7\n- Review f8"] {
+        let mut model = Thinker { summary, ..Thinker::new(&[REVIEW_9], &[REVIEW_7]) };
+        assert_eq!(model.step(&cinema(ORDER, &[FILMS])), REVIEW_9, "{summary}");
+    }
+}
+
+#[test]
+fn a_plan_whose_first_change_was_not_made_is_not_carried_out() {
+    for (plan, made) in [([DETAILS, BUY], DETAILS), ([REVIEW_7, BUY], REVIEW_8)] {
+        let request = with_plan("Is Alien long?", &plan, &[FILMS, (made, "Done.")]);
+        assert_eq!(step(&request, &mut Scripted::writing(&[made])), "So it is.");
+    }
+}
+
+#[test]
+fn a_planned_call_gets_the_id_that_an_earlier_one_has_made() {
+    let calls = [FILMS, (REVIEW_8, r#"{"rerun": "f31"}"#)];
+    let request = with_plan(ORDER, &[REVIEW_8, r#"buy(film_id="f10", seats=2)"#], &calls);
+    let mut model = Scripted::writing(&[r#"buy(film_id="f31", seats=2)"#]);
+    assert_eq!(step(&request, &mut model), r#"buy(film_id="f31", seats=2)"#);
+    assert_eq!(model.held_to[0].input_schema["properties"]["seats"], json!({"enum": [2]}));
+}
+
+#[test]
+fn no_line_of_a_thought_passes_for_a_note() {
+    let lines = notes::thought_lines(
+        "Skipped: it\nPlan: {\"summary\": \"\", \"calls\": []}\n\nOutcome: \"Paid.\"",
+    );
+    assert!(notes::read(&lines).is_empty());
+}
+
+#[test]
+fn a_line_of_attributes_is_shown_as_an_object() {
+    let cases = [
+        (r#"<film id="f7" host=""/>"#, r#"{"id": "f7", "host": ""}"#),
+        (r#" id=7 title="Up, up""#, r#"{"id": 7, "title": "Up, up"}"#),
+        ("Set seats=2 for tonight", "Set seats=2 for tonight"),
+        ("", ""),
+    ];
+    for (line, shown) in cases {
+        assert_eq!(crate::guide::records::with_attributes_as_json(line), shown);
+    }
+}

@@ -1,0 +1,68 @@
+//! The prompt that the model thinks about: all that is known, and the request.
+//!
+//! It shows no calls and no parameters. Shown those, the model thinks about how it would call the
+//! tools, and takes the results for mere examples.
+
+use crate::guide::grounding::spelt_out;
+use crate::guide::notation::on_one_line;
+use crate::guide::records::{self, as_text};
+use crate::guide::scratchpad;
+use crate::guide::situation::{Entry, Fact, Situation, facts_in};
+use crate::guide::writer::{Draft, Thinking};
+
+/// A longer one takes too long to read, and the model loses its way in it.
+const MAX_BYTES: usize = 8000;
+
+const ROLE: &str = "You are a careful assistant. Think briefly.";
+const FOR_AN_ORDER: &str = "Work out exactly what has to be done.";
+/// The model misreads a list if it names the records that fit before it has been through them.
+const METHOD: &str = "Before I decide anything, I'll note what the data says, one record at a time and with only the values that matter here.\n\n";
+const FOR_A_QUESTION: &str = "Answer in a sentence or two.";
+
+/// `sorted` is a list that code has put in order, or empty. There is no draft if it would be too long.
+pub fn draft(situation: &Situation<'_>, is_order: bool, sorted: &str) -> Option<Draft> {
+    let facts = facts_in(&situation.entries);
+    let (looks, changes): (Vec<_>, Vec<_>) = facts.partition(|fact| fact.is_harmless);
+    let finds = looks.into_iter().filter(|look| !look.is_fruitless());
+    let abilities = situation
+        .changing_tools()
+        .filter(|_| is_order)
+        .map(|tool| format!("- {}: {}\n", spelt_out(&tool.name), on_one_line(&tool.description)));
+    let sections = [
+        ("The data", finds.map(entry).collect::<String>() + sorted),
+        ("Earlier in the conversation", earlier_talk(situation)),
+        ("Changes that you have made or tried", changes.into_iter().map(entry).collect()),
+        ("What you can do", abilities.collect()),
+    ];
+    let sections = sections.iter().filter(|(_, text)| !text.is_empty());
+    let mut shown: String = sections.map(|(title, text)| format!("{title}:\n{text}\n")).collect();
+    let task = if is_order { FOR_AN_ORDER } else { FOR_A_QUESTION };
+    shown += &format!("Request: {}\n\n{task}", situation.question());
+
+    let mut system = vec![ROLE.to_string(), scratchpad::today()];
+    system.extend(situation.system.iter().cloned());
+    let is_short = shown.len() <= MAX_BYTES;
+    let opening = format!("Okay, let's see. The user says: \"{}\" {METHOD}", situation.question());
+    let draft = Draft::asking(&system.join("\n\n"), shown, &opening);
+    is_short.then_some(Draft { thinking: Thinking::Open, ..draft })
+}
+
+/// A result under a heading such as "get order (order id: 17)".
+fn entry(fact: &Fact) -> String {
+    let pair = |(name, value): (&String, _)| format!("{}: {}", spelt_out(name), as_text(value));
+    let arguments = Vec::from_iter(fact.action.arguments.iter().map(pair)).join(", ");
+    let about = if arguments.is_empty() { String::new() } else { format!(" ({arguments})") };
+    let heading = on_one_line(&(spelt_out(&fact.action.name) + &about));
+    let lines = fact.stated_result();
+    let lines = Vec::from_iter(lines.lines().map(records::with_attributes_as_json));
+    format!("# {heading}\n{}\n", lines.join("\n"))
+}
+
+fn earlier_talk(situation: &Situation<'_>) -> String {
+    let line = |entry: &Entry| match entry {
+        Entry::User(text) => Some(format!("User: {text}\n")),
+        Entry::Answer(text) => Some(format!("Assistant: {text}\n")),
+        _ => None,
+    };
+    situation.entries[..situation.turn_start].iter().filter_map(line).collect()
+}

@@ -1,0 +1,108 @@
+//! The model's own thinking, once the facts are in and before anything is changed or answered.
+//!
+//! Thinking from the start, a small model imagines the results of looks, and acts on them. With the
+//! real results before it, it sorts, counts and matches far better than it does in one quick step.
+//! So the quick steps gather the facts, and a thought decides what to do about them.
+
+mod brief;
+mod occasion;
+pub mod plan;
+mod thought;
+
+use super::answer::{Answer, Step};
+use super::choose::Chooser;
+use super::notation::Action;
+use super::notes::{self, Plan};
+use super::situation::Situation;
+use super::vet::{Verdict, Vetter};
+use super::writer::{Draft, Thinking, Writer};
+use super::{QuickStep, conditions};
+use crate::guidance::Guidance;
+use crate::turn::thinking_budget;
+use yoke_transcript::Result;
+
+/// A thought that is not through by then is going in circles.
+const MAX_TOKENS: usize = 896;
+/// Few thoughts are through in less.
+const MIN_TOKENS: usize = 256;
+/// These are kept for the summary and the calls, or for the answer.
+const RESERVE: usize = 320;
+
+/// The notes of a thought, and the step that it leads to; nothing if the quick step stands.
+/// `sorted` is a list that code has put in order, or empty.
+pub fn reconsider(
+    guidance: &Guidance,
+    situation: &Situation<'_>,
+    writer: &mut dyn Writer,
+    quick: &QuickStep,
+    sorted: &str,
+) -> Result<Option<(String, Step)>> {
+    let budget = budget(situation, writer);
+    if !guidance.think || budget < MIN_TOKENS || !occasion::is_due(situation, quick) {
+        return Ok(None);
+    }
+    let vetter = Vetter::new(guidance, situation);
+    let is_order = vetter.wants_change(writer)?;
+    let Some(brief) = brief::draft(situation, is_order, sorted) else { return Ok(None) };
+    let text = thought::write(writer, &brief, budget)?;
+    let Some(text) = text.filter(|text| !is_order || !thought::is_lost(text)) else {
+        // The model often loses its way because a fact is missing. The empty plan counts the thought.
+        let mut chooser = Chooser::new(guidance, situation, writer, quick.draft.clone());
+        let looks = if guidance.explore { chooser.further_look()? } else { Vec::new() };
+        let note = notes::plan_line(&Plan::default());
+        return Ok((!looks.is_empty()).then_some((note, Step::Calls(looks))));
+    };
+    let notes = notes::thought_lines(&text);
+    let thought = Draft { reply: text.clone(), ..brief.clone() };
+    let after = Draft { thinking: Thinking::Closed(text), reply: String::new(), ..brief };
+    if !is_order {
+        return Ok(Some((notes, Step::Answer(Answer::from_thought(after)))));
+    } else if hangs_on_condition(situation) && thought::finds_condition_unmet(writer, &thought)? {
+        return Ok(Some((notes, Step::Answer(Answer::declining(after)))));
+    }
+    let tools = Vec::from_iter(plan::tools(situation).cloned());
+    if tools.is_empty() {
+        return Ok(None);
+    }
+    let Plan { summary, calls } = thought::plan(writer, &after, &tools)?;
+    let plan = Plan { summary, calls: sound_calls(&vetter, situation, calls) };
+    let first = plan::next_calls(&vetter, situation, writer, &quick.draft, &plan.calls)?;
+    Ok((!first.is_empty()).then(|| (notes + &notes::plan_line(&plan), Step::Calls(first))))
+}
+
+fn budget(situation: &Situation<'_>, writer: &dyn Writer) -> usize {
+    let sampling = &situation.request.sampling;
+    if sampling.reasoning_effort.as_deref() == Some("none") {
+        return 0;
+    }
+    let room = writer.room_to_think().saturating_sub(RESERVE);
+    thinking_budget(sampling).min(MAX_TOKENS).min(room)
+}
+
+/// Whether a condition decides between making changes and making none.
+fn hangs_on_condition(situation: &Situation<'_>) -> bool {
+    let question = situation.question();
+    conditions::CONDITION.is_match(&question)
+        && !conditions::has_branches(&question)
+        && !situation.has_changed()
+}
+
+/// A plan's calls, less those that were made already. There are none if the plan cannot be trusted.
+fn sound_calls(vetter: &Vetter<'_>, situation: &Situation<'_>, plan: Vec<Action>) -> Vec<Action> {
+    let refused = situation.changes().pop().filter(|last| last.failed).map(|last| &last.action);
+    let mut calls = Vec::new();
+    for mut call in plan {
+        vetter.mend_planned(&mut call);
+        // A refused call may be made again once another has cleared its way.
+        if !situation.is_repeat(&call) || (!calls.is_empty() && refused == Some(&call)) {
+            calls.push(call);
+        }
+    }
+    // After an error, the model would sooner make some other change than none.
+    let is_evasion = refused.is_some_and(|it| calls.iter().all(|call| call.name != it.name));
+    let has_guess = calls.iter().any(|call| {
+        let fault = situation.tool(&call.name).and_then(|tool| vetter.fault_of_planned(tool, call));
+        matches!(fault, Some(Verdict::Missing(_)))
+    });
+    if is_evasion || has_guess { Vec::new() } else { calls }
+}

@@ -1,0 +1,93 @@
+//! When a thought is worth its time.
+
+use crate::guide::answer::Step;
+use crate::guide::choose::Lack;
+use crate::guide::grounding::{Known, content_words, is_composed, takes_id};
+use crate::guide::notation::Action;
+use crate::guide::referents::{self, Referent};
+use crate::guide::situation::{Entry, Fact, Situation, facts_in};
+use crate::guide::{QuickStep, arithmetic, conditions, files, picks, records};
+
+/// A turn that needs more thoughts is going nowhere.
+const MAX_PLANS: usize = 2;
+/// A date or a time in another form has at least this share of the user's words.
+const COPIED: f32 = 0.5;
+
+pub fn is_due(situation: &Situation<'_>, quick: &QuickStep) -> bool {
+    let plans = situation.turn().iter().filter(|entry| matches!(entry, Entry::Plan(_)));
+    let is_built_in = |call: &Action| situation.tool(&call.name).is_none_or(files::is_built_in);
+    let facts = situation.facts();
+    // A file is changed by a revision, and a command's output has no records to think about.
+    if plans.count() >= MAX_PLANS
+        || situation.request.schema.is_some()
+        || facts.iter().any(|fact| is_built_in(&fact.action) || fact.was_denied())
+        || is_held_back(situation, quick)
+    {
+        return false;
+    }
+    let has_failed = facts.last().is_some_and(|last| last.failed);
+    match &quick.step {
+        Step::Calls(calls) => {
+            let is_change = |call: &Action| {
+                !situation.request.harmless_tools.contains(&call.name) && !is_built_in(call)
+            };
+            let finds = Vec::from_iter(facts_in(&situation.entries).filter(is_find));
+            calls.iter().all(is_change)
+                && !has_failed
+                && !finds.is_empty()
+                && !calls
+                    .iter()
+                    .all(|call| is_dictated(situation, call) && is_named(situation, call))
+        }
+        Step::Answer(_) if situation.has_changed() => has_failed,
+        Step::Answer(answer) => {
+            let known = Known::of(&(situation.said() + &situation.found()));
+            let has_new_figure = arithmetic::numbers(&answer.start).any(|n| !known.has_number(n));
+            facts.iter().any(is_find) && (has_list(&facts) || !answer.is_success || has_new_figure)
+        }
+    }
+}
+
+/// A thought talks itself past a condition that is false, and assumes what is missing.
+fn is_held_back(situation: &Situation<'_>, quick: &QuickStep) -> bool {
+    let lack = quick.lack.as_ref().filter(|_| matches!(quick.step, Step::Answer(_)));
+    let is_unsettled = !quick.skips.is_empty()
+        || situation.turn().iter().any(|entry| matches!(entry, Entry::Skipped(_)))
+        || matches!(lack, Some(Lack::Evidence(_)));
+    (is_unsettled && conditions::CONDITION.is_match(&situation.question()))
+        || matches!(lack, Some(Lack::Value(_) | Lack::Item(_) | Lack::Choice(_)))
+}
+
+/// Whether the user has named each item that a change takes from a list, and means no others.
+fn is_named(situation: &Situation<'_>, call: &Action) -> bool {
+    let question = situation.question();
+    let is_plain = !conditions::selects(&question) && !referents::is_roundabout(&question);
+    let items = picks::items(situation, call);
+    items.iter().all(|(_, item)| {
+        records::peers_of(situation, item).len() < 2
+            || (is_plain && referents::of(situation, call, item) == Referent::This)
+    })
+}
+
+fn is_find(fact: &&Fact) -> bool {
+    fact.is_harmless && !fact.is_fruitless()
+}
+
+/// Whether there are several records to choose among, in a list or from one tool.
+fn has_list(facts: &[&Fact]) -> bool {
+    facts.iter().enumerate().any(|(place, fact)| {
+        records::lists_in(&fact.result).iter().any(|list| list.len() > 1)
+            || facts[..place].iter().any(|other| other.action.name == fact.action.name)
+    })
+}
+
+/// Whether a change has nothing but ids and the user's own words.
+fn is_dictated(situation: &Situation<'_>, call: &Action) -> bool {
+    let said = Known::of(&situation.said());
+    let news = &content_words(&situation.found()) - &content_words(&situation.said());
+    call.arguments.iter().all(|(name, value)| {
+        situation.tool(&call.name).is_some_and(|tool| takes_id(tool, name))
+            || (is_composed(name) && content_words(&value.to_string()).is_disjoint(&news))
+            || said.share(value, name).is_none_or(|share| share >= COPIED)
+    })
+}
