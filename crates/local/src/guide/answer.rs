@@ -59,11 +59,11 @@ enum Rest {
 
 impl Answer {
     fn after(steps: &Draft) -> Self {
-        Self { draft: steps.and(ANSWER), start: String::new(), rest: Rest::Free, is_success: true }
+        Self::free(steps.and(ANSWER))
     }
 
-    /// One that the model writes as it likes after its thought.
-    pub fn from_thought(draft: Draft) -> Self {
+    /// One that the model writes as it likes, from where the draft ends.
+    pub fn free(draft: Draft) -> Self {
         Self { draft, start: String::new(), rest: Rest::Free, is_success: true }
     }
 

@@ -44,7 +44,7 @@ fn is_only_target(request: &str, value: &str) -> bool {
 /// The last look again and wider, if it has found nothing.
 pub fn widened(situation: &Situation<'_>) -> Option<Action> {
     let last = situation.facts().pop().filter(|_| situation.is_stuck())?;
-    let tool = situation.request.tools.iter().find(|tool| tool.name == last.action.name)?;
+    let tool = situation.tool(&last.action.name)?;
     let look = offers::with_bare_codes(last)
         .or_else(|| without_random_pick(situation, tool, &last.action))
         .or_else(|| only_by_text(tool, &last.action).filter(|_| !last.failed))
@@ -56,7 +56,7 @@ pub fn widened(situation: &Situation<'_>) -> Option<Action> {
 pub fn unfiltered_source(situation: &Situation<'_>, item: &Value) -> Option<Action> {
     let has_it = |fact: &&Fact| fact.is_harmless && has_word(&fact.result, &as_text(item));
     let mut look = situation.facts().into_iter().find(has_it)?.action.clone();
-    let tool = situation.request.tools.iter().find(|tool| tool.name == look.name)?;
+    let tool = situation.tool(&look.name)?;
     look.arguments.retain(|name, _| tool.requires(name));
     (!situation.is_repeat(&look)).then_some(look)
 }

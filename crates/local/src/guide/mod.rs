@@ -187,7 +187,7 @@ fn next_step(
     let sorted = ranking::line(situation, writer, &draft)?;
     let draft = draft.and(&sorted);
     let draft = draft.and(&tally::line(situation, writer, &draft)?);
-    let quick = quick_step(guidance, situation, writer, draft.clone())?;
+    let quick = quick_step(guidance, situation, writer, draft)?;
     if let Some(outcome) = thinking::reconsider(guidance, situation, writer, &quick, &sorted)? {
         return Ok(outcome);
     } else if !quick.skips.is_empty()
@@ -196,8 +196,8 @@ fn next_step(
     {
         return Ok((quick.skips, quick.step));
     }
-    let working = working::write(situation, writer, &draft)?;
-    let draft = draft.and(&working);
+    let working = working::write(situation, writer, &quick.draft)?;
+    let draft = quick.draft.and(&working);
     if let Step::Answer(_) = quick.step {
         return Ok((working, Step::Answer(Answer::opened(writer, &draft)?)));
     }

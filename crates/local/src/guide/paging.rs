@@ -46,8 +46,7 @@ pub fn next_page(situation: &Situation<'_>) -> Option<ToolSpec> {
     {
         return None;
     }
-    let mut tool =
-        situation.request.tools.iter().find(|tool| tool.name == last.action.name)?.clone();
+    let mut tool = situation.tool(&last.action.name)?.clone();
     let parameter =
         tool.input_schema["properties"].as_object()?.keys().find(|name| turns_page(name))?.clone();
     let seen: usize = pages.iter().map(|page| item_count(&page.result)).sum();

@@ -56,7 +56,7 @@ pub fn reconsider(
     let thought = Draft { reply: text.clone(), ..brief.clone() };
     let after = Draft { thinking: Thinking::Closed(text), reply: String::new(), ..brief };
     if !is_order {
-        return Ok(Some((notes, Step::Answer(Answer::from_thought(after)))));
+        return Ok(Some((notes, Step::Answer(Answer::free(after)))));
     } else if hangs_on_condition(situation) && thought::finds_condition_unmet(writer, &thought)? {
         return Ok(Some((notes, Step::Answer(Answer::declining(after)))));
     }
