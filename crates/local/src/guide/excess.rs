@@ -1,17 +1,35 @@
 //! Changes that go beyond a request, by its words alone. The model would vouch for each of them.
 
 use super::conditions::SUPERLATIVE;
-use super::grounding::{Known, has_word, spelt_out};
+use super::files;
+use super::grounding::{Known, has_word, is_code, spelt_out};
 use super::notation::Action;
 use super::orders::{HALF, clauses, mentions, openings, words_of_name};
 use super::pattern::{Pattern, pattern};
 use super::records::as_text;
 use super::situation::{Fact, Situation};
+use serde_json::Value;
 
 pub fn is_beyond_request(situation: &Situation<'_>, action: &Action) -> bool {
     is_spent(situation, &action.name)
         || is_left_to_user(situation, &action.name)
         || is_unasked_undoing(situation, action)
+        || is_way_round(situation, action)
+}
+
+/// Whether a built-in tool would stand in for another whose change has failed, though the user names
+/// no file or command. The model writes down what the change was to be, and takes that for success.
+fn is_way_round(situation: &Situation<'_>, action: &Action) -> bool {
+    let (question, changes) = (situation.question(), situation.changes());
+    let is_given = |(name, value): (&String, &Value)| {
+        (name == files::PATH || is_code(name))
+            && value.as_str().is_some_and(|text| has_word(&question, text))
+    };
+    files::is_built_in_call(action)
+        && !changes.is_empty()
+        && changes.iter().all(|change| change.failed && !files::is_built_in_call(&change.action))
+        && files::named_in(situation, &question).is_empty()
+        && !action.arguments.iter().any(is_given)
 }
 
 /// Whether a request of one clause has had its change, so that a call of this tool would be one too many.

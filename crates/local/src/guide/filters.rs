@@ -6,7 +6,7 @@ use super::pattern::{Pattern, pattern};
 use super::records::as_text;
 use super::situation::{Fact, Situation};
 use super::{offers, picks};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use yoke_transcript::ToolSpec;
 
 /// Drops a filter whose value is the state that the user wants, as in "mark it ready", since the record
@@ -48,7 +48,8 @@ pub fn widened(situation: &Situation<'_>) -> Option<Action> {
     let look = offers::with_bare_codes(last)
         .or_else(|| without_random_pick(situation, tool, &last.action))
         .or_else(|| only_by_text(tool, &last.action).filter(|_| !last.failed))
-        .or_else(|| in_the_users_words(situation, &last.action).filter(|_| !last.failed))?;
+        .or_else(|| in_the_users_words(situation, &last.action).filter(|_| !last.failed))
+        .or_else(|| whole_list(situation, tool))?;
     (!situation.is_repeat(&look)).then_some(look)
 }
 
@@ -95,4 +96,15 @@ fn in_the_users_words(situation: &Situation<'_>, look: &Action) -> Option<Action
     let mut wider = look.clone();
     wider.arguments[name] = kept.join(" ").into();
     (is_plain && !kept.is_empty() && kept.len() < words.len()).then_some(wider)
+}
+
+/// The look with no argument, after two searches with it have found nothing.
+fn whole_list(situation: &Situation<'_>, tool: &ToolSpec) -> Option<Action> {
+    let mut tries = situation.facts();
+    tries.retain(|fact| fact.action.name == tool.name);
+    let is_in_vain =
+        tries.len() > 1 && tries.iter().all(|fact| fact.is_fruitless() && !fact.failed);
+    let needs_nothing = !tool.parameters().any(|(name, _)| tool.requires(name));
+    (is_in_vain && needs_nothing && situation.is_harmless(tool))
+        .then(|| Action { name: tool.name.clone(), arguments: Map::new() })
 }

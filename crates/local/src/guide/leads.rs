@@ -78,7 +78,7 @@ pub fn needs_closer_look(
     closer_looks(situation, change).iter().any(|(look, _)| !topic(look).is_disjoint(&unseen))
 }
 
-fn topic(tool: &ToolSpec) -> HashSet<String> {
+pub fn topic(tool: &ToolSpec) -> HashSet<String> {
     content_words(&format!("{} {}", spelt_out(&tool.name), tool.description))
 }
 

@@ -40,6 +40,7 @@ mod scratchpad;
 mod sieve;
 mod situation;
 mod suppliers;
+mod survey;
 mod tally;
 #[cfg(test)]
 mod tests;
@@ -188,7 +189,12 @@ fn next_step(
     let draft = draft.and(&sorted);
     let draft = draft.and(&tally::line(situation, writer, &draft)?);
     let quick = quick_step(guidance, situation, writer, draft)?;
-    if let Some(outcome) = thinking::reconsider(guidance, situation, writer, &quick, &sorted)? {
+    let looks = if guidance.explore { survey::owed_looks(situation, &quick) } else { Vec::new() };
+    if !looks.is_empty() {
+        return Ok((String::new(), Step::Calls(looks)));
+    } else if let Some(outcome) =
+        thinking::reconsider(guidance, situation, writer, &quick, &sorted)?
+    {
         return Ok(outcome);
     } else if !quick.skips.is_empty()
         || !guidance.working

@@ -35,6 +35,12 @@ impl Action {
         self.arguments.keys().any(|name| PARAMETER.is_match(name))
     }
 
+    /// Whether it is the other call again, perhaps with more arguments.
+    pub fn restates(&self, other: &Self) -> bool {
+        let has = |(name, value)| self.arguments.get::<String>(name) == Some(value);
+        self.name == other.name && other.arguments.iter().all(has)
+    }
+
     /// Whether an argument other than a flag has a value that it has in none of `others`. One of
     /// a fixed list of choices must be new in any place, since swapping two makes nothing new.
     pub fn has_value_beyond(&self, tool: &ToolSpec, others: &[Self]) -> bool {

@@ -4,7 +4,7 @@ use super::grounding::{content_words, has_word, spelt_out, turns_page};
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::records;
-use super::situation::{Situation, facts_in};
+use super::situation::{Entry, Fact, Situation, facts_in};
 use serde_json::{Map, Value, json};
 use yoke_transcript::ToolSpec;
 
@@ -35,12 +35,20 @@ static OFFSET: Pattern = pattern!(r"\A(offset|skip|start_?(at|index))\z");
 /// The name of one that takes the id of the last item so far.
 static AFTER_ITEM: Pattern = pattern!(r"\Astarting_?after\z");
 
-/// The tool whose last result says that its list goes on, with the parameter that turns the page
-/// made required. The other arguments are held to the last call's, or it would be another list.
+/// A tool whose result in the last step says that its list goes on, with the parameter that turns the
+/// page made required. The other arguments are held to that call's, or it would be another list.
 pub fn next_page(situation: &Situation<'_>) -> Option<ToolSpec> {
-    let facts = situation.facts();
-    let last = facts.last().filter(|last| !last.failed && goes_on(&last.result) == Some(true))?;
-    let pages = Vec::from_iter(facts.iter().filter(|fact| fact.action.name == last.action.name));
+    let mut steps = situation.turn().iter().filter(|entry| matches!(entry, Entry::Calls(_)));
+    let Some(Entry::Calls(last_step)) = steps.next_back() else { return None };
+    last_step.iter().rev().find_map(|page| page_after(situation, page))
+}
+
+fn page_after(situation: &Situation<'_>, last: &Fact) -> Option<ToolSpec> {
+    if last.failed || goes_on(&last.result) != Some(true) {
+        return None;
+    }
+    let mut pages = situation.facts();
+    pages.retain(|fact| fact.action.name == last.action.name);
     if pages.len() >= MAX_PAGES
         || pages.iter().map(|page| page.result.len()).sum::<usize>() > MAX_LIST_BYTES
     {
@@ -49,6 +57,7 @@ pub fn next_page(situation: &Situation<'_>) -> Option<ToolSpec> {
     let mut tool = situation.tool(&last.action.name)?.clone();
     let parameter =
         tool.input_schema["properties"].as_object()?.keys().find(|name| turns_page(name))?.clone();
+    pages.retain(|page| is_same_list(&page.action, &last.action));
     let seen: usize = pages.iter().map(|page| item_count(&page.result)).sum();
     let frame = frame(&last.result);
     let total = TOTAL.captures(&frame).and_then(|total| total[1].parse::<usize>().ok());

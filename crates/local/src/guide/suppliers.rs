@@ -4,10 +4,11 @@ use super::grounding::{
     Known, addresses, content_words, has_word, is_identifier, runs, spelt_out, takes_id, turns_page,
 };
 use super::leads::{MAX_VALUES, required};
+use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::records;
 use super::situation::{Fact, Situation, facts_in};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use std::collections::HashSet;
 use yoke_transcript::ToolSpec;
 
@@ -218,4 +219,18 @@ pub fn typed(tool: &ToolSpec, name: &str, id: String) -> Option<Value> {
         "integer" => id.parse::<i64>().ok().map(Value::from),
         _ => None,
     }
+}
+
+/// A call with the name, of a tool that takes one and needs nothing else.
+pub fn search(tool: &ToolSpec, name: &str) -> Option<Action> {
+    static SEARCH_BOX: Pattern = pattern!(r"\A(q|query|search|term|keywords?|(\w+ )?name)\z");
+    let is_for_names = |(parameter, schema): &(&String, &serde_json::Value)| {
+        SEARCH_BOX.is_match(&spelt_out(parameter))
+            && schema["type"] == "string"
+            && schema["enum"].is_null()
+    };
+    let (parameter, _) = tool.parameters().find(is_for_names)?;
+    let arguments = Map::from_iter([(parameter.clone(), name.into())]);
+    let needs_no_more = required(tool).all(|required| required == parameter);
+    needs_no_more.then(|| Action { name: tool.name.clone(), arguments })
 }

@@ -1,7 +1,7 @@
 //! Whether an order covers a call, apart from any condition.
 
 use super::{ASKED_FOR, CONDITIONAL, CONTENDER, Checker, EVIDENT, LIKELY, PLAIN, SELECTIVE};
-use crate::guide::grounding::{Known, is_composed, spelt_out};
+use crate::guide::grounding::{Known, has_word, is_code, is_composed, is_identifier, spelt_out};
 use crate::guide::notation::Action;
 use crate::guide::writer::Writer;
 use crate::guide::{conditions, orders, picks, records, referents, titles};
@@ -27,6 +27,7 @@ impl Checker<'_> {
         let is_picked = has_item && !is_named && !conditions::selects(&self.situation.question());
         let is_new_clause = orders::is_for_new_clause(self.situation, action);
         let is_evident = match kind {
+            PLAIN if !is_picked && self.is_correction(action) => true,
             PLAIN if odds >= ASKED_FOR && self.is_dictated(action) => true,
             // The tool has passed already, and the user's words give the item.
             PLAIN
@@ -68,6 +69,23 @@ impl Checker<'_> {
             EVIDENT
         };
         Ok(sure > least && is_about_it)
+    }
+
+    /// Whether a call is the last one again, with a new value only where its error speaks of the old.
+    /// Another item, address, text or command would make it another call.
+    fn is_correction(&self, action: &Action) -> bool {
+        let last = self.situation.facts().pop();
+        let last = last.filter(|last| last.failed && !last.was_denied());
+        let Some(failure) = last.filter(|last| last.action.name == action.name) else {
+            return false;
+        };
+        action.arguments.iter().all(|(name, value)| {
+            let is_mere_setting = !is_composed(name)
+                && !is_code(name)
+                && !is_identifier(name, &records::as_text(value));
+            failure.action.arguments.get(name) == Some(value)
+                || (is_mere_setting && has_word(&failure.result, name))
+        })
     }
 
     fn is_dictated(&self, action: &Action) -> bool {

@@ -107,11 +107,8 @@ impl Checker<'_> {
         {
             return Ok(Some(Objection::WrongTool(tool.into())));
         }
-        let mut draft = self.draft(self.situation.shown_talk(), "Wants: to act,");
-        let kind = self.kind_of_order(writer, &draft)?;
-        draft.reply += &format!("{kind}\n");
+        let (mut draft, kind) = self.asking_for_tools(writer)?;
         let tools = self.changing_tools();
-        draft.reply += &format!("Tools:{}\nAsked for:", tools.join(","));
         let ranked = tools::ranked(writer, &draft, &tools)?;
         if let Some(tool) = self.prior_tool(action, &ranked) {
             return Ok(Some(Objection::WrongTool(tool.into())));

@@ -77,6 +77,38 @@ impl Checker<'_> {
             && self.may_give_way(action, favourite)
     }
 
+    /// The same for a call that has had no other check, and this `rival`. The tools' names may decide
+    /// it, or their descriptions.
+    pub fn is_outvoted_by(
+        &self,
+        writer: &mut dyn Writer,
+        action: &Action,
+        rival: &str,
+    ) -> Result<bool> {
+        let ((draft, _), tools) = (self.asking_for_tools(writer)?, self.changing_tools());
+        let described = self.with_descriptions(&draft);
+        for draft in [draft].into_iter().chain(described) {
+            let ranked = ranked(writer, &draft, &tools)?;
+            if ranked.first().is_some_and(|(tool, _)| *tool == rival)
+                && self.is_outvoted(action, &ranked)
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The question which tools the request calls for, and the kind of order that it is.
+    pub(super) fn asking_for_tools(
+        &self,
+        writer: &mut dyn Writer,
+    ) -> Result<(Draft, &'static str)> {
+        let draft = self.draft(self.situation.shown_talk(), "Wants: to act,");
+        let kind = self.kind_of_order(writer, &draft)?;
+        let tools = self.changing_tools().join(",");
+        Ok((draft.and(&format!("{kind}\nTools:{tools}\nAsked for:")), kind))
+    }
+
     fn may_give_way(&self, action: &Action, other: &str) -> bool {
         // `create_invoice` has to come before a tool that takes an `invoice_id`, unless a search has found one.
         let is_found = |name: &str| {

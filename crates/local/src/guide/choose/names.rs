@@ -3,20 +3,18 @@
 //! A small model searches the wrong list, or by a value of its own, and then answers from any record.
 
 use super::Chooser;
-use crate::guide::grounding::{has_word, spelt_out};
+use crate::guide::grounding::has_word;
 use crate::guide::notation::Action;
-use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::records::{self, Record};
 use crate::guide::scratchpad::CALL;
+use crate::guide::suppliers::search;
 use crate::guide::titles::{self, FULL_NAME, NAME};
-use crate::guide::{leads, picks, referents, suppliers};
+use crate::guide::{orders, picks, referents, suppliers};
 use serde_json::Map;
 use yoke_transcript::{Result, ToolSpec};
 
 /// How many tools are tried with one name.
 const MAX_SEARCHES: usize = 2;
-
-static SEARCH_BOX: Pattern = pattern!(r"\A(q|query|search|term|keywords?|(\w+ )?name)\z");
 
 impl Chooser<'_> {
     /// A search for a name that no result has, with the likeliest tool that has not had it.
@@ -85,10 +83,14 @@ impl Chooser<'_> {
         let own = records.iter().find(|record| record.has(&item))?;
         let names = Vec::from_iter(NAME.captures_iter(&question).map(|name| name[1].to_string()));
         let has_name = |record: &Record| names.iter().any(|name| has_word(&record.text(), name));
-        let described = if records.iter().any(has_name) || referents::is_roundabout(&question) {
+        // What follows "except" in a sentence may go on past an "and".
+        let plain = question.split(['.', '?', '!']).flat_map(|sentence| {
+            orders::clauses(sentence).take_while(|clause| !referents::is_roundabout(clause))
+        });
+        let described = if records.iter().any(has_name) {
             Vec::new()
         } else {
-            referents::named_in(&records, &question)
+            referents::named_in(&records, &Vec::from_iter(plain).join(". "))
         };
         let is_named = |record: &Record| has_name(record) || described.contains(&record);
         if is_named(own) || !tool.requires(parameter) {
@@ -112,17 +114,4 @@ fn names(text: &str) -> impl Iterator<Item = &str> {
         let (_, rest) = found.as_str().split_once(' ')?;
         if is_at_start { rest.contains(' ').then_some(rest) } else { Some(found.as_str()) }
     })
-}
-
-/// A call with the name, of a tool that takes one and needs nothing else.
-fn search(tool: &ToolSpec, name: &str) -> Option<Action> {
-    let is_for_names = |(parameter, schema): &(&String, &serde_json::Value)| {
-        SEARCH_BOX.is_match(&spelt_out(parameter))
-            && schema["type"] == "string"
-            && schema["enum"].is_null()
-    };
-    let (parameter, _) = tool.parameters().find(is_for_names)?;
-    let arguments = Map::from_iter([(parameter.clone(), name.into())]);
-    let needs_no_more = leads::required(tool).all(|required| required == parameter);
-    needs_no_more.then(|| Action { name: tool.name.clone(), arguments })
 }

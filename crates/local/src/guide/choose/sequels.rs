@@ -30,6 +30,9 @@ impl Chooser<'_> {
                 || excess::is_for_one_best(&question))
         {
             return Ok(vec![first]);
+        } else if *kind == Verdict::Look && first.arguments.is_empty() {
+            // With a filter, the same look could only show a part of this one's result.
+            return Ok(vec![first]);
         } else if *kind == Verdict::Change
             && let Some(others) = self.for_other_items(tool, &first)?
         {

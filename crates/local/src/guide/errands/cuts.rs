@@ -44,10 +44,27 @@ impl<'a> List<'a> {
 
 /// The joints of a message in running text. What they span belongs to neither side.
 pub fn places(message: &str) -> Vec<Range<usize>> {
+    joints(&JOINT, message)
+}
+
+/// The same with each bare comma, as in "lock the door, dim the lamp, and feed the cat".
+pub fn places_with_commas(message: &str) -> Vec<Range<usize>> {
+    static COMMA: Pattern = pattern!(r"(?<link>,\s+)");
+    let mut places = places(message);
+    let mut commas = joints(&COMMA, message);
+    commas.retain(|comma| {
+        places.iter().all(|place| place.end <= comma.start || comma.end <= place.start)
+    });
+    places.extend(commas);
+    places.sort_by_key(|place| place.start);
+    places
+}
+
+fn joints(pattern: &Pattern, message: &str) -> Vec<Range<usize>> {
     let quotations = Vec::from_iter(QUOTATION.find_iter(message).map(|found| found.range()));
     let has_words = |text: &str| text.split_whitespace().count() >= LEAST_WORDS;
     let mut places = Vec::new();
-    for found in JOINT.captures_iter(message) {
+    for found in pattern.captures_iter(message) {
         let Some(joint) = found.name("gap").or(found.name("link")) else { continue };
         let (before, after) = (&message[..joint.start()], &message[joint.end()..]);
         let goes_on =

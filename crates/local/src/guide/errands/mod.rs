@@ -52,6 +52,9 @@ pub fn of(situation: &Situation<'_>, writer: &mut dyn Writer) -> Result<Vec<Stri
     let (parts, errands) = match list {
         Some(list) => (list.items.clone(), list.errands()),
         None => {
+            // Most commas part no errands, so they count only if there are too few other joints.
+            let has_enough = places.len() + 1 >= count;
+            let places = if has_enough { places } else { cuts::places_with_commas(question) };
             let parts = cut(writer, draft.and(&format!(" {count}\n")), question, &places, count)?;
             (parts.clone(), parts.into_iter().map(String::from).collect())
         }

@@ -24,6 +24,7 @@ pub const READ: &str = "read";
 pub const EDIT: &str = "edit";
 pub const WRITE: &str = "write";
 pub const BASH: &str = "bash";
+const BUILT_IN: [&str; 4] = [READ, WRITE, EDIT, BASH];
 pub const PATH: &str = "path";
 
 /// How `read` ends a result that is not the file's whole text.
@@ -53,7 +54,11 @@ fn listed<'a>(situation: &Situation<'a>) -> Vec<&'a str> {
 }
 
 pub fn is_built_in(tool: &ToolSpec) -> bool {
-    [READ, WRITE, EDIT, BASH].contains(&tool.name.as_str())
+    BUILT_IN.contains(&tool.name.as_str())
+}
+
+pub fn is_built_in_call(action: &Action) -> bool {
+    BUILT_IN.contains(&action.name.as_str())
 }
 
 pub fn are_listed(situation: &Situation<'_>) -> bool {

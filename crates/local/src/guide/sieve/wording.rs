@@ -15,6 +15,7 @@ static RELATIVE: Pattern =
 static ALL: Pattern = pattern!(r"\b(all|both|each|every\w*|any(one|body|thing)|whoever)\b");
 static SHARE: Pattern =
     pattern!(r"\b(any|some|few|several|couple|half|one|two|three|four|five|\d+) of\b");
+static ONE_NAME: Pattern = pattern!(r"(?-i)\A\p{Lu}\p{Ll}+('s \w+)?\.?\z");
 static POSSESSIVE: Pattern = pattern!(r"'s |\bof\b");
 static NEGATION: Pattern = pattern!(r"\b(not?|non|never|without)\b|n't");
 /// What follows one of these is left out. The weaker words count only after a word for "all".
@@ -57,7 +58,7 @@ impl Wording {
                 && (opens_with_all || lists_several)
                 && !SHARE.is_match(question)
                 && keeps_figures(clause, &format!("{wanted} {action}")),
-            is_for_one: wanted.starts_with("the ") && !means_several,
+            is_for_one: (wanted.starts_with("the ") || ONE_NAME.is_match(wanted)) && !means_several,
             text,
             telling,
         }

@@ -201,3 +201,18 @@ fn a_correction_keeps_the_arguments_that_the_error_does_not_speak_of() {
         assert_eq!(step(&request, &mut model), taken);
     }
 }
+
+#[test]
+fn a_failed_change_is_not_written_to_a_file_instead() {
+    let cases = [
+        ("Buy two seats for f7, and keep a note.", "!Sold out.", true),
+        ("Buy two seats for f7, and keep a note.", "Bought.", false),
+        ("Buy two seats for f7, and note the outcome in seats.txt.", "!Sold out.", false),
+    ];
+    for (prompt, result, is_beyond) in cases {
+        let request = cinema(prompt, &[(BUY, result)]);
+        let arguments = serde_json::Map::from_iter([("path".into(), "seats.txt".into())]);
+        let write = Action { name: "write".into(), arguments };
+        assert_eq!(excess::is_beyond_request(&Situation::of(&request), &write), is_beyond);
+    }
+}

@@ -5,7 +5,7 @@ use super::references::action;
 use super::*;
 
 /// The request with one more look, which requires these texts.
-fn with_look(request: Request, name: &str, description: &str, parameters: &[&str]) -> Request {
+pub fn with_look(request: Request, name: &str, description: &str, parameters: &[&str]) -> Request {
     let mut request = with_tool(request, name, parameters);
     request.tools.last_mut().unwrap().description = description.into();
     request.harmless_tools.push(name.into());
@@ -207,4 +207,54 @@ fn the_next_page_starts_after_the_last_item() {
     request.tools[1].input_schema = json!({"properties": {"starting_after": {"type": "string"}}});
     let held = paging::next_page(&Situation::of(&request)).unwrap();
     assert_eq!(held.input_schema["properties"]["starting_after"], json!({"const": "f8"}));
+}
+
+#[test]
+fn any_list_of_the_last_step_is_read_on() {
+    let page = r#"{"films": ["f1"], "has_more": true}"#;
+    let mut request = cinema("Which films are on?", &[("films()", page), (DETAILS, "On.")]);
+    assert!(paging::next_page(&Situation::of(&request)).is_none());
+    // Both calls are put in one step.
+    for (from, to) in [(4, 2), (3, 1)] {
+        let parts = request.messages.remove(from).content.clone();
+        std::sync::Arc::make_mut(&mut request.messages[to]).content.extend(parts);
+    }
+    assert_eq!(paging::next_page(&Situation::of(&request)).unwrap().name, "films");
+}
+
+#[test]
+fn the_same_text_again_gets_no_additions() {
+    let (earlier, longer) = (r#"book(name="Row one")"#, "Row one, for Bo");
+    for (prompt, mended) in [
+        ("The same for Bo.", "Row one"),
+        ("Now for Bo.", longer),
+        ("The same again, but for Bo.", longer),
+    ] {
+        let request = with_tool(cinema(prompt, &[(earlier, "Done.")]), "book", &["name"]);
+        let mut call = action(&request, &format!(r#"book(name="{longer}")"#));
+        let (guidance, situation) = (Guidance::default(), Situation::of(&request));
+        vet::Vetter::new(&guidance, &situation).prune(request.tools.last().unwrap(), &mut call);
+        assert_eq!(call.arguments["name"], mended, "{prompt}");
+    }
+}
+
+#[test]
+fn the_same_note_for_another_item_is_the_users_own() {
+    let earlier = r#"tag(film_id="f7", memo="Late show")"#;
+    let request = cinema("Note Late show on f7, and the same for f8.", &[(earlier, "Done.")]);
+    let request = with_tool(request, "tag", &["film_id", "memo"]);
+    let mut call = action(&request, r#"tag(film_id="f8", memo="Heat show")"#);
+    let (guidance, situation) = (Guidance::default(), Situation::of(&request));
+    vet::Vetter::new(&guidance, &situation).prune(request.tools.last().unwrap(), &mut call);
+    assert_eq!(call.to_string(), r#"tag(film_id="f8", memo="Late show")"#);
+}
+
+#[test]
+fn a_list_is_read_whole_after_two_searches_in_vain() {
+    let searches = [(r#"films(query="seats")"#, "[]"), (r#"films(query="sold")"#, "[]")];
+    let widened = |tries| {
+        let request = cinema("Which film has sold most seats?", &searches[..tries]);
+        filters::widened(&Situation::of(&request)).map(|look| look.to_string())
+    };
+    assert_eq!((widened(1), widened(2)), (None, Some("films()".into())));
 }

@@ -151,3 +151,16 @@ fn an_id_from_an_earlier_errand_is_not_taken_for_a_thing_in_other_words() {
         assert_eq!(found, is_another, "{second}");
     }
 }
+
+#[test]
+fn a_bare_comma_parts_errands_only_where_other_joints_are_too_few() {
+    let request = cinema("Buy two seats, review film f8, and buy f9 too.", &[]);
+    for (count, errands) in [
+        ("2", &["Buy two seats, review film f8", "buy f9 too."][..]),
+        ("3", &["Buy two seats", "review film f8", "buy f9 too."]),
+    ] {
+        let mut model = Scripted::default().picking("Errands:", count);
+        let parts = crate::guide::errands::of(&Situation::of(&request), &mut model).unwrap();
+        assert_eq!(parts, errands);
+    }
+}

@@ -10,9 +10,11 @@ mod limits;
 mod lists;
 mod mix_ups;
 mod narrowing;
+mod prose;
 mod records;
 mod references;
 mod requests;
+mod surveys;
 mod tallies;
 mod thoughts;
 

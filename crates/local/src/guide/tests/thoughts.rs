@@ -16,6 +16,8 @@ const REVIEW_9: &str = r#"review(film_id="f9")"#;
 /// A model whose quick steps are scripted, and whose thought comes to these calls.
 struct Thinker {
     quick: Scripted,
+    /// What it writes before its thought, each up to a digression.
+    openings: Vec<&'static str>,
     /// None if it never gets to the end.
     thought: Option<&'static str>,
     summary: &'static str,
@@ -28,8 +30,9 @@ impl Thinker {
     fn new(quick: &[&'static str], planned: &[&'static str]) -> Self {
         Self {
             quick: Scripted::writing(quick),
-            thought: Some("Alien and Heat have sold."),
-            summary: " Do it for f7, f8 and f70.",
+            openings: Vec::new(),
+            thought: Some("So Alien and Heat have sold."),
+            summary: " Review f7, f8 and f70, and buy.",
             planned: planned.into(),
             is_condition_met: true,
             briefs: Vec::new(),
@@ -66,6 +69,9 @@ impl Writer for Thinker {
 
     fn block(&mut self, draft: &Draft, _: &[&str], _: usize) -> Result<Option<String>> {
         let is_thought = draft.thinking == Thinking::Open;
+        if is_thought && !self.openings.is_empty() {
+            return Ok(Some(self.openings.remove(0).into()));
+        }
         Ok(if is_thought { self.thought } else { Some(self.summary) }.map(String::from))
     }
 
@@ -101,7 +107,7 @@ fn with_plan(prompt: &str, plan: &[&str], calls: &[(&str, &str)]) -> Request {
 fn a_thought_about_a_list_replaces_the_quick_pick() {
     let mut model = Thinker::new(&[REVIEW_9], &[REVIEW_7, REVIEW_8]);
     let shown = step(&cinema(ORDER, &[FILMS]), &mut model);
-    assert!(shown.contains("> Alien and Heat have sold.\nPlan: "), "{shown}");
+    assert!(shown.contains("> So Alien and Heat have sold.\nPlan: "), "{shown}");
     assert!(shown.ends_with(&format!("\n{REVIEW_7}; {REVIEW_8}")), "{shown}");
     assert!(model.briefs[0].contains("Heat") && !model.briefs[0].contains("films("));
 }
@@ -131,7 +137,7 @@ fn a_reasoning_effort_of_none_or_minimal_allows_no_thought() {
 
 #[test]
 fn a_thought_that_is_unfinished_or_full_of_doubt_changes_nothing() {
-    for thought in [None, Some("Maybe f7. Wait, maybe f8. Hmm, perhaps not.")] {
+    for thought in [None, Some("Maybe f7. Wait, maybe f8. Hmm. So perhaps not.")] {
         let mut model = Thinker { thought, ..Thinker::new(&[REVIEW_9], &[REVIEW_7]) };
         assert_eq!(model.step(&cinema(ORDER, &[FILMS])), REVIEW_9);
         assert_eq!(model.briefs.len(), 1);
@@ -143,6 +149,100 @@ fn a_planned_call_needs_a_real_id_that_the_summary_has() {
     let request = cinema(ORDER, &[FILMS]);
     assert_eq!(Thinker::new(&[REVIEW_9], &[r#"review(film_id="f70")"#]).step(&request), REVIEW_9);
     assert_eq!(Thinker::new(&[REVIEW_8], &[REVIEW_7, REVIEW_9]).step(&request), REVIEW_7);
+}
+
+#[test]
+fn a_plan_passes_over_one_stray_call_and_ends_at_a_repeat() {
+    let cases = [
+        (&[REVIEW_7, REVIEW_9, REVIEW_8][..], format!("{REVIEW_7}; {REVIEW_8}")),
+        (&[REVIEW_7, REVIEW_9, REVIEW_9, REVIEW_8], REVIEW_7.into()),
+        (&[REVIEW_7, REVIEW_9, BUY], REVIEW_7.into()),
+        (&[REVIEW_9, BUY], REVIEW_9.into()),
+        (&[REVIEW_7, REVIEW_7, REVIEW_8], REVIEW_7.into()),
+    ];
+    for (planned, taken) in cases {
+        assert_eq!(Thinker::new(&[REVIEW_9], planned).step(&cinema(ORDER, &[FILMS])), taken);
+    }
+}
+
+#[test]
+fn a_plan_is_dropped_if_the_user_plainly_wants_another_tool() {
+    let request = cinema("Rate the film that has done best.", &[FILMS]);
+    let mut model = Thinker::new(&[REVIEW_8], &[BUY]);
+    model.quick = model.quick.picking("Asked for:", "review");
+    assert_eq!(model.step(&request), REVIEW_8);
+    assert_eq!(model.briefs.len(), 1);
+}
+
+#[test]
+fn a_plan_keeps_a_further_tool_only_if_the_user_may_want_it() {
+    for (prompt, is_kept) in
+        [("Rate the best film.", false), ("Rate the best film and get us in.", true)]
+    {
+        let mut model = Thinker::new(&[REVIEW_8], &[REVIEW_8, BUY]);
+        model.quick = model.quick.picking("Asked for:", "review");
+        let shown = step(&cinema(prompt, &[FILMS]), &mut model);
+        assert_eq!(shown.contains(r#""name":"buy""#), is_kept, "{shown}");
+    }
+}
+
+#[test]
+fn a_call_past_the_summarys_last_line_must_be_a_plain_part_of_one() {
+    let cases = [
+        (" Review f7 and f8.", REVIEW_8, true),
+        (" Review f7 now. It has sold less than f8.", REVIEW_8, false),
+        (" Review f7 for Dr. Li, and f8.", REVIEW_8, true),
+        (" Review f7.", BUY, false),
+        (" Review f7.\n- Result: f7 is reviewed.", BUY, false),
+        (" Review f7.\n- Get two seats for f7.", BUY, true),
+        (" Review f7 and buy two seats.", BUY, true),
+    ];
+    for (summary, second, is_kept) in cases {
+        let mut model = Thinker { summary, ..Thinker::new(&[REVIEW_9], &[REVIEW_7, second]) };
+        let shown = step(&cinema("Review two good films and get us in.", &[FILMS]), &mut model);
+        assert_eq!(shown.matches(r#""name""#).count(), 1 + usize::from(is_kept), "{shown}");
+    }
+}
+
+#[test]
+fn a_thought_sees_only_the_latest_result_of_a_look() {
+    let mut model = Thinker::new(&[REVIEW_9], &[REVIEW_7]);
+    model.step(&cinema(ORDER, &[("films()", r#"[{"id": "f1", "title": "Jaws"}]"#), FILMS]));
+    assert!(model.briefs[0].contains("Heat") && !model.briefs[0].contains("Jaws"));
+}
+
+#[test]
+fn a_plan_loses_the_call_for_a_record_that_does_not_fit() {
+    let planned = [REVIEW_7, REVIEW_8, REVIEW_9];
+    let mut model =
+        Thinker { summary: " Review f7, f8 and f9.", ..Thinker::new(&[REVIEW_7], &planned) };
+    let quick =
+        model.quick.picking("Asked for:", "review").saying("for review:", " each scary film");
+    model.quick = Scripted { fitting: vec!["Alien", "Heat"], ..quick };
+    let shown = step(&cinema("Review all the scary films.", &[FILMS]), &mut model);
+    assert!(
+        shown.contains("Plan: ") && shown.ends_with(&format!("\n{REVIEW_7}; {REVIEW_8}")),
+        "{shown}"
+    );
+}
+
+#[test]
+fn a_figure_in_another_unit_than_the_tools_is_thought_about() {
+    for (prompt, thoughts) in [("Buy 2 dozen seats for f7.", 1), ("Buy 2 seats for f7.", 0)] {
+        let mut model = Thinker::new(&[BUY], &[BUY]);
+        model.step(&cinema(prompt, &[]));
+        assert_eq!(model.briefs.len(), thoughts, "{prompt}");
+    }
+}
+
+#[test]
+fn a_thought_goes_on_past_a_digression_only_until_it_has_a_conclusion() {
+    let mut model = Thinker::new(&[REVIEW_9], &[REVIEW_7]);
+    model.openings = vec!["Alien has sold 4. And He", "Heat has sold 9."];
+    let shown = step(&cinema(ORDER, &[FILMS]), &mut model);
+    let end =
+        "Alien has sold 4.\n> \n> Heat has sold 9.\n> \n> So Alien and Heat have sold.\nPlan: ";
+    assert!(shown.contains(end), "{shown}");
 }
 
 #[test]
@@ -159,7 +259,7 @@ fn a_question_gets_no_change_from_a_thought() {
     let mut model = Thinker::new(&["films()"], &[REVIEW_7]);
     model.quick = model.quick.picking("Wants: to", "know");
     let shown = step(&cinema("Which films have done well?", &[FILMS]), &mut model);
-    assert!(shown.ends_with("> Alien and Heat have sold.\n"), "{shown}");
+    assert!(shown.ends_with("> So Alien and Heat have sold.\n"), "{shown}");
     assert!(!model.briefs[0].contains("review"));
 }
 

@@ -3,9 +3,11 @@
 //! It shows no calls and no parameters. Shown those, the model thinks about how it would call the
 //! tools, and takes the results for mere examples.
 
+use super::{plan, prose};
 use crate::guide::grounding::spelt_out;
 use crate::guide::notation::on_one_line;
-use crate::guide::records::{self, as_text};
+use crate::guide::pattern::{Pattern, pattern};
+use crate::guide::records::as_text;
 use crate::guide::scratchpad;
 use crate::guide::situation::{Entry, Fact, Situation, facts_in};
 use crate::guide::writer::{Draft, Thinking};
@@ -19,15 +21,22 @@ const FOR_AN_ORDER: &str = "Work out exactly what has to be done.";
 const METHOD: &str = "Before I decide anything, I'll note what the data says, one record at a time and with only the values that matter here.\n\n";
 const FOR_A_QUESTION: &str = "Answer in a sentence or two.";
 
+static COMPARING: Pattern =
+    pattern!(r"\b(past|over|above|beyond|exceed\w*|under|below|low|short|than|within|reached)\b");
+
 /// `sorted` is a list that code has put in order, or empty. There is no draft if it would be too long.
 pub fn draft(situation: &Situation<'_>, is_order: bool, sorted: &str) -> Option<Draft> {
     let facts = facts_in(&situation.entries);
-    let (looks, changes): (Vec<_>, Vec<_>) = facts.partition(|fact| fact.is_harmless);
-    let finds = looks.into_iter().filter(|look| !look.is_fruitless());
-    let abilities = situation
-        .changing_tools()
+    let (looks, changes): (Vec<&Fact>, Vec<&Fact>) = facts.partition(|fact| fact.is_harmless);
+    let is_latest = |(place, look): &(usize, &&Fact)| {
+        !look.is_fruitless() && looks[place + 1..].iter().all(|later| later.action != look.action)
+    };
+    let finds = looks.iter().enumerate().filter(is_latest).map(|(_, look)| *look);
+    let abilities = plan::tools(situation)
         .filter(|_| is_order)
         .map(|tool| format!("- {}: {}\n", spelt_out(&tool.name), on_one_line(&tool.description)));
+    let compares = COMPARING.is_match(&situation.question());
+    let entry = |fact| entry(fact, compares);
     let sections = [
         ("The data", finds.map(entry).collect::<String>() + sorted),
         ("Earlier in the conversation", earlier_talk(situation)),
@@ -37,9 +46,10 @@ pub fn draft(situation: &Situation<'_>, is_order: bool, sorted: &str) -> Option<
     let sections = sections.iter().filter(|(_, text)| !text.is_empty());
     let mut shown: String = sections.map(|(title, text)| format!("{title}:\n{text}\n")).collect();
     let task = if is_order { FOR_AN_ORDER } else { FOR_A_QUESTION };
-    shown += &format!("Request: {}\n\n{task}", situation.question());
+    // In the system's text, the model overlooks the date.
+    shown += &format!("{}\n\nRequest: {}\n\n{task}", scratchpad::today(), situation.question());
 
-    let mut system = vec![ROLE.to_string(), scratchpad::today()];
+    let mut system = vec![ROLE.to_string()];
     system.extend(situation.system.iter().cloned());
     let is_short = shown.len() <= MAX_BYTES;
     let opening = format!("Okay, let's see. The user says: \"{}\" {METHOD}", situation.question());
@@ -48,14 +58,12 @@ pub fn draft(situation: &Situation<'_>, is_order: bool, sorted: &str) -> Option<
 }
 
 /// A result under a heading such as "get order (order id: 17)".
-fn entry(fact: &Fact) -> String {
+fn entry(fact: &Fact, compares: bool) -> String {
     let pair = |(name, value): (&String, _)| format!("{}: {}", spelt_out(name), as_text(value));
     let arguments = Vec::from_iter(fact.action.arguments.iter().map(pair)).join(", ");
     let about = if arguments.is_empty() { String::new() } else { format!(" ({arguments})") };
     let heading = on_one_line(&(spelt_out(&fact.action.name) + &about));
-    let lines = fact.stated_result();
-    let lines = Vec::from_iter(lines.lines().map(records::with_attributes_as_json));
-    format!("# {heading}\n{}\n", lines.join("\n"))
+    format!("# {heading}\n{}\n", prose::of(fact, compares))
 }
 
 fn earlier_talk(situation: &Situation<'_>) -> String {

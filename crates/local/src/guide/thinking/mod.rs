@@ -5,14 +5,17 @@
 //! So the quick steps gather the facts, and a thought decides what to do about them.
 
 mod brief;
-mod occasion;
+pub mod occasion;
 pub mod plan;
+pub mod prose;
+mod summary;
 mod thought;
 
 use super::answer::{Answer, Step};
 use super::choose::Chooser;
 use super::notation::Action;
 use super::notes::{self, Plan};
+use super::sieve::{self, Fit, Sifted};
 use super::situation::Situation;
 use super::vet::{Verdict, Vetter};
 use super::writer::{Draft, Thinking, Writer};
@@ -65,7 +68,12 @@ pub fn reconsider(
         return Ok(None);
     }
     let Plan { summary, calls } = thought::plan(writer, &after, &tools)?;
-    let plan = Plan { summary, calls: sound_calls(&vetter, situation, calls) };
+    let mut calls = sound_calls(&vetter, situation, calls);
+    if guidance.check {
+        calls = with_wanted_tools(&vetter, writer, &quick.step, calls)?;
+        calls = without_misfits(writer, situation, calls)?;
+    }
+    let plan = Plan { summary, calls };
     let first = plan::next_calls(&vetter, situation, writer, &quick.draft, &plan.calls)?;
     Ok((!first.is_empty()).then(|| (notes + &notes::plan_line(&plan), Step::Calls(first))))
 }
@@ -105,4 +113,49 @@ fn sound_calls(vetter: &Vetter<'_>, situation: &Situation<'_>, plan: Vec<Action>
         matches!(fault, Some(Verdict::Missing(_)))
     });
     if is_evasion || has_guess { Vec::new() } else { calls }
+}
+
+/// The calls of the tools that the user may want. Told to decline some offers, a thought goes on to
+/// accept the others.
+fn with_wanted_tools(
+    vetter: &Vetter<'_>,
+    writer: &mut dyn Writer,
+    quick: &Step,
+    calls: Vec<Action>,
+) -> Result<Vec<Action>> {
+    let Some(first) = calls.first() else { return Ok(calls) };
+    if let Step::Calls(checked) = quick
+        && vetter.is_outvoted_by(writer, first, &checked[0].name)?
+    {
+        return Ok(Vec::new());
+    }
+    let mut wanted = Vec::new();
+    for call in &calls {
+        if !vetter.is_outvoted_by(writer, call, &first.name)? {
+            wanted.push(call.clone());
+        }
+    }
+    Ok(wanted)
+}
+
+/// The calls without those for a record that does not fit when it is judged alone. In a long list,
+/// even a thought takes a value from the next record. That judgement counts only if it bears out
+/// most of the plan.
+fn without_misfits(
+    writer: &mut dyn Writer,
+    situation: &Situation<'_>,
+    calls: Vec<Action>,
+) -> Result<Vec<Action>> {
+    if calls.len() < 3 || calls.iter().any(|call| call.name != calls[0].name) {
+        return Ok(calls);
+    }
+    let mut fitting = Vec::new();
+    for call in &calls {
+        match sieve::sift(writer, situation, call)? {
+            Some(Sifted { pick: Fit::No, is_for_each: true, .. }) => {}
+            Some(Sifted { pick: Fit::Yes, .. }) => fitting.push(call.clone()),
+            _ => return Ok(calls),
+        }
+    }
+    Ok(if 2 * fitting.len() > calls.len() { fitting } else { calls })
 }

@@ -4,9 +4,10 @@ use crate::guide::answer::Step;
 use crate::guide::choose::Lack;
 use crate::guide::grounding::{Known, content_words, is_composed, takes_id};
 use crate::guide::notation::Action;
+use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::referents::{self, Referent};
 use crate::guide::situation::{Entry, Fact, Situation, facts_in};
-use crate::guide::{QuickStep, arithmetic, conditions, files, picks, records};
+use crate::guide::{QuickStep, arithmetic, comparison, conditions, files, picks, records};
 
 /// A turn that needs more thoughts is going nowhere.
 const MAX_PLANS: usize = 2;
@@ -32,14 +33,17 @@ pub fn is_due(situation: &Situation<'_>, quick: &QuickStep) -> bool {
                 !situation.request.harmless_tools.contains(&call.name) && !is_built_in(call)
             };
             let finds = Vec::from_iter(facts_in(&situation.entries).filter(is_find));
+            let is_spelt_out =
+                |call: &Action| is_dictated(situation, call) && is_named(situation, call);
+            let is_worked_out = |call: &Action| {
+                has_other_unit(situation, call) || goes_on_to_new_day(situation, call)
+            };
             calls.iter().all(is_change)
                 && !has_failed
-                && !finds.is_empty()
-                && !calls
-                    .iter()
-                    .all(|call| is_dictated(situation, call) && is_named(situation, call))
+                && (calls.iter().any(is_worked_out)
+                    || (!finds.is_empty() && !calls.iter().all(is_spelt_out)))
         }
-        Step::Answer(_) if situation.has_changed() => has_failed,
+        Step::Answer(_) if let Some(change) = situation.changes().pop() => change.failed,
         Step::Answer(answer) => {
             let known = Known::of(&(situation.said() + &situation.found()));
             let has_new_figure = arithmetic::numbers(&answer.start).any(|n| !known.has_number(n));
@@ -90,4 +94,28 @@ fn is_dictated(situation: &Situation<'_>, call: &Action) -> bool {
             || (is_composed(name) && content_words(&value.to_string()).is_disjoint(&news))
             || said.share(value, name).is_none_or(|share| share >= COPIED)
     })
+}
+
+/// Whether a call has the user's bare figure, though they gave it in a unit that its parameter lacks.
+fn has_other_unit(situation: &Situation<'_>, call: &Action) -> bool {
+    static MEASURE: Pattern = pattern!(
+        r"(?x) (\d+(?:\.\d+)?) \ ? ( inch | f(?:ee|oo)t | yard | mile | ounce | lb | stone | pint | gallon | dozen
+            | fahrenheit | hour | week | fortnight | month | year | kilo | tonne | met(?:re|er) | lit(?:re|er) )"
+    );
+    let Some(tool) = situation.tool(&call.name) else { return false };
+    let about = format!("{} {}", tool.description, tool.input_schema).to_lowercase();
+    MEASURE.captures_iter(&situation.question()).any(|measure| {
+        let (_, [figure, unit]) = measure.extract();
+        let has_figure = call
+            .arguments
+            .values()
+            .any(|value| value.is_number() && value.as_f64() == figure.parse().ok());
+        has_figure && !about.contains(&unit.to_lowercase())
+    })
+}
+
+/// Whether a change is made once more, for a day that nobody has given.
+fn goes_on_to_new_day(situation: &Situation<'_>, call: &Action) -> bool {
+    situation.has_called(&call.name)
+        && comparison::has_new_date(&call.to_string(), &(situation.said() + &situation.found()))
 }

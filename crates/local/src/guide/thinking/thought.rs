@@ -1,6 +1,6 @@
 //! The model's thought, and the changes that it comes to.
 
-use crate::guide::grounding::{Known, is_composed};
+use super::summary;
 use crate::guide::notation::{Action, signature};
 use crate::guide::notes::Plan;
 use crate::guide::pattern::{Pattern, pattern};
@@ -11,10 +11,27 @@ use yoke_transcript::{Result, ToolSpec};
 /// What follows these seldom changes the outcome, and takes a third of the time.
 const SECOND_THOUGHTS: [&str; 4] =
     ["Alternatively,", " double-check", " me make sure", " again to make sure"];
+/// After a conclusion, a paragraph that starts so is about how to use the tools, or about what else
+/// the user might mean. The model often talks itself out of the right result there.
+const DIGRESSIONS: [&str; 9] = [
+    "\n\nNow, ",
+    "\n\nBut wait",
+    "\n\nBut the ",
+    "\n\nWait, but",
+    "\n\nWait, the user",
+    "\n\nI need to",
+    "\n\nI should",
+    "\n\nIs there",
+    "\n\nLet me confirm",
+];
+/// How often a thought goes on after such a start, because it has no conclusion yet.
+const MAX_RESUMPTIONS: usize = 4;
+/// A conclusion is within this many characters of a thought's end.
+const LAST_CHARACTERS: usize = 350;
 /// This much is written whatever it says, since a thought starts with the request and the data.
-const OPENING_TOKENS: usize = 128;
+const OPENING_TOKENS: usize = 96;
 /// A thought with more words of doubt has lost its way, or lacks a fact.
-const MAX_DOUBTS: usize = 4;
+const MAX_DOUBTS: usize = 3;
 const IS_MET: &str = "\n\nSo is the user's condition met?";
 const UNMET: f32 = 0.2;
 const SUMMARY: &str = "What to do, with one line for each step and the id of its item:\n-";
@@ -23,22 +40,41 @@ const END: &str = "END";
 /// A longer plan is dropped, since a part of one would be reported as the whole.
 const MAX_CALLS: usize = 12;
 
-static DOUBT: Pattern =
-    pattern!(r"\b(maybe|perhaps|wait|hmm|assum\w+|might be|that's a problem)\b");
+static DOUBT: Pattern = pattern!(r"\b(maybe|perhaps|hmm|assum\w+|might be|that's a problem)\b");
+static CONCLUSION: Pattern = pattern!(r"(?-i)\b(So|Therefore|Thus)\b");
 
-/// The thought up to the end of a sentence; nothing if it is not through within `budget` tokens. From
+/// The thought up to its first conclusion; nothing if it is not through within `budget` tokens. From
 /// half a thought, the model would list a call for every item that it has mentioned.
 pub fn write(writer: &mut dyn Writer, brief: &Draft, budget: usize) -> Result<Option<String>> {
-    let opening = writer.until(brief, &[], OPENING_TOKENS)?;
-    let draft = brief.and(&opening);
-    let Some(rest) = writer.block(&draft, &SECOND_THOUGHTS, budget - OPENING_TOKENS)? else {
-        return Ok(None);
-    };
-    let text = draft.reply + &rest;
+    let reserve = writer.room_to_think() - budget;
+    let stops = [&SECOND_THOUGHTS[..], &DIGRESSIONS].concat();
+    let mut draft = brief.and(&writer.until(brief, &[], OPENING_TOKENS)?);
+    for resumptions in 0..=MAX_RESUMPTIONS {
+        let stops = if resumptions < MAX_RESUMPTIONS { &stops[..] } else { &SECOND_THOUGHTS };
+        let left = writer.room_to_think().saturating_sub(reserve);
+        let Some(rest) = writer.block(&draft, stops, left)? else { return Ok(None) };
+        // The model starts a new line before it ends its thought, or weighs an alternative.
+        let has_ended = rest.is_empty() || rest.ends_with('\n');
+        draft.reply = whole_sentences(&(draft.reply + &rest)).into();
+        if has_ended || is_concluded(&draft.reply) {
+            break;
+        }
+        draft.reply += "\n\n";
+    }
+    Ok(Some(draft.reply.trim().into()))
+}
+
+fn whole_sentences(text: &str) -> &str {
+    /// An item of a list needs no full stop.
+    static WHOLE: Pattern = pattern!(r#"([.)?"]|\n\s*(-|\d+\.) [^\n]*)\z"#);
     let text = text.trim_end();
     let last_end = text.rfind('\n').max(text.rfind(". ").map(|place| place + 1));
-    let end = last_end.filter(|_| !text.ends_with(['.', ')'])).unwrap_or(text.len());
-    Ok(Some(text[..end].trim().into()))
+    text[..last_end.filter(|_| !WHOLE.is_match(text)).unwrap_or(text.len())].trim_end()
+}
+
+fn is_concluded(thought: &str) -> bool {
+    let start = thought.floor_char_boundary(thought.len().saturating_sub(LAST_CHARACTERS));
+    CONCLUSION.is_match(&thought[start..])
 }
 
 pub fn is_lost(thought: &str) -> bool {
@@ -61,34 +97,32 @@ pub fn plan(writer: &mut dyn Writer, after: &Draft, tools: &[ToolSpec]) -> Resul
     let mut draft = draft.and(&format!(
         "{summary}\n\nThe tools are:\n{signatures}\n\nThe steps were:\n-{summary}\n\nAs calls, followed by the word {END}:\n1."
     ));
-    let mut calls = Vec::new();
+    let mut calls = Vec::<Action>::new();
+    // One call that is no step of the summary is passed over. A call of another tool may need it, so
+    // the plan ends there.
+    let mut stray: Option<&str> = None;
     loop {
         let (_, tool) = scratchpad::ranked(writer, &draft, tools)?[0];
         let Some(call) = writer.call(&draft, tool)? else { return Ok(Plan::default()) };
-        if calls.contains(&call) || !is_in(&summary, tool, &call) {
+        let number = calls.len() + usize::from(stray.is_some()) + 2;
+        let endings = [format!("\n{number}."), format!("\n{END}"), "\n\n".into()];
+        let endings = endings.map(|ending| format!(" {call}{ending}"));
+        let is_step = summary::has(&summary, tool, &call, &calls);
+        if calls.iter().any(|earlier| call.restates(earlier))
+            || stray.is_some_and(|name| !is_step || name != tool.name)
+        {
             break;
+        } else if !is_step {
+            stray = Some(&tool.name);
         } else if calls.len() == MAX_CALLS {
             return Ok(Plan::default());
+        } else {
+            calls.push(call);
         }
-        let endings = [format!("\n{}.", calls.len() + 2), format!("\n{END}"), "\n\n".into()];
-        let endings = endings.map(|ending| format!(" {call}{ending}"));
-        calls.push(call);
         if writer.odds(&draft, &endings)?[0] < 0.5 {
             break;
         }
         draft.reply += &endings[0];
     }
     Ok(Plan { summary: summary.trim().into(), calls })
-}
-
-/// Whether a step of the summary has a value of the call. The model goes on listing calls past the
-/// last step, and writes one for an item that is to be left alone.
-fn is_in(summary: &str, tool: &ToolSpec, call: &Action) -> bool {
-    static NO_STEP: Pattern = pattern!(
-        r"\A\W*(keep|leave|skip|ask|do not|don't|nothing|none|no|there (is|are) no)\b|\bno (further )?(action|change)"
-    );
-    let steps = Vec::from_iter(summary.lines().filter(|line| !NO_STEP.is_match(line)));
-    let mut shares = Vec::from_iter(Known::of(&steps.join("\n")).shares(tool, &call.arguments));
-    shares.retain(|(name, _)| !is_composed(name));
-    !steps.is_empty() && (shares.is_empty() || shares.iter().any(|(_, share)| *share == 1.0))
 }

@@ -21,7 +21,7 @@ use yoke_transcript::{Result, ToolSpec};
 /// A value with less of it in the conversation than this may have been made up.
 const COPIED: f32 = 0.5;
 
-static SETTING: Pattern = pattern!(r"\b(set|update|change)\b");
+static SETTING: Pattern = pattern!(r"\b(set|update|change|assign)\b");
 
 impl Vetter<'_> {
     /// A look with a wrong value costs little, so only a tool's first one is questioned, and only for
@@ -229,11 +229,16 @@ impl Vetter<'_> {
         let question = self.situation.question();
         let (name, value) = action.arguments.iter().next_back()?;
         let present = self.present_state(action)?.share(value, name)?;
+        let (text, item) = (value.as_str()?, records::as_text(action.arguments.values().next()?));
+        let is_same_field = records::values_beside(self.situation, name, &item) == [text];
+        let is_unsaid = self.said.share(value, name) == Some(0.0) && !COPYING.is_match(&question);
+        let changes_nothing = is_same_field
+            && !facts_in(&self.situation.entries).any(|fact| fact.has_taken_effect())
+            && !conditions::selects(&question)
+            && !self.said.has_identifier(text);
         let is_kept = SETTING.is_match(&spelt_out(&action.name))
-            && value.is_string()
             && present > COPIED
-            && self.said.share(value, name) == Some(0.0)
-            && !COPYING.is_match(&question)
+            && (is_unsaid || changes_nothing)
             && !conditions::CONDITION.is_match(&question);
         is_kept.then_some(name)
     }

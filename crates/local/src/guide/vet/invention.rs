@@ -174,8 +174,13 @@ impl Vetter<'_> {
 
     /// Whether an id joins its prefix to the number of another id, as "T339" does beside "B-339".
     fn has_borrowed_number(&self, id: &str) -> bool {
+        let [prefix, number] = &runs(id)[..] else { return false };
+        let found = self.situation.found();
+        let words = found.split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_').map(runs);
+        let holders = Vec::from_iter(words.filter(|parts| parts.last() == Some(number)));
         !self.said.has_identifier(id)
-            && !suppliers::ids_beside_number(self.situation, id).is_empty()
+            && !holders.is_empty()
+            && holders.iter().all(|parts| parts.len() > 1 && !parts.contains(prefix))
     }
 
     /// Whether a number says which thing is meant, as `ticket` does for `void_ticket` beside `list_tickets`.

@@ -2,11 +2,12 @@
 
 use super::Vetter;
 use crate::guide::conditions::TODAY;
-use crate::guide::grounding::{has_word, is_identifier, looks_like_reference};
+use crate::guide::grounding::{has_word, is_composed, is_identifier, looks_like_reference};
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::reason::Source;
 use crate::guide::referents::{self, Referent};
+use crate::guide::situation::facts_in;
 use crate::guide::writer::Writer;
 use crate::guide::{conditions, days, picks, scratchpad, suppliers};
 use chrono::{Datelike, NaiveDate};
@@ -62,6 +63,31 @@ impl Vetter<'_> {
                 && let Some(meant) = given.iter().find(is_same_day)
             {
                 *value = text.replace(&written.to_string(), &meant.to_string()).into();
+            }
+        }
+    }
+
+    /// Puts the text of the last such change in place of one that the model has added to or made up,
+    /// where the user wants "the same" for another item.
+    pub(super) fn take_same_text(&self, action: &mut Action) {
+        static SAME: Pattern = pattern!(r"\bsame( \w+)? (for|on|with|again)\b");
+        static ADDITION: Pattern = pattern!(r"\b(add|append|mention|say|tell|but|plus)\b");
+        let question = self.situation.question();
+        let changes = facts_in(&self.situation.entries).filter(|fact| fact.has_taken_effect());
+        let earlier = changes.filter(|fact| fact.action.name == action.name).last();
+        let Some(earlier) =
+            earlier.filter(|_| SAME.is_match(&question) && !ADDITION.is_match(&question))
+        else {
+            return;
+        };
+        for (name, value) in &mut action.arguments {
+            let old = earlier.action.arguments.get(name).and_then(Value::as_str);
+            if let Some((new, old)) = value.as_str().zip(old)
+                && old.contains(' ')
+                && (has_word(new, old) || (is_composed(name) && self.said.has_identifier(old)))
+                && !self.known.has_identifier(new)
+            {
+                *value = old.into();
             }
         }
     }

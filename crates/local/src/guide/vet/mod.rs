@@ -84,6 +84,7 @@ impl<'a> Vetter<'a> {
         self.trim_ids(action);
         self.take_given_year(action);
         self.take_same_day(action);
+        self.take_same_text(action);
     }
 
     /// How much of the call's least grounded argument is in the conversation, from 0 to 1.

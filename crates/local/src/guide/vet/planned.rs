@@ -1,14 +1,15 @@
-//! A change that the model has thought out. Only code judges it: the model's quick answers to the
-//! other checks are worse than its thought.
+//! A change that the model has thought out. It is mostly judged by code, since the model's quick
+//! answers to the checks are worse than its thought.
 
 use super::{Verdict, Vetter, leftovers};
 use crate::guide::check::Objection;
 use crate::guide::grounding::{is_composed, takes_id};
 use crate::guide::notation::Action;
 use crate::guide::records::as_text;
+use crate::guide::writer::Writer;
 use crate::guide::{conditions, excess, owners};
 use serde_json::Value;
-use yoke_transcript::ToolSpec;
+use yoke_transcript::{Result, ToolSpec};
 
 impl Vetter<'_> {
     /// Mends ids and years, and drops the optional arguments that nobody asked for. A figure that the
@@ -33,6 +34,17 @@ impl Vetter<'_> {
         } else {
             self.assumed(tool, action).map(|name| Verdict::Missing(name.into()))
         }
+    }
+
+    /// Whether the model, asked apart from any result, is sure that the user wants only the `rival`
+    /// tool, and not this call's.
+    pub fn is_outvoted_by(
+        &self,
+        writer: &mut dyn Writer,
+        action: &Action,
+        rival: &str,
+    ) -> Result<bool> {
+        Ok(action.name != rival && self.checker.is_outvoted_by(writer, action, rival)?)
     }
 
     /// A parameter whose value is made up, or is another person's id or an earlier errand's.

@@ -1,0 +1,147 @@
+//! The looks that are still owed when the model is about to decide, or to give up.
+//!
+//! A small model acts on the first list that it gets. Code can see that the request speaks of
+//! something which no result has, and which tool is there for that.
+
+use super::answer::Step;
+use super::grounding::{Known, content_words, has_word, is_identifier, spelt_out};
+use super::notation::Action;
+use super::pattern::{Pattern, pattern};
+use super::records::{self, as_text};
+use super::situation::{Situation, facts_in};
+use super::suppliers::{self, nouns, search};
+use super::thinking::occasion;
+use super::{QuickStep, files, leads, picks, referents};
+use serde_json::Map;
+use std::collections::HashSet;
+use yoke_transcript::ToolSpec;
+
+/// Each result is more to read, and more to be misled by.
+const MAX_LOOKS: usize = 2;
+/// A survey brings no turn above this many tools, since some words are in no result at all.
+const MAX_TOOLS: usize = 4;
+/// A shorter number in an answer is more often a count.
+const LEAST_DIGITS: usize = 3;
+/// A shorter word says little about which tool is meant.
+const LEAST_LETTERS: usize = 4;
+/// These are in the description of any look.
+const COMMON: &str = "about from have list show shows find look give return tell them there they this what when where \
+    whether will your into only been that than also more many much";
+
+/// A name that does not start its sentence, or one with an `'s`.
+static NAME: Pattern = pattern!(
+    r"(?x-i) [^\s.!?] \ (\p{Lu}\p{Ll}+ (?: \ \p{Lu}\p{Ll}+ )?) \b | \b (\p{Lu}\p{Ll}+) ['’]s \b"
+);
+static NO_NAME: Pattern = pattern!(
+    r"(?x) \A (?: it | that | he | she | who | what | where | when | how | let | t?here | \w+day | every\w+ | some\w+
+        | jan | feb | mar | apr | jun | jul | aug | sept? | oct | nov | dec | \w+uary | march | april | may | june | july
+        | august | \w+[mo]ber ) \b"
+);
+
+/// The looks that come before a step, if that is no plain one and nothing has been changed yet.
+pub fn owed_looks(situation: &Situation<'_>, quick: &QuickStep) -> Vec<Action> {
+    let facts = situation.facts();
+    if facts.is_empty()
+        || facts.iter().any(|fact| files::is_built_in_call(&fact.action))
+        || situation.has_changed()
+        || !quick.skips.is_empty()
+    {
+        return Vec::new();
+    }
+    let needs_thought = occasion::is_due(situation, quick);
+    match &quick.step {
+        Step::Answer(answer) if let Some(look) = behind_id(situation, &answer.start) => vec![look],
+        Step::Answer(_) if needs_thought || quick.lack.is_some() => before(situation, &[]),
+        Step::Calls(changes) if needs_thought => before(situation, changes),
+        _ => Vec::new(),
+    }
+}
+
+/// The looks to make before these `changes`. With none, the model is about to answer.
+fn before(situation: &Situation<'_>, changes: &[Action]) -> Vec<Action> {
+    let mut looks = for_unseen_words(situation, changes);
+    let has_pick = |call: &Action| {
+        picks::item(situation, call).is_some() && !referents::are_named(situation, call)
+    };
+    if looks.is_empty() && (changes.is_empty() || changes.iter().any(has_pick)) {
+        looks = for_unseen_name(situation, changes);
+    }
+    let used: HashSet<_> = situation.facts().iter().map(|fact| &fact.action.name).collect();
+    looks.truncate(MAX_LOOKS.min(MAX_TOOLS.saturating_sub(used.len())));
+    looks
+}
+
+/// The untried looks that need no argument.
+fn free_looks<'a>(situation: &Situation<'a>) -> Vec<&'a ToolSpec> {
+    let mut looks = suppliers::untried_looks(situation);
+    looks.retain(|look| leads::required(look).next().is_none() && !files::is_built_in(look));
+    looks
+}
+
+fn without_arguments(look: &ToolSpec) -> Action {
+    Action { name: look.name.clone(), arguments: Map::new() }
+}
+
+/// The looks that speak of a word of the request which no result has, and no tool in use.
+fn for_unseen_words(situation: &Situation<'_>, changes: &[Action]) -> Vec<Action> {
+    let calls = facts_in(&situation.entries).map(|fact| &fact.action).chain(changes);
+    let used: String = calls.map(|call| spelt_out(&call.name) + " ").collect();
+    let seen = content_words(&format!("{} {used} {COMMON}", spelt_out(&situation.found())));
+    let mut unseen = &content_words(&situation.question()) - &seen;
+    unseen.retain(|word| word.len() >= LEAST_LETTERS && word.starts_with(char::is_alphabetic));
+    let shared = |look: &ToolSpec| (&leads::topic(look) & &unseen).len();
+    let mut looks = free_looks(situation);
+    looks.retain(|look| shared(look) > 0);
+    looks.sort_by_cached_key(|look| std::cmp::Reverse(shared(look)));
+    looks.into_iter().map(without_arguments).collect()
+}
+
+/// The searches for a name that is in no call and no result. Before an answer, any list may do.
+fn for_unseen_name(situation: &Situation<'_>, changes: &[Action]) -> Vec<Action> {
+    let question = situation.question();
+    let calls = facts_in(&situation.entries).map(|fact| &fact.action).chain(changes);
+    let seen = calls.fold(situation.found(), |seen, call| format!("{seen} {call}"));
+    let mut names = NAME.captures_iter(&question).map(|name| name.extract::<1>().1[0]);
+    let is_unseen =
+        |name: &&str| !NO_NAME.is_match(name) && !name.split(' ').any(|word| has_word(&seen, word));
+    let Some(name) = names.find(is_unseen) else { return Vec::new() };
+    let looks = suppliers::untried_looks(situation);
+    let mut searches = Vec::from_iter(looks.iter().filter_map(|look| search(look, name)));
+    if searches.is_empty() && changes.is_empty() {
+        searches.extend(free_looks(situation).into_iter().map(without_arguments));
+    }
+    searches
+}
+
+/// A look that tells what an id in an answer stands for, where results only refer to it.
+fn behind_id(situation: &Situation<'_>, answer: &str) -> Option<Action> {
+    let said = Known::of(&situation.said());
+    if has_word(&situation.question(), "id") {
+        return None;
+    }
+    records::all_fields(situation).into_iter().find_map(|(label, id)| {
+        let lists = records::lists_with(situation, &id);
+        let has_been_seen = lists.iter().flatten().any(|record| record.is_of(&id))
+            || facts_in(&situation.entries)
+                .any(|fact| fact.action.arguments.values().any(|value| as_text(value) == id));
+        let is_bare =
+            is_identifier(&label, "") && has_word(answer, &id) && !said.has_identifier(&id);
+        let may_be_count = id.len() < LEAST_DIGITS && id.parse::<u8>().is_ok();
+        if !is_bare || has_been_seen || may_be_count {
+            return None;
+        }
+        let mut looks = suppliers::untried_looks(situation);
+        looks.retain(|look| !nouns(&label).is_disjoint(&nouns(&look.name)));
+        looks.into_iter().find_map(|look| match leads::sole_required(look) {
+            Some(name) if records::is_same_name(name, &label) || name == "id" => {
+                let value = suppliers::typed(look, name, id.clone())?;
+                Some(Action {
+                    name: look.name.clone(),
+                    arguments: Map::from_iter([(name.clone(), value)]),
+                })
+            }
+            Some(_) => search(look, &id),
+            None => leads::required(look).next().is_none().then(|| without_arguments(look)),
+        })
+    })
+}

@@ -1,0 +1,71 @@
+//! The looks that code makes before the model decides or gives up.
+
+use super::detours::with_look;
+use super::*;
+
+const FILMS: (&str, &str) = (
+    "films()",
+    r#"[{"id": "f7", "title": "Alien", "hall_id": "h2"}, {"id": "f8", "title": "Heat", "hall_id": "h5"}]"#,
+);
+
+fn answering(answer: &'static str) -> Scripted {
+    Scripted::default()
+        .picking("\n", "Answer")
+        .picking("Wants: to", "know")
+        .saying("Answer:", answer)
+}
+
+#[test]
+fn a_look_that_speaks_of_an_unseen_word_comes_before_the_answer() {
+    let cases = [
+        ("Which film has the best rating?", "Lists the ratings.", "scores()"),
+        ("Which film has the best rating?", "Lists the snacks.", "Heat."),
+        ("Which film is in which hall?", "Lists the halls.", "Heat."),
+    ];
+    for (prompt, description, taken) in cases {
+        let request = with_look(cinema(prompt, &[FILMS]), "scores", description, &[]);
+        assert_eq!(step(&request, &mut answering(" Heat.")), taken, "{prompt} {description}");
+    }
+}
+
+#[test]
+fn a_name_that_no_result_has_is_searched_for_and_a_day_is_not() {
+    let cases = [
+        ("Which film did Noor see?", r#"search(query="Noor")"#),
+        ("Noor's film is which?", r#"search(query="Noor")"#),
+        ("Which film is on Friday?", "Heat."),
+        ("Which film comes after Alien?", "Heat."),
+    ];
+    for (prompt, taken) in cases {
+        assert_eq!(step(&cinema(prompt, &[FILMS]), &mut answering(" Heat.")), taken, "{prompt}");
+    }
+}
+
+#[test]
+fn an_id_in_an_answer_is_looked_up_unless_the_user_asks_for_it() {
+    for (prompt, taken) in
+        [("Where is Heat on?", r#"hall(id="h5")"#), ("What is the id of its hall?", "In h5.")]
+    {
+        let request = with_look(cinema(prompt, &[FILMS]), "hall", "", &["id"]);
+        assert_eq!(step(&request, &mut answering(" In h5.")), taken);
+    }
+}
+
+#[test]
+fn nothing_is_surveyed_once_a_change_is_made() {
+    let request =
+        cinema("Buy two seats for the film with the best rating.", &[FILMS, (BUY, "Bought.")]);
+    let request = with_look(request, "scores", "Lists the ratings.", &[]);
+    assert_eq!(step(&request, &mut answering(" Done.")), "Done.");
+}
+
+#[test]
+fn a_word_that_no_result_will_have_costs_a_bounded_number_of_looks() {
+    let mut request =
+        cinema("Which film is longest? Answer in French.", &[FILMS, ("a()", "1"), ("b()", "2")]);
+    for name in ["a", "b", "c", "d"] {
+        request = with_look(request, name, "", &[]);
+    }
+    request.tools.remove(0);
+    assert_eq!(step(&request, &mut answering(" Heat.")), "c()");
+}
