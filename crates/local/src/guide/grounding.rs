@@ -10,7 +10,7 @@ const STEM: usize = 5;
 /// Stems that say nothing about what a tool is for.
 const FILLERS: &str = "about and are based can find for from get give given how look retur speci tell that the what which with you";
 const PARTICLES: &str = "a all an and any are both each every for her his in is it its my of on ones or our s that the their those to which with";
-const COMPOSED: &str = "body code command comment content description message new note q query reason subject summary text title";
+const COMPOSED: &str = "body code command comment content description memo message new note q query reason subject summary text title";
 static ADDRESS: Pattern = pattern!(r"[\w.+-]+@[\w-]+(\.[\w-]+)+");
 static NUMBERED: Pattern = pattern!(r"\b(\w+) number\b");
 /// With more numbers to combine than this, any result could be had.

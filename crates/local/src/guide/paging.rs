@@ -152,7 +152,7 @@ pub fn start_at_first_page(situation: &Situation<'_>, tool: &ToolSpec, look: &mu
 }
 
 /// Whether a list has a further page, if its result says.
-fn goes_on(result: &str) -> Option<bool> {
+pub fn goes_on(result: &str) -> Option<bool> {
     let frame = frame(result);
     let number = |pattern: &Pattern| pattern.captures(&frame)?[1].parse::<u64>().ok();
     let place_of = PLACE_OF.captures(&frame).and_then(|found| {

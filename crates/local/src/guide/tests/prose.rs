@@ -11,11 +11,8 @@ fn shown(result: &str, compares: bool) -> String {
 fn a_record_starts_with_its_name_and_keeps_every_value() {
     let cases = [
         (r#"[{"id": "f7", "title": "Alien", "sold": 4}]"#, "- Alien (id: f7): sold: 4"),
-        (r#"{"page": 1, "films": [{"name": "Up"}]}"#, "- page: 1\n- films:\n- Up"),
-        (
-            r#"{"data": {"Request": [{"name": "Up"}, {"name": "Us"}]}}"#,
-            "- data:\n- Request:\n- Up\n- Us",
-        ),
+        (r#"{"page": 1, "hall": 2, "films": [{"name": "Up"}]}"#, "- hall: 2\n- films:\n- Up"),
+        (r#"{"data": {"Request": [{"name": "Up"}, {"name": "Us"}]}}"#, "- Up\n- Us"),
         (r#"{"id": 7, "hall": "A, B", "tags": ["x"]}"#, r#"- id: 7, hall: "A, B", tags: ["x"]"#),
         (r#"<film id="f7" title="Up"/>"#, "- Up (id: f7)"),
         (r#"["f7", "f8"]"#, r#"["f7", "f8"]"#),

@@ -212,6 +212,18 @@ fn a_thought_sees_only_the_latest_result_of_a_look() {
 }
 
 #[test]
+fn a_thought_sees_the_pages_of_a_list_as_one() {
+    let pages = [
+        ("films()", r#"{"films": [{"id": "f7", "title": "Alien"}], "has_more": true}"#),
+        ("films(page=2)", r#"{"films": [{"id": "f9", "title": "Up"}], "has_more": false}"#),
+    ];
+    let mut model = Thinker::new(&[REVIEW_9], &[REVIEW_7]);
+    model.step(&cinema(ORDER, &pages));
+    let list = "# films\n- Alien (id: f7)\n- Up (id: f9)\n\n";
+    assert!(model.briefs[0].contains(list), "{}", model.briefs[0]);
+}
+
+#[test]
 fn a_plan_loses_the_call_for_a_record_that_does_not_fit() {
     let planned = [REVIEW_7, REVIEW_8, REVIEW_9];
     let mut model =

@@ -4,13 +4,13 @@
 //! tools, and takes the results for mere examples.
 
 use super::{plan, prose};
-use crate::guide::grounding::spelt_out;
+use crate::guide::grounding::{spelt_out, turns_page};
 use crate::guide::notation::on_one_line;
 use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::records::as_text;
-use crate::guide::scratchpad;
 use crate::guide::situation::{Entry, Fact, Situation, facts_in};
 use crate::guide::writer::{Draft, Thinking};
+use crate::guide::{paging, scratchpad};
 
 /// A longer one takes too long to read, and the model loses its way in it.
 const MAX_BYTES: usize = 8000;
@@ -19,6 +19,7 @@ const ROLE: &str = "You are a careful assistant. Think briefly.";
 const FOR_AN_ORDER: &str = "Work out exactly what has to be done.";
 /// The model misreads a list if it names the records that fit before it has been through them.
 const METHOD: &str = "Before I decide anything, I'll note what the data says, one record at a time and with only the values that matter here.\n\n";
+const GOES_ON: &str = "The list goes on, and the rest has not been read.\n";
 const FOR_A_QUESTION: &str = "Answer in a sentence or two.";
 
 static COMPARING: Pattern =
@@ -36,11 +37,10 @@ pub fn draft(situation: &Situation<'_>, is_order: bool, sorted: &str) -> Option<
         .filter(|_| is_order)
         .map(|tool| format!("- {}: {}\n", spelt_out(&tool.name), on_one_line(&tool.description)));
     let compares = COMPARING.is_match(&situation.question());
-    let entry = |fact| entry(fact, compares);
     let sections = [
-        ("The data", finds.map(entry).collect::<String>() + sorted),
+        ("The data", entries(&Vec::from_iter(finds), compares) + sorted),
         ("Earlier in the conversation", earlier_talk(situation)),
-        ("Changes that you have made or tried", changes.into_iter().map(entry).collect()),
+        ("Changes that you have made or tried", entries(&changes, compares)),
         ("What you can do", abilities.collect()),
     ];
     let sections = sections.iter().filter(|(_, text)| !text.is_empty());
@@ -57,13 +57,32 @@ pub fn draft(situation: &Situation<'_>, is_order: bool, sorted: &str) -> Option<
     is_short.then_some(Draft { thinking: Thinking::Open, ..draft })
 }
 
-/// A result under a heading such as "get order (order id: 17)".
-fn entry(fact: &Fact, compares: bool) -> String {
-    let pair = |(name, value): (&String, _)| format!("{}: {}", spelt_out(name), as_text(value));
-    let arguments = Vec::from_iter(fact.action.arguments.iter().map(pair)).join(", ");
-    let about = if arguments.is_empty() { String::new() } else { format!(" ({arguments})") };
-    let heading = on_one_line(&(spelt_out(&fact.action.name) + &about));
-    format!("# {heading}\n{}\n", prose::of(fact, compares))
+/// The results under their headings, with the pages of a list as one. The model takes a cursor for
+/// something that the user has said.
+fn entries(facts: &[&Fact], compares: bool) -> String {
+    let is_same_list =
+        |this: &&Fact, next: &&Fact| this.is_harmless && heading(this) == heading(next);
+    let entry = |pages: &[&Fact]| {
+        let texts = Vec::from_iter(pages.iter().map(|page| prose::of(page, compares)));
+        let goes_on = pages.last().is_some_and(|last| paging::goes_on(&last.result) == Some(true));
+        format!(
+            "# {}\n{}\n{}",
+            heading(pages[0]),
+            texts.join("\n"),
+            if goes_on { GOES_ON } else { "" }
+        )
+    };
+    facts.chunk_by(is_same_list).map(entry).collect()
+}
+
+/// Such as "get order (order id: 17)".
+fn heading(fact: &Fact) -> String {
+    let arguments =
+        fact.action.arguments.iter().filter(|(name, _)| !fact.is_harmless || !turns_page(name));
+    let pairs = arguments.map(|(name, value)| format!("{}: {}", spelt_out(name), as_text(value)));
+    let pairs = Vec::from_iter(pairs).join(", ");
+    let about = if pairs.is_empty() { String::new() } else { format!(" ({pairs})") };
+    on_one_line(&(spelt_out(&fact.action.name) + &about))
 }
 
 fn earlier_talk(situation: &Situation<'_>) -> String {

@@ -11,6 +11,10 @@ use serde_json::{Map, Value};
 use yoke_text::spaced_json;
 
 static TITLE: Pattern = pattern!(r"\A((full|display|\w+) )?(name|title)\z");
+/// Beside a list, these only say where its page stands.
+static PAGING: Pattern = pattern!(
+    r"\A(has (more|next)|is last|next|(\w+ )?(pages?|cursor|offset))( (page|count|size|token))?\z"
+);
 /// A text with none of these needs no quotation marks.
 static MARKS: Pattern = pattern!(r#"[,"\p{Cc}]|: |\A\s*\z"#);
 static LIMIT: Pattern =
@@ -42,11 +46,16 @@ fn lines(value: &Value, compares: bool) -> Option<String> {
             let (mut own, mut lists) = (Map::new(), Vec::new());
             for (label, value) in fields {
                 match lines(value, compares).filter(|_| has_list(value)) {
-                    Some(list) => lists.push(format!("- {}:\n{list}", text(&label[..].into()))),
+                    Some(list) => lists.push((label, list)),
                     None => drop(own.insert(label.clone(), value.clone())),
                 }
             }
+            own.retain(|label, _| lists.is_empty() || !PAGING.is_match(&spelt_out(label)));
             let own = (!own.is_empty()).then(|| record(&own, compares));
+            let is_alone = own.is_none() && lists.len() == 1;
+            let lists = lists.into_iter().map(|(label, list)| {
+                if is_alone { list } else { format!("- {}:\n{list}", text(&label[..].into())) }
+            });
             Some(Vec::from_iter(own.into_iter().chain(lists)).join("\n"))
         }
         _ => None,
