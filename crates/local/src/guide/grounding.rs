@@ -5,6 +5,9 @@ use serde_json::{Map, Value};
 use std::collections::HashSet;
 use yoke_transcript::ToolSpec;
 
+/// A value with less of it in a text than this was not copied from there. A date in another form has this much.
+pub const COPIED: f32 = 0.5;
+
 /// Words match if this many letters at their start do, so that "Monday" matches "Mondays".
 const STEM: usize = 5;
 /// Stems that say nothing about what a tool is for.

@@ -21,6 +21,7 @@ mod files;
 mod filters;
 mod focus;
 mod grounding;
+mod highlights;
 mod layout;
 mod leads;
 mod memory;
@@ -32,6 +33,7 @@ mod owners;
 mod paging;
 mod pattern;
 mod picks;
+mod plan;
 mod ranking;
 mod reason;
 mod records;
@@ -59,8 +61,8 @@ use answer::{Answer, Step};
 use choose::{Chooser, Lack};
 pub use memory::Memory;
 use notes::Note;
+use plan::Progress;
 use situation::Situation;
-use thinking::plan::{self, Progress};
 use vet::Vetter;
 use writer::{Draft, Writer};
 use yoke_model::{Request, Sink};
@@ -184,7 +186,7 @@ fn next_step(
             return Ok((String::new(), Step::Calls(calls)));
         }
     }
-    let draft = draft.and(&titles::lines(situation));
+    let draft = draft.and(&highlights::lines(situation));
     let sorted = ranking::line(situation, writer, &draft)?;
     let draft = draft.and(&sorted);
     let draft = draft.and(&tally::line(situation, writer, &draft)?);

@@ -4,11 +4,12 @@
 
 use super::Chooser;
 use crate::guide::grounding::has_word;
+use crate::guide::highlights;
 use crate::guide::notation::Action;
 use crate::guide::records::{self, Record};
 use crate::guide::scratchpad::CALL;
 use crate::guide::suppliers::search;
-use crate::guide::titles::{self, FULL_NAME, NAME};
+use crate::guide::titles::{FULL_NAME, NAME};
 use crate::guide::{orders, picks, referents, suppliers};
 use serde_json::Map;
 use yoke_transcript::{Result, ToolSpec};
@@ -46,7 +47,7 @@ impl Chooser<'_> {
         let is_unresolved = |(_, id): &(String, String)| {
             !records::lists_with(self.situation, id).iter().flatten().any(|record| record.is_of(id))
         };
-        if !self.may_explore() || !titles::roles(self.situation).iter().any(is_unresolved) {
+        if !self.may_explore() || !highlights::roles(self.situation).iter().any(is_unresolved) {
             return Ok(Vec::new());
         }
         let mut tools = self.ranked(&self.draft.and(CALL))?.into_iter().map(|(_, tool)| tool);

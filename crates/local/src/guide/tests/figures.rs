@@ -191,3 +191,20 @@ fn an_id_under_a_short_name_is_not_taken_from_an_amount() {
         assert_eq!(step(&request, &mut model) == call, is_made, "{call}");
     }
 }
+
+#[test]
+fn an_oldest_item_is_found_by_its_date_and_a_cheapest_by_its_price() {
+    let cases = [
+        ("Which is the oldest?", "Sorted by on, earliest first: f9"),
+        ("Which is the cheapest?", "Sorted by price, lowest first: f8"),
+    ];
+    for (prompt, start) in cases {
+        for favourite in ["price", "on"] {
+            let request = cinema(prompt, &[PRICED]);
+            let mut model = Scripted::default().picking("is \"", favourite);
+            let line = ranking::line(&Situation::of(&request), &mut model, &steps(&request));
+            let line = line.unwrap();
+            assert!(line.starts_with(start), "{prompt} {favourite}: {line}");
+        }
+    }
+}

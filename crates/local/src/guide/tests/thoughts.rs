@@ -166,6 +166,24 @@ fn a_plan_passes_over_one_stray_call_and_ends_at_a_repeat() {
 }
 
 #[test]
+fn a_plan_of_over_twelve_calls_is_dropped_whole() {
+    for (count, is_kept) in [(12, true), (13, false)] {
+        let ids = Vec::from_iter((0..count).map(|number| format!("f{}", 20 + number)));
+        let films = json!(Vec::from_iter(ids.iter().map(|id| json!({"id": id, "sold": 5}))));
+        let reviews = ids.iter().map(|id| &*format!(r#"review(film_id="{id}")"#).leak());
+        let reviews = Vec::from_iter(reviews);
+        let summary = format!(" Review {}.", ids.join(", ")).leak();
+        let mut model = Thinker { summary, ..Thinker::new(&reviews[..1], &reviews) };
+        let request =
+            cinema("Review the films that have done well.", &[("films()", &films.to_string())]);
+        let shown = step(&request, &mut model);
+        assert_eq!(model.briefs.len(), 1);
+        assert_eq!(shown.contains("Plan: "), is_kept, "{shown}");
+        assert_eq!(shown.ends_with(&reviews.join("; ")), is_kept, "{shown}");
+    }
+}
+
+#[test]
 fn a_plan_is_dropped_if_the_user_plainly_wants_another_tool() {
     let request = cinema("Rate the film that has done best.", &[FILMS]);
     let mut model = Thinker::new(&[REVIEW_8], &[BUY]);

@@ -3,14 +3,14 @@
 //! It shows no calls and no parameters. Shown those, the model thinks about how it would call the
 //! tools, and takes the results for mere examples.
 
-use super::{plan, prose};
+use super::prose;
 use crate::guide::grounding::{spelt_out, turns_page};
 use crate::guide::notation::on_one_line;
 use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::records::as_text;
 use crate::guide::situation::{Entry, Fact, Situation, facts_in};
 use crate::guide::writer::{Draft, Thinking};
-use crate::guide::{paging, scratchpad};
+use crate::guide::{paging, plan, scratchpad};
 
 /// A longer one takes too long to read, and the model loses its way in it.
 const MAX_BYTES: usize = 8000;

@@ -6,7 +6,6 @@
 
 mod brief;
 pub mod occasion;
-pub mod plan;
 pub mod prose;
 mod summary;
 mod thought;
@@ -19,7 +18,7 @@ use super::sieve::{self, Fit, Sifted};
 use super::situation::Situation;
 use super::vet::{Verdict, Vetter};
 use super::writer::{Draft, Thinking, Writer};
-use super::{QuickStep, conditions};
+use super::{QuickStep, conditions, plan};
 use crate::guidance::Guidance;
 use crate::turn::thinking_budget;
 use yoke_transcript::Result;

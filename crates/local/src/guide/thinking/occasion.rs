@@ -2,7 +2,7 @@
 
 use crate::guide::answer::Step;
 use crate::guide::choose::Lack;
-use crate::guide::grounding::{Known, content_words, is_composed, takes_id};
+use crate::guide::grounding::{COPIED, Known, content_words, is_composed, takes_id};
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::referents::{self, Referent};
@@ -11,8 +11,6 @@ use crate::guide::{QuickStep, arithmetic, comparison, conditions, files, picks, 
 
 /// A turn that needs more thoughts is going nowhere.
 const MAX_PLANS: usize = 2;
-/// A date or a time in another form has at least this share of the user's words.
-const COPIED: f32 = 0.5;
 
 pub fn is_due(situation: &Situation<'_>, quick: &QuickStep) -> bool {
     let plans = situation.turn().iter().filter(|entry| matches!(entry, Entry::Plan(_)));

@@ -1,17 +1,15 @@
-//! Values that code alone can tell to be made up, or taken from the wrong place.
+//! Values that code alone can tell to be made up.
 
 use super::{Vetter, leftovers};
-use crate::guide::conditions::TODAY;
 use crate::guide::grounding::{
-    Known, content_words, has_word, is_composed, is_identifier, is_same_form, looks_like_reference,
-    runs, spelt_out, takes_code, takes_id,
+    Known, has_word, is_composed, is_identifier, looks_like_reference, runs, spelt_out, takes_code,
+    takes_id,
 };
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::situation::{Fact, facts_in};
-use crate::guide::{comparison, leads, owners, records, scratchpad, suppliers};
+use crate::guide::{leads, records, suppliers};
 use serde_json::Value;
-use std::collections::HashSet;
 use yoke_transcript::ToolSpec;
 
 /// The end of a telephone number, which stays the same under any prefix.
@@ -29,66 +27,6 @@ impl Vetter<'_> {
         let name = name.or_else(|| leftovers::from_earlier_errand(self.situation, action));
         let name = name.or_else(|| self.misplaced_id(tool, action));
         name.filter(|_| self.guidance.grounding).map(String::from)
-    }
-
-    /// A real id that cannot be the one for this change: another errand's or another person's, or the
-    /// very one that is to be replaced.
-    fn misplaced_id<'a>(&self, tool: &ToolSpec, action: &'a Action) -> Option<&'a str> {
-        if self.situation.is_harmless(tool) {
-            return None;
-        }
-        let is_misplaced = |(name, value): &(&String, &Value)| {
-            let id = records::as_text(value);
-            (takes_id(tool, name) || looks_like_reference(&id))
-                && (owners::is_anothers(self.situation, action, &id)
-                    || (self.can_be_looked_up(tool, name)
-                        && (leftovers::is_about_another(self.situation, &tool.name, &id)
-                            || owners::is_in_another_role(self.situation, name, &id)
-                            || self.would_stay(action, name))))
-        };
-        action.arguments.iter().find(is_misplaced).map(|(name, _)| &name[..])
-    }
-
-    /// Drops the words that the model has copied from beside an id, as in "L-73 Theo".
-    pub(super) fn trim_ids(&self, action: &mut Action) {
-        for (name, value) in &mut action.arguments {
-            let Some(text) = value.as_str().filter(|_| is_identifier(name, "")) else { continue };
-            let Some((id, rest)) = text.split_once(' ') else { continue };
-            if looks_like_reference(id)
-                && !rest.contains(char::is_numeric)
-                && !self.said.has_identifier(text)
-                && records::all_fields(self.situation).iter().all(|(_, found)| found != text)
-            {
-                *value = id.into();
-            }
-        }
-    }
-
-    /// Drops today's date as a filter that nobody has asked for. The model fills any date with it.
-    pub(super) fn drop_todays_date(&self, tool: &ToolSpec, look: &mut Action) {
-        let today = comparison::dates(&scratchpad::today());
-        let is_guess =
-            |text: &str| comparison::dates(text) == today && !self.known.has_identifier(text);
-        if !TODAY.is_match(&self.situation.said()) {
-            look.arguments
-                .retain(|name, value| tool.requires(name) || !value.as_str().is_some_and(is_guess));
-        }
-    }
-
-    /// An id that is only the user's figure for another parameter.
-    fn borrowed_id<'a>(&self, tool: &ToolSpec, action: &'a Action) -> Option<&'a str> {
-        let is_borrowed = |(name, value): &(&String, &Value)| {
-            let text = records::as_text(value);
-            takes_id(tool, name)
-                && action
-                    .arguments
-                    .iter()
-                    .any(|(other, same)| !takes_id(tool, other) && same == *value)
-                && value.is_number()
-                && self.situation.said().matches(&text).count() == 1
-                && records::all_fields(self.situation).iter().all(|(_, found)| *found != text)
-        };
-        action.arguments.iter().find(is_borrowed).map(|(name, _)| &name[..])
     }
 
     /// A number in a first look, before any figure has come up. Another look may yet supply it.
@@ -172,17 +110,6 @@ impl Vetter<'_> {
         !(if is_word && can_look { &self.found } else { &self.known }).has_identifier(&text)
     }
 
-    /// Whether an id joins its prefix to the number of another id, as "T339" does beside "B-339".
-    fn has_borrowed_number(&self, id: &str) -> bool {
-        let [prefix, number] = &runs(id)[..] else { return false };
-        let found = self.situation.found();
-        let words = found.split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_').map(runs);
-        let holders = Vec::from_iter(words.filter(|parts| parts.last() == Some(number)));
-        !self.said.has_identifier(id)
-            && !holders.is_empty()
-            && holders.iter().all(|parts| parts.len() > 1 && !parts.contains(prefix))
-    }
-
     /// Whether a number says which thing is meant, as `ticket` does for `void_ticket` beside `list_tickets`.
     pub(super) fn numbers_a_thing(&self, tool: &ToolSpec, name: &str) -> bool {
         let noun = suppliers::nouns(name);
@@ -257,48 +184,6 @@ impl Vetter<'_> {
         self.said.has_identifier(id) || results.any(has_it)
     }
 
-    /// Whether results give this value for something else, as a car's plate where its ticket is wanted.
-    fn is_of_another_kind(&self, tool: &ToolSpec, name: &str, value: &str) -> bool {
-        let own = records::values_named(self.situation, name);
-        if !own.is_empty() {
-            let is_unlike = |id: &String| looks_like_reference(id) && !is_same_form(id, value);
-            return own.iter().all(is_unlike)
-                && !records::values_beside(self.situation, name, value).is_empty();
-        }
-        let fields = records::all_fields(self.situation);
-        let labels = Vec::from_iter(fields.iter().filter(|(_, found)| found == value));
-        let is_for_another = |(label, _): &&(String, String)| {
-            let noun = suppliers::nouns(label);
-            let mut parameters = self.situation.request.tools.iter().flat_map(ToolSpec::parameters);
-            !noun.is_empty()
-                && noun.is_disjoint(&suppliers::nouns(name))
-                && parameters.any(|(other, _)| records::is_same_name(other, label))
-        };
-        let is_found_id = is_identifier(name, "") && !self.said.has_identifier(value);
-        (looks_like_reference(value) || is_found_id)
-            && !labels.is_empty()
-            && labels.iter().all(is_for_another)
-            && self.can_be_looked_up(tool, name)
-    }
-
-    /// Whether the user has given this figure only for another kind of id, as "card 4421" is no loan's.
-    fn is_said_of_another(&self, name: &str, id: &str) -> bool {
-        let kind = suppliers::nouns(name);
-        if !is_identifier(name, "") || kind.is_empty() {
-            return false;
-        }
-        let parameters = self.situation.request.tools.iter().flat_map(ToolSpec::parameters);
-        let ids = parameters.filter(|(other, _)| is_identifier(other, ""));
-        let kinds: HashSet<String> = ids.flat_map(|(other, _)| suppliers::nouns(other)).collect();
-        let other_kinds = &kinds - &kind;
-        let words = runs(&self.situation.said());
-        let mut before = words.windows(2).filter(|pair| pair[1] == id).peekable();
-        before.peek().is_some()
-            && before.all(|pair| !content_words(&pair[0]).is_disjoint(&other_kinds))
-            && !has_word(&self.situation.found(), id)
-            && suppliers::is_listed_by_any(self.situation, name)
-    }
-
     /// Whether a parameter takes the name of a thing that a look lists, and nobody has said this one.
     fn is_unlisted_name(&self, tool: &ToolSpec, name: &str, text: &str) -> bool {
         tool.requires(name)
@@ -306,33 +191,7 @@ impl Vetter<'_> {
             && suppliers::list_of(self.situation, name).is_some()
     }
 
-    /// Whether an id heads only results about other things, as a customer's does where an order's is
-    /// wanted, and a look for the right kind is yet to be tried.
-    fn is_from_another_search(&self, name: &str, id: &str) -> bool {
-        let noun = suppliers::nouns(name);
-        let facts = facts_in(&self.situation.entries).filter(|fact| has_word(&fact.result, id));
-        let sources = Vec::from_iter(facts);
-        let is_about_others = |fact: &&Fact| {
-            noun.is_disjoint(&suppliers::nouns(&format!("{} {}", fact.action.name, fact.result)))
-                && fact.result.lines().any(|line| line.starts_with(id))
-        };
-        let takes_it = |look: &&ToolSpec| {
-            let is_for_source = |(parameter, _): (&String, &Value)| {
-                let own = suppliers::nouns(parameter);
-                is_identifier(parameter, "")
-                    && sources
-                        .iter()
-                        .any(|fact| !own.is_disjoint(&suppliers::nouns(&fact.action.name)))
-            };
-            !noun.is_disjoint(&suppliers::nouns(&look.name)) && look.parameters().any(is_for_source)
-        };
-        is_identifier(name, "")
-            && !self.said.has_identifier(id)
-            && sources.iter().all(is_about_others)
-            && suppliers::untried_looks(self.situation).iter().any(takes_it)
-    }
-
-    fn can_be_looked_up(&self, tool: &ToolSpec, name: &str) -> bool {
+    pub(super) fn can_be_looked_up(&self, tool: &ToolSpec, name: &str) -> bool {
         !suppliers::looks_for(self.situation, tool, name).is_empty()
     }
 }

@@ -9,12 +9,38 @@ use crate::guide::reason::Source;
 use crate::guide::referents::{self, Referent};
 use crate::guide::situation::facts_in;
 use crate::guide::writer::Writer;
-use crate::guide::{conditions, days, picks, scratchpad, suppliers};
+use crate::guide::{comparison, conditions, days, picks, records, scratchpad, suppliers};
 use chrono::{Datelike, NaiveDate};
 use serde_json::Value;
 use yoke_transcript::{Result, ToolSpec};
 
 impl Vetter<'_> {
+    /// Drops the words that the model has copied from beside an id, as in "L-73 Theo".
+    pub(super) fn trim_ids(&self, action: &mut Action) {
+        for (name, value) in &mut action.arguments {
+            let Some(text) = value.as_str().filter(|_| is_identifier(name, "")) else { continue };
+            let Some((id, rest)) = text.split_once(' ') else { continue };
+            if looks_like_reference(id)
+                && !rest.contains(char::is_numeric)
+                && !self.said.has_identifier(text)
+                && records::all_fields(self.situation).iter().all(|(_, found)| found != text)
+            {
+                *value = id.into();
+            }
+        }
+    }
+
+    /// Drops today's date as a filter that nobody has asked for. The model fills any date with it.
+    pub(super) fn drop_todays_date(&self, tool: &ToolSpec, look: &mut Action) {
+        let today = comparison::dates(&scratchpad::today());
+        let is_guess =
+            |text: &str| comparison::dates(text) == today && !self.known.has_identifier(text);
+        if !TODAY.is_match(&self.situation.said()) {
+            look.arguments
+                .retain(|name, value| tool.requires(name) || !value.as_str().is_some_and(is_guess));
+        }
+    }
+
     /// Where a change picks one item and the user has named another, puts that one in its place. A
     /// record may have a user's word by chance, so short of its title the model must arrive at it too.
     pub(super) fn take_named_items(

@@ -1,10 +1,12 @@
 //! Judging one call that the model has written.
 
 mod arguments;
+mod assumptions;
 mod corrections;
 mod invention;
 pub mod leftovers;
 mod mending;
+mod mix_ups;
 mod planned;
 
 use super::check::{Checker, Objection};

@@ -1,11 +1,11 @@
 //! Carrying out the calls that the model has thought out.
 
-use crate::guide::files;
-use crate::guide::notation::Action;
-use crate::guide::scratchpad::CALL;
-use crate::guide::situation::{Entry, Situation, facts_in};
-use crate::guide::vet::{Verdict, Vetter};
-use crate::guide::writer::{Draft, Writer};
+use super::files;
+use super::notation::Action;
+use super::scratchpad::CALL;
+use super::situation::{Entry, Situation, facts_in};
+use super::vet::{Verdict, Vetter};
+use super::writer::{Draft, Writer};
 use serde_json::json;
 use yoke_transcript::{Result, ToolSpec};
 
