@@ -71,7 +71,7 @@ def test_the_own_kernel_agrees_with_llama_cpp_where_the_cpu_has_it(yoke, binary,
         return {candidate["piece"]: candidate["probability"] for candidate in candidates}
 
     features = yoke("doctor")
-    has_kernel = "AVX512_VNNI" in features and "AMX_INT8" not in features
+    has_kernel = "AVX2" in features and "AMX_INT8" not in features
     for text in ("One, two, three, four,", "red green blue. " * 20 + "red green"):
         own, plain = odds(text, "true"), odds(text, "false")
         # llama.cpp rounds activations more coarsely, which shows in so small a model.

@@ -1,14 +1,12 @@
 //! Handing nodes of llama.cpp's graph to the kernel, as custom operations.
 
-use super::kernel::{self, BLOCK, Format, ROWS};
+use super::kernel::{BLOCK, Format, Kernel, ROWS, SHORT_BATCH};
 use llama_cpp_sys_2::{self as sys, ggml_tensor};
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 use std::slice::from_raw_parts;
 use std::sync::LazyLock;
 
-/// The activations of more tokens than this would not stay in the CPU's cache.
-pub const SHORT_BATCH: usize = 48;
 /// ggml's `GGML_N_TASKS_MAX`.
 const ALL_THREADS: c_int = -1;
 
@@ -91,19 +89,27 @@ fn custom_parameters() -> [i32; 16] {
     }
 }
 
-/// One thread's share of the rows of a product that [`suits_kernel`].
-///
-/// # Safety
-///
-/// The node must have been taken over, and its sources computed.
-pub unsafe extern "C" fn compute(
+/// The custom operation, as ggml calls it on each thread.
+unsafe extern "C" fn compute(
     node: *mut ggml_tensor,
     thread: c_int,
     threads: c_int,
     _: *mut c_void,
 ) {
-    // SAFETY: the node and its two sources stay as they are while the graph runs.
-    let (node, weights, input) = unsafe { (&*node, &*(*node).src[0], &*(*node).src[1]) };
+    if let Some(kernel) = Kernel::for_this_cpu() {
+        // SAFETY: ggml runs a node that was taken over once its sources are computed.
+        unsafe { compute_share(kernel, &*node, thread, threads) }
+    }
+}
+
+/// One thread's share of the rows of a product that [`suits_kernel`].
+///
+/// # Safety
+///
+/// The node must have been taken over, and its sources computed.
+pub unsafe fn compute_share(kernel: Kernel, node: &ggml_tensor, thread: c_int, threads: c_int) {
+    // SAFETY: the node's two sources stay as they are while the graph runs.
+    let (weights, input) = unsafe { (&*node.src[0], &*node.src[1]) };
     let Some(format) = format_of(weights) else { return };
     let blocks = weights.ne[0] as usize / BLOCK;
     let (rows, tokens) = (weights.ne[1] as usize, input.ne[1] as usize);
@@ -117,16 +123,12 @@ pub unsafe extern "C" fn compute(
     };
     let share = &weights[start * row_bytes..end * row_bytes];
     for (batch, input) in input.chunks(SHORT_BATCH * blocks).enumerate() {
-        let mut put = |token: usize, row: usize, products: [f32; ROWS]| {
+        let mut put = |token: usize, row: usize, product: f32| {
             let place = (batch * SHORT_BATCH + token) * rows + start + row;
             // SAFETY: the node has a value for each token and row, and these rows are this thread's.
-            unsafe { node.data.cast::<f32>().add(place).cast::<[f32; ROWS]>().write(products) }
+            unsafe { node.data.cast::<f32>().add(place).write(product) }
         };
-        // SAFETY: whoever installed `take_over` has checked the CPU.
-        unsafe {
-            // Threads cannot wait for each other here, so each quantises all of the input.
-            let activations = Vec::from_iter(input.iter().map(|block| kernel::quantise(block)));
-            kernel::multiply(format, share, &activations, blocks, &mut put);
-        }
+        // Threads cannot wait for each other here, so each quantises all of the input.
+        kernel.multiply(format, share, input, blocks, &mut put);
     }
 }

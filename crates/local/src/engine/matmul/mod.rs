@@ -42,10 +42,10 @@ pub fn context_parameters() -> LlamaContextParams {
 
 fn callback() -> sys::ggml_backend_sched_eval_callback {
     #[cfg(target_arch = "x86_64")]
-    if kernel::is_supported() {
-        // For a long batch llama.cpp's tiled product is faster, unless it was built for older CPUs.
+    if kernel::Kernel::for_this_cpu().is_some() {
+        // For a long batch llama.cpp's tiled product is faster only if it has these instructions.
         return Some(if is_built_with("AVX512_VNNI") {
-            graph::take_over::<{ graph::SHORT_BATCH }>
+            graph::take_over::<{ kernel::SHORT_BATCH }>
         } else {
             graph::take_over::<{ usize::MAX }>
         });

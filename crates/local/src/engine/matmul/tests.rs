@@ -1,5 +1,5 @@
-use super::graph::take_over;
-use super::kernel::{self, BLOCK};
+use super::graph::{compute_share, take_over};
+use super::kernel::{BLOCK, Kernel};
 use llama_cpp_sys_2::{self as sys, ggml_tensor, ggml_type};
 use std::ptr::{null, null_mut};
 use std::slice::{from_raw_parts, from_raw_parts_mut};
@@ -74,13 +74,13 @@ fn dequantised(weights: *mut ggml_tensor) -> Vec<f32> {
 }
 
 /// Runs a custom node as each of ggml's threads would.
-fn run(node: &ggml_tensor, threads: i32) -> &[f32] {
+fn run(kernel: Kernel, node: &ggml_tensor, threads: i32) -> &[f32] {
     let count = (node.ne[0] * node.ne[1]) as usize;
     // SAFETY: the node is a product that suits the kernel, and has this many values.
     unsafe {
         from_raw_parts_mut(node.data.cast(), count).fill(f32::NAN);
         for thread in 0..threads {
-            super::graph::compute(std::ptr::from_ref(node).cast_mut(), thread, threads, null_mut());
+            compute_share(kernel, node, thread, threads);
         }
         from_raw_parts(node.data.cast(), count)
     }
@@ -88,27 +88,57 @@ fn run(node: &ggml_tensor, threads: i32) -> &[f32] {
 
 #[test]
 fn products_agree_with_those_of_the_dequantised_weights() {
-    if !kernel::is_supported() {
-        assert!(super::callback().is_none());
-        // The test harness would hide the output of `eprintln!`.
-        return crate::say("the kernel's products are not tested: this CPU lacks AVX-512 VNNI");
+    for kernel in Kernel::ALL {
+        if kernel.is_supported() {
+            check_products(kernel);
+            check_largest_products(kernel);
+        } else {
+            // The test harness would hide the output of `eprintln!`.
+            crate::say(format_args!("the {kernel:?} kernel is not tested: this CPU cannot run it"));
+        }
     }
+}
+
+/// Each code of a block is at an end of its range, where a sum in 16 bits could overflow.
+fn check_largest_products(kernel: Kernel) {
+    for kind in [sys::GGML_TYPE_Q4_K, sys::GGML_TYPE_Q6_K] {
+        for activation in [1.0, -1.0] {
+            let arena = Arena::new();
+            let weights = arena.matrix(kind, &[1.0; 2 * BLOCK], BLOCK);
+            // SAFETY: the tensor has this many bytes.
+            let bytes = unsafe {
+                from_raw_parts_mut((*weights).data.cast::<u8>(), sys::ggml_nbytes(weights))
+            };
+            let codes = if kind == sys::GGML_TYPE_Q4_K { 16..144 } else { 0..192 };
+            bytes[codes].fill(0xFF);
+            let input = arena.matrix(sys::GGML_TYPE_F32, &[activation; BLOCK], BLOCK);
+            let found = run(kernel, arena.product(weights, input), 1)[0];
+            let exact = activation * dequantised(weights)[..BLOCK].iter().sum::<f32>();
+            assert!((found / exact - 1.0).abs() < 1e-4, "{kernel:?} {kind}: {found}, {exact}");
+        }
+    }
+}
+
+fn check_products(kernel: Kernel) {
     let rng = &mut fastrand::Rng::with_seed(7);
     for kind in [sys::GGML_TYPE_Q4_K, sys::GGML_TYPE_Q6_K] {
         for tokens in (1..=13).chain([48, 49, 100]) {
-            let (rows, columns) = (2 * rng.usize(1..6), BLOCK * rng.usize(1..4));
+            let (rows, columns) = (2 * rng.usize(1..24), BLOCK * rng.usize(1..4));
             let arena = Arena::new();
             let weights = arena.matrix(kind, &random(rows * columns, rng), columns);
             let input = random(tokens * columns, rng);
             let node = arena.product(weights, arena.matrix(sys::GGML_TYPE_F32, &input, columns));
             assert_eq!(node.op, sys::GGML_OP_CUSTOM);
             let weights = dequantised(weights);
-            for (place, found) in run(node, rng.i32(1..8)).iter().enumerate() {
+            for (place, found) in run(kernel, node, rng.i32(1..8)).iter().enumerate() {
                 let row = &weights[place % rows * columns..][..columns];
                 let token = &input[place / rows * columns..][..columns];
                 let exact: f32 = row.iter().zip(token).map(|(a, b)| a * b).sum();
                 // Each activation is rounded to the nearest of 127 steps.
-                assert!((found - exact).abs() < 0.05, "{kind} {tokens} {place}: {found}, {exact}");
+                assert!(
+                    (found - exact).abs() < 0.05,
+                    "{kernel:?} {kind} {tokens} {place}: {found}, {exact}"
+                );
             }
         }
     }

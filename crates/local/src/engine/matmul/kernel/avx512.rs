@@ -1,37 +1,16 @@
-//! Quantised weights times a few tokens' activations, with AVX-512 VNNI.
+//! The kernel for a CPU with AVX-512 VNNI.
 //!
 //! Both sides are taken in blocks of 256 values. Each of a register's 16 lanes stands for 16
 //! neighbouring values, which share a scale. So a block of weights is unpacked once, and then takes
 //! four dot-product instructions for each token.
 
+use super::{BLOCK, Format, PREFETCH, ROWS};
 use std::arch::x86_64::*;
 use std::array::from_fn;
 use std::mem::transmute;
 
-/// The values in a block.
-pub const BLOCK: usize = 256;
-/// The rows that are multiplied together, so that activations are loaded once for all of them.
-pub const ROWS: usize = 2;
 /// The sums for more tokens than this do not fit in the registers.
 const TOKENS: usize = 6;
-/// How many bytes ahead of their use weights are fetched from memory.
-const PREFETCH: usize = 4096;
-
-/// ggml's two types in a `Q4_K_M` file.
-#[derive(Debug, Clone, Copy)]
-pub enum Format {
-    Q4K,
-    Q6K,
-}
-
-impl Format {
-    pub const fn block_bytes(self) -> usize {
-        match self {
-            Self::Q4K => 144,
-            Self::Q6K => 210,
-        }
-    }
-}
 
 /// A weight is its code times its lane's scale, less its lane's minimum. `codes[k]` has the values
 /// `4k` to `4k + 3` of each lane.
@@ -44,7 +23,7 @@ struct Weights {
 
 /// A block of activations as signed bytes, laid out like [`Weights`], with each lane's sum.
 #[derive(Clone, Copy)]
-pub struct Activations {
+struct Activations {
     codes: [__m512i; 4],
     scales: __m512,
     sums: __m512,
@@ -55,7 +34,7 @@ pub fn is_supported() -> bool {
 }
 
 #[target_feature(enable = "avx512bw,avx512vnni")]
-pub fn quantise(block: &[f32; BLOCK]) -> Activations {
+fn quantise(block: &[f32; BLOCK]) -> Activations {
     let mut codes = [[0; 16]; 4];
     let (mut scales, mut sums) = ([0.0; 16], [0.0; 16]);
     for (lane, &values) in block.as_chunks::<16>().0.iter().enumerate() {
@@ -74,19 +53,23 @@ pub fn quantise(block: &[f32; BLOCK]) -> Activations {
     Activations { codes: codes.map(integers), scales: floats(scales), sums: floats(sums) }
 }
 
-/// Multiplies each row in `weights` by each token's `blocks` of `activations`. `put` gets the token,
-/// the first of [`ROWS`] rows, and their products.
+/// See [`Kernel::multiply`](super::Kernel::multiply).
 #[target_feature(enable = "avx512bw,avx512vnni")]
 pub fn multiply(
     format: Format,
     weights: &[u8],
-    activations: &[Activations],
+    input: &[[f32; BLOCK]],
     blocks: usize,
-    put: &mut impl FnMut(usize, usize, [f32; ROWS]),
+    put: &mut impl FnMut(usize, usize, f32),
 ) {
+    let activations = Vec::from_iter(input.iter().map(|block| quantise(block)));
     for (group, rows) in weights.chunks_exact(ROWS * blocks * format.block_bytes()).enumerate() {
         for (batch, tokens) in activations.chunks(TOKENS * blocks).enumerate() {
-            let put = |token, products| put(batch * TOKENS + token, group * ROWS, products);
+            let put = |token, products: [f32; ROWS]| {
+                for (row, product) in products.into_iter().enumerate() {
+                    put(batch * TOKENS + token, group * ROWS + row, product);
+                }
+            };
             match format {
                 Format::Q4K => tile(rows, tokens, blocks, |block| unpack_q4_k(block), put),
                 Format::Q6K => tile(rows, tokens, blocks, |block| unpack_q6_k(block), put),
@@ -167,16 +150,13 @@ macro_rules! lanes {
     }};
 }
 
-/// ggml's `block_q4_K` has two `f16` factors, 12 bytes of 6-bit scales and minimums for runs of 32
-/// values, and 128 bytes of codes. Each 32 of those hold one run in their low halves, and the next in
-/// their high ones.
+/// See [`Format::Q4K`].
 #[inline]
 #[target_feature(enable = "avx512bw,avx512vnni")]
 fn unpack_q4_k(block: &[u8; 144]) -> Weights {
     const QUADS: __m512i = lanes!(|lane| lane / 4 * 8 + lane % 2 * 4);
     const SHIFTS: __m512i = lanes!(|lane| lane / 2 % 2 * 4);
-    // Even lanes get a run's scale, and odd ones its minimum. The first four runs have theirs in
-    // one byte. The others have four bits in the last bytes, and two atop those first ones.
+    // Even lanes get a run's scale, and odd ones its minimum.
     const LOW_BYTES: __m512i =
         lanes!(|lane| if lane < 8 { 4 + lane / 2 + lane % 2 * 4 } else { 8 + lane / 2 });
     const HIGH_BYTES: __m512i = lanes!(|lane| 4 + lane / 2 % 4 + lane % 2 * 4);
@@ -202,9 +182,7 @@ fn unpack_q4_k(block: &[u8; 144]) -> Weights {
     }
 }
 
-/// ggml's `block_q6_K` has 128 bytes of the codes' low four bits, 64 of their high two, 16 signed
-/// scales and an `f16` factor. In each half of the block, the low bits of value `n` are in byte
-/// `n % 64`, and the high ones in byte `n % 32`. A code of 32 means zero.
+/// See [`Format::Q6K`].
 #[inline]
 #[target_feature(enable = "avx512bw,avx512vnni")]
 fn unpack_q6_k(block: &[u8; 210]) -> Weights {
