@@ -105,7 +105,7 @@ fn an_id_under_the_users_own_word_is_followed_to_its_record() {
         |calls: &[_]| with_look(cinema("Who is f7's director?", calls), "list_staff", "", &[]);
     let mut model = Scripted::writing(&[r#"search(query="director")"#]);
     assert_eq!(step(&asking(&[film]), &mut model), "list_staff()");
-    let shown = titles::lines(&Situation::of(&asking(&[film, staff])));
+    let shown = highlights::lines(&Situation::of(&asking(&[film, staff])));
     assert_eq!(shown, "The director is {\"id\": 83, \"name\": \"Ridley\"}\n");
 }
 

@@ -169,6 +169,6 @@ fn a_line_of_plain_text_with_the_users_name_is_shown_again() {
         [("Ferry Lane", "Ferry Lane is in: f8 in Ferry Lane\n"), ("Mill Street", "")]
     {
         let request = cinema(&format!("What is on in {place}?"), &[("films()", rows)]);
-        assert_eq!(titles::lines(&Situation::of(&request)), shown);
+        assert_eq!(highlights::lines(&Situation::of(&request)), shown);
     }
 }

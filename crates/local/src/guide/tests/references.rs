@@ -324,10 +324,10 @@ fn a_record_that_the_user_calls_by_its_title_is_shown_again() {
         ("Buy seats for the film after Heat.", ""),
     ];
     for (prompt, lines) in cases {
-        assert_eq!(titles::lines(&Situation::of(&cinema(prompt, &[LISTED]))), lines, "{prompt}");
+        assert_eq!(highlights::lines(&Situation::of(&cinema(prompt, &[LISTED]))), lines, "{prompt}");
     }
     let changed = cinema("Buy seats for Alien and Heat.", &[LISTED, (BUY, "Bought.")]);
-    assert_eq!(titles::lines(&Situation::of(&changed)), heat);
+    assert_eq!(highlights::lines(&Situation::of(&changed)), heat);
 }
 
 #[test]
