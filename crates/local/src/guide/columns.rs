@@ -124,8 +124,8 @@ pub fn pick<T>(
     writer: &mut dyn Writer,
     asked: &Draft,
 ) -> Result<Option<(T, String)>> {
-    if columns.is_empty() {
-        return Ok(None);
+    if columns.len() < 2 {
+        return Ok(columns.pop());
     }
     let endings = Vec::from_iter(columns.iter().map(|(_, label)| format!("{label}\"")));
     Ok(writer.sure_of(&asked.and(" \""), &endings)?.map(|place| columns.swap_remove(place)))

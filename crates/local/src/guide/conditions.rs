@@ -40,7 +40,28 @@ pub fn has_branches(request: &str) -> bool {
     static ELSE: Pattern = pattern!(r"\b(otherwise|else|instead)\b|\bif\b.*\bif\b|\bif not\b");
     /// Here "if" means "whether".
     static REPORTED: Pattern = pattern!(r"\b(ask(s|ed|ing)|wonder(s|ed|ing)?|to know) if\b");
-    ELSE.is_match(&REPORTED.replace_all(request, "$1 whether"))
+    /// A branch that orders no change, as "otherwise just tell me why" does.
+    static IDLE: Pattern = pattern!(
+        r"(?x) \b (?: otherwise | else | if\ not ) ,? \ (?: just\ | please\ )?
+             (?: tell\ me | let\ me\ know | leave\ (?:it|them|things) (?:\ alone|\ be|\ as|[.!]|\z) | do\ nothing | don't | never\ mind )"
+    );
+    let request = REPORTED.replace_all(request, "$1 whether");
+    let goes_on = |rest: &str| has_word(rest, "and") || has_word(rest, "but") || rest.contains(',');
+    match IDLE.find(&request) {
+        Some(idle) if !goes_on(&request[idle.end()..]) => {
+            ELSE.is_match(&request.replace(idle.as_str(), ""))
+        }
+        _ => ELSE.is_match(&request),
+    }
+}
+
+/// Whether the user leaves the choice among several items open, as in "any seat will do".
+pub fn accepts_any(request: &str) -> bool {
+    static ANY: Pattern = pattern!(
+        r"(?x) \b (?: any\w* | either | whichever ) \b [^.!?]* \b (?: will\ do | is\ (?:fine|ok|okay|good) | works )\b
+          | (?: n't | \bnot ) \ (?: mind | care | matter ) \ (?: which | what | when | where | who ) \b"
+    );
+    ANY.is_match(request)
 }
 
 /// The text without a negation such as "I can't find" or "isn't working", which rules no item out.

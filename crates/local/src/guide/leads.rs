@@ -13,6 +13,9 @@ use std::collections::HashSet;
 use yoke_transcript::ToolSpec;
 
 pub const MAX_VALUES: usize = 64;
+/// The words of a claim that say nothing of what it is about.
+const COMPARING: &str = "above already been before after below currently fewer greater has have least less more most not now \
+    over still than there under was were yet";
 
 pub fn required(tool: &ToolSpec) -> impl Iterator<Item = &String> {
     tool.parameters().map(|(name, _)| name).filter(|name| tool.requires(name))
@@ -76,6 +79,25 @@ pub fn needs_closer_look(
     });
     let unseen = &unseen - &used.flat_map(topic).collect();
     closer_looks(situation, change).iter().any(|(look, _)| !topic(look).is_disjoint(&unseen))
+}
+
+/// Whether a claim speaks of something that no result has, and the change's item has only been listed.
+/// The model takes any figure beside the item for the one that the claim is about.
+pub fn needs_first_look(situation: &Situation<'_>, change: &Action, claim: &str) -> bool {
+    let facts = Vec::from_iter(facts_in(&situation.entries));
+    let used = facts.iter().filter_map(|fact| situation.tool(&fact.action.name)).flat_map(topic);
+    let mut seen = content_words(&format!("{} {COMPARING}", spelt_out(&situation.found())));
+    seen.extend(used);
+    let is_unseen = |word: &String| {
+        word.len() > 2 && !word.starts_with(char::is_numeric) && !seen.contains(word)
+    };
+    let has_been_looked_at = |look: &Action| {
+        facts.iter().any(|fact| !fact.failed && fact.action.arguments == look.arguments)
+    };
+    let looks = closer_looks(situation, change);
+    content_words(claim).iter().any(is_unseen)
+        && !looks.is_empty()
+        && !looks.iter().any(|(_, look)| has_been_looked_at(look))
 }
 
 pub fn topic(tool: &ToolSpec) -> HashSet<String> {

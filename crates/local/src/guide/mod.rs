@@ -39,6 +39,7 @@ mod reason;
 mod records;
 mod referents;
 mod scratchpad;
+mod shifts;
 mod sieve;
 mod situation;
 mod suppliers;

@@ -23,12 +23,12 @@ static TOTAL: Pattern =
     pattern!(r#"\btotal(?:_?(?:count|elements|hits|items|records|results|size))?"?[:=] *(\d+)"#);
 static MORE: Pattern = pattern!(
     r#"(?x) (more|next|cursor|total|continuation|marker) \w* "? [:=] \ * \S
-          | \b (more|next) \ (page|result|item) | \b [1-9]\d* \ more \b
-          | truncated "? [:=] \ * true | last (_?page)? "? [:=] \ * false | \b remaining "? [:=] \ * [1-9]"#
+          | \b (more|next) \ (page|result|item) | \b [1-9]\d* \ (more|remaining) \b
+          | truncated "? [:=] \ * true | last (_?page)? "? [:=] \ * false | \b remaining "? [:=\ ]+ [1-9]"#
 );
 static END: Pattern = pattern!(
     r#"(?x) (more|next|cursor|continuation|marker) \w* "? [:=] \ * (false|null|none|"")
-          | : \ * \[\] | last\ page | no\ more | last (_?page)? "? [:=] \ * true"#
+          | : \ * \[\] | last\ page | no\ more | \b remaining "? [:=\ ]+ 0 \b | last (_?page)? "? [:=] \ * true"#
 );
 /// The name of a parameter that counts items, and not pages.
 static OFFSET: Pattern = pattern!(r"\A(offset|skip|start_?(at|index))\z");

@@ -4,7 +4,7 @@
 //! something which no result has, and which tool is there for that.
 
 use super::answer::Step;
-use super::grounding::{Known, content_words, has_word, is_identifier, spelt_out};
+use super::grounding::{Known, content_words, has_word, is_composed, is_identifier, spelt_out};
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::records::{self, as_text};
@@ -32,6 +32,8 @@ const COMMON: &str = "about from have list show shows find look give return tell
 static NAME: Pattern = pattern!(
     r"(?x-i) [^\s.!?] \ (\p{Lu}\p{Ll}+ (?: \ \p{Lu}\p{Ll}+ )?) \b | \b (\p{Lu}\p{Ll}+) ['’]s \b"
 );
+/// Any record may have one of these.
+static HONORIFIC: Pattern = pattern!(r"(?-i)\b(Mrs?|M[sx]|Miss|Dr|Prof)\.? ");
 static NO_NAME: Pattern = pattern!(
     r"(?x) \A (?: it | that | he | she | who | what | where | when | how | let | t?here | \w+day | every\w+ | some\w+
         | jan | feb | mar | apr | jun | jul | aug | sept? | oct | nov | dec | \w+uary | march | april | may | june | july
@@ -71,11 +73,21 @@ fn before(situation: &Situation<'_>, changes: &[Action]) -> Vec<Action> {
     looks
 }
 
-/// The untried looks that need no argument.
-fn free_looks<'a>(situation: &Situation<'a>) -> Vec<&'a ToolSpec> {
-    let mut looks = suppliers::untried_looks(situation);
-    looks.retain(|look| leads::required(look).next().is_none() && !files::is_built_in(look));
-    looks
+/// The untried looks that need no argument, or only the user's own that a look has already taken.
+fn free_looks<'a>(situation: &Situation<'a>) -> Vec<(&'a ToolSpec, Action)> {
+    let (facts, question) = (situation.facts(), situation.question());
+    let accepted = |name: &String| {
+        let mut finds = facts.iter().filter(|fact| !fact.is_fruitless());
+        let value = finds.find_map(|fact| fact.action.arguments.get(name))?;
+        let is_subject = !is_composed(name) && has_word(&question, &as_text(value));
+        is_subject.then(|| (name.clone(), value.clone()))
+    };
+    let looks = suppliers::untried_looks(situation).into_iter();
+    let with_call = |look: &'a ToolSpec| {
+        let arguments = leads::required(look).map(accepted).collect::<Option<_>>()?;
+        Some((look, Action { name: look.name.clone(), arguments }))
+    };
+    looks.filter(|look| !files::is_built_in(look)).filter_map(with_call).collect()
 }
 
 fn without_arguments(look: &ToolSpec) -> Action {
@@ -91,9 +103,9 @@ fn for_unseen_words(situation: &Situation<'_>, changes: &[Action]) -> Vec<Action
     unseen.retain(|word| word.len() >= LEAST_LETTERS && word.starts_with(char::is_alphabetic));
     let shared = |look: &ToolSpec| (&leads::topic(look) & &unseen).len();
     let mut looks = free_looks(situation);
-    looks.retain(|look| shared(look) > 0);
-    looks.sort_by_cached_key(|look| std::cmp::Reverse(shared(look)));
-    looks.into_iter().map(without_arguments).collect()
+    looks.retain(|(look, _)| shared(look) > 0);
+    looks.sort_by_cached_key(|(look, _)| std::cmp::Reverse(shared(look)));
+    looks.into_iter().map(|(_, call)| call).collect()
 }
 
 /// The searches for a name that is in no call and no result. Before an answer, any list may do.
@@ -101,14 +113,21 @@ fn for_unseen_name(situation: &Situation<'_>, changes: &[Action]) -> Vec<Action>
     let question = situation.question();
     let calls = facts_in(&situation.entries).map(|fact| &fact.action).chain(changes);
     let seen = calls.fold(situation.found(), |seen, call| format!("{seen} {call}"));
+    let question = HONORIFIC.replace_all(&question, "the ");
     let mut names = NAME.captures_iter(&question).map(|name| name.extract::<1>().1[0]);
     let is_unseen =
         |name: &&str| !NO_NAME.is_match(name) && !name.split(' ').any(|word| has_word(&seen, word));
     let Some(name) = names.find(is_unseen) else { return Vec::new() };
-    let looks = suppliers::untried_looks(situation);
+    let mut looks = suppliers::untried_looks(situation);
+    if !changes.is_empty() {
+        // The list that a change has picked from may have been only a part.
+        let is_listing =
+            |tool: &&ToolSpec| situation.is_harmless(tool) && situation.has_called(&tool.name);
+        looks.extend(situation.request.tools.iter().filter(is_listing));
+    }
     let mut searches = Vec::from_iter(looks.iter().filter_map(|look| search(look, name)));
     if searches.is_empty() && changes.is_empty() {
-        searches.extend(free_looks(situation).into_iter().map(without_arguments));
+        searches.extend(free_looks(situation).into_iter().map(|(_, call)| call));
     }
     searches
 }

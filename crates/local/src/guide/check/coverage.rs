@@ -3,6 +3,7 @@
 use super::{ASKED_FOR, CONDITIONAL, CONTENDER, Checker, EVIDENT, LIKELY, PLAIN, SELECTIVE};
 use crate::guide::grounding::{Known, has_word, is_code, is_composed, is_identifier, spelt_out};
 use crate::guide::notation::Action;
+use crate::guide::referents::Referent;
 use crate::guide::writer::Writer;
 use crate::guide::{conditions, orders, picks, records, referents, titles};
 use yoke_transcript::Result;
@@ -72,7 +73,8 @@ impl Checker<'_> {
     }
 
     /// Whether a call is the last one again, with a new value only where its error speaks of the old.
-    /// Another item, address, text or command would make it another call.
+    /// Another address, text or command would make it another call. So would another item, unless the
+    /// error offers it and the user has named its record.
     fn is_correction(&self, action: &Action) -> bool {
         let last = self.situation.facts().pop();
         let last = last.filter(|last| last.failed && !last.was_denied());
@@ -83,8 +85,15 @@ impl Checker<'_> {
             let is_mere_setting = !is_composed(name)
                 && !is_code(name)
                 && !is_identifier(name, &records::as_text(value));
-            failure.action.arguments.get(name) == Some(value)
+            let refused = failure.action.arguments.get(name);
+            let is_in_error = |value| has_word(&failure.result, &records::as_text(value));
+            let is_meant_item = refused.is_some_and(is_in_error)
+                && is_in_error(value)
+                && referents::of(self.situation, action, &records::as_text(value))
+                    == Referent::This;
+            refused == Some(value)
                 || (is_mere_setting && has_word(&failure.result, name))
+                || is_meant_item
         })
     }
 

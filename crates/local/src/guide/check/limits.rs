@@ -38,7 +38,9 @@ impl Checker<'_> {
             }
         }
         // With nothing about it in sight, the model may repeat the claim as a finding.
-        if leads::look_for_claim(self.situation, action, &claim).is_some() {
+        if leads::look_for_claim(self.situation, action, &claim).is_some()
+            || leads::needs_first_look(self.situation, action, &claim)
+        {
             return Ok(Some(Objection::Unchecked(claim.trim().into())));
         }
         draft.reply += &format!("{claim}\nThe user wants {} when that is:", action.name);

@@ -1,6 +1,6 @@
 //! What the user's words, and the model's description of what they want, say of a list's records.
 
-use crate::guide::conditions::{SUPERLATIVE, without_inability};
+use crate::guide::conditions::{SUPERLATIVE, accepts_any, without_inability};
 use crate::guide::grounding::{content_words, has_word, runs, spelt_numbers, spelt_out};
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
@@ -58,7 +58,9 @@ impl Wording {
                 && (opens_with_all || lists_several)
                 && !SHARE.is_match(question)
                 && keeps_figures(clause, &format!("{wanted} {action}")),
-            is_for_one: (wanted.starts_with("the ") || ONE_NAME.is_match(wanted)) && !means_several,
+            is_for_one: (wanted.starts_with("the ") || ONE_NAME.is_match(wanted))
+                && !means_several
+                && !accepts_any(question),
             text,
             telling,
         }

@@ -216,3 +216,16 @@ fn a_failed_change_is_not_written_to_a_file_instead() {
         assert_eq!(excess::is_beyond_request(&Situation::of(&request), &write), is_beyond);
     }
 }
+
+#[test]
+fn another_item_from_an_error_is_a_correction_only_if_the_user_has_named_it() {
+    let films = ("films()", r#"[{"id": "f7", "title": "Alien"}, {"id": "f8", "title": "Heat"}]"#);
+    let refused = (r#"review(film_id="f7")"#, "!f7 has ended. Its hall now shows f8.");
+    let other = r#"review(film_id="f8")"#;
+    for (prompt, is_made) in [("Rate Heat. I think it is f7.", true), ("Rate f7.", false)] {
+        let mut model = Scripted::writing(&[other]).picking(" So", "no");
+        model.doubt = Some("Asked for:");
+        let taken = step(&cinema(prompt, &[films, refused]), &mut model);
+        assert_eq!(taken == other, is_made, "{prompt} {taken}");
+    }
+}

@@ -199,12 +199,38 @@ fn an_oldest_item_is_found_by_its_date_and_a_cheapest_by_its_price() {
         ("Which is the cheapest?", "Sorted by price, lowest first: f8"),
     ];
     for (prompt, start) in cases {
-        for favourite in ["price", "on"] {
+        for favourites in [["price", "on"], ["on", "price"]] {
             let request = cinema(prompt, &[PRICED]);
-            let mut model = Scripted::default().picking("is \"", favourite);
+            let mut model =
+                Scripted { habits: vec![("is \"", favourites.into())], ..Default::default() };
             let line = ranking::line(&Situation::of(&request), &mut model, &steps(&request));
             let line = line.unwrap();
-            assert!(line.starts_with(start), "{prompt} {favourite}: {line}");
+            assert!(line.starts_with(start), "{prompt} {favourites:?}: {line}");
         }
     }
+}
+
+#[test]
+fn a_time_that_the_user_shifts_is_worked_out_from_the_items_own() {
+    let shows = ("films()", r#"[{"id": "f7", "at": "17:20"}, {"id": "f8", "at": "19:00"}]"#);
+    let retimed = (r#"retime(film_id="f7", time="18:00")"#, "Done.");
+    let cases = [
+        ("Retime f7 to half an hour earlier.", vec![shows], "16:50"),
+        ("Retime f7 to half an hour earlier.", vec![(DETAILS, "Alien starts at 09:10")], "08:40"),
+        ("Retime f7 to half an hour earlier.", vec![(DETAILS, "From 09:10 to 11:00")], "16:00"),
+        ("Retime f7 to half an hour earlier.", vec![shows, retimed], "16:00"),
+        ("Retime f7 to an hour earlier, say 16:00.", vec![shows], "16:00"),
+    ];
+    for (prompt, calls, time) in cases {
+        let request =
+            super::mix_ups::with_tool(cinema(prompt, &calls), "retime", &["film_id", "time"]);
+        let mut call = super::references::action(&request, r#"retime(film_id="f7", time="16:00")"#);
+        shifts::apply(&Situation::of(&request), &mut call);
+        assert_eq!(call.arguments["time"], time, "{prompt} {calls:?}");
+    }
+    let request = cinema("Retime f7 to half an hour earlier.", &[shows]);
+    let request = super::mix_ups::with_tool(request, "retime", &["film_id", "time"]);
+    let model = Scripted::writing(&[r#"retime(film_id="f7", time="16:00")"#]);
+    let taken = step(&request, &mut model.picking("Asked for:", "retime"));
+    assert_eq!(taken, r#"retime(film_id="f7", time="16:50")"#);
 }

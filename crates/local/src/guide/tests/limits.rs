@@ -28,10 +28,15 @@ fn a_claim_gets_the_rule_that_the_user_has_given_in_another_sentence() {
 }
 
 #[test]
-fn a_reported_question_is_no_second_condition() {
+fn neither_a_reported_question_nor_an_order_to_do_nothing_is_a_second_branch() {
     let cases = [
         ("Bo is asking if we can. Buy it if it is short.", false),
         ("Buy it if it is short. If it is long, review it.", true),
+        ("If it is short buy it, otherwise just tell me why not.", false),
+        ("Buy it if it is short. If not, leave it.", false),
+        ("Buy it if it is short, otherwise leave it a review.", true),
+        ("Buy it if it is short, otherwise tell Bo.", true),
+        ("Buy it if it is short, otherwise tell me and review it.", true),
     ];
     for (request, has_branches) in cases {
         assert_eq!(conditions::has_branches(request), has_branches, "{request}");
@@ -67,4 +72,33 @@ fn a_tool_that_only_a_longer_list_would_have_gives_way_to_the_models_favourite()
     let model = Scripted::writing(&[BUY, review]).picking("Asked for:", "review");
     let model = model.picking("Asked for: review", ",").picking("review,", "buy");
     assert_eq!(step(&request, &mut model.saying("seats =", " 2")), review);
+}
+
+#[test]
+fn a_claim_that_a_list_does_not_speak_of_waits_for_a_look_at_the_item() {
+    let cases = [
+        ("f7 Alien 117\nf8 Heat 170", DETAILS),
+        (r#"[{"id": "f7", "title": "Alien", "audience_rating": 117}]"#, BUY),
+    ];
+    for (list, taken) in cases {
+        let mut model = Scripted::writing(&[BUY, DETAILS])
+            .saying("whether:", " the audience rating is over 80")
+            .saying("The tools say:", " it is 117");
+        let prompt = "Buy two seats for f7 if its audience rating is over 80.";
+        assert_eq!(step(&cinema(prompt, &[("films()", list)]), &mut model), taken, "{list}");
+    }
+}
+
+#[test]
+fn a_choice_is_left_open_only_by_words_that_say_so() {
+    let cases = [
+        ("Early ideally, but any show with seats will do.", true),
+        ("Either is fine.", true),
+        ("I don't mind which.", true),
+        ("Is any show on? The late one will do.", false),
+        ("I don't mind paying more.", false),
+    ];
+    for (request, is_open) in cases {
+        assert_eq!(conditions::accepts_any(request), is_open, "{request}");
+    }
 }

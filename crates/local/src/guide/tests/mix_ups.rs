@@ -90,7 +90,7 @@ fn a_first_look_goes_to_a_record_with_the_users_name() {
 #[test]
 fn a_name_that_no_result_has_is_searched_for() {
     for (prompt, taken) in
-        [("What did Bo Li see?", r#"search(query="Bo Li")"#), ("Tell Bo.", "So it is.")]
+        [("What did Bo Li see?", r#"search(query="Bo Li")"#), ("Show Alien.", "So it is.")]
     {
         let model = Scripted::writing(&["films()"]).picking("\n", "Answer");
         assert_eq!(step(&cinema(prompt, &[FILMS]), &mut model.picking("Wants: to", "know")), taken);
@@ -185,5 +185,27 @@ fn a_placeholder_for_a_folder_is_not_sent() {
         let request = with_tool(cinema(prompt, &[]), "erase", &["path"]);
         let mut model = Scripted::writing(&[call]).picking("Asked for:", "erase");
         assert_eq!(step(&request, &mut model) == call, is_made, "{prompt}");
+    }
+}
+
+#[test]
+fn a_choice_that_the_user_has_said_replaces_another_unless_it_may_be_the_present_one() {
+    let cases = [
+        ("pay", "Bo left a gift card for f7.", "GIFT_CARD"),
+        ("pay", "Bo left coins for f7.", "CASH"),
+        ("pay", "Bo has no gift card, and left coins for f7.", "CASH"),
+        ("pay", "Bo left a gift card or a check for f7.", "CASH"),
+        ("set_payment", "Bo's gift card is empty. Use coins for f7.", "CASH"),
+    ];
+    for (name, prompt, method) in cases {
+        let choices = json!({"enum": ["CASH", "CHECK", "GIFT_CARD"]});
+        let schema = json!({"properties": {"method": choices}, "required": ["method"]});
+        let mut request = cinema(prompt, &[]);
+        let tool = ToolSpec::new(name, "", schema);
+        request.tools.push(tool.clone());
+        let mut call = super::references::action(&request, &format!(r#"{name}(method="CASH")"#));
+        let (guidance, situation) = (Guidance::default(), Situation::of(&request));
+        vet::Vetter::new(&guidance, &situation).prune(&tool, &mut call);
+        assert_eq!(call.arguments["method"], method, "{prompt}");
     }
 }

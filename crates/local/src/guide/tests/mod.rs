@@ -362,6 +362,9 @@ fn a_list_is_read_to_its_end() {
         ("f1\nShowing 1-5 of 14", true),
         ("f1\nShowing 11 to 14 of 14", false),
         ("f1\n... and 3 more", true),
+        ("f1\nROWS 1 REMAINING 2", true),
+        ("f1\nROWS 1 REMAINING 0", false),
+        ("f1\n2 remaining", true),
         ("total: 0\nfilms: []", false),
     ];
     for (page, goes_on) in pages {

@@ -47,7 +47,8 @@ fn a_name_in_a_list_gives_way_to_its_id_and_an_unknown_name_does_not() {
     let offered = &model.held_to[1].input_schema["properties"]["film_id"]["enum"];
     assert_eq!(*offered, json!(["f9"]));
     let mut model = Scripted::writing(&[r#"review(film_id="Cy")"#, REVIEW]);
-    let request = cinema("Review the film by Cy.", &[("films()", FILMS)]);
+    let searched = (r#"search(query="Cy")"#, "[]");
+    let request = cinema("Review the film by Cy.", &[("films()", FILMS), searched]);
     assert_eq!(step(&request, &mut model), "I need to know the film id.");
 }
 

@@ -324,7 +324,11 @@ fn a_record_that_the_user_calls_by_its_title_is_shown_again() {
         ("Buy seats for the film after Heat.", ""),
     ];
     for (prompt, lines) in cases {
-        assert_eq!(highlights::lines(&Situation::of(&cinema(prompt, &[LISTED]))), lines, "{prompt}");
+        assert_eq!(
+            highlights::lines(&Situation::of(&cinema(prompt, &[LISTED]))),
+            lines,
+            "{prompt}"
+        );
     }
     let changed = cinema("Buy seats for Alien and Heat.", &[LISTED, (BUY, "Bought.")]);
     assert_eq!(highlights::lines(&Situation::of(&changed)), heat);
@@ -406,7 +410,7 @@ fn a_list_with_an_optional_filter_is_asked_again_for_another_id() {
 fn the_user_is_not_asked_which_item_they_mean_before_its_own_list_is_read() {
     let give = r#"give(usher_id="u3")"#;
     let shifts = ("films()", r#"[{"film": "f7", "with": "u3"}, {"film": "f8", "with": "u4"}]"#);
-    let mut request = cinema("Give it to Rosa.", &[shifts]);
+    let mut request = cinema("Give it to Rosa.", &[shifts, (r#"search(query="Rosa")"#, "[]")]);
     let schema = json!({"properties": {"usher_id": {"type": "string"}}, "required": ["usher_id"]});
     request.tools.push(ToolSpec::new("give", "", schema));
     let taken = |request: &Request| {

@@ -33,6 +33,7 @@ fn a_name_that_no_result_has_is_searched_for_and_a_day_is_not() {
     let cases = [
         ("Which film did Noor see?", r#"search(query="Noor")"#),
         ("Noor's film is which?", r#"search(query="Noor")"#),
+        ("Which film did Dr. Noor see?", r#"search(query="Noor")"#),
         ("Which film is on Friday?", "Heat."),
         ("Which film comes after Alien?", "Heat."),
     ];
@@ -68,4 +69,16 @@ fn a_word_that_no_result_will_have_costs_a_bounded_number_of_looks() {
     }
     request.tools.remove(0);
     assert_eq!(step(&request, &mut answering(" Heat.")), "c()");
+}
+
+#[test]
+fn a_look_is_owed_too_if_it_takes_only_a_subject_that_another_has_accepted() {
+    let shows = (r#"shows(town="Oslo")"#, FILMS.1);
+    for (parameter, taken) in [("town", r#"scores(town="Oslo")"#), ("critic", "Heat.")] {
+        let mut request = cinema("Which film has the best rating in Oslo?", &[shows]);
+        request.tools.retain(|tool| tool.name != "films");
+        let request = with_look(request, "shows", "", &["town"]);
+        let request = with_look(request, "scores", "Lists the ratings.", &[parameter]);
+        assert_eq!(step(&request, &mut answering(" Heat.")), taken);
+    }
 }

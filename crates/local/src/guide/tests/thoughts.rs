@@ -270,8 +270,7 @@ fn a_thought_goes_on_past_a_digression_only_until_it_has_a_conclusion() {
     let mut model = Thinker::new(&[REVIEW_9], &[REVIEW_7]);
     model.openings = vec!["Alien has sold 4. And He", "Heat has sold 9."];
     let shown = step(&cinema(ORDER, &[FILMS]), &mut model);
-    let end =
-        "Alien has sold 4.\n> \n> Heat has sold 9.\n> \n> So Alien and Heat have sold.\nPlan: ";
+    let end = "Alien has sold 4.\n>\n> Heat has sold 9.\n>\n> So Alien and Heat have sold.\nPlan: ";
     assert!(shown.contains(end), "{shown}");
 }
 

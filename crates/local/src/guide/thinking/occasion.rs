@@ -5,6 +5,7 @@ use crate::guide::choose::Lack;
 use crate::guide::grounding::{COPIED, Known, content_words, is_composed, takes_id};
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
+use crate::guide::records::Record;
 use crate::guide::referents::{self, Referent};
 use crate::guide::situation::{Entry, Fact, Situation, facts_in};
 use crate::guide::{QuickStep, arithmetic, comparison, conditions, files, picks, records};
@@ -77,8 +78,11 @@ fn is_find(fact: &&Fact) -> bool {
 
 /// Whether there are several records to choose among, in a list or from one tool.
 fn has_list(facts: &[&Fact]) -> bool {
+    let has_several = |list: &Vec<Record>| {
+        list.iter().filter(|record| !record.is_heading_among(list)).count() > 1
+    };
     facts.iter().enumerate().any(|(place, fact)| {
-        records::lists_in(&fact.result).iter().any(|list| list.len() > 1)
+        records::lists_in(&fact.result).iter().any(has_several)
             || facts[..place].iter().any(|other| other.action.name == fact.action.name)
     })
 }

@@ -14,7 +14,7 @@ static NO_STEP: Pattern = pattern!(
         | \b no\ (?:further\ |other\ )? (?:action|change)"
 );
 /// What follows a step's first sentence is a comment. "Dr." ends none.
-static SENTENCE_END: Pattern = pattern!(r"(?-i)(\w{4}|[)\d])\. \p{Lu}");
+static SENTENCE_END: Pattern = pattern!(r"(?-i)(\w{4}|\b\p{Ll}+|[)\d])\. \p{Lu}");
 
 /// `earlier` has the plan's calls so far.
 pub fn has(summary: &str, tool: &ToolSpec, call: &Action, earlier: &[Action]) -> bool {

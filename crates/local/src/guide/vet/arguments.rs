@@ -124,6 +124,7 @@ impl Vetter<'_> {
         let Some((name, item)) = picks::item(self.situation, action) else { return Ok(None) };
         let is_open = (!action.arguments[name].is_number() || self.numbers_a_thing(tool, name))
             && !self.situation.has_called(&tool.name)
+            && !conditions::accepts_any(&self.situation.question())
             && picks::has_rival(self.situation, &item)
             && referents::of(self.situation, action, &item) != Referent::This;
         if !is_open {

@@ -2,7 +2,9 @@
 
 use super::Vetter;
 use crate::guide::conditions::TODAY;
-use crate::guide::grounding::{has_word, is_composed, is_identifier, looks_like_reference};
+use crate::guide::grounding::{
+    has_word, is_composed, is_identifier, looks_like_reference, spelt_out,
+};
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::reason::Source;
@@ -38,6 +40,31 @@ impl Vetter<'_> {
         if !TODAY.is_match(&self.situation.said()) {
             look.arguments
                 .retain(|name, value| tool.requires(name) || !value.as_str().is_some_and(is_guess));
+        }
+    }
+
+    /// Puts the one choice that the user has said in place of another from the same fixed list. Where a
+    /// tool sets something, they may have said what it is now.
+    pub(super) fn take_said_choice(&self, tool: &ToolSpec, change: &mut Action) {
+        static STATE: Pattern = pattern!(
+            r"\b(set|update|change|edit|mark|move|switch|status|state|stage|level|mode|priority|role|to)\b"
+        );
+        let question = self.situation.question();
+        if referents::is_roundabout(&question) || self.failure_of(tool).is_some() {
+            return;
+        }
+        for (name, schema) in tool.parameters() {
+            let choices = schema["enum"].as_array().into_iter().flatten().filter_map(Value::as_str);
+            let is_said =
+                |choice: &&str| choice.len() > 2 && has_word(&question, &spelt_out(choice));
+            if let [said] = Vec::from_iter(choices.filter(is_said))[..]
+                && let Some(written) = change.arguments.get_mut(name)
+                && self.known.share(written, name) == Some(0.0)
+                && !has_word(&self.situation.found(), said)
+                && !STATE.is_match(&format!("{} {}", spelt_out(&tool.name), spelt_out(name)))
+            {
+                *written = said.into();
+            }
         }
     }
 

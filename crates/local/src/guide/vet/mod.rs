@@ -17,6 +17,7 @@ use super::grounding::Known;
 use super::notation::Action;
 use super::paging;
 use super::reason::Reasoner;
+use super::shifts;
 use super::situation::{Fact, Situation};
 use super::writer::Writer;
 use crate::guidance::Guidance;
@@ -57,7 +58,7 @@ impl<'a> Vetter<'a> {
             situation,
             checker: Checker { guidance, situation, reasoner },
             reasoner,
-            known: Known::of(&format!("{said}{found}")),
+            known: Known::of(&format!("{said}{found}{}", shifts::outcomes(situation))),
             said: Known::of(&said),
             found: Known::of(&found),
         }
@@ -80,6 +81,9 @@ impl<'a> Vetter<'a> {
             paging::start_at_first_page(self.situation, tool, action);
             self.drop_todays_date(tool, action);
             filters::drop_wrong(self.situation, &self.said, tool, action);
+        } else {
+            self.take_said_choice(tool, action);
+            shifts::apply(self.situation, action);
         }
         self.keep_accepted(tool, action);
         self.take_lower_case(tool, action);
