@@ -66,12 +66,21 @@ pub fn of(records: &[Record]) -> Vec<(Column, String)> {
     labels.filter_map(|label| Some((Column::of(records, &label)?, label))).collect()
 }
 
-/// The records with labels in the turn's longest list, from all its pages.
+/// The records with labels in the turn's longest list, from all its pages. There are none just after a
+/// change to one of them.
 pub fn longest_list(situation: &Situation<'_>) -> Vec<Record> {
+    let records = longest_of_looks(situation);
+    let is_about_one = |change: &&Fact| {
+        let mut values = change.action.arguments.values().map(as_text);
+        values.any(|value| records.iter().any(|record| record.has(&value)))
+    };
+    let is_just_changed = situation.facts().last().is_some_and(|last| !last.is_harmless)
+        && situation.changes().iter().any(is_about_one);
+    if is_just_changed || paging::next_page(situation).is_some() { Vec::new() } else { records }
+}
+
+fn longest_of_looks(situation: &Situation<'_>) -> Vec<Record> {
     let mut looks = situation.facts();
-    if looks.last().is_none_or(|last| !last.is_harmless) || paging::next_page(situation).is_some() {
-        return Vec::new();
-    }
     looks.retain(|fact| fact.is_harmless && !fact.failed && !fact.action.gives_exact_text());
     if let Some(details) = details_as_list(&looks) {
         return details;

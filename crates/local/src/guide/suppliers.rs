@@ -221,13 +221,15 @@ pub fn typed(tool: &ToolSpec, name: &str, id: String) -> Option<Value> {
     }
 }
 
+pub fn is_search_box(parameter: &str) -> bool {
+    static SEARCH_BOX: Pattern = pattern!(r"\A(q|query|search|term|keywords?|(\w+ )?name)\z");
+    SEARCH_BOX.is_match(&spelt_out(parameter))
+}
+
 /// A call with the name, of a tool that takes one and needs nothing else.
 pub fn search(tool: &ToolSpec, name: &str) -> Option<Action> {
-    static SEARCH_BOX: Pattern = pattern!(r"\A(q|query|search|term|keywords?|(\w+ )?name)\z");
     let is_for_names = |(parameter, schema): &(&String, &serde_json::Value)| {
-        SEARCH_BOX.is_match(&spelt_out(parameter))
-            && schema["type"] == "string"
-            && schema["enum"].is_null()
+        is_search_box(parameter) && schema["type"] == "string" && schema["enum"].is_null()
     };
     let (parameter, _) = tool.parameters().find(is_for_names)?;
     let arguments = Map::from_iter([(parameter.clone(), name.into())]);

@@ -2,8 +2,10 @@
 
 use super::{COPIED_SEQUEL, Chooser};
 use crate::guide::check::Objection;
+use crate::guide::grounding::content_words;
 use crate::guide::notation::Action;
 use crate::guide::paging;
+use crate::guide::records::as_text;
 use crate::guide::scratchpad::CALL;
 use crate::guide::vet::Verdict;
 use crate::guide::{conditions, excess, picks, sieve, suppliers};
@@ -61,9 +63,11 @@ impl Chooser<'_> {
             let is_idle = p_more < WANTS_SEQUEL
                 && (!next.has_value_beyond(tool, &listed)
                     || (self.is_singled_out(&listed[0]) && !self.is_singled_out(&next)));
-            // Only a page's result tells whether there is another.
+            // Only a result tells whether there is another page, or a search needs other words.
+            let is_early = paging::is_same_list(last, &next)
+                || (p_more < WANTS_SEQUEL && listed.iter().any(|look| is_same_search(look, &next)));
             if is_idle
-                || (*kind == Verdict::Look && paging::is_same_list(last, &next))
+                || (*kind == Verdict::Look && is_early)
                 || listed.contains(&next)
                 || self.vetter.grounded(tool, &next) < least_grounded
             {
@@ -107,4 +111,14 @@ impl Chooser<'_> {
         picks::item(self.situation, action)
             .is_some_and(|(_, item)| picks::is_singled_out(self.situation, &item))
     }
+}
+
+/// Whether two looks differ only in a search text, and one has all the words of the other.
+fn is_same_search(this: &Action, that: &Action) -> bool {
+    let words = |look: &Action| {
+        let [(name, text)] = Vec::from_iter(&look.arguments)[..] else { return None };
+        suppliers::is_search_box(name).then(|| content_words(&as_text(text)))
+    };
+    let both = words(this).zip(words(that));
+    both.is_some_and(|(this, that)| this.is_subset(&that) || that.is_subset(&this))
 }

@@ -229,3 +229,15 @@ fn another_item_from_an_error_is_a_correction_only_if_the_user_has_named_it() {
         assert_eq!(taken == other, is_made, "{prompt} {taken}");
     }
 }
+
+#[test]
+fn a_search_is_not_listed_again_with_a_part_of_its_words() {
+    let first = r#"search(query="Alien Nation")"#;
+    for (second, calls) in [(r#"search(query="Nation")"#, 1), (r#"search(query="Heat")"#, 2)] {
+        let mut model = Scripted::writing(&[first, second]).picking(";", "search");
+        model.habits.retain(|(after, _)| *after != "Call:");
+        model.habits.push(("Call:", vec!["search(query=\"Alien Nation\")\n", "search"]));
+        let taken = step(&cinema("Are Alien Nation and Heat on?", &[]), &mut model);
+        assert_eq!(taken.matches("search(").count(), calls, "{taken}");
+    }
+}

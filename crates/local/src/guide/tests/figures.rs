@@ -234,3 +234,29 @@ fn a_time_that_the_user_shifts_is_worked_out_from_the_items_own() {
     let taken = step(&request, &mut model.picking("Asked for:", "retime"));
     assert_eq!(taken, r#"retime(film_id="f7", time="16:50")"#);
 }
+
+#[test]
+fn a_second_date_with_no_year_gets_that_of_the_first_unless_it_would_come_before_it() {
+    let cases = [
+        ("from 1 August 2033 to 3 August", "2023-08-03", "2033-08-03"),
+        ("from 30 December 2033 to 3 January", "2034-01-03", "2034-01-03"),
+        ("from 1 August 2033 to 3 August 2023", "2023-08-03", "2023-08-03"),
+    ];
+    for (span, written, taken) in cases {
+        let request = with_bookings(cinema(&format!("Hire the hall {span}."), &[]));
+        let mut call = super::references::action(&request, &format!(r#"hire(date="{written}")"#));
+        let (guidance, situation) = (Guidance::default(), Situation::of(&request));
+        vet::Vetter::new(&guidance, &situation).prune(situation.tool("hire").unwrap(), &mut call);
+        assert_eq!(call.arguments["date"], taken, "{span}");
+    }
+}
+
+#[test]
+fn a_list_stays_sorted_until_a_change_has_taken_an_item_from_it() {
+    for (change, is_sorted) in [(r#"review(film_id="f1")"#, true), (BUY, false)] {
+        let request = cinema("Review f1, and buy for the cheapest.", &[PRICED, (change, "Done.")]);
+        let line =
+            ranking::line(&Situation::of(&request), &mut Scripted::default(), &steps(&request));
+        assert_eq!(line.unwrap().starts_with("Sorted by price, lowest first: f8"), is_sorted);
+    }
+}

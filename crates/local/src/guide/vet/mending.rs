@@ -101,8 +101,8 @@ impl Vetter<'_> {
         Ok(())
     }
 
-    /// Gives a date the user's year, where it has their day and month and a year from nowhere. The
-    /// model drifts to the years that it was trained on.
+    /// Gives a date the user's year, where it has a year from nowhere and their day and month, or
+    /// follows their only date. The model drifts to the years that it was trained on.
     pub(super) fn take_given_year(&self, action: &mut Action) {
         if conditions::shifts_year(&self.situation.question()) {
             return;
@@ -112,8 +112,14 @@ impl Vetter<'_> {
             let Some(text) = value.as_str() else { continue };
             let [written] = days::dates_in(text)[..] else { continue };
             let is_same_day = |date: &&NaiveDate| written.with_year(date.year()) == Some(**date);
+            // In "from 1 April 2033 to 3 April", the second date has the year of the first.
+            let of_only_year = || match given[..] {
+                [only] if written < only && only <= written.with_year(only.year())? => Some(only),
+                _ => None,
+            };
             if !self.known.has_number(written.year().into())
-                && let Some(meant) = given.iter().find(is_same_day)
+                && let Some(dated) = given.iter().find(is_same_day).copied().or_else(of_only_year)
+                && let Some(meant) = written.with_year(dated.year())
             {
                 *value = text.replace(&written.to_string(), &meant.to_string()).into();
             }
