@@ -18,7 +18,7 @@ static ADDRESS: Pattern = pattern!(r"[\w.+-]+@[\w-]+(\.[\w-]+)+");
 static NUMBERED: Pattern = pattern!(r"\b(\w+) number\b");
 /// With more numbers to combine than this, any result could be had.
 const MAX_OPERANDS: usize = 24;
-const PAGE_PARAMETERS: &str = "after continuation continuationtoken cursor marker nextcursor nextpagetoken nexttoken offset page pageindex pageno pagenum pagenumber pagetoken skip startat startindex startingafter";
+const PAGE_PARAMETERS: &str = "after before continuation continuationtoken cursor marker nextcursor nextpagetoken nexttoken offset page pageindex pageno pagenum pagenumber pagetoken skip startat startindex startingafter";
 const NUMBER_WORDS: [&str; 13] = [
     "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten",
     "eleven", "twelve",

@@ -15,6 +15,8 @@ const MAX_LIST_BYTES: usize = 4000;
 /// As in "page 1 of 3" or "1-5 of 14".
 static PLACE_OF: Pattern =
     pattern!(r#"(?:page"?:? *"?|\b\d+ ?(?:-|–|to) ?)(\d+) ?(?:of|/) ?(\d+)\b"#);
+/// In "more: page 3 of 3", that page is still to come.
+static COMING_PAGE: Pattern = pattern!(r"(\A|[(\[.;,] *|\n)(more|next)\W+((on|in|see) )?page \d");
 static PAGE: Pattern = pattern!(r#"\b(?:current_?)?page(?:_?(?:no|num|number))?"?[:=] *"?(\d+)"#);
 static PAGES: Pattern = pattern!(
     r#"\b(?:(?:total|num|number_?of)?_?pages|page_?(?:count|total)|last_?page)"?[:=] *"?(\d+)"#
@@ -23,7 +25,7 @@ static TOTAL: Pattern =
     pattern!(r#"\btotal(?:_?(?:count|elements|hits|items|records|results|size))?"?[:=] *(\d+)"#);
 static MORE: Pattern = pattern!(
     r#"(?x) (more|next|cursor|total|continuation|marker) \w* "? [:=] \ * \S
-          | \b (more|next) \ (page|result|item) | \b [1-9]\d* \ (more|remaining) \b
+          | \b (more|next) \ (page|result|item) | \b [1-9]\d* \ (more|remaining|older|newer|further) \b
           | truncated "? [:=] \ * true | last (_?page)? "? [:=] \ * false | \b remaining "? [:=\ ]+ [1-9]"#
 );
 static END: Pattern = pattern!(
@@ -161,6 +163,7 @@ pub fn goes_on(result: &str) -> Option<bool> {
         place.zip(last)
     });
     match place_of.or(number(&PAGE).zip(number(&PAGES))) {
+        _ if COMING_PAGE.is_match(&frame) => Some(true),
         Some((place, last)) => Some(place < last),
         None if END.is_match(&frame) => Some(false),
         None => MORE.is_match(&frame).then_some(true),

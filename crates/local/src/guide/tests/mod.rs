@@ -365,6 +365,9 @@ fn a_list_is_read_to_its_end() {
         ("f1\nROWS 1 REMAINING 2", true),
         ("f1\nROWS 1 REMAINING 0", false),
         ("f1\n2 remaining", true),
+        ("f1\n5 older films; pass page=2", true),
+        ("f1\n(more: page 2 of 2)", true),
+        ("f1\nNo more. Page 2 of 2", false),
         ("total: 0\nfilms: []", false),
     ];
     for (page, goes_on) in pages {

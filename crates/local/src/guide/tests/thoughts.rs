@@ -239,6 +239,12 @@ fn a_thought_sees_the_pages_of_a_list_as_one() {
     model.step(&cinema(ORDER, &pages));
     let list = "# films\n- Alien (id: f7)\n- Up (id: f9)\n\n";
     assert!(model.briefs[0].contains(list), "{}", model.briefs[0]);
+
+    let pages = [("films()", "f7 Alien\n\nPage 1 of 2"), ("films(page=2)", "f8 Heat\nf9 Up")];
+    let mut model = Thinker::new(&[REVIEW_9], &[REVIEW_7]);
+    model.step(&cinema(ORDER, &pages));
+    let list = "# films\nf7 Alien\nf8 Heat\nf9 Up\n\n";
+    assert!(model.briefs[0].contains(list), "{}", model.briefs[0]);
 }
 
 #[test]

@@ -63,7 +63,11 @@ fn entries(facts: &[&Fact], compares: bool) -> String {
     let is_same_list =
         |this: &&Fact, next: &&Fact| this.is_harmless && heading(this) == heading(next);
     let entry = |pages: &[&Fact]| {
-        let texts = Vec::from_iter(pages.iter().map(|page| prose::of(page, compares)));
+        let text = |page: &&Fact| {
+            let text = prose::of(page, compares);
+            if pages.len() > 1 { without_footer(&text).into() } else { text }
+        };
+        let texts = Vec::from_iter(pages.iter().map(text));
         let goes_on = pages.last().is_some_and(|last| paging::goes_on(&last.result) == Some(true));
         format!(
             "# {}\n{}\n{}",
@@ -73,6 +77,17 @@ fn entries(facts: &[&Fact], compares: bool) -> String {
         )
     };
     facts.chunk_by(is_same_list).map(entry).collect()
+}
+
+/// A page without a last line that only says where it stands. The model would take the next page for
+/// another list.
+fn without_footer(page: &str) -> &str {
+    match page.rsplit_once('\n') {
+        Some((records, last)) if !last.starts_with("- ") && paging::goes_on(last).is_some() => {
+            records.trim_end()
+        }
+        _ => page,
+    }
 }
 
 /// Such as "get order (order id: 17)".
