@@ -43,12 +43,12 @@ pub fn has_branches(request: &str) -> bool {
     /// A branch that orders no change, as "otherwise just tell me why" does.
     static IDLE: Pattern = pattern!(
         r"(?x) \b (?: otherwise | else | if\ not ) ,? \ (?: just\ | please\ )?
-             (?: tell\ me | let\ me\ know | leave\ (?:it|them|things) (?:\ alone|\ be|\ as|[.!]|\z) | do\ nothing | don't | never\ mind )"
+             (?: tell\ me | let\ me\ know | leave\ (?:it|them|things) (?:\ alone|\ be|\ as|[.!]?\z) | do\ nothing | don't | never\ mind )"
     );
     let request = REPORTED.replace_all(request, "$1 whether");
-    let goes_on = |rest: &str| has_word(rest, "and") || has_word(rest, "but") || rest.contains(',');
+    static FURTHER_ORDER: Pattern = pattern!(r"\b(and|but|then)\b|[,;:]|[.!?]\s+\w");
     match IDLE.find(&request) {
-        Some(idle) if !goes_on(&request[idle.end()..]) => {
+        Some(idle) if !FURTHER_ORDER.is_match(&request[idle.end()..]) => {
             ELSE.is_match(&request.replace(idle.as_str(), ""))
         }
         _ => ELSE.is_match(&request),
@@ -59,7 +59,7 @@ pub fn has_branches(request: &str) -> bool {
 pub fn accepts_any(request: &str) -> bool {
     static ANY: Pattern = pattern!(
         r"(?x) \b (?: any\w* | either | whichever ) \b [^.!?]* \b (?: will\ do | is\ (?:fine|ok|okay|good) | works )\b
-          | (?: n't | \bnot ) \ (?: mind | care | matter ) \ (?: which | what | when | where | who ) \b"
+          | (?: n't | \bnot ) \ (?: mind | care | matter ) \ which \b"
     );
     ANY.is_match(request)
 }

@@ -3,8 +3,8 @@
 use super::grounding::{content_words, has_word, spelt_out, turns_page};
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
-use super::records;
 use super::situation::{Entry, Fact, Situation, facts_in};
+use super::{days, records};
 use serde_json::{Map, Value, json};
 use yoke_transcript::ToolSpec;
 
@@ -57,8 +57,9 @@ fn page_after(situation: &Situation<'_>, last: &Fact) -> Option<ToolSpec> {
         return None;
     }
     let mut tool = situation.tool(&last.action.name)?.clone();
-    let parameter =
-        tool.input_schema["properties"].as_object()?.keys().find(|name| turns_page(name))?.clone();
+    // Beside a cursor, `before` and `after` are filters.
+    let turning = tool.parameters().map(|(name, _)| name).filter(|name| turns_page(name));
+    let parameter = turning.min_by_key(|name| ["before", "after"].contains(&&name[..]))?.clone();
     pages.retain(|page| is_same_list(&page.action, &last.action));
     let seen: usize = pages.iter().map(|page| item_count(&page.result)).sum();
     let frame = frame(&last.result);
@@ -139,6 +140,7 @@ fn item_count(result: &str) -> usize {
 }
 
 /// Drops the page from a look at a list that has not been started. Its value can only be a guess.
+/// A date is a filter.
 pub fn start_at_first_page(situation: &Situation<'_>, tool: &ToolSpec, look: &mut Action) {
     let tries = Vec::from_iter(facts_in(&situation.entries).filter(|f| f.action.name == tool.name));
     if tries.iter().any(|fact| !fact.failed) {
@@ -150,7 +152,8 @@ pub fn start_at_first_page(situation: &Situation<'_>, tool: &ToolSpec, look: &mu
             || !content_words(&spelt_out(name)).is_disjoint(&said)
             || tries.iter().any(|fact| has_word(&fact.result, name))
     };
-    look.arguments.retain(|name, _| !turns_page(name) || is_called_for(name));
+    let is_date = |value: &Value| !days::dates_in(&records::as_text(value)).is_empty();
+    look.arguments.retain(|name, value| !turns_page(name) || is_called_for(name) || is_date(value));
 }
 
 /// Whether a list has a further page, if its result says.

@@ -1,7 +1,7 @@
 //! A time or a day that the user moves by some amount, as in "half an hour earlier". A small model
 //! cannot carry minutes into hours, or days into months.
 
-use super::grounding::{has_word, spelt_numbers};
+use super::grounding::{content_words, has_word, spelt_numbers, spelt_out};
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::records::{Record, as_text, fields_in, lists_in};
@@ -17,6 +17,9 @@ static SHIFT: Pattern = pattern!(
 /// Before a count, this makes it only a part of the amount, as in "twenty-five" or "an hour and ten".
 static PART: Pattern =
     pattern!(r"(\b(twen|thir|for|fif)ty[- ]|\b(hour|hr|day|week)s?,? (and )?|\band a |\d[/,:])\z");
+/// Beside a shift, one of these may give a part of the new moment.
+static DAY_OR_TIME: Pattern =
+    pattern!(r"\w+day\b|\btomorrow|\bnoon|\d ?[ap]m\b|\d[:/-]\d|\d(st|nd|rd|th)\b|\bat \d|o'clock");
 /// A date, a time of day on the 24-hour clock, or both.
 static MOMENT: Pattern = pattern!(r"\b(\d{4}-\d\d-\d\d([T ]\d\d:\d\d)?|\d\d:\d\d)(\s*[ap]m\b)?");
 
@@ -24,23 +27,45 @@ static MOMENT: Pattern = pattern!(r"\b(\d{4}-\d\d-\d\d([T ]\d\d:\d\d)?|\d\d:\d\d
 pub fn apply(situation: &Situation<'_>, change: &mut Action) {
     let Some(shift) = amount(&situation.question()) else { return };
     let Some(record) = present_record(situation, change) else { return };
+    // An error may have offered another time.
+    if situation.facts().last().is_some_and(|last| last.failed) {
+        return;
+    }
     let has_moment = |value: &&Value| value.as_str().is_some_and(|text| moments(text).len() == 1);
-    let count = change.arguments.values().filter(has_moment).count();
+    let is_alone = change.arguments.values().filter(has_moment).count() == 1;
     for (name, value) in &mut change.arguments {
         let Some(text) = value.as_str() else { continue };
         let [written] = moments(text)[..] else { continue };
-        let source = record.value_named(name).or_else(|| (count == 1).then(|| record.text()));
-        let source = source.unwrap_or_default();
-        let mut present = moments(&source);
-        present.retain(|moment| moment.len() == written.len());
-        if let [present] = present[..]
+        // Of a start and an end, the user may move just one.
+        if let Some(present) = present_moment(&record, name, written, is_alone)
+            && (is_alone || present != written)
             && text.starts_with(written)
-            && !situation.question().contains(written)
-            && let Some(moved) = moved(present, shift)
+            && let Some(moved) = moved(&present, shift)
         {
             *value = text.replacen(written, &moved, 1).into();
         }
     }
+}
+
+/// The record's one moment that has the form of `written`, under a label with a word of the parameter.
+/// A sole time of day needs no label, but a date may be anything, such as a birthday.
+fn present_moment(
+    record: &Record,
+    parameter: &str,
+    written: &str,
+    is_alone: bool,
+) -> Option<String> {
+    let words = content_words(&spelt_out(parameter));
+    let mut fields = record.fields();
+    fields.retain(|(label, _)| content_words(&spelt_out(label)).is_subset(&words));
+    let mut source = Vec::from_iter(fields.into_iter().map(|(_, value)| value)).join(", ");
+    if source.is_empty() && is_alone && !written.contains('-') {
+        source = record.text();
+    }
+    let mut alike = moments(&source);
+    alike.retain(|moment| moment.len() == written.len());
+    let [present] = alike[..] else { return None };
+    Some(present.into())
 }
 
 /// Each moment in the results, moved as the user says. None of these is made up.
@@ -62,7 +87,7 @@ fn amount(request: &str) -> Option<TimeDelta> {
     let request = request.to_lowercase();
     let [shift] = &Vec::from_iter(SHIFT.captures_iter(&request))[..] else { return None };
     let before = &request[..shift.get_match().start()];
-    if shift.name("than").is_some() || PART.is_match(before) {
+    if shift.name("than").is_some() || PART.is_match(before) || DAY_OR_TIME.is_match(&request) {
         return None;
     }
     let count = match &shift["count"] {
@@ -132,6 +157,8 @@ mod tests {
             ("Make it twenty-five minutes later.", None),
             ("Make it an hour and ten minutes later.", None),
             ("Make it two and a half hours later.", None),
+            ("Move it a week later, at 3pm.", None),
+            ("Move it to Friday, an hour later.", None),
             ("Make it a few minutes later.", None),
             ("Make it an hour later than Bo's.", None),
             ("Make one an hour later, and one a day earlier.", None),

@@ -4,6 +4,7 @@
 //! something which no result has, and which tool is there for that.
 
 use super::answer::Step;
+use super::choose::Lack;
 use super::grounding::{Known, content_words, has_word, is_composed, is_identifier, spelt_out};
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
@@ -53,6 +54,7 @@ pub fn owed_looks(situation: &Situation<'_>, quick: &QuickStep) -> Vec<Action> {
     let needs_thought = occasion::is_due(situation, quick);
     match &quick.step {
         Step::Answer(answer) if let Some(look) = behind_id(situation, &answer.start) => vec![look],
+        Step::Answer(_) if matches!(quick.lack, Some(Lack::Choice(_))) => before_asking(situation),
         Step::Answer(_) if needs_thought || quick.lack.is_some() => before(situation, &[]),
         Step::Calls(changes) if needs_thought => before(situation, changes),
         _ => Vec::new(),
@@ -70,6 +72,16 @@ fn before(situation: &Situation<'_>, changes: &[Action]) -> Vec<Action> {
     }
     let used: HashSet<_> = situation.facts().iter().map(|fact| &fact.action.name).collect();
     looks.truncate(MAX_LOOKS.min(MAX_TOOLS.saturating_sub(used.len())));
+    looks
+}
+
+/// The looks before the user is asked which item they mean. Any look at their subject may tell.
+fn before_asking(situation: &Situation<'_>) -> Vec<Action> {
+    let mut looks = before(situation, &[]);
+    if looks.is_empty() {
+        let calls = free_looks(situation).into_iter().map(|(_, call)| call);
+        looks.extend(calls.filter(|call| !call.arguments.is_empty()).take(MAX_LOOKS));
+    }
     looks
 }
 

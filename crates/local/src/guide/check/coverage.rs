@@ -72,29 +72,34 @@ impl Checker<'_> {
         Ok(sure > least && is_about_it)
     }
 
-    /// Whether a call is the last one again, with a new value only where its error speaks of the old.
+    /// Whether a call is the last change again, with a new value only where its error speaks of the old.
     /// Another address, text or command would make it another call. So would another item, unless the
     /// error offers it and the user has named its record.
-    fn is_correction(&self, action: &Action) -> bool {
-        let last = self.situation.facts().pop();
+    pub fn is_correction(&self, action: &Action) -> bool {
+        let last = self.situation.changes().pop();
         let last = last.filter(|last| last.failed && !last.was_denied());
         let Some(failure) = last.filter(|last| last.action.name == action.name) else {
             return false;
         };
-        action.arguments.iter().all(|(name, value)| {
-            let is_mere_setting = !is_composed(name)
-                && !is_code(name)
-                && !is_identifier(name, &records::as_text(value));
-            let refused = failure.action.arguments.get(name);
-            let is_in_error = |value| has_word(&failure.result, &records::as_text(value));
-            let is_meant_item = refused.is_some_and(is_in_error)
-                && is_in_error(value)
-                && referents::of(self.situation, action, &records::as_text(value))
-                    == Referent::This;
-            refused == Some(value)
-                || (is_mere_setting && has_word(&failure.result, name))
-                || is_meant_item
-        })
+        // Without a limit that it had, or with a flag such as `force`, a change does more.
+        let is_kept =
+            |name: &String| action.arguments.contains_key(name) || has_word(&failure.result, name);
+        failure.action.arguments.keys().all(is_kept)
+            && action.arguments.iter().all(|(name, value)| {
+                let is_mere_setting = *value != true
+                    && !is_composed(name)
+                    && !is_code(name)
+                    && !is_identifier(name, &records::as_text(value));
+                let refused = failure.action.arguments.get(name);
+                let is_in_error = |value| has_word(&failure.result, &records::as_text(value));
+                let is_meant_item = refused.is_some_and(is_in_error)
+                    && is_in_error(value)
+                    && referents::of(self.situation, action, &records::as_text(value))
+                        == Referent::This;
+                refused == Some(value)
+                    || (is_mere_setting && has_word(&failure.result, name))
+                    || is_meant_item
+            })
     }
 
     fn is_dictated(&self, action: &Action) -> bool {

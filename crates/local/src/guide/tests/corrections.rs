@@ -23,6 +23,7 @@ fn a_value_from_an_error_is_worked_out_and_is_not_taken_against_the_users_wish()
         ("Buy 9 seats for f7.", "seats", " 9 is too many", "That did not work:"),
         ("Buy 9 seats for f7.", "ask", " 1", "That did not work:"),
         ("Buy 9 seats for f7.", "seats", " 1", ONE),
+        ("Buy 9 seats for f7. Any number will do.", "ask", " 1", ONE),
     ];
     for (prompt, source, stated, taken) in cases {
         let model = Scripted::writing(&[ONE, FOUR]).picking(" So", source);
@@ -225,7 +226,7 @@ fn another_item_from_an_error_is_a_correction_only_if_the_user_has_named_it() {
     for (prompt, is_made) in [("Rate Heat. I think it is f7.", true), ("Rate f7.", false)] {
         let mut model = Scripted::writing(&[other]).picking(" So", "no");
         model.doubt = Some("Asked for:");
-        let taken = step(&cinema(prompt, &[films, refused]), &mut model);
+        let taken = step(&cinema(prompt, &[refused, films]), &mut model);
         assert_eq!(taken == other, is_made, "{prompt} {taken}");
     }
 }
@@ -239,5 +240,45 @@ fn a_search_is_not_listed_again_with_a_part_of_its_words() {
         model.habits.push(("Call:", vec!["search(query=\"Alien Nation\")\n", "search"]));
         let taken = step(&cinema("Are Alien Nation and Heat on?", &[]), &mut model);
         assert_eq!(taken.matches("search(").count(), calls, "{taken}");
+    }
+}
+
+#[test]
+fn before_is_a_cursor_unless_it_has_a_date_or_the_tool_has_another() {
+    let text = json!({"type": "string"});
+    let tool = ToolSpec::new("shows", "", json!({"properties": {"before": text, "cursor": text}}));
+    let with_shows = |calls| {
+        let mut request = cinema("List the shows older than 2026-06-01.", calls);
+        request.tools.push(tool.clone());
+        request
+    };
+    let request = with_shows(&[]);
+    for (value, is_kept) in [("2026-06-01", true), ("s17", false)] {
+        let mut look = super::references::action(&request, &format!("shows(before={value:?})"));
+        paging::start_at_first_page(&Situation::of(&request), &tool, &mut look);
+        assert_eq!(look.arguments.contains_key("before"), is_kept, "{value}");
+    }
+    let request = with_shows(&[("shows()", r#"{"shows": ["s1"], "next_cursor": "x"}"#)]);
+    let next = paging::next_page(&Situation::of(&request)).unwrap();
+    assert_eq!(next.input_schema["required"], json!(["cursor"]));
+}
+
+#[test]
+fn a_call_that_drops_a_limit_or_adds_force_is_no_mere_correction() {
+    let refused = (r#"purge(hall="A", age="30d")"#, "!Bad hall. Use force to go on.");
+    let cases = [
+        (r#"purge(hall="a", age="30d")"#, true),
+        (r#"purge(hall="a")"#, false),
+        (r#"purge(hall="a", age="30d", force=true)"#, false),
+    ];
+    for (call, is_made) in cases {
+        let request = cinema("Tidy up old things in A.", &[refused]);
+        let request = super::mix_ups::with_tool(request, "purge", &["hall"]);
+        let guidance = Guidance::default();
+        let situation = Situation::of(&request);
+        let reasoner = reason::Reasoner { examples: "", situation: &situation };
+        let checker = check::Checker { guidance: &guidance, situation: &situation, reasoner };
+        let call = super::references::action(&request, call);
+        assert_eq!(checker.is_correction(&call), is_made, "{call}");
     }
 }

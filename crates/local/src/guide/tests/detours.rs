@@ -258,3 +258,15 @@ fn a_list_is_read_whole_after_two_searches_in_vain() {
     };
     assert_eq!((widened(1), widened(2)), (None, Some("films()".into())));
 }
+
+#[test]
+fn the_same_greeting_for_another_person_keeps_their_name() {
+    let earlier = r#"tell(to="Ann", text="Hi Ann, come in")"#;
+    let request = cinema("Tell Ann: Hi Ann, come in. Do the same for Bo.", &[(earlier, "Sent.")]);
+    let request = with_tool(request, "tell", &["to", "text"]);
+    let written = r#"tell(to="Bo", text="Hi Bo, come in")"#;
+    let mut call = action(&request, written);
+    let (guidance, situation) = (Guidance::default(), Situation::of(&request));
+    vet::Vetter::new(&guidance, &situation).prune(request.tools.last().unwrap(), &mut call);
+    assert_eq!(call.to_string(), written);
+}

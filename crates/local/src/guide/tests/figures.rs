@@ -240,6 +240,7 @@ fn a_second_date_with_no_year_gets_that_of_the_first_unless_it_would_come_before
     let cases = [
         ("from 1 August 2033 to 3 August", "2023-08-03", "2033-08-03"),
         ("from 30 December 2033 to 3 January", "2034-01-03", "2034-01-03"),
+        ("from 28 December to 3 January 2034", "2033-12-28", "2033-12-28"),
         ("from 1 August 2033 to 3 August 2023", "2023-08-03", "2023-08-03"),
     ];
     for (span, written, taken) in cases {
@@ -258,5 +259,26 @@ fn a_list_stays_sorted_until_a_change_has_taken_an_item_from_it() {
         let line =
             ranking::line(&Situation::of(&request), &mut Scripted::default(), &steps(&request));
         assert_eq!(line.unwrap().starts_with("Sorted by price, lowest first: f8"), is_sorted);
+    }
+}
+
+#[test]
+fn a_shift_leaves_alone_another_date_and_an_end_that_stays() {
+    let film = (DETAILS, r#"{"made": "1979-05-25", "start": "10:00", "end": "11:40"}"#);
+    let cases = [
+        ("Show f7 again two weeks later.", r#"date="2027-03-16""#, r#"date="2027-03-16""#),
+        (
+            "End f7 30 minutes later.",
+            r#"start="10:00", end="11:70""#,
+            r#"start="10:00", end="12:10""#,
+        ),
+    ];
+    for (prompt, written, taken) in cases {
+        let request = super::mix_ups::with_tool(cinema(prompt, &[film]), "retime", &[]);
+        let call =
+            |rest| super::references::action(&request, &format!(r#"retime(id="f7", {rest})"#));
+        let mut written = call(written);
+        shifts::apply(&Situation::of(&request), &mut written);
+        assert_eq!(written, call(taken));
     }
 }

@@ -36,6 +36,8 @@ fn neither_a_reported_question_nor_an_order_to_do_nothing_is_a_second_branch() {
         ("Buy it if it is short. If not, leave it.", false),
         ("Buy it if it is short, otherwise leave it a review.", true),
         ("Buy it if it is short, otherwise tell Bo.", true),
+        ("If it is short, buy it. Otherwise don't buy it; review it.", true),
+        ("If it is short, buy it. Otherwise let me know. Review it too.", true),
         ("Buy it if it is short, otherwise tell me and review it.", true),
     ];
     for (request, has_branches) in cases {
@@ -96,6 +98,7 @@ fn a_choice_is_left_open_only_by_words_that_say_so() {
         ("Either is fine.", true),
         ("I don't mind which.", true),
         ("Is any show on? The late one will do.", false),
+        ("Move my show to Friday. I don't mind when.", false),
         ("I don't mind paying more.", false),
     ];
     for (request, is_open) in cases {

@@ -207,5 +207,10 @@ fn a_choice_that_the_user_has_said_replaces_another_unless_it_may_be_the_present
         let (guidance, situation) = (Guidance::default(), Situation::of(&request));
         vet::Vetter::new(&guidance, &situation).prune(&tool, &mut call);
         assert_eq!(call.arguments["method"], method, "{prompt}");
+
+        let noted = format!(r#"{name}(method="CASH", note="Bo")"#);
+        let mut call = super::references::action(&request, &noted);
+        vet::Vetter::new(&guidance, &situation).prune(&tool, &mut call);
+        assert_eq!(call.arguments["method"], "CASH", "{prompt}");
     }
 }

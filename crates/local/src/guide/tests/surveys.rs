@@ -82,3 +82,19 @@ fn a_look_is_owed_too_if_it_takes_only_a_subject_that_another_has_accepted() {
         assert_eq!(step(&request, &mut answering(" Heat.")), taken);
     }
 }
+
+#[test]
+fn the_user_is_asked_to_choose_only_once_their_subject_has_been_looked_at() {
+    let shows = (r#"shows(town="Oslo")"#, FILMS.1);
+    let scores = (r#"scores(town="Oslo")"#, "f7: 3");
+    for (calls, start) in [(vec![shows], scores.0), (vec![shows, scores], "More than one")] {
+        let request =
+            with_look(cinema("Review the good one in Oslo.", &calls), "shows", "", &["town"]);
+        let request = with_look(request, "scores", "", &["town"]);
+        let mut model =
+            Scripted::writing(&[r#"review(film_id="f7")"#]).picking("Asked for:", "review");
+        model.habits.insert(0, (" So", vec!["yes", "ask"]));
+        let taken = step(&request, &mut model);
+        assert!(taken.starts_with(start), "{taken}");
+    }
+}

@@ -83,7 +83,9 @@ fn entries(facts: &[&Fact], compares: bool) -> String {
 /// another list.
 fn without_footer(page: &str) -> &str {
     match page.rsplit_once('\n') {
-        Some((records, last)) if !last.starts_with("- ") && paging::goes_on(last).is_some() => {
+        Some((records, last))
+            if !last.trim_start().starts_with("- ") && paging::goes_on(last).is_some() =>
+        {
             records.trim_end()
         }
         _ => page,

@@ -94,6 +94,7 @@ impl Vetter<'_> {
                 match self.reasoner.source(writer, tool, action, name)? {
                     Source::Conversation(stated) => stated,
                     Source::Look => continue,
+                    Source::User if conditions::accepts_any(&self.situation.question()) => continue,
                     Source::User => return Ok(Some(Verdict::Missing(name.clone()))),
                 }
             };

@@ -3,7 +3,7 @@
 use super::Vetter;
 use crate::guide::conditions::TODAY;
 use crate::guide::grounding::{
-    has_word, is_composed, is_identifier, looks_like_reference, spelt_out,
+    content_words, has_word, is_composed, is_identifier, looks_like_reference, spelt_out,
 };
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
@@ -24,6 +24,7 @@ impl Vetter<'_> {
             let Some((id, rest)) = text.split_once(' ') else { continue };
             if looks_like_reference(id)
                 && !rest.contains(char::is_numeric)
+                && rest.contains(char::is_lowercase)
                 && !self.said.has_identifier(text)
                 && records::all_fields(self.situation).iter().all(|(_, found)| found != text)
             {
@@ -44,13 +45,16 @@ impl Vetter<'_> {
     }
 
     /// Puts the one choice that the user has said in place of another from the same fixed list. Where a
-    /// tool sets something, they may have said what it is now.
+    /// tool sets something, they may have said what it is now. Where it takes a text, the word may be of that.
     pub(super) fn take_said_choice(&self, tool: &ToolSpec, change: &mut Action) {
+        static RULING_OUT: Pattern =
+            pattern!(r"n't|\b(not?|never|without|instead|except|but|than|from|was|were)\b");
         static STATE: Pattern = pattern!(
-            r"\b(set|update|change|edit|mark|move|switch|status|state|stage|level|mode|priority|role|to)\b"
+            r"\b(set|update|change|edit|mark|move|switch|status|state|stage|level|mode|priority|severity|urgency|role|to)\b"
         );
         let question = self.situation.question();
-        if referents::is_roundabout(&question) || self.failure_of(tool).is_some() {
+        let has_text = change.arguments.keys().any(|name| is_composed(name));
+        if has_text || RULING_OUT.is_match(&question) || self.failure_of(tool).is_some() {
             return;
         }
         for (name, schema) in tool.parameters() {
@@ -112,9 +116,15 @@ impl Vetter<'_> {
             let Some(text) = value.as_str() else { continue };
             let [written] = days::dates_in(text)[..] else { continue };
             let is_same_day = |date: &&NaiveDate| written.with_year(date.year()) == Some(**date);
-            // In "from 1 April 2033 to 3 April", the second date has the year of the first.
+            // In "from 1 April 2033 to 3 April", the second date has the year of the first. One that is
+            // only months before it may be right.
             let of_only_year = || match given[..] {
-                [only] if written < only && only <= written.with_year(only.year())? => Some(only),
+                [only]
+                    if (only - written).num_days() > 366
+                        && only <= written.with_year(only.year())? =>
+                {
+                    Some(only)
+                }
                 _ => None,
             };
             if !self.known.has_number(written.year().into())
@@ -145,6 +155,8 @@ impl Vetter<'_> {
                 && old.contains(' ')
                 && (has_word(new, old) || (is_composed(name) && self.said.has_identifier(old)))
                 && !self.known.has_identifier(new)
+                // In "the same for Bo", a greeting rightly gets the new name.
+                && (has_word(new, old) || (&content_words(new) - &content_words(old)).is_disjoint(&content_words(&question)))
             {
                 *value = old.into();
             }
