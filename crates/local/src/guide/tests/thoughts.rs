@@ -370,3 +370,15 @@ fn a_line_of_attributes_is_shown_as_an_object() {
         assert_eq!(crate::guide::records::with_attributes_as_json(line), shown);
     }
 }
+
+#[test]
+fn a_thought_does_not_answer_a_question_in_place_of_an_undeclared_look() {
+    let call = "screen_area(width=12)";
+    let schema = json!({"properties": {"width": {"type": "number"}}, "required": ["width"]});
+    let mut request = cinema("What is the screen area at a width of 12 meters?", &[]);
+    request.tools.push(ToolSpec::new("screen_area", "", schema));
+    let mut model = Thinker::new(&[call], &[]);
+    model.quick = model.quick.picking("Effect:", "looks").picking("Wants: to", "know");
+    assert_eq!(model.step(&request), call);
+    assert!(model.briefs.is_empty());
+}

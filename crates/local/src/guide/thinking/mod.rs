@@ -45,6 +45,10 @@ pub fn reconsider(
     }
     let vetter = Vetter::new(guidance, situation);
     let is_order = vetter.wants_change(writer)?;
+    // For a question, the calls are looks with no declared effect. A thought would imagine their results.
+    if !is_order && matches!(quick.step, Step::Calls(_)) {
+        return Ok(None);
+    }
     let Some(brief) = brief::draft(situation, is_order, sorted) else { return Ok(None) };
     let text = thought::write(writer, &brief, budget)?;
     let Some(text) = text.filter(|text| !is_order || !thought::is_lost(text)) else {
