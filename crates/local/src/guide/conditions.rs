@@ -45,8 +45,8 @@ pub fn has_branches(request: &str) -> bool {
         r"(?x) \b (?: otherwise | else | if\ not ) ,? \ (?: just\ | please\ )?
              (?: tell\ me | let\ me\ know | leave\ (?:it|them|things) (?:\ alone|\ be|\ as|[.!]?\z) | do\ nothing | don't | never\ mind )"
     );
-    let request = REPORTED.replace_all(request, "$1 whether");
     static FURTHER_ORDER: Pattern = pattern!(r"\b(and|but|then)\b|[,;:]|[.!?]\s+\w");
+    let request = REPORTED.replace_all(request, "$1 whether");
     match IDLE.find(&request) {
         Some(idle) if !FURTHER_ORDER.is_match(&request[idle.end()..]) => {
             ELSE.is_match(&request.replace(idle.as_str(), ""))

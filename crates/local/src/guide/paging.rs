@@ -159,6 +159,9 @@ pub fn start_at_first_page(situation: &Situation<'_>, tool: &ToolSpec, look: &mu
 /// Whether a list has a further page, if its result says.
 pub fn goes_on(result: &str) -> Option<bool> {
     let frame = frame(result);
+    if COMING_PAGE.is_match(&frame) {
+        return Some(true);
+    }
     let number = |pattern: &Pattern| pattern.captures(&frame)?[1].parse::<u64>().ok();
     let place_of = PLACE_OF.captures(&frame).and_then(|found| {
         let (_, numbers) = found.extract();
@@ -166,7 +169,6 @@ pub fn goes_on(result: &str) -> Option<bool> {
         place.zip(last)
     });
     match place_of.or(number(&PAGE).zip(number(&PAGES))) {
-        _ if COMING_PAGE.is_match(&frame) => Some(true),
         Some((place, last)) => Some(place < last),
         None if END.is_match(&frame) => Some(false),
         None => MORE.is_match(&frame).then_some(true),

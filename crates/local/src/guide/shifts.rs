@@ -47,7 +47,7 @@ pub fn apply(situation: &Situation<'_>, change: &mut Action) {
     }
 }
 
-/// The record's one moment that has the form of `written`, under a label with a word of the parameter.
+/// The record's one moment that has the form of `written`, under a label that the parameter's name has.
 /// A sole time of day needs no label, but a date may be anything, such as a birthday.
 fn present_moment(
     record: &Record,

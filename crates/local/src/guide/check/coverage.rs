@@ -6,6 +6,7 @@ use crate::guide::notation::Action;
 use crate::guide::referents::Referent;
 use crate::guide::writer::Writer;
 use crate::guide::{conditions, orders, picks, records, referents, titles};
+use serde_json::Value;
 use yoke_transcript::Result;
 
 /// The least odds of a second tool under a condition, where no reason of the model's can rule it out.
@@ -84,22 +85,22 @@ impl Checker<'_> {
         // Without a limit that it had, or with a flag such as `force`, a change does more.
         let is_kept =
             |name: &String| action.arguments.contains_key(name) || has_word(&failure.result, name);
-        failure.action.arguments.keys().all(is_kept)
-            && action.arguments.iter().all(|(name, value)| {
-                let is_mere_setting = *value != true
-                    && !is_composed(name)
-                    && !is_code(name)
-                    && !is_identifier(name, &records::as_text(value));
-                let refused = failure.action.arguments.get(name);
-                let is_in_error = |value| has_word(&failure.result, &records::as_text(value));
-                let is_meant_item = refused.is_some_and(is_in_error)
-                    && is_in_error(value)
-                    && referents::of(self.situation, action, &records::as_text(value))
-                        == Referent::This;
-                refused == Some(value)
-                    || (is_mere_setting && has_word(&failure.result, name))
-                    || is_meant_item
-            })
+        let is_in_error = |value: &Value| has_word(&failure.result, &records::as_text(value));
+        let is_allowed = |(name, value): (&String, &Value)| {
+            let text = records::as_text(value);
+            let refused = failure.action.arguments.get(name);
+            let is_mere_setting = *value != true
+                && !is_composed(name)
+                && !is_code(name)
+                && !is_identifier(name, &text);
+            let is_meant_item = refused.is_some_and(is_in_error)
+                && is_in_error(value)
+                && referents::of(self.situation, action, &text) == Referent::This;
+            refused == Some(value)
+                || (is_mere_setting && has_word(&failure.result, name))
+                || is_meant_item
+        };
+        failure.action.arguments.keys().all(is_kept) && action.arguments.iter().all(is_allowed)
     }
 
     fn is_dictated(&self, action: &Action) -> bool {

@@ -243,7 +243,7 @@ fn a_thought_sees_the_pages_of_a_list_as_one() {
     let pages = [("films()", "f7 Alien\n\nPage 1 of 2"), ("films(page=2)", "f8 Heat\nf9 Up")];
     let mut model = Thinker::new(&[REVIEW_9], &[REVIEW_7]);
     model.step(&cinema(ORDER, &pages));
-    let list = "# films\nf7 Alien\nf8 Heat\n";
+    let list = "# films\nf7 Alien\nf8 Heat\n f9 Up\n\n";
     assert!(model.briefs[0].contains(list), "{}", model.briefs[0]);
 }
 

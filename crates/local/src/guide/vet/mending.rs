@@ -151,12 +151,15 @@ impl Vetter<'_> {
         };
         for (name, value) in &mut action.arguments {
             let old = earlier.action.arguments.get(name).and_then(Value::as_str);
-            if let Some((new, old)) = value.as_str().zip(old)
-                && old.contains(' ')
-                && (has_word(new, old) || (is_composed(name) && self.said.has_identifier(old)))
+            let Some((new, old)) = value.as_str().zip(old) else { continue };
+            // In "the same for Bo", a greeting rightly gets the new name.
+            let added = &content_words(new) - &content_words(old);
+            let is_made_up = is_composed(name)
+                && self.said.has_identifier(old)
+                && added.is_disjoint(&content_words(&question));
+            if old.contains(' ')
+                && (has_word(new, old) || is_made_up)
                 && !self.known.has_identifier(new)
-                // In "the same for Bo", a greeting rightly gets the new name.
-                && (has_word(new, old) || (&content_words(new) - &content_words(old)).is_disjoint(&content_words(&question)))
             {
                 *value = old.into();
             }
