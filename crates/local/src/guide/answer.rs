@@ -227,7 +227,9 @@ fn undone(situation: &Situation<'_>, answer: &str) -> String {
         lines += &format!("\n\nDid not work: {}", failure.action);
     }
     let is_listed = |tool: &&ToolSpec| calls.iter().any(|call| call.starts_with(&tool.name));
-    let uncalled = orders::outstanding(situation).or_else(|| claims::unmade(situation, answer));
+    let uncalled = orders::outstanding(situation)
+        .or_else(|| claims::unmade(situation, answer))
+        .or_else(|| claims::imagined(situation, answer));
     if let Some(tool) = uncalled.filter(|tool| !is_listed(tool)) {
         lines += &format!("\n\nNot called: {}", tool.name);
     } else if let Some(clause) = orders::untouched_clause(situation).filter(|_| calls.is_empty()) {

@@ -81,6 +81,18 @@ pub fn unmade<'a>(situation: &Situation<'a>, answer: &str) -> Option<&'a ToolSpe
     uncalled.into_iter().find(|tool| orders::own_words(situation, tool).iter().any(is_reported))
 }
 
+/// A changing tool whose work the answer reports, though no change has ever been tried.
+pub fn imagined<'a>(situation: &Situation<'a>, answer: &str) -> Option<&'a ToolSpec> {
+    if facts_in(&situation.entries).any(|fact| !fact.is_harmless) {
+        return None;
+    }
+    let deeds = deeds_in(answer);
+    let is_reported = |word: &String| deeds.iter().any(|deed| deed.is_named_by(word));
+    situation
+        .changing_tools()
+        .find(|tool| orders::own_words(situation, tool).iter().any(is_reported))
+}
+
 /// A clause in which the model says that it has changed something.
 struct Deed<'a> {
     clause: &'a str,

@@ -15,13 +15,13 @@ static RULE: Pattern = pattern!(r"\A[\s|:+=-]*[=-]{2}[\s|:+=-]*\z");
 static GAP: Pattern = pattern!(r" {2,}");
 pub static LABELLED: Pattern = pattern!(r"\A\s*(?:[-*] )?(\pL[\pL _-]{0,30}): +(\S.*)\z");
 
-/// The text with each row of a table, and each of a run of like blocks, as a JSON object.
+/// The text with each row of a table, and each of a run of like blocks or lines, as a JSON object.
 pub fn one_record_a_line(text: &str) -> String {
     let lines = Vec::from_iter(text.lines());
     let mut rest = &lines[..];
     let mut shown = Vec::new();
     while let Some(first) = rest.first() {
-        match table(rest).or_else(|| blocks(rest)) {
+        match labelled_lines(rest).or_else(|| table(rest)).or_else(|| blocks(rest)) {
             Some((records, length)) => {
                 shown.extend(records.into_iter().map(|record| spaced_json(&record.into())));
                 rest = &rest[length..];
@@ -89,6 +89,43 @@ fn cells(line: &str, delimiter: u8) -> Vec<String> {
     reader.deserialize().next().and_then(Result::ok).unwrap_or_default()
 }
 
+/// Two or more lines with the same labels, such as "- Alien (year: 1979, hall: 2)".
+fn labelled_lines(lines: &[&str]) -> Option<Found> {
+    let first = labelled_line(lines[0])?;
+    let records = lines.iter().map_while(|line| labelled_line(line));
+    let records = Vec::from_iter(records.take_while(|record| record.keys().eq(first.keys())));
+    let length = records.len();
+    (length > 1).then_some((records, length))
+}
+
+/// A line's two or more values. What stands before the first label must be a name or an id alone.
+fn labelled_line(line: &str) -> Option<Map<String, Value>> {
+    static BULLET: Pattern = pattern!(r"\A\s*([-*•] +)?|\*\*");
+    static LABEL: Pattern =
+        pattern!(r"(?:\A|(?:[,;] | [|·—–-] | \() *)(\pL[\pL_-]*(?: \pL[\pL_-]*){0,2}): +");
+    static ID: Pattern = pattern!(r"\A\pL[\w-]*\d[\w-]*\z");
+    static NAME: Pattern = pattern!(r"\A\pL[\pL '’.&-]*\z");
+    let line = BULLET.replace_all(line.trim_end(), "");
+    let labels = Vec::from_iter(LABEL.captures_iter(&line).take(MAX_LABELS));
+    let mut record = Map::new();
+    match &line[..labels.first()?.get_match().start()] {
+        "" => {}
+        head if ID.is_match(head) => drop(record.insert("id".into(), head.into())),
+        head if NAME.is_match(head) => drop(record.insert("name".into(), head.into())),
+        _ => return None,
+    }
+    let ends = labels[1..].iter().map(|label| label.get_match().start()).chain([line.len()]);
+    for (label, end) in labels.iter().zip(ends) {
+        let value = line[label.get_match().end()..end].trim();
+        let closes_bracket = value.matches(')').count() > value.matches('(').count();
+        let value = if closes_bracket { value.strip_suffix(')')? } else { value };
+        if record.insert(label[1].into(), value_of(value)).is_some() {
+            return None;
+        }
+    }
+    (record.len() > 1).then_some(record)
+}
+
 /// Two or more blocks of `label: value` lines that start with the same label.
 fn blocks(lines: &[&str]) -> Option<Found> {
     let first_label = LABELLED.captures(lines[0])?.extract::<2>().1[0];
@@ -138,6 +175,9 @@ mod tests {
             "id   title\n7    Alien\n08   Up, up",
             "id: 7\ntitle: Alien\n\nid: 08\ntitle: Up, up",
             "- id: 7\n  title: Alien\n- id: 08\n  title: Up, up",
+            "- id: 7, title: Alien\n- id: 08, title: Up, up",
+            "* **id:** 7 | **title:** Alien\n* **id:** 08 | **title:** Up, up",
+            "id: 7; title: Alien\nid: 08; title: Up, up",
         ];
         for layout in layouts {
             assert_eq!(one_record_a_line(layout), records, "{layout}");
@@ -147,11 +187,29 @@ mod tests {
     }
 
     #[test]
+    fn a_name_or_an_id_before_the_labels_is_a_field_too() {
+        let cases = [
+            (
+                "- **Alien** (year: 1979, hall: B (top))",
+                r#"{"name": "Alien", "year": 1979, "hall": "B (top)"}"#,
+            ),
+            ("- The Fly - price: 4.50", r#"{"name": "The Fly", "price": "4.50"}"#),
+            ("F-7 — starts at: 19:30", r#"{"id": "F-7", "starts at": "19:30"}"#),
+        ];
+        for (line, record) in cases {
+            assert_eq!(one_record_a_line(&[line; 2].join("\n")), [record; 2].join("\n"));
+        }
+    }
+
+    #[test]
     fn other_text_stays_as_it_is() {
         let texts = [
             "apple,red\npear,green",
             "f7: Alien\nf8: Heat",
             "title: Alien\nstate: new",
+            "- f7 Alien (hall: 2)\n- f8 Heat (hall: 5)",
+            "- Alien (hall: 2) is full\n- Heat (hall: 5) is not",
+            "- Alien (hall: 2)\n- Heat (year: 1995)",
             "Dear Bo, hello\nSee you, Al",
             "| id | title |\n| --- | --- |",
             "{\n  \"id\": 7,\n  \"seats\": 2\n}",

@@ -14,6 +14,12 @@ use yoke_transcript::ToolSpec;
 static OFFER: Pattern = pattern!(
     r"\b(?:(?:one of|valid|allowed|available|options|choose from)\b[\w ]*:|\w+s are:?) *((?:[^.;\n]|\.\w)+)"
 );
+/// Single words that end a sentence, as in "'x' is not one of ['a', 'b']" or "expected a, b or c".
+static BARE_OFFER: Pattern = pattern!(
+    r#"(?x) \b (?: one\ of | be | expected | have | use | known | supported | choices ) :? \ [\[{(]?
+        ( (?: ["'`]? (?: [\w+\#/-] | \.\w )+ ["'`]? (?: ,?\ or\  | ,\ (?:and\ )? ) )+ ["'`]? (?: [\w+\#/-] | \.\w )+ ["'`]? )
+        [\]})]? (?: [.;\n] | \z )"#
+);
 static SEPARATOR: Pattern = pattern!(r",? or |, (and )?");
 /// A value, and any explanation in brackets, as in "AL-1 (Alien)".
 static EXPLAINED: Pattern = pattern!(r"([^\s,]+) \(([^)]*)\)");
@@ -34,8 +40,7 @@ impl Offer {
             failure.result.clone()
         };
         let error = with_brackets(&error);
-        let list =
-            OFFER.captures(&error)?.get(1).filter(|list| SEPARATOR.is_match(list.as_str()))?;
+        let list = list_in(&error)?;
         let complaint = &error[..list.start()];
         let is_refused = |(name, value): &(&String, &Value)| {
             has_word(complaint, name) || has_word(complaint, &as_text(value))
@@ -71,6 +76,13 @@ impl Offer {
     pub fn with_synonym(&self, tool: &ToolSpec) -> Option<ToolSpec> {
         held_to(tool, &self.parameter, vec![self.synonym()?])
     }
+}
+
+fn list_in(error: &str) -> Option<regex::Match<'_>> {
+    let find = |pattern: &Pattern| pattern.captures(error)?.get(1);
+    let announced = find(&OFFER).filter(|list| SEPARATOR.is_match(list.as_str()));
+    // With no comma or quotation mark, as in "must be positive or zero", the words describe a value.
+    announced.or(find(&BARE_OFFER).filter(|list| list.as_str().contains([',', '"', '\'', '`'])))
 }
 
 /// The values that an error explains in the user's own words, if it explains this one otherwise. For

@@ -103,7 +103,8 @@ fn last_id(result: &str) -> Option<Value> {
 
 /// Whether a call asks for a page of a list that has been read from its start to its end.
 pub fn is_past_the_end(situation: &Situation<'_>, action: &Action) -> bool {
-    let has_page = |action: &Action| action.arguments.keys().any(|name| turns_page(name));
+    let has_page =
+        |action: &Action| action.arguments.iter().any(|(name, value)| picks_page(name, value));
     let mut pages = situation.facts();
     pages.retain(|fact| !fact.failed && is_same_list(&fact.action, action));
     has_page(action)
@@ -122,11 +123,17 @@ pub fn is_empty_page(result: &str) -> bool {
         && records::fields_in(result).iter().all(|(label, _)| OF_PAGE.is_match(label))
 }
 
+/// Whether an argument asks for a page. A day, as in `before="2027-03-01"`, is a filter.
+pub fn picks_page(name: &str, value: &Value) -> bool {
+    static DAY: Pattern = pattern!(r"\A\d{4}-\d\d-\d\d\z");
+    turns_page(name) && !DAY.is_match(&records::as_text(value))
+}
+
 /// Whether two calls differ at most in the page that they ask for.
 pub fn is_same_list(this: &Action, that: &Action) -> bool {
     let filters = |action: &Action| {
         let mut arguments = action.arguments.clone();
-        arguments.retain(|name, _| !turns_page(name));
+        arguments.retain(|name, value| !picks_page(name, value));
         arguments
     };
     this.name == that.name && filters(this) == filters(that)

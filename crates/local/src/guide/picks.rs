@@ -5,13 +5,20 @@ use super::notation::Action;
 use super::records::{Record, as_text, lists_in, lists_with};
 use super::situation::{Fact, Situation, facts_in};
 
-/// Each such argument: its parameter and its value.
+/// Each such argument: its parameter and its value. Beside an item, a value of an `enum` is only a
+/// setting, even if a list has it.
 pub fn items<'a>(situation: &Situation<'_>, action: &'a Action) -> Vec<(&'a str, String)> {
     let results = facts_in(&situation.entries).map(|fact| fact.result.trim());
     let lists: Vec<&str> = results.filter(|result| result.contains(['[', '\n'])).collect();
     let (said, found) = (Known::of(&situation.said()), Known::of(&lists.join("\n")));
     let texts = action.arguments.iter().map(|(name, value)| (&name[..], as_text(value)));
-    texts.filter(|(_, text)| found.has_identifier(text) && !said.has_identifier(text)).collect()
+    let picked = texts.filter(|(_, text)| found.has_identifier(text) && !said.has_identifier(text));
+    let is_setting = |(name, _): &(&str, String)| {
+        let tool = situation.tool(&action.name);
+        tool.is_some_and(|tool| tool.input_schema["properties"][*name]["enum"].is_array())
+    };
+    let (settings, items): (Vec<_>, Vec<_>) = picked.partition(is_setting);
+    if items.is_empty() { settings } else { items }
 }
 
 /// The first of them that the user's words leave open, or else the first.

@@ -12,7 +12,7 @@ use super::records::{self, as_text};
 use super::situation::{Situation, facts_in};
 use super::suppliers::{self, nouns, search};
 use super::thinking::occasion;
-use super::{QuickStep, files, leads, picks, referents};
+use super::{QuickStep, conditions, files, leads, picks, referents};
 use serde_json::Map;
 use std::collections::HashSet;
 use yoke_transcript::ToolSpec;
@@ -70,6 +70,9 @@ fn before(situation: &Situation<'_>, changes: &[Action]) -> Vec<Action> {
     if looks.is_empty() && (changes.is_empty() || changes.iter().any(has_pick)) {
         looks = for_unseen_name(situation, changes);
     }
+    if looks.is_empty() && changes.is_empty() {
+        looks.extend(at_named_record(situation));
+    }
     let used: HashSet<_> = situation.facts().iter().map(|fact| &fact.action.name).collect();
     looks.truncate(MAX_LOOKS.min(MAX_TOOLS.saturating_sub(used.len())));
     looks
@@ -106,18 +109,33 @@ fn without_arguments(look: &ToolSpec) -> Action {
     Action { name: look.name.clone(), arguments: Map::new() }
 }
 
-/// The looks that speak of a word of the request which no result has, and no tool in use.
-fn for_unseen_words(situation: &Situation<'_>, changes: &[Action]) -> Vec<Action> {
+/// The words of the request that no result has, and no tool in use.
+fn unseen_words(situation: &Situation<'_>, changes: &[Action]) -> HashSet<String> {
     let calls = facts_in(&situation.entries).map(|fact| &fact.action).chain(changes);
     let used: String = calls.map(|call| spelt_out(&call.name) + " ").collect();
     let seen = content_words(&format!("{} {used} {COMMON}", spelt_out(&situation.found())));
     let mut unseen = &content_words(&situation.question()) - &seen;
     unseen.retain(|word| word.len() >= LEAST_LETTERS && word.starts_with(char::is_alphabetic));
+    unseen
+}
+
+/// The looks that speak of such a word.
+fn for_unseen_words(situation: &Situation<'_>, changes: &[Action]) -> Vec<Action> {
+    let unseen = unseen_words(situation, changes);
     let shared = |look: &ToolSpec| (&leads::topic(look) & &unseen).len();
     let mut looks = free_looks(situation);
     looks.retain(|(look, _)| shared(look) > 0);
     looks.sort_by_cached_key(|(look, _)| std::cmp::Reverse(shared(look)));
     looks.into_iter().map(|(_, call)| call).collect()
+}
+
+/// A closer look at the one record that a question is about, if it asks for what no result has. The
+/// model makes that up from the list's line.
+fn at_named_record(situation: &Situation<'_>) -> Option<Action> {
+    let question = situation.question();
+    let is_about_one = !conditions::selects(&question) && !referents::is_roundabout(&question);
+    let look = referents::look_at_named(situation)?;
+    (is_about_one && !unseen_words(situation, &[]).is_empty()).then_some(look)
 }
 
 /// The searches for a name that is in no call and no result. Before an answer, any list may do.

@@ -74,6 +74,12 @@ fn a_refused_value_is_held_to_those_that_the_error_lists() {
         ("No Alien here. Valid: 'C++', 'C#' or '8.4'. Got it?", json!(["C++", "C#", "8.4"])),
         ("No Alien. The films are AL-1 (Alien), HT-2 (Heat).", json!(["AL-1", "HT-2"])),
         ("No Alien. Use a code: AL = Alien, or HT = Heat", json!(["AL", "HT"])),
+        ("'Alien' is not one of ['new', 'old']", json!(["new", "old"])),
+        ("no film 'Alien': have heat, up-2, 8.5", json!(["heat", "up-2", "8.5"])),
+        ("Bad query. Expected a, b or c.", json!(["a", "b", "c"])),
+        (r#"The query must be "new" or "old"."#, json!(["new", "old"])),
+        ("The query must be short or empty.", json!(null)),
+        ("The query must be short, not a sentence.", json!(null)),
         ("Bad query: length = 5, least = 8", json!(null)),
         ("The hall must be one of: A, B", json!(null)),
         ("This query is not allowed: ask the staff", json!(null)),
@@ -280,5 +286,14 @@ fn a_call_that_drops_a_limit_or_adds_force_is_no_mere_correction() {
         let checker = check::Checker { guidance: &guidance, situation: &situation, reasoner };
         let call = super::references::action(&request, call);
         assert_eq!(checker.is_correction(&call), is_made, "{call}");
+    }
+}
+
+#[test]
+fn looks_before_two_days_are_two_lists_and_looks_before_two_ids_are_one() {
+    let request = cinema("What was on?", &[]);
+    for (first, second, is_same) in [("2027-03-01", "2027-04-01", false), ("f7", "f9", true)] {
+        let look = |value| references::action(&request, &format!(r#"films(before="{value}")"#));
+        assert_eq!(paging::is_same_list(&look(first), &look(second)), is_same, "{first}");
     }
 }

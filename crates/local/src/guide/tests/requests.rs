@@ -427,3 +427,20 @@ fn a_change_that_is_only_reported_is_made_if_the_user_spoke_of_it() {
         assert_eq!(step(&cinema(prompt, &[(BUY, "Bought.")]), &mut model), taken.trim());
     }
 }
+
+#[test]
+fn a_change_that_is_reported_anywhere_in_an_answer_is_marked_if_none_was_tried() {
+    let cases = [
+        (vec![], "It is long. I have reviewed it for you.", true),
+        (vec![], "It is long. I have checked its reviews.", false),
+        (vec![], "Bo reviewed it.", false),
+        (vec![(r#"review(film_id="f7")"#, "Ok.")], "I have reviewed it.", false),
+    ];
+    for (calls, text, is_marked) in cases {
+        let request = cinema("Is f7 long?", &calls);
+        let mut model = Scripted::default().saying("", text);
+        let answer = Answer::free(Draft::asking("", String::new(), ""));
+        let shown = answer::whole(&mut model, &Situation::of(&request), &answer).unwrap();
+        assert_eq!(shown.ends_with("Not called: review"), is_marked, "{shown}");
+    }
+}

@@ -98,3 +98,15 @@ fn the_user_is_asked_to_choose_only_once_their_subject_has_been_looked_at() {
         assert!(taken.starts_with(start), "{taken}");
     }
 }
+
+#[test]
+fn a_named_record_is_looked_at_before_an_answer_that_its_list_cannot_give() {
+    let cases = [
+        ("Who directed Heat?", r#"details(film_id="f8")"#),
+        ("Which hall has Heat?", "Mann."),
+        ("Who directed the film after Alien?", "Mann."),
+    ];
+    for (prompt, taken) in cases {
+        assert_eq!(step(&cinema(prompt, &[FILMS]), &mut answering(" Mann.")), taken, "{prompt}");
+    }
+}

@@ -4,7 +4,7 @@
 //! tools, and takes the results for mere examples.
 
 use super::prose;
-use crate::guide::grounding::{spelt_out, turns_page};
+use crate::guide::grounding::spelt_out;
 use crate::guide::notation::on_one_line;
 use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::records::as_text;
@@ -94,9 +94,10 @@ fn without_footer(page: &str) -> &str {
 
 /// Such as "get order (order id: 17)".
 fn heading(fact: &Fact) -> String {
-    let arguments =
-        fact.action.arguments.iter().filter(|(name, _)| !fact.is_harmless || !turns_page(name));
-    let pairs = arguments.map(|(name, value)| format!("{}: {}", spelt_out(name), as_text(value)));
+    let mut arguments = Vec::from_iter(&fact.action.arguments);
+    arguments.retain(|(name, value)| !fact.is_harmless || !paging::picks_page(name, value));
+    let pairs =
+        arguments.iter().map(|(name, value)| format!("{}: {}", spelt_out(name), as_text(value)));
     let pairs = Vec::from_iter(pairs).join(", ");
     let about = if pairs.is_empty() { String::new() } else { format!(" ({pairs})") };
     on_one_line(&(spelt_out(&fact.action.name) + &about))
