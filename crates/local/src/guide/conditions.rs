@@ -6,7 +6,7 @@ use super::pattern::{Pattern, pattern};
 use super::records::as_text;
 use std::borrow::Cow;
 
-pub static CONDITION: Pattern =
+static CONDITION: Pattern =
     pattern!(r"\b(if|unless|provided|as long as|only when|in case|otherwise)\b");
 pub static QUANTIFIER: Pattern = pattern!(
     r"\b(all|each|(every|any)(one|body|thing)?|whoever|ones|those|whichever|except|only)\b"
@@ -30,6 +30,30 @@ static POLITE: Pattern = pattern!(r"\b(can|could|would|will) you\b");
 static ACCEPTED: Pattern = pattern!(r"\A[^.!?]*\b((is|are|'s) (fine|ok|okay)|will do)\b");
 static LOOKING: Pattern = pattern!(r"\b(check|see|look|find)\b|\?");
 
+/// Whether a text has a word that makes an order depend on something.
+pub fn is_conditional(text: &str) -> bool {
+    CONDITION.is_match(&without_false_conditions(text))
+}
+
+/// The text without an "if" that is mere courtesy or is in a text to be sent, and without the
+/// "provided" of "the details provided". No look could settle those, so the order would never be met.
+fn without_false_conditions(text: &str) -> Cow<'_, str> {
+    static FALSE_CONDITION: Pattern = pattern!(
+        r#"(?x) \b (?: appreciated? | grateful | love | wonder(?:ed|ing)? | mean\ a\ lot
+                     | (?:'d|’d|would)\ (?:\w+\ )?be\ (?:\w+\ )?(?:great|good|nice|lovely|fantastic|wonderful|awesome|helpful) )
+                (?:\ it)? \ if\ (?: you | someone | we | I ) \b
+          | \b if\ (?: you (?:'d)? \ (?: can | could | would | please | like | need | (?:don't|wouldn't)\ mind
+                                        | (?:have|get)\ (?:a\ (?:chance|minute|moment|sec\w*) | time) )
+                     | (?: at\ all\ | it's\ | that's\ )? possible | (?: it | that )\ helps )
+                \s* (?: [,.;:!?)] | \z )
+          | \b (?: the | as | I | you | have | has | \w+'ve | was | were | been | already ) \ provided \b
+          | \b provided (?: [,.;:!?)] | \z | \ (?: above | below | by | earlier | in ) \b )
+          | \b (?: comment | message | note | post | reply | say | saying | subject | text | titled? ) [:,]? \ +
+                (?: " [^"]* " | “ [^”]* ” | ' .*? ' \B )"#
+    );
+    FALSE_CONDITION.replace_all(text, " ")
+}
+
 /// Whether a request leaves no doubt that it means several items, or a best one.
 pub fn selects(request: &str) -> bool {
     QUANTIFIER.is_match(request) || SUPERLATIVE.is_match(request) || has_word(request, "both")
@@ -46,7 +70,8 @@ pub fn has_branches(request: &str) -> bool {
              (?: tell\ me | let\ me\ know | leave\ (?:it|them|things) (?:\ alone|\ be|\ as|[.!]?\z) | do\ nothing | don't | never\ mind )"
     );
     static FURTHER_ORDER: Pattern = pattern!(r"\b(and|but|then)\b|[,;:]|[.!?]\s+\w");
-    let request = REPORTED.replace_all(request, "$1 whether");
+    let request = without_false_conditions(request);
+    let request = REPORTED.replace_all(&request, "$1 whether");
     match IDLE.find(&request) {
         Some(idle) if !FURTHER_ORDER.is_match(&request[idle.end()..]) => {
             ELSE.is_match(&request.replace(idle.as_str(), ""))
@@ -76,7 +101,7 @@ pub fn without_inability(text: &str) -> Cow<'_, str> {
 pub fn sets_level(request: &str, tool: &str) -> bool {
     static LEVEL: Pattern = pattern!(r"\b(up|down|back) to \D?\d");
     static ADDING: Pattern = pattern!(r"\b(add|deposit|fill|order|pay|restock|top|transfer)");
-    LEVEL.is_match(request) && !CONDITION.is_match(request) && ADDING.is_match(&spelt_out(tool))
+    LEVEL.is_match(request) && !is_conditional(request) && ADDING.is_match(&spelt_out(tool))
 }
 
 /// Whether the user's figure is a difference, where this tool takes the level to end at.
@@ -84,9 +109,7 @@ pub fn gives_difference(request: &str, tool: &str) -> bool {
     static DIFFERENCE: Pattern =
         pattern!(r"\bby \D?\d|\d%?( \w+){0,3} (more|less|extra|higher|lower)\b");
     static SETTING: Pattern = pattern!(r"\b(set|update)\b");
-    DIFFERENCE.is_match(request)
-        && !CONDITION.is_match(request)
-        && SETTING.is_match(&spelt_out(tool))
+    DIFFERENCE.is_match(request) && !is_conditional(request) && SETTING.is_match(&spelt_out(tool))
 }
 
 /// Whether a request may mean a day in another year than the one that it names.
@@ -130,8 +153,8 @@ pub fn is_only_fallback(request: &str, tool: &str) -> bool {
     // Otherwise the tool may itself be the second choice.
     let is_another_value =
         found.name("accepted").is_some() || ACCEPTED.is_match(rest) || repeats_verb;
-    !CONDITION.is_match(order)
-        && !CONDITION.is_match(rest)
+    !is_conditional(order)
+        && !is_conditional(rest)
         && !LOOKING.is_match(order)
         && !is_question
         && (is_another_value || !content_words(order).is_disjoint(&name))
@@ -174,6 +197,30 @@ pub fn leaves_amount_open(request: &str, tool: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn courtesy_and_a_text_to_send_are_no_condition() {
+        let cases = [
+            ("I'd really appreciate it if you could book f7.", false),
+            ("It would be so great if you booked f7.", false),
+            ("Book f7, if you don't mind.", false),
+            ("If possible, book f7. My card is c2, if that helps", false),
+            ("Book f7 with the details provided.", false),
+            ("Book f7 with the provided card.", false),
+            ("Send Bo a message saying 'Call me if you're late'.", false),
+            (r#"Post "Closed unless it's sunny" today."#, false),
+            ("I'd appreciate it if you booked f7 if it is short.", true),
+            ("If you can find a seat under 9, book it.", true),
+            ("Book f7, provided it is short.", true),
+            ("Text 'Hi' to Bo if he hasn't paid, and say 'Bye'.", true),
+            ("It would be good if f7 were short. Only then book it.", true),
+            (r#"Our rule is "refund if late". Apply it."#, true),
+        ];
+        for (request, is_real) in cases {
+            assert_eq!(is_conditional(request), is_real, "{request}");
+        }
+        assert!(!has_branches("I'd love it if you could book f7 if it is short."));
+    }
 
     #[test]
     fn only_a_vague_word_about_the_amount_leaves_it_open() {

@@ -5,7 +5,7 @@ use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::records::as_text;
 use super::situation::{Fact, Situation};
-use super::{offers, picks};
+use super::{offers, optional, picks};
 use serde_json::{Map, Value};
 use yoke_transcript::ToolSpec;
 
@@ -16,8 +16,11 @@ pub fn drop_wrong(situation: &Situation<'_>, said: &Known, tool: &ToolSpec, look
     look.arguments.retain(|name, value| {
         let is_choice = tool.input_schema["properties"][name]["enum"].is_array();
         let is_state = is_choice || ["state", "status"].contains(&&name.to_lowercase()[..]);
-        let is_unasked =
-            is_choice && !situation.has_called(&tool.name) && said.share(value, name) == Some(0.0);
+        let is_unasked = is_choice
+            && !situation.has_called(&tool.name)
+            && said.share(value, name) == Some(0.0)
+            && !optional::is_implied(&question, tool, name, value)
+            && !optional::is_named_flag(&question, tool, name, value);
         tool.requires(name)
             || !(is_unasked || (is_state && is_only_target(&question, &as_text(value))))
     });

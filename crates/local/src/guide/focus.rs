@@ -1,7 +1,7 @@
 //! The results that bear on one claim. With other records in sight, a small model misreads even a
 //! plain figure.
 
-use super::conditions::{CONDITION, SUPERLATIVE};
+use super::conditions::{SUPERLATIVE, is_conditional};
 use super::grounding::{has_word, is_identifier};
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
@@ -20,8 +20,8 @@ static WIDER: Pattern = pattern!(
 pub fn facts_for(situation: &Situation<'_>, action: &Action, claim: &str) -> String {
     // With the changes to other items in sight, the model finds that this one fits too. A condition,
     // though, may be about them.
-    let is_conditional = CONDITION.is_match(&situation.question());
-    let is_shown = |fact: &Fact| is_conditional || fact.failed || fact.action.name != action.name;
+    let has_condition = is_conditional(&situation.question());
+    let is_shown = |fact: &Fact| has_condition || fact.failed || fact.action.name != action.name;
     if SUPERLATIVE.is_match(claim) || WIDER.is_match(claim) {
         return situation.shown_facts_if(is_shown, Fact::stated_result);
     }

@@ -294,15 +294,17 @@ impl Known {
         !telling.is_empty() && self.shared_words(&telling.join(" ")) == 0
     }
 
-    /// Drops the optional arguments that nobody asked for.
-    pub fn prune(&self, tool: &ToolSpec, arguments: &mut Map<String, Value>) {
-        let is_asked_for = |name: &str, value: &Value| match value {
-            Value::Bool(_) => stems(name).last().is_some_and(|word| self.stems.contains(word)),
+    /// Whether the text has some of an argument's value, or for a flag its name's last word. "Delete"
+    /// asks for the tool, and not for its `force_delete`.
+    pub fn asks_for(&self, tool: &ToolSpec, name: &str, value: &Value) -> bool {
+        match value {
+            Value::Bool(_) => stems(&spelt_out(name)).last().is_some_and(|word| {
+                self.stems.contains(word) && !stems(&spelt_out(&tool.name)).contains(word)
+            }),
             // "The" is no sign that the user has spoken of "The Tempest".
             Value::String(text) if self.has_only_particles_of(text) => false,
             _ => self.share(value, name).is_some_and(|share| share > 0.0),
-        };
-        arguments.retain(|name, value| tool.requires(name) || is_asked_for(name, value));
+        }
     }
 }
 
@@ -334,9 +336,9 @@ mod tests {
         for (value, share) in shares {
             assert_eq!(known.share(&value, "room"), Some(share), "{value}");
         }
-        let tool = ToolSpec::new("book", "", json!({"required": ["id"]}));
-        let mut arguments = json!({"id": "x", "city": "Oslo", "view": "sea", "wing": "In Paris", "with_pets": true});
-        known.prune(&tool, arguments.as_object_mut().unwrap());
-        assert_eq!(arguments, json!({"id": "x", "city": "Oslo"}));
+        let tool = ToolSpec::new("book", "", json!({}));
+        let mut arguments = json!({"city": "Oslo", "view": "sea", "wing": "In Paris", "with_pets": true, "force_book": true, "holdRooms": true});
+        arguments.as_object_mut().unwrap().retain(|name, value| known.asks_for(&tool, name, value));
+        assert_eq!(arguments, json!({"city": "Oslo", "holdRooms": true}));
     }
 }

@@ -28,6 +28,7 @@ mod memory;
 mod notation;
 mod notes;
 mod offers;
+mod optional;
 mod orders;
 mod owners;
 mod paging;

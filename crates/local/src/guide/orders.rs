@@ -1,6 +1,6 @@
 //! What the user's own words call for, so that a request with several parts is seen through.
 
-use super::conditions::CONDITION;
+use super::conditions::is_conditional;
 use super::grounding::{
     Known, addresses, content_words, has_word, is_code, is_composed, runs, spelt_numbers, spelt_out,
 };
@@ -31,7 +31,7 @@ fn plain_orders(question: &str) -> Option<&str> {
     );
     let is_remark = |opening: &regex::Match<'_>| {
         let opening = opening.as_str();
-        !CONDITION.is_match(opening) && !has_word(opening, "you")
+        !is_conditional(opening) && !has_word(opening, "you")
     };
     let start = BACKGROUND.find(question).filter(is_remark).map_or(0, |remark| remark.end());
     let orders = &question[start..];
@@ -99,7 +99,8 @@ pub fn clauses(question: &str) -> impl Iterator<Item = &str> {
 
 /// The parts of a text between joints. There is none in a quotation, or in "March 14, 2031".
 fn split<'a>(joints: &Pattern, text: &'a str) -> std::vec::IntoIter<&'a str> {
-    static WHOLE: Pattern = pattern!(r#"\b\d\d?(st|nd|rd|th)?, \d{4}\b|"[^"\n]*"|“[^”\n]*”"#);
+    static WHOLE: Pattern =
+        pattern!(r#"\b\d\d?(st|nd|rd|th)?, \d{4}\b|"[^"\n]*"|“[^”\n]*”|\B'\S.*?'\B|‘.*?’\B"#);
     let wholes = Vec::from_iter(WHOLE.find_iter(text).map(|whole| whole.range()));
     let mut parts = Vec::new();
     let mut start = 0;
@@ -143,11 +144,14 @@ fn is_untouched(situation: &Situation<'_>, clause: &str) -> bool {
 
 /// For each figure and address of a clause, whether a text has it.
 fn uses(text: &str, clause: &str) -> Vec<bool> {
+    /// Such as an IP address or a version, which is no number.
+    static DOTTED: Pattern = pattern!(r"\d+(\.\d+){2,}");
     let known = Known::of(text);
     // "One" is more often a pronoun.
     let spelt = spelt_numbers(clause).into_iter().filter(|&number| number > 1.0);
     let figures = arithmetic::numbers(clause).chain(spelt).map(|figure| known.has_number(figure));
-    addresses(clause).map(|address| known.has_identifier(address)).chain(figures).collect()
+    let ids = addresses(clause).chain(DOTTED.find_iter(clause).map(|id| id.as_str()));
+    ids.map(|id| known.has_identifier(id)).chain(figures).collect()
 }
 
 /// An untried change that a later clause of the request starts by naming.
@@ -266,8 +270,9 @@ pub fn is_dictated(
 }
 
 pub fn openings(question: &str) -> impl Iterator<Item = &str> {
-    static STATEMENT: Pattern = pattern!(r"\A\s*\w+[^su\W]s\b");
-    // In "so that it starts at six and runs for an hour", "runs" gives no order.
+    static STATEMENT: Pattern = pattern!(r"\A\s*(\w+[^su\W]s|make sure)\b");
+    // In "so that it starts at six and runs for an hour", "runs" gives no order. Nor does "make sure"
+    // call for `make_payment`.
     let orders = clauses(question).filter(|clause| !STATEMENT.is_match(clause));
     orders.filter_map(|clause| Some(OPENING.find(clause)?.as_str()))
 }

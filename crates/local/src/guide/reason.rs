@@ -104,6 +104,21 @@ impl Reasoner<'_> {
         Ok((sure, reason))
     }
 
+    /// How sure the model is that the user wants this optional argument.
+    pub fn is_option_wanted(
+        &self,
+        writer: &mut dyn Writer,
+        tool: &ToolSpec,
+        name: &str,
+        value: &serde_json::Value,
+    ) -> Result<f32> {
+        let (shown, note) = (clip(&spaced_json(value), 100).to_string(), note_on(tool, name));
+        let question =
+            format!("{}Question: Did the user ask for {name}={shown}{note}?", date_for(value));
+        let (draft, reason) = self.reason(writer, &question)?;
+        if NOT_SAID.is_match(&reason) { Ok(0.0) } else { writer.prefers(&draft, " yes", " no") }
+    }
+
     /// The model's reason, and a draft that goes on to the conclusion.
     fn reason(&self, writer: &mut dyn Writer, question: &str) -> Result<(Draft, String)> {
         let facts = self.situation.shown_facts(Fact::stated_result);
@@ -138,9 +153,18 @@ fn question(tool: &ToolSpec, action: &Action, name: &str) -> String {
         }
     };
     let arguments = Vec::from_iter(action.arguments.iter().map(argument)).join(", ");
-    let note = tool.input_schema["properties"][name]["description"].as_str();
-    let note = note.map_or(String::new(), |note| format!(" ({})", clip(note, 200)));
-    let is_date = action.arguments[name].as_str().is_some_and(|text| YEAR.is_match(text));
-    let date = if is_date { today() + "\n" } else { String::new() };
+    let (note, date) = (note_on(tool, name), date_for(&action.arguments[name]));
     format!("{date}Question: What is `{name}`{note} for {}({arguments})", action.name)
+}
+
+/// A parameter's description in brackets, after a space.
+fn note_on(tool: &ToolSpec, name: &str) -> String {
+    let note = tool.input_schema["properties"][name]["description"].as_str();
+    note.map_or(String::new(), |note| format!(" ({})", clip(note, 200)))
+}
+
+/// A line with today's date, if the value is a date.
+fn date_for(value: &serde_json::Value) -> String {
+    let is_date = value.as_str().is_some_and(|text| YEAR.is_match(text));
+    if is_date { today() + "\n" } else { String::new() }
 }

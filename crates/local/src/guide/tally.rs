@@ -2,7 +2,7 @@
 
 use super::columns::{self, Column, entry, longest_list};
 use super::comparison::Bound;
-use super::conditions::CONDITION;
+use super::conditions::is_conditional;
 use super::grounding::{content_words, has_word, spelt_out};
 use super::pattern::{Pattern, pattern};
 use super::records::Record;
@@ -33,7 +33,7 @@ type Amounts = (Vec<f64>, String);
 pub fn line(situation: &Situation<'_>, writer: &mut dyn Writer, steps: &Draft) -> Result<String> {
     let question = situation.question();
     let (bound, is_counting) = (Bound::in_text(&question), COUNTING.is_match(&question));
-    if (bound.is_none() && !is_counting) || CONDITION.is_match(&question) {
+    if (bound.is_none() && !is_counting) || is_conditional(&question) {
         return Ok(String::new());
     }
     let records = longest_list(situation);

@@ -10,7 +10,7 @@ mod limits;
 mod revision;
 mod tools;
 
-use super::conditions::{CONDITION, QUANTIFIER, SUPERLATIVE};
+use super::conditions::{QUANTIFIER, SUPERLATIVE, is_conditional};
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::reason::Reasoner;
@@ -200,7 +200,7 @@ impl Checker<'_> {
     /// The model overlooks some conditions and imagines others, so the user's words weigh in.
     fn kind_of_order(&self, writer: &mut dyn Writer, draft: &Draft) -> Result<&'static str> {
         let question = self.situation.question();
-        if CONDITION.is_match(&question) {
+        if is_conditional(&question) {
             return Ok(CONDITIONAL);
         } else if SUPERLATIVE.is_match(&question) && !self.situation.found().is_empty() {
             return Ok(SELECTIVE);

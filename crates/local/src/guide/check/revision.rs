@@ -2,7 +2,7 @@
 
 use super::tools::ranked;
 use super::{CONDITIONAL, Checker, Objection, PLAIN};
-use crate::guide::conditions::CONDITION;
+use crate::guide::conditions::is_conditional;
 use crate::guide::files::{self, BASH, WRITE, wording};
 use crate::guide::notation::Action;
 use crate::guide::writer::Writer;
@@ -26,8 +26,8 @@ impl Checker<'_> {
         } else if wording::is_source(&question, path) {
             return Ok(Some(Objection::WrongTool(WRITE.into())));
         }
-        let is_conditional = CONDITION.is_match(&question);
-        let kind = if is_conditional { CONDITIONAL } else { PLAIN };
+        let has_condition = is_conditional(&question);
+        let kind = if has_condition { CONDITIONAL } else { PLAIN };
         let tools = self.changing_tools();
         let reply = format!("Wants: to act,{kind}\nTools:{}\nAsked for:", tools.join(","));
         let draft = self.draft(self.situation.shown_talk(), &reply);
@@ -39,7 +39,7 @@ impl Checker<'_> {
                 return Ok(Some(Objection::WrongTool(favourite.into())));
             }
         }
-        if !is_conditional {
+        if !has_condition {
             return Ok(None);
         }
         self.objection_by_condition(writer, change, draft.and(&format!(" {}", change.name)))

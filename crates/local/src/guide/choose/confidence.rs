@@ -2,7 +2,7 @@
 
 use super::{Chooser, PLAUSIBLE};
 use crate::guidance::Guidance;
-use crate::guide::conditions::CONDITION;
+use crate::guide::conditions::is_conditional;
 use crate::guide::notation::Action;
 use crate::guide::records::lists_in;
 use crate::guide::scratchpad::{self, ANSWER, CALL};
@@ -42,7 +42,7 @@ impl Chooser<'_> {
         let talk = self.situation.shown_talk();
         last.is_harmless
             && self.skips.is_empty()
-            && !CONDITION.is_match(&question)
+            && !is_conditional(&question)
             && earlier.iter().all(|fact| fact.is_fruitless())
             && lists_in(&last.result)
                 .iter()

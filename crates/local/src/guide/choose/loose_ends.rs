@@ -1,7 +1,7 @@
 //! What is left of a request when the model would stop. Each call gets the same checks as any other.
 
 use super::Chooser;
-use crate::guide::conditions::CONDITION;
+use crate::guide::conditions::is_conditional;
 use crate::guide::grounding::takes_id;
 use crate::guide::notation::Action;
 use crate::guide::scratchpad::{ANSWER, CALL};
@@ -61,7 +61,7 @@ impl Chooser<'_> {
         if self.lack.is_some()
             || !self.skips.is_empty()
             || self.situation.facts().is_empty()
-            || CONDITION.is_match(&self.situation.question())
+            || is_conditional(&self.situation.question())
             || !self.awaits_change()?
         {
             return Ok(Vec::new());

@@ -344,7 +344,9 @@ impl<'a> Chooser<'a> {
         };
         let mut call = self.writer.call(draft, &held)?;
         if let Some(call) = &mut call {
+            let written = call.clone();
             self.vetter.prune(tool, call);
+            self.vetter.restore_meant(self.writer, tool, &written, call)?;
         }
         Ok(call)
     }

@@ -6,7 +6,7 @@
 
 mod cuts;
 
-use super::conditions::CONDITION;
+use super::conditions::is_conditional;
 use super::files;
 use super::pattern::{Pattern, pattern};
 use super::situation::Situation;
@@ -35,7 +35,7 @@ pub fn of(situation: &Situation<'_>, writer: &mut dyn Writer) -> Result<Vec<Stri
     let question = situation.question();
     let question = question.trim();
     // A condition may reach over several parts.
-    if !may_split(situation) || question.len() > MAX_BYTES || CONDITION.is_match(question) {
+    if !may_split(situation) || question.len() > MAX_BYTES || is_conditional(question) {
         return Ok(Vec::new());
     }
     let list = List::in_text(question);

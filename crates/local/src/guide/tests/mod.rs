@@ -10,6 +10,7 @@ mod limits;
 mod lists;
 mod mix_ups;
 mod narrowing;
+mod options;
 mod prose;
 mod records;
 mod references;

@@ -444,3 +444,29 @@ fn a_change_that_is_reported_anywhere_in_an_answer_is_marked_if_none_was_tried()
         assert_eq!(shown.ends_with("Not called: review"), is_marked, "{shown}");
     }
 }
+
+#[test]
+fn a_quotation_or_a_figure_of_speech_is_no_further_order() {
+    let cases = [
+        ("Buy two seats for f7 and review it.", true),
+        ("Buy two seats for f7, with the note 'See it and review it'.", false),
+        ("Buy two seats for f7, with the note ‘It’s on and review it’.", false),
+        ("Buy Bo's seats for f7 and review the Ericssons' film.", true),
+        ("Buy two seats for f7 and make sure that they are together.", false),
+    ];
+    for (prompt, is_outstanding) in cases {
+        let mut request = cinema(prompt, &[(BUY, "Bought.")]);
+        request.tools.push(ToolSpec::new("make_payment", "", json!({})));
+        let tool = orders::outstanding(&Situation::of(&request));
+        assert_eq!(tool.is_some(), is_outstanding, "{prompt}");
+    }
+}
+
+#[test]
+fn a_clause_is_met_by_a_change_with_its_dotted_address() {
+    for (host, is_met) in [("10.0.0.12", true), ("10.0.0.13", false)] {
+        let call = format!(r#"review(film_id="f7", host="{host}")"#);
+        let request = cinema("Review f7, from the host 10.0.0.12", &[(&call, "Ok.")]);
+        assert_eq!(orders::untouched_clause(&Situation::of(&request)).is_none(), is_met);
+    }
+}

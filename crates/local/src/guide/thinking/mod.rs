@@ -71,7 +71,8 @@ pub fn reconsider(
         return Ok(None);
     }
     let Plan { summary, calls } = thought::plan(writer, &after, &tools)?;
-    let mut calls = sound_calls(&vetter, situation, calls);
+    let calls = calls.iter().map(|call| vetter.mended_planned(writer, call));
+    let mut calls = sound_calls(&vetter, situation, calls.collect::<Result<_>>()?);
     if guidance.check {
         calls = with_wanted_tools(&vetter, writer, &quick.step, calls)?;
         calls = without_misfits(writer, situation, calls)?;
@@ -93,7 +94,7 @@ fn budget(situation: &Situation<'_>, writer: &dyn Writer) -> usize {
 /// Whether a condition decides between making changes and making none.
 fn hangs_on_condition(situation: &Situation<'_>) -> bool {
     let question = situation.question();
-    conditions::CONDITION.is_match(&question)
+    conditions::is_conditional(&question)
         && !conditions::has_branches(&question)
         && !situation.has_changed()
 }
@@ -102,8 +103,7 @@ fn hangs_on_condition(situation: &Situation<'_>) -> bool {
 fn sound_calls(vetter: &Vetter<'_>, situation: &Situation<'_>, plan: Vec<Action>) -> Vec<Action> {
     let refused = situation.changes().pop().filter(|last| last.failed).map(|last| &last.action);
     let mut calls = Vec::new();
-    for mut call in plan {
-        vetter.mend_planned(&mut call);
+    for call in plan {
         // A refused call may be made again once another has cleared its way.
         if !situation.is_repeat(&call) || (!calls.is_empty() && refused == Some(&call)) {
             calls.push(call);

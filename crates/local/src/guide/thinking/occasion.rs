@@ -57,7 +57,7 @@ fn is_held_back(situation: &Situation<'_>, quick: &QuickStep) -> bool {
     let is_unsettled = !quick.skips.is_empty()
         || situation.turn().iter().any(|entry| matches!(entry, Entry::Skipped(_)))
         || matches!(lack, Some(Lack::Evidence(_)));
-    (is_unsettled && conditions::CONDITION.is_match(&situation.question()))
+    (is_unsettled && conditions::is_conditional(&situation.question()))
         || matches!(lack, Some(Lack::Value(_) | Lack::Item(_) | Lack::Choice(_)))
 }
 

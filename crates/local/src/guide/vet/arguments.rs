@@ -2,12 +2,14 @@
 
 use super::{Verdict, Vetter};
 use crate::guide::check::Objection;
-use crate::guide::grounding::{COPIED, Known, content_words, has_word, is_composed, spelt_out};
+use crate::guide::grounding::{COPIED, Known, has_word, is_composed, spelt_out};
 use crate::guide::notation::Action;
 use crate::guide::reason::Source;
 use crate::guide::referents::{self, Referent};
 use crate::guide::writer::Writer;
-use crate::guide::{arithmetic, conditions, days, files, leads, owners, picks, suppliers};
+use crate::guide::{
+    arithmetic, conditions, days, files, leads, optional, owners, picks, suppliers,
+};
 use serde_json::Value;
 use yoke_transcript::{Result, ToolSpec};
 
@@ -184,11 +186,9 @@ impl Vetter<'_> {
         for (name, schema) in tool.parameters() {
             let value = action.arguments.get(name).filter(|value| value.is_string());
             let share = value.and_then(|value| self.known.share(value, name));
-            // "Edit" speaks for `editor`.
-            let is_implied = value.and_then(Value::as_str).is_some_and(|choice| {
-                let said = content_words(&self.situation.question());
-                said.iter().any(|word| word.len() > 3 && choice.to_lowercase().starts_with(word))
-            });
+            let question = self.situation.question();
+            let is_implied =
+                value.is_some_and(|value| optional::is_implied(&question, tool, name, value));
             if !schema["enum"].is_array()
                 || share != Some(0.0)
                 || is_implied

@@ -68,7 +68,7 @@ impl Vetter<'_> {
         let is_kept = SETTING.is_match(&spelt_out(&action.name))
             && present > COPIED
             && (is_unsaid || changes_nothing)
-            && !conditions::CONDITION.is_match(&question);
+            && !conditions::is_conditional(&question);
         is_kept.then_some(name)
     }
 

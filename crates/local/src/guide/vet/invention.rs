@@ -8,7 +8,7 @@ use crate::guide::grounding::{
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::situation::{Fact, facts_in};
-use crate::guide::{leads, records, suppliers};
+use crate::guide::{leads, optional, records, suppliers};
 use serde_json::Value;
 use yoke_transcript::ToolSpec;
 
@@ -43,6 +43,12 @@ impl Vetter<'_> {
     }
 
     pub(super) fn is_invented(&self, tool: &ToolSpec, name: &str, value: &Value) -> bool {
+        let is_look = self.situation.is_harmless(tool);
+        let is_choice = tool.input_schema["properties"][name]["enum"].is_array();
+        if is_choice && (is_look || optional::is_implied(&self.situation.said(), tool, name, value))
+        {
+            return false;
+        }
         let text = match value {
             Value::Array(items) => {
                 return items.iter().any(|item| self.is_invented(tool, name, item));
@@ -55,7 +61,7 @@ impl Vetter<'_> {
             _ => return false,
         };
         let is_placeholder = |text: &str| text.contains(PLACEHOLDER_PATH);
-        if (!self.situation.is_harmless(tool) && self.is_refused(name, value, &text))
+        if (!is_look && self.is_refused(name, value, &text))
             || (!is_composed(name)
                 && is_placeholder(&text)
                 && !is_placeholder(&self.situation.said()))
@@ -63,8 +69,8 @@ impl Vetter<'_> {
             return true;
         }
         // A `code` may be a program's text, or a booking's.
-        let is_free = (!is_composed(name) || (name == "code" && looks_like_reference(&text)))
-            && tool.input_schema["properties"][name]["enum"].is_null();
+        let is_free =
+            (!is_composed(name) || (name == "code" && looks_like_reference(&text))) && !is_choice;
         if is_free
             && (self.is_of_another_kind(tool, name, &text)
                 || self.is_said_of_another(name, &text)
@@ -73,10 +79,7 @@ impl Vetter<'_> {
         {
             return true;
         }
-        if is_free
-            && !self.situation.is_harmless(tool)
-            && self.is_made_up_for_change(tool, name, &text)
-        {
+        if is_free && !is_look && self.is_made_up_for_change(tool, name, &text) {
             return true;
         }
         // A code may be common knowledge, as a country's is, unless a tool lists them.
@@ -85,7 +88,7 @@ impl Vetter<'_> {
         let is_reference = is_free
             && looks_like_reference(&text)
             && has_looks
-            && (!self.situation.is_harmless(tool) || self.can_be_looked_up(tool, name));
+            && (!is_look || self.can_be_looked_up(tool, name));
         let is_listed_key = is_listed && (takes_code(tool, name) || takes_id(tool, name));
         if !(is_identifier(name, &text) || is_listed_key || is_reference) {
             return false;
@@ -95,8 +98,9 @@ impl Vetter<'_> {
             return true;
         }
         // The user's word for a thing is seldom its id, so a look comes first if there can be one.
-        let is_word = !text.contains(|c: char| c.is_ascii_digit() || c == '@');
-        if is_word && !self.said.has_identifier(&format!("id {text}")) {
+        let is_word = !text.contains(|c: char| c.is_ascii_digit() || c == '@')
+            && !self.is_lettered_id(tool, name, &text);
+        if is_word {
             let ids = records::values_named(self.situation, name);
             if !ids.is_empty() && ids.iter().all(|id| id.contains(char::is_numeric)) {
                 return true;
@@ -105,9 +109,24 @@ impl Vetter<'_> {
         let has_found_nothing = self.situation.facts().iter().all(|fact| fact.is_fruitless());
         let can_look = is_listed
             || (has_looks && self.situation.facts().is_empty())
-            || ((has_found_nothing || !self.situation.is_harmless(tool))
-                && self.can_be_looked_up(tool, name));
+            || ((has_found_nothing || !is_look) && self.can_be_looked_up(tool, name));
         !(if is_word && can_look { &self.found } else { &self.known }).has_identifier(&text)
+    }
+
+    /// Whether a value with no digits is an id all the same: the user calls it one, a result has it under
+    /// this name, or it is written as codes are. Capitals may be a firm's name, so they do only for a look.
+    fn is_lettered_id(&self, tool: &ToolSpec, name: &str, value: &str) -> bool {
+        static CALLED_ID: Pattern =
+            pattern!(r#"\b(?:ids?|identifier)(?:(?: is|:| =)? +['"“‘`]?| of ['"“‘`])([\w-]+)"#);
+        static CAPITALS: Pattern = pattern!(r"(?-i)\A[A-Z]{5,}\z");
+        let (said, found) = (self.situation.said(), self.situation.found());
+        let is_shouted = !self.situation.question().contains(char::is_lowercase);
+        let is_code = CAPITALS.is_match(value) && self.situation.is_harmless(tool) && !is_shouted;
+        (is_code && (said.contains(value) || found.contains(value)))
+            || (value.contains('_') && said.contains(value))
+            || CALLED_ID.captures_iter(&said).any(|id| id[1] == *value)
+            || (is_identifier(name, "")
+                && records::values_named(self.situation, name).iter().any(|id| id == value))
     }
 
     /// Whether a number says which thing is meant, as `ticket` does for `void_ticket` beside `list_tickets`.
@@ -152,7 +171,8 @@ impl Vetter<'_> {
         if TELEPHONE.is_match(name) && digits.len() >= LOCAL_DIGITS {
             return !self.known.has_identifier(&digits[digits.len() - LOCAL_DIGITS..]);
         }
-        (takes_id(tool, name) && digits.is_empty() && self.can_be_looked_up(tool, name))
+        let is_name = digits.is_empty() && !self.is_lettered_id(tool, name, text);
+        (takes_id(tool, name) && is_name && self.can_be_looked_up(tool, name))
             || self.is_guessed_path(tool, name, text)
     }
 

@@ -7,6 +7,7 @@ mod invention;
 pub mod leftovers;
 mod mending;
 mod mix_ups;
+mod options;
 mod planned;
 
 use super::check::{Checker, Objection};
@@ -75,7 +76,7 @@ impl<'a> Vetter<'a> {
             last.failed || !last.is_harmless || paging::is_same_list(&last.action, action)
         };
         if !last.is_some_and(may_add) {
-            self.known.prune(tool, &mut action.arguments);
+            self.drop_unasked(tool, action);
         }
         if self.situation.is_harmless(tool) {
             paging::start_at_first_page(self.situation, tool, action);

@@ -14,12 +14,15 @@ use yoke_transcript::{Result, ToolSpec};
 impl Vetter<'_> {
     /// Mends ids and years, and drops the optional arguments that nobody asked for. A figure that the
     /// model may have worked out is kept.
-    pub fn mend_planned(&self, action: &mut Action) {
-        let Some(tool) = self.situation.tool(&action.name) else { return };
+    pub fn mended_planned(&self, writer: &mut dyn Writer, written: &Action) -> Result<Action> {
+        let mut action = written.clone();
+        let Some(tool) = self.situation.tool(&action.name) else { return Ok(action) };
         let mut worked_out = action.arguments.clone();
         worked_out.retain(|_, value| value.as_f64().is_some_and(|n| self.known.can_yield(n)));
-        self.prune(tool, action);
+        self.prune(tool, &mut action);
         action.arguments.extend(worked_out);
+        self.restore_meant(writer, tool, written, &mut action)?;
+        Ok(action)
     }
 
     pub fn fault_of_planned(&self, tool: &ToolSpec, action: &Action) -> Option<Verdict> {
