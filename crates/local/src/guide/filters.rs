@@ -5,7 +5,7 @@ use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::records::as_text;
 use super::situation::{Fact, Situation};
-use super::{offers, optional, picks};
+use super::{offers, paraphrases, picks};
 use serde_json::{Map, Value};
 use yoke_transcript::ToolSpec;
 
@@ -19,8 +19,8 @@ pub fn drop_wrong(situation: &Situation<'_>, said: &Known, tool: &ToolSpec, look
         let is_unasked = is_choice
             && !situation.has_called(&tool.name)
             && said.share(value, name) == Some(0.0)
-            && !optional::is_implied(&question, tool, name, value)
-            && !optional::is_named_flag(&question, tool, name, value);
+            && !paraphrases::is_implied(&question, tool, name, value)
+            && !paraphrases::is_named_flag(&question, tool, name, value);
         tool.requires(name)
             || !(is_unasked || (is_state && is_only_target(&question, &as_text(value))))
     });

@@ -8,7 +8,7 @@ use crate::guide::reason::Source;
 use crate::guide::referents::{self, Referent};
 use crate::guide::writer::Writer;
 use crate::guide::{
-    arithmetic, conditions, days, files, leads, optional, owners, picks, suppliers,
+    arithmetic, conditions, days, files, leads, owners, paraphrases, picks, suppliers,
 };
 use serde_json::Value;
 use yoke_transcript::{Result, ToolSpec};
@@ -53,7 +53,8 @@ impl Vetter<'_> {
         if let Some(name) = missing.or_else(|| owners::stand_in(self.situation, action)) {
             return Ok(Some(Verdict::Missing(name.into())));
         }
-        let selects = conditions::selects(&self.situation.question());
+        let question = self.situation.question();
+        let selects = conditions::selects(&question);
         if !selects && let Some(fault) = self.fault_of_pick(writer, tool, action)? {
             return Ok(Some(fault));
         }
@@ -65,7 +66,9 @@ impl Vetter<'_> {
             } else if !is_composed(name) && self.is_assumed_day(&action.arguments[name]) {
                 return Ok(Some(Verdict::Missing(name.into())));
             }
-            let is_doubtful = share < COPIED && !is_composed(name);
+            let is_implied =
+                paraphrases::is_implied(&question, tool, name, &action.arguments[name]);
+            let is_doubtful = share < COPIED && !is_composed(name) && !is_implied;
             // Asked for the figure of one item among several, the model may add them all up.
             let is_of_item = selects
                 && amount.is_some_and(|amount| {
@@ -103,7 +106,7 @@ impl Vetter<'_> {
                 None if is_doubtful && agreement.is_some_and(|share| share < COPIED) => {
                     // "A week later" is worked out here, where the steps count from today.
                     let is_worked_out = days::dates_in(&stated).len() == 1
-                        && conditions::speaks_of_a_day(&self.situation.question());
+                        && conditions::speaks_of_a_day(&question);
                     return Ok(Some(if is_worked_out {
                         Verdict::Misstated(name.into(), stated)
                     } else {
@@ -188,7 +191,7 @@ impl Vetter<'_> {
             let share = value.and_then(|value| self.known.share(value, name));
             let question = self.situation.question();
             let is_implied =
-                value.is_some_and(|value| optional::is_implied(&question, tool, name, value));
+                value.is_some_and(|value| paraphrases::is_implied(&question, tool, name, value));
             if !schema["enum"].is_array()
                 || share != Some(0.0)
                 || is_implied

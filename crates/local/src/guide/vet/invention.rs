@@ -8,7 +8,7 @@ use crate::guide::grounding::{
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::situation::{Fact, facts_in};
-use crate::guide::{leads, optional, records, suppliers};
+use crate::guide::{leads, paraphrases, records, suppliers};
 use serde_json::Value;
 use yoke_transcript::ToolSpec;
 
@@ -45,7 +45,8 @@ impl Vetter<'_> {
     pub(super) fn is_invented(&self, tool: &ToolSpec, name: &str, value: &Value) -> bool {
         let is_look = self.situation.is_harmless(tool);
         let is_choice = tool.input_schema["properties"][name]["enum"].is_array();
-        if is_choice && (is_look || optional::is_implied(&self.situation.said(), tool, name, value))
+        if is_choice
+            && (is_look || paraphrases::is_implied(&self.situation.said(), tool, name, value))
         {
             return false;
         }

@@ -11,7 +11,9 @@ use crate::guide::reason::Source;
 use crate::guide::referents::{self, Referent};
 use crate::guide::situation::facts_in;
 use crate::guide::writer::Writer;
-use crate::guide::{comparison, conditions, days, optional, picks, records, scratchpad, suppliers};
+use crate::guide::{
+    comparison, conditions, days, paraphrases, picks, records, scratchpad, suppliers,
+};
 use chrono::{Datelike, NaiveDate};
 use serde_json::Value;
 use yoke_transcript::{Result, ToolSpec};
@@ -64,7 +66,7 @@ impl Vetter<'_> {
             if let [said] = Vec::from_iter(choices.filter(is_said))[..]
                 && let Some(written) = change.arguments.get_mut(name)
                 && self.known.share(written, name) == Some(0.0)
-                && !optional::is_implied(&question, tool, name, written)
+                && !paraphrases::is_implied(&question, tool, name, written)
                 && !has_word(&self.situation.found(), said)
                 && !STATE.is_match(&format!("{} {}", spelt_out(&tool.name), spelt_out(name)))
             {

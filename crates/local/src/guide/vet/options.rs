@@ -3,7 +3,7 @@
 use super::Vetter;
 use crate::guide::grounding::is_composed;
 use crate::guide::notation::Action;
-use crate::guide::optional;
+use crate::guide::paraphrases;
 use crate::guide::writer::Writer;
 use serde_json::Value;
 use yoke_transcript::{Result, ToolSpec};
@@ -19,8 +19,8 @@ impl Vetter<'_> {
         action.arguments.retain(|name, value| {
             tool.requires(name)
                 || self.known.asks_for(tool, name, value)
-                || optional::is_implied(&question, tool, name, value)
-                || optional::is_named_flag(&question, tool, name, value)
+                || paraphrases::is_implied(&question, tool, name, value)
+                || paraphrases::is_named_flag(&question, tool, name, value)
         });
     }
 

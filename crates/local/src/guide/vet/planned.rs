@@ -7,7 +7,7 @@ use crate::guide::grounding::{is_composed, takes_id};
 use crate::guide::notation::Action;
 use crate::guide::records::as_text;
 use crate::guide::writer::Writer;
-use crate::guide::{conditions, excess, owners};
+use crate::guide::{conditions, excess, owners, paraphrases};
 use serde_json::Value;
 use yoke_transcript::{Result, ToolSpec};
 
@@ -68,6 +68,9 @@ impl Vetter<'_> {
         let is_assumed = |(name, share): &(&str, f32)| match &action.arguments[*name] {
             _ if is_composed(name) => false,
             value if value.is_number() => is_amount_open && !self.numbers_a_thing(tool, name),
+            value if paraphrases::is_implied(&self.situation.question(), tool, name, value) => {
+                false
+            }
             value => *share == 0.0 || self.is_assumed_day(value),
         };
         let free = self.known.shares(tool, &action.arguments).find(is_assumed);

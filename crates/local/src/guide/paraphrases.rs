@@ -1,7 +1,5 @@
-//! Optional arguments that the user has asked for in other words than their values.
-//!
-//! The model fills in options that nobody wants, so those are dropped. But a payment that was to be
-//! private must stay so.
+//! Values that the user has given in other words. Code would otherwise take them for made up, and
+//! drop them or ask for them.
 
 use super::grounding::{content_words, has_word, spelt_numbers, spelt_out};
 use super::pattern::{Pattern, pattern};
@@ -20,6 +18,22 @@ pub fn is_implied(words: &str, tool: &ToolSpec, name: &str, value: &Value) -> bo
     let is_spelt = text.parse().is_ok_and(|number| spelt_numbers(words).contains(&number));
     (schema["enum"].is_array() && (is_spelt || is_shortened(words, &text)))
         || is_explained(words, schema["description"].as_str().unwrap_or_default(), &text)
+        || is_clock_time(words, &text)
+}
+
+/// "8 in the evening" speaks for `20:00`.
+fn is_clock_time(words: &str, value: &str) -> bool {
+    static TWELVE_HOUR: Pattern = pattern!(
+        r"(?x) \b (?<hour> 1[0-2] | 0?[1-9] ) (?: [:.] (?<minute> [0-5][0-9] ) )? \ ?
+            (?: (?<early> a\.?m\b | in\ the\ morning ) | p\.?m\b | in\ the\ (?:afternoon|evening) | tonight )"
+    );
+    TWELVE_HOUR.captures_iter(words).any(|time| {
+        let hour = time["hour"].parse::<u8>().unwrap_or_default() % 12;
+        let hour = if time.name("early").is_some() { hour } else { hour + 12 };
+        let minute = time.name("minute").map_or("00", |minute| minute.as_str());
+        let clock = format!("{hour:02}:{minute}");
+        value == clock || value == clock + ":00"
+    })
 }
 
 /// "Prod" speaks for `production`, and "descending" for `DESC`.
@@ -55,7 +69,7 @@ mod tests {
     use serde_json::json;
 
     #[test]
-    fn a_value_is_implied_by_a_short_form_a_number_in_words_or_its_meaning() {
+    fn a_value_is_implied_by_another_way_to_say_it() {
         let properties = json!({
             "target": {"enum": ["staging", "production"]},
             "order": {"enum": ["ASC", "DESC"]},
@@ -70,6 +84,9 @@ mod tests {
             ("A three star hotel.", "stars", "3", "4"),
             ("How many words has it?", "mode", "w", "l"),
             ("In Fahrenheit, please.", "units", "imperial", "metric"),
+            ("At 8 in the evening.", "time", "20:00", "08:00"),
+            ("At 11.30PM.", "time", "23:30:00", "23:00"),
+            ("At 12:15 a.m.", "time", "00:15", "12:15"),
         ];
         for (words, name, meant, other) in cases {
             assert!(is_implied(words, &tool, name, &meant.into()), "{words}");
