@@ -86,7 +86,9 @@ pub fn imagined<'a>(situation: &Situation<'a>, answer: &str) -> Option<&'a ToolS
     if facts_in(&situation.entries).any(|fact| !fact.is_harmless) {
         return None;
     }
-    let deeds = deeds_in(answer);
+    let mut deeds = deeds_in(answer);
+    // In "I found it, cancelled in May", that is only its state.
+    deeds.retain(|deed| has_word(deed.clause, "I"));
     let is_reported = |word: &String| deeds.iter().any(|deed| deed.is_named_by(word));
     situation
         .changing_tools()

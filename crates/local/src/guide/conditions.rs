@@ -41,17 +41,18 @@ fn without_false_conditions(text: &str) -> Cow<'_, str> {
     static FALSE_CONDITION: Pattern = pattern!(
         r#"(?x) \b (?: appreciated? | grateful | love | wonder(?:ed|ing)? | mean\ a\ lot
                      | (?:'d|’d|would)\ (?:\w+\ )?be\ (?:\w+\ )?(?:great|good|nice|lovely|fantastic|wonderful|awesome|helpful) )
-                (?:\ it)? \ if\ (?: you | someone | we | I ) \b
+                (?:\ it)? \ if\ (?: you | someone ) \b
           | \b if\ (?: you (?:'d)? \ (?: can | could | would | please | like | need | (?:don't|wouldn't)\ mind
                                         | (?:have|get)\ (?:a\ (?:chance|minute|moment|sec\w*) | time) )
                      | (?: at\ all\ | it's\ | that's\ )? possible | (?: it | that )\ helps )
                 \s* (?: [,.;:!?)] | \z )
-          | \b (?: the | as | I | you | have | has | \w+'ve | was | were | been | already ) \ provided \b
-          | \b provided (?: [,.;:!?)] | \z | \ (?: above | below | by | earlier | in ) \b )
-          | \b (?: comment | message | note | post | reply | say | saying | subject | text | titled? ) [:,]? \ +
+          | \b (?: the | as ) \ provided \b | \b provided (?: [.;!?)] | \z | \ (?: above | below | earlier ) \b )
+          | \b (?: post | reply | saying | titled | (?: a | with | with\ the ) \ (?: comment | message | note | subject | text | title ) ) [:,]? \ +
                 (?: " [^"]* " | “ [^”]* ” | ' .*? ' \B )"#
     );
-    FALSE_CONDITION.replace_all(text, " ")
+    /// With one of these, something does depend on it.
+    static CONSEQUENCE: Pattern = pattern!(r"\b(else|failing that|in that case|only then)\b");
+    if CONSEQUENCE.is_match(text) { text.into() } else { FALSE_CONDITION.replace_all(text, " ") }
 }
 
 /// Whether a request leaves no doubt that it means several items, or a best one.
@@ -211,10 +212,13 @@ mod tests {
             (r#"Post "Closed unless it's sunny" today."#, false),
             ("I'd appreciate it if you booked f7 if it is short.", true),
             ("If you can find a seat under 9, book it.", true),
-            ("Book f7, provided it is short.", true),
+            ("Book f7, provided, of course, that it is short.", true),
+            ("Cancel the seat I have provided the refund is free.", true),
+            ("Book f7 if possible, or else f8.", true),
+            (r#"Follow my note: "book f7 if it is short"."#, true),
             ("Text 'Hi' to Bo if he hasn't paid, and say 'Bye'.", true),
             ("It would be good if f7 were short. Only then book it.", true),
-            (r#"Our rule is "refund if late". Apply it."#, true),
+            (r#"The rules say "refund if late". Apply them."#, true),
         ];
         for (request, is_real) in cases {
             assert_eq!(is_conditional(request), is_real, "{request}");

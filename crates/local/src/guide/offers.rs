@@ -16,7 +16,7 @@ static OFFER: Pattern = pattern!(
 );
 /// Single words that end a sentence, as in "'x' is not one of ['a', 'b']" or "expected a, b or c".
 static BARE_OFFER: Pattern = pattern!(
-    r#"(?x) \b (?: one\ of | be | expected | have | use | known | supported | choices ) :? \ [\[{(]?
+    r#"(?x) \b (?: one\ of | (?:must|should)\ be | expected | have | use | known | supported | choices ) :? \ [\[{(]?
         ( (?: ["'`]? (?: [\w+\#/-] | \.\w )+ ["'`]? (?: ,?\ or\  | ,\ (?:and\ )? ) )+ ["'`]? (?: [\w+\#/-] | \.\w )+ ["'`]? )
         [\]})]? (?: [.;\n] | \z )"#
 );
@@ -79,10 +79,14 @@ impl Offer {
 }
 
 fn list_in(error: &str) -> Option<regex::Match<'_>> {
+    static FORM: Pattern = pattern!(r"\b(yy(yy)?|hh|letters|digits|numbers|\w+case|\w*numeric)\b");
     let find = |pattern: &Pattern| pattern.captures(error)?.get(1);
     let announced = find(&OFFER).filter(|list| SEPARATOR.is_match(list.as_str()));
     // With no comma or quotation mark, as in "must be positive or zero", the words describe a value.
-    announced.or(find(&BARE_OFFER).filter(|list| list.as_str().contains([',', '"', '\'', '`'])))
+    let has_values = |list: &regex::Match<'_>| {
+        list.as_str().contains([',', '"', '\'', '`']) && !FORM.is_match(list.as_str())
+    };
+    announced.or(find(&BARE_OFFER).filter(has_values))
 }
 
 /// The values that an error explains in the user's own words, if it explains this one otherwise. For

@@ -9,8 +9,11 @@ use yoke_transcript::ToolSpec;
 
 /// A shorter word starts too many others.
 const LEAST_LETTERS: usize = 4;
+/// These start many choices, and mean none of them.
+const PREFIXES: &str = "after back down each fore from hand over some under week with";
 /// These are in the name of any flag.
-const FLAG_WORDS: &str = "allow allowed can enable good has in include is only show use";
+const FLAG_WORDS: &str =
+    "after allow allowed as at before by can enable from good has if include is only show use when";
 
 /// Whether `words` speak for a value that they do not have as it is written.
 pub fn is_implied(words: &str, tool: &ToolSpec, name: &str, value: &Value) -> bool {
@@ -24,10 +27,14 @@ pub fn is_implied(words: &str, tool: &ToolSpec, name: &str, value: &Value) -> bo
 /// "8 in the evening" speaks for `20:00`.
 fn is_clock_time(words: &str, value: &str) -> bool {
     static TWELVE_HOUR: Pattern = pattern!(
-        r"(?x) \b (?<hour> 1[0-2] | 0?[1-9] ) (?: [:.] (?<minute> [0-5][0-9] ) )? \ ?
-            (?: (?<early> a\.?m\b | in\ the\ morning ) | p\.?m\b | in\ the\ (?:afternoon|evening) | tonight )"
+        r"(?x) (?<at> \b (?: at | by | from | until ) \  )? \b (?<hour> 1[0-2] | 0?[1-9] ) (?: [:.] (?<minute> [0-5][0-9] ) )? \ ?
+            (?<half> (?<early> a\.?m\b | in\ the\ morning ) | p\.?m\b | in\ the\ (?:afternoon|evening) )"
     );
-    TWELVE_HOUR.captures_iter(words).any(|time| {
+    // In "a table for 6 in the evening", the figure is no hour.
+    let is_time = |time: &regex::Captures<'_>| {
+        time.name("at").or(time.name("minute")).is_some() || !time["half"].contains(' ')
+    };
+    TWELVE_HOUR.captures_iter(words).filter(is_time).any(|time| {
         let hour = time["hour"].parse::<u8>().unwrap_or_default() % 12;
         let hour = if time.name("early").is_some() { hour } else { hour + 12 };
         let minute = time.name("minute").map_or("00", |minute| minute.as_str());
@@ -40,7 +47,7 @@ fn is_clock_time(words: &str, value: &str) -> bool {
 fn is_shortened(words: &str, choice: &str) -> bool {
     let is_direction = ["asc", "desc"].contains(&choice);
     (is_direction && has_word(words, &format!("{choice}ending")))
-        || content_words(words)
+        || (&content_words(words) - &content_words(PREFIXES))
             .iter()
             .any(|word| word.len() >= LEAST_LETTERS && choice.starts_with(word))
 }
@@ -56,11 +63,14 @@ fn is_explained(words: &str, note: &str, value: &str) -> bool {
     })
 }
 
-/// Whether a value turns a flag on, and `words` have a word of that flag's own.
+/// Whether a value turns a flag on, and `words` have a word of that flag's own, and rule nothing out.
 pub fn is_named_flag(words: &str, tool: &ToolSpec, name: &str, value: &Value) -> bool {
+    static NEGATION: Pattern = pattern!(r"n['’]t\b|\b(not?|never|without)\b");
     let common = content_words(&format!("{} {FLAG_WORDS}", spelt_out(&tool.name)));
     let own = &content_words(&spelt_out(name)) - &common;
-    as_text(value).eq_ignore_ascii_case("true") && !own.is_disjoint(&content_words(words))
+    as_text(value).eq_ignore_ascii_case("true")
+        && !NEGATION.is_match(words)
+        && !own.is_disjoint(&content_words(words))
 }
 
 #[cfg(test)]
@@ -92,6 +102,8 @@ mod tests {
             assert!(is_implied(words, &tool, name, &meant.into()), "{words}");
             assert!(!is_implied(words, &tool, name, &other.into()), "{words}");
         }
+        assert!(!is_implied("Send it over.", &tool, "target", &"overnight".into()));
+        assert!(!is_implied("A table for 6 in the evening.", &tool, "time", &"18:00".into()));
     }
 
     #[test]
@@ -102,10 +114,12 @@ mod tests {
             ("has_laundry_service", json!("True"), true),
             ("has_laundry_service", json!(false), false),
             ("include_closed_hotels", json!(true), false),
+            ("far_from_sea", json!(true), false),
         ];
         for (name, value, is_named) in cases {
-            let words = "Find hotels that include laundry and are free.";
+            let words = "Find hotels from May on that include laundry and are free.";
             assert_eq!(is_named_flag(words, &tool, name, &value), is_named, "{name}");
+            assert!(!is_named_flag("No laundry, and not free.", &tool, name, &value), "{name}");
         }
     }
 }

@@ -55,6 +55,17 @@ fn a_choice_beside_an_item_is_no_item() {
 }
 
 #[test]
+fn a_choice_that_only_the_items_list_has_is_asked_for() {
+    let properties = json!({"item": {"type": "string"}, "hall": {"enum": ["grand", "studio"]}});
+    let listed = r#"[{"id": "f7", "title": "Alien", "hall": "studio"}, {"id": "f8", "title": "Heat", "hall": "grand"}]"#;
+    let request = cinema("Move Alien.", &[("films()", listed)]);
+    let schema = json!({"properties": properties, "required": ["item", "hall"]});
+    let model = Scripted::writing(&[r#"move(item="f7", hall="grand")"#]);
+    let mut model = model.picking("Asked for:", "move").picking(" So", "ask");
+    assert_eq!(step(&with_change(request, "move", schema), &mut model), "I need to know the hall.");
+}
+
+#[test]
 fn a_word_passes_for_an_id_if_the_user_calls_it_one_or_types_it_as_a_code() {
     let cases = [
         ("Review the film with the id 'alien'.", r#"review(film_id="alien")"#, true),

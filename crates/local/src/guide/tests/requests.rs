@@ -433,7 +433,7 @@ fn a_change_that_is_reported_anywhere_in_an_answer_is_marked_if_none_was_tried()
     let cases = [
         (vec![], "It is long. I have reviewed it for you.", true),
         (vec![], "It is long. I have checked its reviews.", false),
-        (vec![], "Bo reviewed it.", false),
+        (vec![], "I found it, reviewed in May.", false),
         (vec![(r#"review(film_id="f7")"#, "Ok.")], "I have reviewed it.", false),
     ];
     for (calls, text, is_marked) in cases {

@@ -186,9 +186,13 @@ impl Vetter<'_> {
         tool: &ToolSpec,
         action: &Action,
     ) -> Result<Option<Verdict>> {
+        let items = picks::items(self.situation, action);
         for (name, schema) in tool.parameters() {
             let value = action.arguments.get(name).filter(|value| value.is_string());
-            let share = value.and_then(|value| self.known.share(value, name));
+            // The list with the call's item may show any of the choices.
+            let is_beside_item = !items.is_empty() && items.iter().all(|(other, _)| other != name);
+            let source = if is_beside_item { &self.said } else { &self.known };
+            let share = value.and_then(|value| source.share(value, name));
             let question = self.situation.question();
             let is_implied =
                 value.is_some_and(|value| paraphrases::is_implied(&question, tool, name, value));
