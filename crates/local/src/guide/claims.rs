@@ -1,6 +1,6 @@
 //! What an answer says of the model's own deeds. A small model reports as done what it only meant to do.
 
-use super::grounding::{content_words, has_word, spelt_out};
+use super::grounding::{Known, content_words, has_same_prefix, has_word, spelt_out};
 use super::orders;
 use super::pattern::{Pattern, pattern};
 use super::situation::{Situation, facts_in};
@@ -93,6 +93,18 @@ pub fn imagined<'a>(situation: &Situation<'a>, answer: &str) -> Option<&'a ToolS
     situation
         .changing_tools()
         .find(|tool| orders::own_words(situation, tool).iter().any(is_reported))
+}
+
+/// An id in an answer that nobody has given, though it is written like those in the results.
+pub fn invented_id<'a>(situation: &Situation<'_>, answer: &'a str) -> Option<&'a str> {
+    static ID: Pattern = pattern!(r"\b[a-z]{1,6}[-_]?\d{2,}\b");
+    let found = situation.found();
+    let known = Known::of(&format!("{}{found}", situation.said()));
+    let is_invented = |id: &&str| {
+        !known.has_identifier(id)
+            && ID.find_iter(&found).any(|real| has_same_prefix(real.as_str(), id))
+    };
+    ID.find_iter(answer).map(|id| id.as_str()).find(is_invented)
 }
 
 /// A clause in which the model says that it has changed something.

@@ -21,6 +21,16 @@ pub fn nouns(text: &str) -> HashSet<String> {
     &content_words(&spelt_out(text)) - &content_words("id ids uuid number no code as by from")
 }
 
+/// Whether a parameter is for a role that any person may have, and a label or a tool's name is of people.
+pub fn can_fill_role(name: &str, parameter: &str) -> bool {
+    static ROLE: Pattern = pattern!(
+        r"\b(approver|assignee|attendee|author|invitee|manager|owner|payee|receiver|recipient|reviewer|sender)s?\b"
+    );
+    static PERSON: Pattern =
+        pattern!(r"\b(agent|contact|customer|employee|member|people|person|staff|user)s?\b");
+    ROLE.is_match(&spelt_out(parameter)) && PERSON.is_match(&spelt_out(name))
+}
+
 pub fn untried_looks<'a>(situation: &Situation<'a>) -> Vec<&'a ToolSpec> {
     let is_untried = |tool: &&ToolSpec| {
         let mut facts = facts_in(&situation.entries);
@@ -93,7 +103,7 @@ pub fn looks_for<'a>(
         let name = nouns(&look.name);
         let signs = [
             !noun.is_disjoint(&name) || lists_kind(look, parameter),
-            !noted.is_disjoint(&name),
+            !noted.is_disjoint(&name) || can_fill_role(&look.name, parameter),
             // What `cancel_order` takes is found by `list_orders`, whatever its parameter is called.
             !subject.is_disjoint(&name),
             !noun.is_disjoint(&nouns(&look.description)),

@@ -105,3 +105,14 @@ fn a_persons_id_is_taken_for_a_role_and_not_for_another_kind_of_thing() {
         assert_eq!(fault.is_none(), is_made, "{parameter}");
     }
 }
+
+#[test]
+fn a_name_in_a_role_is_looked_up_among_people() {
+    let schema =
+        json!({"properties": {"receiver_id": {"type": "string"}}, "required": ["receiver_id"]});
+    let request = with_change(cinema("Invite Bo.", &[]), "invite", schema);
+    let request = detours::with_look(request, "list_snacks", "", &[]);
+    let request = detours::with_look(request, "find_user", "", &["name"]);
+    let calls = [r#"invite(receiver_id="bo")"#, "list_snacks()", r#"find_user(name="Bo")"#];
+    assert_eq!(step(&request, &mut Scripted::writing(&calls)), calls[2]);
+}

@@ -470,3 +470,17 @@ fn a_clause_is_met_by_a_change_with_its_dotted_address() {
         assert_eq!(orders::untouched_clause(&Situation::of(&request)).is_none(), is_met);
     }
 }
+
+#[test]
+fn an_id_that_an_answer_makes_up_is_marked() {
+    let request = cinema("What is on, beside F-12?", &[("films()", "F-17: Alien")]);
+    for (text, ending) in [
+        ("F-17 and F-19 are on.", "Not in any result: F-19"),
+        ("F-17 is on in HD720, and so is f12.", "so is f12."),
+    ] {
+        let mut model = Scripted::default().saying("", text);
+        let answer = Answer::free(Draft::asking("", String::new(), ""));
+        let shown = answer::whole(&mut model, &Situation::of(&request), &answer).unwrap();
+        assert!(shown.ends_with(ending), "{shown}");
+    }
+}

@@ -2,23 +2,14 @@
 
 use super::{Vetter, leftovers};
 use crate::guide::grounding::{
-    content_words, has_word, is_identifier, is_same_form, looks_like_reference, runs, spelt_out,
-    takes_id,
+    content_words, has_word, is_identifier, is_same_form, looks_like_reference, runs, takes_id,
 };
 use crate::guide::notation::Action;
-use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::situation::{Fact, facts_in};
 use crate::guide::{owners, records, suppliers};
 use serde_json::Value;
 use std::collections::HashSet;
 use yoke_transcript::ToolSpec;
-
-/// A parameter for one of these takes the id of any [`PERSON`].
-static ROLE: Pattern = pattern!(
-    r"\b(approver|assignee|attendee|author|invitee|manager|owner|payee|receiver|recipient|reviewer|sender)s?\b"
-);
-static PERSON: Pattern =
-    pattern!(r"\b(agent|contact|customer|employee|member|person|staff|user)s?\b");
 
 impl Vetter<'_> {
     /// A real id that cannot be the one for this change: another errand's or another person's, or the
@@ -80,7 +71,7 @@ impl Vetter<'_> {
             let noun = suppliers::nouns(label);
             let mut parameters = self.situation.request.tools.iter().flat_map(ToolSpec::parameters);
             !noun.is_empty()
-                && !(ROLE.is_match(&spelt_out(name)) && PERSON.is_match(&spelt_out(label)))
+                && !suppliers::can_fill_role(label, name)
                 && noun.is_disjoint(&suppliers::nouns(name))
                 && parameters.any(|(other, _)| records::is_same_name(other, label))
         };
