@@ -81,7 +81,7 @@ pub fn is_left_to_user(situation: &Situation<'_>, tool: &str) -> bool {
     // In "draft an email", the email is no order to send one.
     let verbs =
         Vec::from_iter(openings(&question).filter_map(|opening| opening.split_whitespace().next()));
-    is_meant(&part[1]) && !is_meant(&verbs.join(" "))
+    is_meant(&part[1]) && !is_meant(&verbs.join(", "))
 }
 
 /// Whether a call takes back what a change of this turn has made, with no word of that from the user.

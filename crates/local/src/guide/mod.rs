@@ -46,6 +46,7 @@ mod situation;
 mod suppliers;
 mod survey;
 mod tally;
+mod telling;
 #[cfg(test)]
 mod tests;
 mod thinking;

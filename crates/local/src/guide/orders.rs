@@ -8,7 +8,7 @@ use super::notation::{Action, on_one_line};
 use super::pattern::{Pattern, pattern};
 use super::records::as_text;
 use super::situation::{Entry, Situation};
-use super::{arithmetic, files};
+use super::{arithmetic, files, telling};
 use serde_json::Value;
 use std::collections::HashSet;
 use yoke_transcript::ToolSpec;
@@ -154,7 +154,7 @@ fn uses(text: &str, clause: &str) -> Vec<bool> {
     ids.map(|id| known.has_identifier(id)).chain(figures).collect()
 }
 
-/// An untried change that a later clause of the request starts by naming.
+/// An untried change that a later clause of the request starts by naming, or that tells someone as ordered.
 pub fn outstanding<'a>(situation: &Situation<'a>) -> Option<&'a ToolSpec> {
     let question = request_under_way(situation)?;
     // Pressed to fill a file or a message, a model always finds something to put there.
@@ -163,7 +163,8 @@ pub fn outstanding<'a>(situation: &Situation<'a>) -> Option<&'a ToolSpec> {
             .any(|(name, _)| tool.requires(name) && is_composed(name) && !is_code(name))
     };
     let later_clauses = Vec::from_iter(openings(&question).skip(1));
-    named_changes(situation, &later_clauses).into_iter().find(|tool| !writes_text(tool))
+    let mut named = named_changes(situation, &later_clauses).into_iter();
+    named.find(|tool| !writes_text(tool)).or_else(|| telling::outstanding(situation))
 }
 
 /// The untried changes that any clause of the request starts by naming.
@@ -216,7 +217,7 @@ pub fn only_asks_to_be_told(situation: &Situation<'_>) -> bool {
 /// Whether the verbs that open the request's clauses name this change, and no other.
 pub fn names_only(situation: &Situation<'_>, tool: &str) -> bool {
     let question = situation.question();
-    is_preferred(situation, &Vec::from_iter(openings(&question)).join(" "), tool)
+    is_preferred(situation, &Vec::from_iter(openings(&question)).join(", "), tool)
 }
 
 fn is_preferred(situation: &Situation<'_>, text: &str, tool: &str) -> bool {
@@ -230,6 +231,9 @@ pub fn words_of_name(text: &str, tool: &str) -> HashSet<String> {
     let joined = Vec::from_iter(runs(text).windows(2).map(<[String]>::concat)).join(" ");
     let name = spelt_out(tool);
     let mut words = &content_words(&name) & &content_words(&format!("{text} {joined}"));
+    if telling::calls_for(text, tool) {
+        words.extend(content_words(name.rsplit(' ').next().unwrap_or_default()));
+    }
     // Elsewhere these say nothing, but they tell `turn_on` from `turn_off`.
     let particles = ["on", "in"].into_iter().filter(|word| name.ends_with(&format!(" {word}")));
     let has_verb = !words.is_empty();

@@ -484,3 +484,23 @@ fn an_id_that_an_answer_makes_up_is_marked() {
         assert!(shown.ends_with(ending), "{shown}");
     }
 }
+
+#[test]
+fn an_order_to_tell_someone_calls_for_a_message() {
+    let cases = [
+        ("Tell Bo that we are going, then buy two seats for f7.", "Bought.", true),
+        ("Buy two seats for f7 and let Bo Ek know.", "Bought.", true),
+        ("Buy two seats for f7 and let Bo Ek know.", "Bought. Bo was notified.", false),
+        ("Buy two seats for f7 and tell me the price.", "Bought.", false),
+        ("Buy two seats for f7, and I'll tell Bo.", "Bought.", false),
+    ];
+    for (prompt, result, is_outstanding) in cases {
+        let mut request = cinema(prompt, &[(BUY, result)]);
+        for name in ["delete_message", "send_message"] {
+            request.tools.push(ToolSpec::new(name, "", json!({})));
+        }
+        let tool = orders::outstanding(&Situation::of(&request)).map(|tool| &tool.name[..]);
+        assert_eq!(tool, is_outstanding.then_some("send_message"), "{prompt} {result}");
+    }
+    assert!(!orders::prefers("Tell Bo, then buy it.", "buy", "send_message"));
+}
