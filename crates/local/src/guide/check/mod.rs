@@ -29,7 +29,7 @@ const CONTENDER: f32 = 0.3;
 
 const EVIDENT: f32 = 0.95;
 const WANTS_ACTION: f32 = 0.25;
-/// The same for a request that ends in a question about a fact.
+/// The same for a request that ends in a question about a fact, or asks how a thing is done.
 const ORDER_IN_INQUIRY: f32 = 0.8;
 /// With the evidence before it, the model is surer than this of a claim.
 const SETTLED: f32 = 0.88;
@@ -44,6 +44,8 @@ const CONDITIONAL: &str = " depending on a fact";
 static INQUIRY: Pattern = pattern!(
     r"(\A|[.!?]\s)\s*(who|what|which|when|where|why|how|is|are|was|were|does|did|has|have)\b(?:[^.!?]|\.\w)*\?\s*\z"
 );
+static HOW_TO: Pattern = pattern!(r"\bhow (to|(do|can|could|would|should) (I|we|one))\b");
+
 /// Why a change must not be made now.
 #[derive(Debug, PartialEq)]
 pub enum Objection {
@@ -92,7 +94,8 @@ impl Checker<'_> {
             return Ok(false);
         }
         let draft = self.draft(self.situation.shown_talk(), "Wants: to");
-        let is_inquiry = INQUIRY.is_match(&self.situation.question());
+        let question = self.situation.question();
+        let is_inquiry = INQUIRY.is_match(&question) || HOW_TO.is_match(&question);
         let least = if is_inquiry { ORDER_IN_INQUIRY } else { WANTS_ACTION };
         Ok(writer.prefers(&draft, " act", " know")? > least)
     }

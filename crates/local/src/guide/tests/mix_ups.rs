@@ -214,3 +214,29 @@ fn a_choice_that_the_user_has_said_replaces_another_unless_it_may_be_the_present
         assert_eq!(call.arguments["method"], "CASH", "{prompt}");
     }
 }
+
+#[test]
+fn a_word_is_no_id_for_a_change_where_other_things_have_numbers() {
+    let review = r#"review(film_id="Alien")"#;
+    for (halls, is_sound) in
+        [(r#"[{"hall_id": "h2"}]"#, false), (r#"[{"hall_id": "grand"}]"#, true)]
+    {
+        let mut request = cinema("Review Alien.", &[(r#"search(query="halls")"#, halls)]);
+        request.tools.retain(|tool| ["search", "review"].contains(&&tool.name[..]));
+        let call = super::references::action(&request, review);
+        let (guidance, situation) = (Guidance::default(), Situation::of(&request));
+        let vetter = vet::Vetter::new(&guidance, &situation);
+        assert_eq!(
+            vetter.fault_of_planned(&request.tools[1], &call).is_none(),
+            is_sound,
+            "{halls}"
+        );
+    }
+}
+
+#[test]
+fn a_colon_from_before_an_id_is_dropped() {
+    let request =
+        cinema("How long is Alien?", &[("films()", r#"[{"id": "f7", "title": "Alien"}]"#)]);
+    assert_eq!(step(&request, &mut Scripted::writing(&[r#"details(film_id=":f7")"#])), DETAILS);
+}

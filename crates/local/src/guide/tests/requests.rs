@@ -504,3 +504,14 @@ fn an_order_to_tell_someone_calls_for_a_message() {
     }
     assert!(!orders::prefers("Tell Bo, then buy it.", "buy", "send_message"));
 }
+
+#[test]
+fn a_question_how_a_thing_is_done_is_no_order_unless_the_model_is_sure() {
+    for (prompt, is_made) in
+        [("How do I buy two seats for f7? I might go.", false), ("Buy two seats for f7.", true)]
+    {
+        let mut model = Scripted::writing(&[BUY]);
+        model.doubt = Some("Wants: to");
+        assert_eq!(step(&cinema(prompt, &[]), &mut model) == BUY, is_made, "{prompt}");
+    }
+}

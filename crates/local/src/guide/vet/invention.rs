@@ -102,7 +102,13 @@ impl Vetter<'_> {
         let is_word = !text.contains(|c: char| c.is_ascii_digit() || c == '@')
             && !self.is_lettered_id(tool, name, &text);
         if is_word {
-            let ids = records::values_named(self.situation, name);
+            let mut ids = records::values_named(self.situation, name);
+            // A service that numbers its other things is unlikely to take a word for this one.
+            if ids.is_empty() && !is_look && is_identifier(name, "") {
+                let fields = records::all_fields(self.situation).into_iter();
+                let others = fields.filter(|(label, _)| is_identifier(label, ""));
+                ids.extend(others.map(|(_, id)| id).filter(|_| !self.found.has_identifier(&text)));
+            }
             if !ids.is_empty() && ids.iter().all(|id| id.contains(char::is_numeric)) {
                 return true;
             }

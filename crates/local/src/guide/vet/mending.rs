@@ -19,12 +19,16 @@ use serde_json::Value;
 use yoke_transcript::{Result, ToolSpec};
 
 impl Vetter<'_> {
-    /// Drops the words that the model has copied from beside an id, as in "L-73 Theo".
+    /// Drops what the model has copied from beside an id, as in "L-73 Theo" or ":20".
     pub(super) fn trim_ids(&self, action: &mut Action) {
         for (name, value) in &mut action.arguments {
             let Some(text) = value.as_str().filter(|_| is_identifier(name, "")) else { continue };
-            let Some((id, rest)) = text.split_once(' ') else { continue };
-            if looks_like_reference(id)
+            if let Some(id) = text.strip_prefix([':', '=']).map(str::trim_start)
+                && records::all_fields(self.situation).iter().any(|(_, found)| found == id)
+            {
+                *value = id.into();
+            } else if let Some((id, rest)) = text.split_once(' ')
+                && looks_like_reference(id)
                 && !rest.contains(char::is_numeric)
                 && rest.contains(char::is_lowercase)
                 && !self.said.has_identifier(text)
