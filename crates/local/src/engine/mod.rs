@@ -8,6 +8,7 @@ pub mod gpu;
 mod header;
 mod matmul;
 pub mod sample;
+mod threads;
 pub mod vocab;
 pub mod weights;
 
@@ -23,6 +24,7 @@ use llama_cpp_sys_2::{
 use std::num::NonZeroU32;
 use std::ops::Range;
 use std::path::Path;
+use threads::Threads;
 use vocab::{Token, Vocab, common_prefix};
 use weights::{Loaded, Placement};
 use yoke_model::LocalOptions;
@@ -45,7 +47,9 @@ pub struct Engine {
     model: &'static LlamaModel,
     placement: Placement,
     sliding_window: Option<u32>,
-    threads: i32,
+    threads: Threads,
+    /// The count that the context was made with.
+    threads_in_use: u32,
     flash_attention: llama_flash_attn_type,
     drafts: bool,
     /// Made small and grown on demand, since clearing a large one takes seconds.
@@ -83,6 +87,9 @@ impl Engine {
             Placement::Gpu(_) => LLAMA_FLASH_ATTN_TYPE_AUTO,
             Placement::Cpu | Placement::CpuWithKernel => LLAMA_FLASH_ATTN_TYPE_DISABLED,
         };
+        // While a GPU works, the threads rest.
+        let is_fixed = options.threads.is_some() || matches!(placement, Placement::Gpu(_));
+        let threads = Threads::new(options.threads.unwrap_or(cores as u32).clamp(1, 512), is_fixed);
         Ok(Self {
             vocab: Vocab::new(model),
             window: window.map_or(DEFAULT_WINDOW, |window| window as usize).min(trained),
@@ -91,7 +98,8 @@ impl Engine {
             model,
             placement,
             sliding_window,
-            threads: options.threads.unwrap_or(cores as u32).clamp(1, 512) as i32,
+            threads_in_use: threads.count,
+            threads,
             flash_attention,
             drafts: options.draft && can_rewind(model),
             context: None,
@@ -178,7 +186,7 @@ impl Engine {
                     .add(LlamaToken(token as i32), place as i32, &[0], outputs.contains(&place))
                     .map_err(Error::failed)?;
             }
-            context.decode(&mut batch).map_err(|cause| {
+            self.threads.watch(|| context.decode(&mut batch)).map_err(|cause| {
                 Error::failed(format!("llama.cpp failed ({cause}): {}", backend::take_errors()))
             })?;
             if backend::logs("batches") {
@@ -195,10 +203,14 @@ impl Engine {
         Ok(())
     }
 
+    /// Makes a new context with the old one's state, if that is too small or has other threads.
     fn reserve(&mut self, tokens: usize) -> Result<()> {
-        if self.context.as_ref().is_some_and(|context| context.0.n_ctx() as usize >= tokens) {
+        let room = self.context.as_ref().map(|context| context.0.n_ctx() as usize);
+        if room >= Some(tokens) && self.threads_in_use == self.threads.count {
             return Ok(());
         }
+        self.threads_in_use = self.threads.count;
+        let tokens = tokens.max(self.held.len());
         let held = std::mem::take(&mut self.held);
         let state = self.state();
         self.context = None;
@@ -216,8 +228,8 @@ impl Engine {
             .with_n_batch(BATCH as u32)
             .with_n_ubatch(pass as u32)
             .with_flash_attention_policy(self.flash_attention)
-            .with_n_threads(self.threads)
-            .with_n_threads_batch(self.threads);
+            .with_n_threads(self.threads.count as i32)
+            .with_n_threads_batch(self.threads.count as i32);
         let context = self.model.new_context(backend::backend()?, parameters).map_err(|_| {
             Error::failed(format!(
                 "no memory for a window of {size} tokens: {}",
