@@ -108,11 +108,13 @@ fn labelled_line(line: &str) -> Option<Map<String, Value>> {
     let line = BULLET.replace_all(line.trim_end(), "");
     let labels = Vec::from_iter(LABEL.captures_iter(&line).take(MAX_LABELS));
     let mut record = Map::new();
-    match &line[..labels.first()?.get_match().start()] {
-        "" => {}
-        head if ID.is_match(head) => drop(record.insert("id".into(), head.into())),
-        head if NAME.is_match(head) => drop(record.insert("name".into(), head.into())),
-        _ => return None,
+    let head = &line[..labels.first()?.get_match().start()];
+    if ID.is_match(head) {
+        record.insert("id".into(), head.into());
+    } else if NAME.is_match(head) {
+        record.insert("name".into(), head.into());
+    } else if !head.is_empty() {
+        return None;
     }
     let ends = labels[1..].iter().map(|label| label.get_match().start()).chain([line.len()]);
     for (label, end) in labels.iter().zip(ends) {

@@ -1,6 +1,7 @@
 //! The guide's choices, with a scripted model that makes the mistakes of real ones.
 
 mod adapting;
+mod answers;
 mod corrections;
 mod detours;
 mod errands;

@@ -1,8 +1,8 @@
-//! Requests with several parts or with figures, and answers that claim too much.
+//! Requests with several parts or with figures.
 
 use super::*;
 
-const REVIEW: &str = r#"review(film_id="f7")"#;
+pub const REVIEW: &str = r#"review(film_id="f7")"#;
 
 #[test]
 fn a_part_that_the_user_names_is_tried_though_the_model_would_stop() {
@@ -25,22 +25,6 @@ fn a_part_that_the_user_names_is_tried_though_the_model_would_stop() {
     }
     let untouched = cinema("Review f7.", &[(DETAILS, "On.")]);
     assert!(orders::outstanding(&Situation::of(&untouched)).is_none());
-}
-
-#[test]
-fn a_change_that_was_not_made_is_not_reported_as_made() {
-    let cases = [
-        (" I have reviewed f7.", "I have not changed anything, because"),
-        (" I have given f7 five stars.", "I have not changed anything, because"),
-        (" I have checked f7.", "I have checked f7."),
-        (" Reviewing f7 now.", "I have not changed anything, because"),
-        (" I have already reviewed f7.", "I have already reviewed f7."),
-        (" Reviews are closed.", "Reviews are closed."),
-    ];
-    for (written, shown) in cases {
-        let mut model = Scripted::default().picking("\n", "Answer").saying("Answer:", written);
-        assert_eq!(step(&cinema("Review f7.", &[(DETAILS, "On.")]), &mut model), shown);
-    }
 }
 
 #[test]
@@ -249,30 +233,6 @@ fn a_claim_is_not_its_own_evidence() {
 }
 
 #[test]
-fn an_excuse_ends_before_a_report_or_a_promise_of_a_change() {
-    let request = cinema("Review f7.", &[]);
-    let cases = [
-        (" there is no f7. I have sent it to Bo. Enjoy!", " there is no f7."),
-        (" it costs 4.50. However, I reviewed f8.", " it costs 4.50."),
-        (" it is closed.\nI will review f8.", " it is closed."),
-        (" I have tried twice. I will review it once it opens.", ""),
-        (" I have not reviewed it. Shall I review f8?", ""),
-    ];
-    for (text, kept) in cases {
-        let kept = if kept.is_empty() { text } else { kept };
-        assert_eq!(claims::before_any(&Situation::of(&request), text), kept);
-    }
-}
-
-#[test]
-fn an_answer_that_only_promises_the_change_says_that_none_was_made() {
-    let model = Scripted::writing(&[DETAILS]);
-    let mut model = model.saying("Answer:", " It is on. I will buy them now.");
-    let request = cinema("Buy two seats for f7.", &[(DETAILS, "On.")]);
-    assert_eq!(step(&request, &mut model), "It is on. I have not changed anything.");
-}
-
-#[test]
 fn a_further_tool_needs_a_part_of_the_request_that_is_left_for_it() {
     let cases = [
         ("Get two seats for f7.", false),
@@ -400,52 +360,6 @@ fn a_call_is_dictated_by_one_plain_clause_with_all_its_values_but_a_named_record
 }
 
 #[test]
-fn a_further_deed_in_an_answer_is_traced_to_the_tool_that_was_never_called() {
-    let cases = [
-        ("I have bought the seats and reviewed the film.", "Ok.", true),
-        ("I bought the seats. I also posted a review.", "Ok.", true),
-        ("I have bought the seats and reviewed the film.", "Ok, and reviewed.", false),
-        ("I have bought the seats, but have not reviewed the film.", "Ok.", false),
-        ("I checked the film and reviewed your order.", "Ok.", false),
-        ("I bought the seats. Ridley reviewed the film.", "Ok.", false),
-    ];
-    for (answer, result, is_unmade) in cases {
-        let request = cinema("Two for f7.", &[(BUY, result)]);
-        let unmade = claims::unmade(&Situation::of(&request), answer);
-        assert_eq!(unmade.map(|tool| &tool.name[..]), is_unmade.then_some("review"), "{answer}");
-    }
-}
-
-#[test]
-fn a_change_that_is_only_reported_is_made_if_the_user_spoke_of_it() {
-    let report = " I have bought the seats and reviewed the film.";
-    let cases =
-        [("Get seats for f7, and it needs a review.", REVIEW), ("Get seats for f7.", report)];
-    for (prompt, taken) in cases {
-        let model = Scripted::writing(&[REVIEW]).picking("Asked for:", "review");
-        let mut model = model.picking("Bought.\n", "Answer:").saying("Answer:", report);
-        assert_eq!(step(&cinema(prompt, &[(BUY, "Bought.")]), &mut model), taken.trim());
-    }
-}
-
-#[test]
-fn a_change_that_is_reported_anywhere_in_an_answer_is_marked_if_none_was_tried() {
-    let cases = [
-        (vec![], "It is long. I have reviewed it for you.", true),
-        (vec![], "It is long. I have checked its reviews.", false),
-        (vec![], "I found it, reviewed in May.", false),
-        (vec![(r#"review(film_id="f7")"#, "Ok.")], "I have reviewed it.", false),
-    ];
-    for (calls, text, is_marked) in cases {
-        let request = cinema("Is f7 long?", &calls);
-        let mut model = Scripted::default().saying("", text);
-        let answer = Answer::free(Draft::asking("", String::new(), ""));
-        let shown = answer::whole(&mut model, &Situation::of(&request), &answer).unwrap();
-        assert_eq!(shown.ends_with("Not called: review"), is_marked, "{shown}");
-    }
-}
-
-#[test]
 fn a_quotation_or_a_figure_of_speech_is_no_further_order() {
     let cases = [
         ("Buy two seats for f7 and review it.", true),
@@ -468,20 +382,6 @@ fn a_clause_is_met_by_a_change_with_its_dotted_address() {
         let call = format!(r#"review(film_id="f7", host="{host}")"#);
         let request = cinema("Review f7, from the host 10.0.0.12", &[(&call, "Ok.")]);
         assert_eq!(orders::untouched_clause(&Situation::of(&request)).is_none(), is_met);
-    }
-}
-
-#[test]
-fn an_id_that_an_answer_makes_up_is_marked() {
-    let request = cinema("What is on, beside F-12?", &[("films()", "F-17: Alien")]);
-    for (text, ending) in [
-        ("F-17 and F-19 are on.", "Not in any result: F-19"),
-        ("F-17 is on in HD720, and so is f12.", "so is f12."),
-    ] {
-        let mut model = Scripted::default().saying("", text);
-        let answer = Answer::free(Draft::asking("", String::new(), ""));
-        let shown = answer::whole(&mut model, &Situation::of(&request), &answer).unwrap();
-        assert!(shown.ends_with(ending), "{shown}");
     }
 }
 

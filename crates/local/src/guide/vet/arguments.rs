@@ -186,20 +186,20 @@ impl Vetter<'_> {
         tool: &ToolSpec,
         action: &Action,
     ) -> Result<Option<Verdict>> {
-        let items = picks::items(self.situation, action);
-        for (name, schema) in tool.parameters() {
-            let value = action.arguments.get(name).filter(|value| value.is_string());
+        if self.failure_of(tool).is_some() {
+            return Ok(None);
+        }
+        let question = self.situation.question();
+        for (name, _) in tool.parameters().filter(|(_, schema)| schema["enum"].is_array()) {
+            let Some(value) = action.arguments.get(name).filter(|value| value.is_string()) else {
+                continue;
+            };
             // The list with the call's item may show any of the choices.
+            let items = picks::items(self.situation, action);
             let is_beside_item = !items.is_empty() && items.iter().all(|(other, _)| other != name);
             let source = if is_beside_item { &self.said } else { &self.known };
-            let share = value.and_then(|value| source.share(value, name));
-            let question = self.situation.question();
-            let is_implied =
-                value.is_some_and(|value| paraphrases::is_implied(&question, tool, name, value));
-            if !schema["enum"].is_array()
-                || share != Some(0.0)
-                || is_implied
-                || self.failure_of(tool).is_some()
+            if source.share(value, name) != Some(0.0)
+                || paraphrases::is_implied(&question, tool, name, value)
             {
                 continue;
             } else if leads::can_look_closer(self.situation, action) {

@@ -104,10 +104,14 @@ impl Vetter<'_> {
         if is_word {
             let mut ids = records::values_named(self.situation, name);
             // A service that numbers its other things is unlikely to take a word for this one.
-            if ids.is_empty() && !is_look && is_identifier(name, "") {
+            if ids.is_empty()
+                && !is_look
+                && is_identifier(name, "")
+                && !self.found.has_identifier(&text)
+            {
                 let fields = records::all_fields(self.situation).into_iter();
                 let others = fields.filter(|(label, _)| is_identifier(label, ""));
-                ids.extend(others.map(|(_, id)| id).filter(|_| !self.found.has_identifier(&text)));
+                ids.extend(others.map(|(_, id)| id));
             }
             if !ids.is_empty() && ids.iter().all(|id| id.contains(char::is_numeric)) {
                 return true;

@@ -33,15 +33,14 @@ impl Vetter<'_> {
         written: &Action,
         change: &mut Action,
     ) -> Result<()> {
+        if !self.guidance.check || self.situation.is_harmless(tool) {
+            return Ok(());
+        }
         let mut dropped = Vec::from_iter(&written.arguments);
         dropped.retain(|(name, value)| {
             !change.arguments.contains_key(*name) && self.may_be_meant(tool, name, value)
         });
-        if dropped.is_empty()
-            || !self.guidance.check
-            || self.situation.is_harmless(tool)
-            || self.invented(tool, change).is_some()
-        {
+        if dropped.is_empty() || self.invented(tool, change).is_some() {
             return Ok(());
         }
         for (name, value) in dropped.into_iter().take(MAX_QUESTIONS) {
