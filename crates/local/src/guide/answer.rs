@@ -33,7 +33,7 @@ const NOT_DONE: &str = " I did not do it, because";
 
 /// How an answer admits that the results lack what was asked.
 static GAP: Pattern = pattern!(
-    r"(no|(not|n't) (have|find|contain|include|provide|show)( \w+){0,2}) (information|details?|data)\b|not (specified|mentioned|provided|listed)\b"
+    r"(no|(not|n't) (have|find|contain|include|provide|show)( \w+){0,2}) (information|details?|data)\b|not (specified|mentioned|provided|listed)\b|data does(n't| not) "
 );
 static SENTENCE_END: Pattern = pattern!(r#"[.!?]["”]? "#);
 /// How an answer starts to copy a record, in place of what only a closer look can tell.
@@ -65,6 +65,16 @@ impl Answer {
     /// One that the model writes as it likes, from where the draft ends.
     pub fn free(draft: Draft) -> Self {
         Self { draft, start: String::new(), rest: Rest::Free, is_success: true }
+    }
+
+    /// The same, with its start read already.
+    pub fn begun(writer: &mut dyn Writer, draft: Draft) -> Result<Self> {
+        Ok(Self { start: writer.until(&draft, &[], OPENING_TOKENS)?, ..Self::free(draft) })
+    }
+
+    /// Whether it starts by saying that the results lack what was asked.
+    pub fn admits_gap(&self) -> bool {
+        GAP.is_match(&self.start)
     }
 
     /// Why there is no change, after a thought.
@@ -140,7 +150,7 @@ pub fn begin(
         && let Some(look) = chooser.look_at_named()
     {
         return Ok(Step::Calls(vec![look]));
-    } else if GAP.is_match(&answer.start) && !situation.has_changed() {
+    } else if answer.admits_gap() && !situation.has_changed() {
         let calls = chooser.further_look()?;
         if !calls.is_empty() {
             return Ok(Step::Calls(calls));

@@ -85,7 +85,7 @@ pub fn is_left_to_user(situation: &Situation<'_>, tool: &str) -> bool {
 }
 
 /// Whether a call takes back what a change of this turn has made, with no word of that from the user.
-fn is_unasked_undoing(situation: &Situation<'_>, action: &Action) -> bool {
+pub fn is_unasked_undoing(situation: &Situation<'_>, action: &Action) -> bool {
     static UNDOING: Pattern =
         pattern!(r"\b(cancel|delete|end|refund|remove|revoke|stop|undo|void)");
     let (looks, changes): (Vec<_>, Vec<_>) =

@@ -8,7 +8,8 @@ use super::notation::{Action, on_one_line};
 use super::pattern::{Pattern, pattern};
 use super::records::as_text;
 use super::situation::{Entry, Situation};
-use super::{arithmetic, files, telling};
+use super::{arithmetic, days, files, telling};
+use chrono::Datelike;
 use serde_json::Value;
 use std::collections::HashSet;
 use yoke_transcript::ToolSpec;
@@ -149,7 +150,10 @@ fn uses(text: &str, clause: &str) -> Vec<bool> {
     let known = Known::of(text);
     // "One" is more often a pronoun.
     let spelt = spelt_numbers(clause).into_iter().filter(|&number| number > 1.0);
-    let figures = arithmetic::numbers(clause).chain(spelt).map(|figure| known.has_number(figure));
+    // All the days of a request may share their year.
+    let years = Vec::from_iter(days::dates_in(clause).into_iter().map(|day| f64::from(day.year())));
+    let figures = arithmetic::numbers(clause).filter(|figure| !years.contains(figure)).chain(spelt);
+    let figures = figures.map(|figure| known.has_number(figure));
     let ids = addresses(clause).chain(DOTTED.find_iter(clause).map(|id| id.as_str()));
     ids.map(|id| known.has_identifier(id)).chain(figures).collect()
 }

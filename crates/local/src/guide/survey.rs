@@ -88,6 +88,14 @@ fn before_asking(situation: &Situation<'_>) -> Vec<Action> {
     looks
 }
 
+/// The looks before an answer that the results lack what was asked. Any that is left may have it.
+pub fn before_giving_up(situation: &Situation<'_>) -> Vec<Action> {
+    let unseen = unseen_words(situation, &[]);
+    let mut looks = free_looks(situation);
+    looks.sort_by_cached_key(|(look, _)| std::cmp::Reverse((&leads::topic(look) & &unseen).len()));
+    looks.into_iter().map(|(_, call)| call).take(MAX_LOOKS).collect()
+}
+
 /// The untried looks that need no argument, or only the user's own that a look has already taken.
 fn free_looks<'a>(situation: &Situation<'a>) -> Vec<(&'a ToolSpec, Action)> {
     let (facts, question) = (situation.facts(), situation.question());

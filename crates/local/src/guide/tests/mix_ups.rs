@@ -240,3 +240,14 @@ fn a_colon_from_before_an_id_is_dropped() {
         cinema("How long is Alien?", &[("films()", r#"[{"id": "f7", "title": "Alien"}]"#)]);
     assert_eq!(step(&request, &mut Scripted::writing(&[r#"details(film_id=":f7")"#])), DETAILS);
 }
+
+#[test]
+fn a_name_is_dropped_from_an_id_unless_a_result_has_both_as_one_id() {
+    let written = r#"details(film_id="f7 Alien")"#;
+    for (list, taken) in
+        [(r#"{"shown": ["f7 Alien"]}"#, DETAILS), (r#"{"id": "f7 Alien"}"#, written)]
+    {
+        let request = cinema("How long is it?", &[("films()", list)]);
+        assert_eq!(step(&request, &mut Scripted::writing(&[written])), taken);
+    }
+}

@@ -1,10 +1,18 @@
 //! Results as a thought is shown them.
 
 use super::*;
-use crate::guide::thinking::prose;
+use crate::guide::thinking::names::Names;
+use crate::guide::thinking::prose::{self, Aids};
 
 fn shown(result: &str, compares: bool) -> String {
-    prose::of(Situation::of(&cinema("Go.", &[("films()", result)])).facts()[0], compares)
+    last_shown(&[("films()", result)], compares)
+}
+
+fn last_shown(calls: &[(&str, &str)], compares: bool) -> String {
+    let request = cinema("Go.", calls);
+    let situation = Situation::of(&request);
+    let aids = Aids { compares, names: Names::of(&situation) };
+    prose::of(situation.facts().pop().unwrap(), &aids)
 }
 
 #[test]
@@ -41,5 +49,27 @@ fn two_amounts_of_one_kind_are_compared_for_the_model() {
         let text = shown(result, true);
         assert_eq!(text.split_once(" (so its ").map(|(_, note)| note), note, "{text}");
         assert!(!shown(result, false).contains("(so"));
+    }
+}
+
+#[test]
+fn an_id_that_refers_to_another_record_is_followed_by_its_name() {
+    let numbered = r#"[{"id": 7, "title": "Alien"}]"#;
+    let cases = [
+        (r#"[{"id": "f7", "title": "Alien"}]"#, r#"{"after": "f7"}"#, "- after: f7 (Alien)"),
+        ("f7: Alien\nf8: Heat", r#"{"after": "f8"}"#, "- after: f8 (Heat)"),
+        (r#"{"id": "f7", "item": "Late show"}"#, r#"{"after": "f7"}"#, "- after: f7 (Late show)"),
+        (r#"[{"id": "f7", "state": "open"}]"#, r#"{"after": "f7"}"#, "- after: f7"),
+        (numbered, r#"{"film_id": 7}"#, "- film_id: 7 (Alien)"),
+        (numbered, r#"{"hall_id": 7, "films": 7}"#, "- hall_id: 7, films: 7"),
+        ("f7: Alien\nf7: Heat", r#"{"after": "f7"}"#, "- after: f7"),
+        (
+            r#"{"id": "f7", "title": "Up\n- Us"}"#,
+            r#"{"after": "f7"}"#,
+            r#"- after: f7 ("Up\n- Us")"#,
+        ),
+    ];
+    for (list, result, text) in cases {
+        assert_eq!(last_shown(&[("films()", list), (DETAILS, result)], false), text);
     }
 }

@@ -415,3 +415,12 @@ fn a_question_how_a_thing_is_done_is_no_order_unless_the_model_is_sure() {
         assert_eq!(step(&cinema(prompt, &[]), &mut model) == BUY, is_made, "{prompt}");
     }
 }
+
+#[test]
+fn a_clause_is_not_met_by_a_change_with_only_its_year() {
+    for (day, is_met) in [("2031-05-16", true), ("2031-05-14", false)] {
+        let call = format!(r#"review(film_id="f7", day="{day}")"#);
+        let request = cinema("Review f7 on 14 and 16 May 2031.", &[(&call, "Ok.")]);
+        assert_eq!(orders::untouched_clause(&Situation::of(&request)).is_none(), is_met);
+    }
+}

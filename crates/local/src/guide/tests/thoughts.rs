@@ -21,6 +21,8 @@ struct Thinker {
     /// None if it never gets to the end.
     thought: Option<&'static str>,
     summary: &'static str,
+    /// How its answer starts after a thought.
+    answer: &'static str,
     planned: Vec<&'static str>,
     is_condition_met: bool,
     briefs: Vec<String>,
@@ -33,6 +35,7 @@ impl Thinker {
             openings: Vec::new(),
             thought: Some("So Alien and Heat have sold."),
             summary: " Review f7, f8 and f70, and buy.",
+            answer: "",
             planned: planned.into(),
             is_condition_met: true,
             briefs: Vec::new(),
@@ -62,6 +65,9 @@ impl Writer for Thinker {
     fn until(&mut self, draft: &Draft, stops: &[&str], limit: usize) -> Result<String> {
         if draft.thinking == Thinking::Off {
             return self.quick.until(draft, stops, limit);
+        }
+        if let Thinking::Closed(_) = draft.thinking {
+            return Ok(self.answer.into());
         }
         self.briefs.push(draft.messages[1].text());
         Ok(String::new())
@@ -381,4 +387,63 @@ fn a_thought_does_not_answer_a_question_in_place_of_an_undeclared_look() {
     model.quick = model.quick.picking("Effect:", "looks").picking("Wants: to", "know");
     assert_eq!(model.step(&request), call);
     assert!(model.briefs.is_empty());
+}
+
+#[test]
+fn a_plan_loses_the_call_for_an_item_that_only_its_summary_has() {
+    let cases = [
+        ("So f7 and f8 have sold.", false),
+        ("So f7, f8 and Up have sold.", true),
+        ("So f7 has sold, like the rest.", true),
+    ];
+    for (thought, is_kept) in cases {
+        let planned = [REVIEW_7, REVIEW_8, r#"review(film_id="f10")"#];
+        let films = FILMS.1.replace("f9", "f10").replace("Up", "Upgrade");
+        let (thought, summary) = (thought.replace("Up", "Upgrade"), " Review f7, f8 and f10.");
+        let thought = Some(&*thought.leak());
+        let mut model = Thinker { thought, summary, ..Thinker::new(&[REVIEW_7], &planned) };
+        let taken = model.step(&cinema(ORDER, &[("films()", &films)]));
+        assert_eq!(taken, planned[..2 + usize::from(is_kept)].join("; "), "{thought:?}");
+    }
+}
+
+#[test]
+fn a_plan_for_one_day_loses_the_call_for_a_record_of_another() {
+    let films = r#"[{"id": "f7", "on": "2031-05-02"}, {"id": "f8", "on": "2031-05-02"}, {"id": "f9", "on": "2031-05-03"}]"#;
+    let planned = [REVIEW_7, REVIEW_8, REVIEW_9];
+    for (prompt, kept) in
+        [("Review the films of 2 May 2031.", 2), ("Review the films from 2 May 2031.", 3)]
+    {
+        let summary = " Review f7, f8 and f9.";
+        let mut model = Thinker { summary, ..Thinker::new(&[REVIEW_7], &planned) };
+        assert_eq!(model.step(&cinema(prompt, &[("films()", films)])), planned[..kept].join("; "));
+    }
+}
+
+#[test]
+fn a_plan_does_not_take_back_what_it_has_made() {
+    let cancel = r#"cancel(booking_id="b31")"#;
+    for (prompt, is_made) in [("Get two seats.", false), ("Get two seats, and cancel them.", true)]
+    {
+        let mut request = with_plan(prompt, &[BUY], &[FILMS, (BUY, "Booking b31.")]);
+        let schema = json!({"properties": {"booking_id": {}}, "required": ["booking_id"]});
+        request.tools.push(ToolSpec::new("cancel", "", schema));
+        let (guidance, situation) = (Guidance::default(), Situation::of(&request));
+        let call = references::action(&request, cancel);
+        let fault = Vetter::new(&guidance, &situation).fault_of_planned(&request.tools[5], &call);
+        assert_eq!(fault.is_none(), is_made, "{prompt}");
+    }
+}
+
+#[test]
+fn the_remaining_looks_come_before_an_answer_that_the_data_lacks_something() {
+    for (answer, taken) in [("The data does not say who.", "staff()"), ("Bo did it.", "Bo did it.")]
+    {
+        let mut request = cinema("Who picked the films?", &[FILMS]);
+        request.tools.push(ToolSpec::new("staff", "", json!({})));
+        request.harmless_tools.push("staff".into());
+        let mut model = Thinker { answer, ..Thinker::new(&["films()"], &[]) };
+        model.quick = model.quick.picking("Wants: to", "know").picking("\n", "Answer");
+        assert_eq!(model.step(&request), taken);
+    }
 }

@@ -3,7 +3,8 @@
 //! It shows no calls and no parameters. Shown those, the model thinks about how it would call the
 //! tools, and takes the results for mere examples.
 
-use super::prose;
+use super::names::Names;
+use super::prose::{self, Aids};
 use crate::guide::grounding::spelt_out;
 use crate::guide::notation::on_one_line;
 use crate::guide::pattern::{Pattern, pattern};
@@ -37,10 +38,11 @@ pub fn draft(situation: &Situation<'_>, is_order: bool, sorted: &str) -> Option<
         .filter(|_| is_order)
         .map(|tool| format!("- {}: {}\n", spelt_out(&tool.name), on_one_line(&tool.description)));
     let compares = COMPARING.is_match(&situation.question());
+    let aids = Aids { compares, names: Names::of(situation) };
     let sections = [
-        ("The data", entries(&Vec::from_iter(finds), compares) + sorted),
+        ("The data", entries(&Vec::from_iter(finds), &aids) + sorted),
         ("Earlier in the conversation", earlier_talk(situation)),
-        ("Changes that you have made or tried", entries(&changes, compares)),
+        ("Changes that you have made or tried", entries(&changes, &aids)),
         ("What you can do", abilities.collect()),
     ];
     let sections = sections.iter().filter(|(_, text)| !text.is_empty());
@@ -59,19 +61,19 @@ pub fn draft(situation: &Situation<'_>, is_order: bool, sorted: &str) -> Option<
 
 /// The results under their headings, with the pages of a list as one. The model takes a cursor for
 /// something that the user has said.
-fn entries(facts: &[&Fact], compares: bool) -> String {
+fn entries(facts: &[&Fact], aids: &Aids) -> String {
     let is_same_list =
-        |this: &&Fact, next: &&Fact| this.is_harmless && heading(this) == heading(next);
+        |this: &&Fact, next: &&Fact| this.is_harmless && heading(this, aids) == heading(next, aids);
     let entry = |pages: &[&Fact]| {
         let text = |page: &&Fact| {
-            let text = prose::of(page, compares);
+            let text = prose::of(page, aids);
             if pages.len() > 1 { without_footer(&text).into() } else { text }
         };
         let texts = Vec::from_iter(pages.iter().map(text));
         let goes_on = pages.last().is_some_and(|last| paging::goes_on(&last.result) == Some(true));
         format!(
             "# {}\n{}\n{}",
-            heading(pages[0]),
+            heading(pages[0], aids),
             texts.join("\n"),
             if goes_on { GOES_ON } else { "" }
         )
@@ -93,11 +95,13 @@ fn without_footer(page: &str) -> &str {
 }
 
 /// Such as "get order (order id: 17)".
-fn heading(fact: &Fact) -> String {
+fn heading(fact: &Fact, aids: &Aids) -> String {
     let mut arguments = Vec::from_iter(&fact.action.arguments);
     arguments.retain(|(name, value)| !fact.is_harmless || !paging::picks_page(name, value));
-    let pairs =
-        arguments.iter().map(|(name, value)| format!("{}: {}", spelt_out(name), as_text(value)));
+    let pairs = arguments.iter().map(|(name, value)| {
+        let gloss = aids.gloss(name, value, &fact.action.arguments);
+        format!("{}: {}{gloss}", spelt_out(name), as_text(value))
+    });
     let pairs = Vec::from_iter(pairs).join(", ");
     let about = if pairs.is_empty() { String::new() } else { format!(" ({pairs})") };
     on_one_line(&(spelt_out(&fact.action.name) + &about))

@@ -5,20 +5,20 @@
 //! So the quick steps gather the facts, and a thought decides what to do about them.
 
 mod brief;
+pub mod names;
 pub mod occasion;
 pub mod prose;
+mod pruning;
 mod summary;
 mod thought;
 
 use super::answer::{Answer, Step};
 use super::choose::Chooser;
-use super::notation::Action;
 use super::notes::{self, Plan};
-use super::sieve::{self, Fit, Sifted};
 use super::situation::Situation;
-use super::vet::{Verdict, Vetter};
+use super::vet::Vetter;
 use super::writer::{Draft, Thinking, Writer};
-use super::{QuickStep, conditions, plan};
+use super::{QuickStep, conditions, plan, survey};
 use crate::guidance::Guidance;
 use crate::turn::thinking_budget;
 use yoke_transcript::Result;
@@ -62,7 +62,13 @@ pub fn reconsider(
     let thought = Draft { reply: text.clone(), ..brief.clone() };
     let after = Draft { thinking: Thinking::Closed(text), reply: String::new(), ..brief };
     if !is_order {
-        return Ok(Some((notes, Step::Answer(Answer::free(after)))));
+        let answer = Answer::begun(writer, after)?;
+        let is_early = guidance.explore && answer.admits_gap();
+        let looks = if is_early { survey::before_giving_up(situation) } else { Vec::new() };
+        if looks.is_empty() {
+            return Ok(Some((notes, Step::Answer(answer))));
+        }
+        return Ok(Some((notes + &notes::plan_line(&Plan::default()), Step::Calls(looks))));
     } else if hangs_on_condition(situation) && thought::finds_condition_unmet(writer, &thought)? {
         return Ok(Some((notes, Step::Answer(Answer::declining(after)))));
     }
@@ -72,10 +78,12 @@ pub fn reconsider(
     }
     let Plan { summary, calls } = thought::plan(writer, &after, &tools)?;
     let calls = calls.iter().map(|call| vetter.mended_planned(writer, call));
-    let mut calls = sound_calls(&vetter, situation, calls.collect::<Result<_>>()?);
+    let mut calls = pruning::sound_calls(&vetter, situation, calls.collect::<Result<_>>()?);
     if guidance.check {
-        calls = with_wanted_tools(&vetter, writer, &quick.step, calls)?;
-        calls = without_misfits(writer, situation, calls)?;
+        calls = pruning::without_afterthoughts(situation, &thought.reply, calls);
+        calls = pruning::without_other_days(situation, calls);
+        calls = pruning::with_wanted_tools(&vetter, writer, &quick.step, calls)?;
+        calls = pruning::without_misfits(writer, situation, calls)?;
     }
     let plan = Plan { summary, calls };
     let first = plan::next_calls(&vetter, situation, writer, &quick.draft, &plan.calls)?;
@@ -97,68 +105,4 @@ fn hangs_on_condition(situation: &Situation<'_>) -> bool {
     conditions::is_conditional(&question)
         && !conditions::has_branches(&question)
         && !situation.has_changed()
-}
-
-/// A plan's calls, less those that were made already. There are none if the plan cannot be trusted.
-fn sound_calls(vetter: &Vetter<'_>, situation: &Situation<'_>, plan: Vec<Action>) -> Vec<Action> {
-    let refused = situation.changes().pop().filter(|last| last.failed).map(|last| &last.action);
-    let mut calls = Vec::new();
-    for call in plan {
-        // A refused call may be made again once another has cleared its way.
-        if !situation.is_repeat(&call) || (!calls.is_empty() && refused == Some(&call)) {
-            calls.push(call);
-        }
-    }
-    // After an error, the model would sooner make some other change than none.
-    let is_evasion = refused.is_some_and(|it| calls.iter().all(|call| call.name != it.name));
-    let has_guess = calls.iter().any(|call| {
-        let fault = situation.tool(&call.name).and_then(|tool| vetter.fault_of_planned(tool, call));
-        matches!(fault, Some(Verdict::Missing(_)))
-    });
-    if is_evasion || has_guess { Vec::new() } else { calls }
-}
-
-/// The calls of the tools that the user may want. Told to decline some offers, a thought goes on to
-/// accept the others.
-fn with_wanted_tools(
-    vetter: &Vetter<'_>,
-    writer: &mut dyn Writer,
-    quick: &Step,
-    calls: Vec<Action>,
-) -> Result<Vec<Action>> {
-    let Some(first) = calls.first() else { return Ok(calls) };
-    if let Step::Calls(checked) = quick
-        && vetter.is_outvoted_by(writer, first, &checked[0].name)?
-    {
-        return Ok(Vec::new());
-    }
-    let mut wanted = Vec::new();
-    for call in &calls {
-        if !vetter.is_outvoted_by(writer, call, &first.name)? {
-            wanted.push(call.clone());
-        }
-    }
-    Ok(wanted)
-}
-
-/// The calls without those for a record that does not fit when it is judged alone. In a long list,
-/// even a thought takes a value from the next record. That judgement counts only if it bears out
-/// most of the plan.
-fn without_misfits(
-    writer: &mut dyn Writer,
-    situation: &Situation<'_>,
-    calls: Vec<Action>,
-) -> Result<Vec<Action>> {
-    if calls.len() < 3 || calls.iter().any(|call| call.name != calls[0].name) {
-        return Ok(calls);
-    }
-    let mut fitting = Vec::new();
-    for call in &calls {
-        match sieve::sift(writer, situation, call)? {
-            Some(Sifted { pick: Fit::No, is_for_each: true, .. }) => {}
-            Some(Sifted { pick: Fit::Yes, .. }) => fitting.push(call.clone()),
-            _ => return Ok(calls),
-        }
-    }
-    Ok(if 2 * fitting.len() > calls.len() { fitting } else { calls })
 }

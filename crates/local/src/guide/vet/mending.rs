@@ -32,7 +32,9 @@ impl Vetter<'_> {
                 && !rest.contains(char::is_numeric)
                 && rest.contains(char::is_lowercase)
                 && !self.said.has_identifier(text)
-                && records::all_fields(self.situation).iter().all(|(_, found)| found != text)
+                && !records::all_fields(self.situation)
+                    .iter()
+                    .any(|(label, found)| found == text && is_identifier(label, ""))
             {
                 *value = id.into();
             }

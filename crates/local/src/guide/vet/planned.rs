@@ -28,7 +28,9 @@ impl Vetter<'_> {
     pub fn fault_of_planned(&self, tool: &ToolSpec, action: &Action) -> Option<Verdict> {
         if self.situation.is_repeat(action) {
             Some(Verdict::Futile)
-        } else if excess::is_left_to_user(self.situation, &tool.name) {
+        } else if excess::is_left_to_user(self.situation, &tool.name)
+            || excess::is_unasked_undoing(self.situation, action)
+        {
             Some(Verdict::Objection(Objection::NotAsked))
         } else if !self.guidance.grounding {
             None

@@ -1,0 +1,67 @@
+//! The names behind ids. A small model cannot follow an id from one record to another, so code does.
+
+use super::prose::TITLE;
+use crate::guide::grounding::{is_identifier, looks_like_reference, spelt_out};
+use crate::guide::records::{self, Record};
+use crate::guide::situation::{Fact, Situation, facts_in};
+use crate::guide::suppliers::{can_fill_role, nouns};
+
+/// A longer text describes a thing, and is not its name.
+const MAX_NAME_BYTES: usize = 60;
+
+pub struct Names(Vec<Named>);
+
+struct Named {
+    id: String,
+    name: String,
+    /// The id's label and its tool's name, which say what kind of thing it is.
+    kind: String,
+}
+
+impl Names {
+    pub fn of(situation: &Situation<'_>) -> Self {
+        let finds = facts_in(&situation.entries).filter(|fact| !fact.is_fruitless());
+        Self(finds.filter(|fact| fact.is_harmless).flat_map(named_in).collect())
+    }
+
+    /// The name of the one thing that a value under this label refers to.
+    pub fn behind(&self, label: &str, value: &str) -> Option<&str> {
+        let is_of_kind = |named: &Named| {
+            is_identifier(label, "")
+                && (!nouns(label).is_disjoint(&nouns(&named.kind))
+                    || can_fill_role(&named.kind, label))
+        };
+        // Things of several kinds may have the same bare number, and so may an amount.
+        let has_letters = value.contains(char::is_alphabetic);
+        let mut meant =
+            self.0.iter().filter(|it| it.id == value && (has_letters || is_of_kind(it)));
+        let name = &meant.next()?.name;
+        meant.all(|other| other.name == *name).then_some(name)
+    }
+}
+
+fn named_in(fact: &Fact) -> Vec<Named> {
+    let whole = Record::Fields(records::fields_in(&fact.result));
+    let listed = records::lists_in(&fact.result).into_iter().flatten();
+    let named = |record: Record| {
+        let (label, id, name) = match &record {
+            Record::Fields(fields) => id_and_name(fields)?,
+            Record::Line(line) => {
+                let (id, name) = line.trim().split_once(' ')?;
+                let id = id.trim_end_matches(':');
+                looks_like_reference(id).then_some(("", id, name.trim()))?
+            }
+        };
+        let kind = format!("{label} {}", spelt_out(&fact.action.name));
+        (name.len() <= MAX_NAME_BYTES).then(|| Named { id: id.into(), name: name.into(), kind })
+    };
+    listed.chain([whole]).filter_map(named).collect()
+}
+
+/// The label of a record's own id, that id, and its name: its title, or else words that follow the id.
+fn id_and_name(fields: &[(String, String)]) -> Option<(&str, &str, &str)> {
+    let [(id_label, id), (next_label, next), ..] = fields else { return None };
+    let is_wording = next.contains(' ') && next.starts_with(char::is_alphabetic);
+    let has_name = TITLE.is_match(&spelt_out(next_label)) || is_wording;
+    (is_identifier(id_label, "") && has_name).then_some((id_label, id, next))
+}

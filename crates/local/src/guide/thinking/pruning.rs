@@ -1,0 +1,133 @@
+//! The calls of a plan that are kept. The model adds to its conclusion while it writes that down.
+
+use crate::guide::answer::Step;
+use crate::guide::grounding::{has_word, is_identifier};
+use crate::guide::notation::Action;
+use crate::guide::pattern::{Pattern, pattern};
+use crate::guide::records::{self, Record};
+use crate::guide::sieve::{self, Fit, Sifted};
+use crate::guide::situation::Situation;
+use crate::guide::vet::{Verdict, Vetter};
+use crate::guide::writer::Writer;
+use crate::guide::{days, picks, referents};
+use yoke_transcript::Result;
+
+/// A plan's calls, less those that were made already. There are none if the plan cannot be trusted.
+pub fn sound_calls(
+    vetter: &Vetter<'_>,
+    situation: &Situation<'_>,
+    plan: Vec<Action>,
+) -> Vec<Action> {
+    let refused = situation.changes().pop().filter(|last| last.failed).map(|last| &last.action);
+    let mut calls = Vec::new();
+    for call in plan {
+        // A refused call may be made again once another has cleared its way.
+        if !situation.is_repeat(&call) || (!calls.is_empty() && refused == Some(&call)) {
+            calls.push(call);
+        }
+    }
+    // After an error, the model would sooner make some other change than none.
+    let is_evasion = refused.is_some_and(|it| calls.iter().all(|call| call.name != it.name));
+    let has_guess = calls.iter().any(|call| {
+        let fault = situation.tool(&call.name).and_then(|tool| vetter.fault_of_planned(tool, call));
+        matches!(fault, Some(Verdict::Missing(_)))
+    });
+    if is_evasion || has_guess { Vec::new() } else { calls }
+}
+
+/// The calls of the tools that the user may want. Told to decline some offers, a thought goes on to
+/// accept the others.
+pub fn with_wanted_tools(
+    vetter: &Vetter<'_>,
+    writer: &mut dyn Writer,
+    quick: &Step,
+    calls: Vec<Action>,
+) -> Result<Vec<Action>> {
+    let Some(first) = calls.first() else { return Ok(calls) };
+    if let Step::Calls(checked) = quick
+        && vetter.is_outvoted_by(writer, first, &checked[0].name)?
+    {
+        return Ok(Vec::new());
+    }
+    let mut wanted = Vec::new();
+    for call in &calls {
+        if !vetter.is_outvoted_by(writer, call, &first.name)? {
+            wanted.push(call.clone());
+        }
+    }
+    Ok(wanted)
+}
+
+/// The calls without those for a record that does not fit when it is judged alone. In a long list,
+/// even a thought takes a value from the next record. That judgement counts only if it bears out
+/// most of the plan.
+pub fn without_misfits(
+    writer: &mut dyn Writer,
+    situation: &Situation<'_>,
+    calls: Vec<Action>,
+) -> Result<Vec<Action>> {
+    if calls.len() < 3 || calls.iter().any(|call| call.name != calls[0].name) {
+        return Ok(calls);
+    }
+    let mut fitting = Vec::new();
+    for call in &calls {
+        match sieve::sift(writer, situation, call)? {
+            Some(Sifted { pick: Fit::No, is_for_each: true, .. }) => {}
+            Some(Sifted { pick: Fit::Yes, .. }) => fitting.push(call.clone()),
+            _ => return Ok(calls),
+        }
+    }
+    Ok(if 2 * fitting.len() > calls.len() { fitting } else { calls })
+}
+
+/// The calls without those for an item that the thought has never come to, if it has given the ids
+/// of most.
+pub fn without_afterthoughts(
+    situation: &Situation<'_>,
+    thought: &str,
+    calls: Vec<Action>,
+) -> Vec<Action> {
+    let has_id = |call: &&Action| subject(situation, call).is_some_and(|id| has_word(thought, &id));
+    let is_thought_of = |call: &Action| {
+        subject(situation, call).is_none_or(|id| {
+            let peers = records::peers_of(situation, &id);
+            let named = referents::named_in(&peers, thought);
+            has_word(thought, &id) || named.iter().any(|record| record.has(&id))
+        })
+    };
+    if 2 * calls.iter().filter(has_id).count() < calls.len() {
+        return calls;
+    }
+    calls.into_iter().filter(is_thought_of).collect()
+}
+
+/// The calls without those for a record of another day, if the user means one day and most are for it.
+pub fn without_other_days(situation: &Situation<'_>, calls: Vec<Action>) -> Vec<Action> {
+    /// With one of these, the day may be a bound, or one of several.
+    static SPAN: Pattern = pattern!(
+        r"\b(before|after|since|until|till|from|by|to|on(wards?| or)|than|between|week\w*|month|next|following|too|also)\b"
+    );
+    let question = situation.question();
+    let [meant] = days::dates_in(&question)[..] else { return calls };
+    let days_of = |call: &Action| {
+        let Some(id) = subject(situation, call) else { return Vec::new() };
+        let peers = records::peers_of(situation, &id);
+        let own = peers.iter().filter(|record| record.has(&id)).map(Record::text);
+        days::dates_in(&Vec::from_iter(own).join(" "))
+    };
+    let on_that_day = calls.iter().filter(|call| days_of(call).contains(&meant)).count();
+    if SPAN.is_match(&question) || 2 * on_that_day <= calls.len() {
+        return calls;
+    }
+    let may_be_meant = |call: &Action| {
+        let days = days_of(call);
+        call.name != calls[0].name || days.is_empty() || days.contains(&meant)
+    };
+    calls.iter().filter(|call| may_be_meant(call)).cloned().collect()
+}
+
+/// The first id that a call has picked from a list.
+fn subject(situation: &Situation<'_>, call: &Action) -> Option<String> {
+    let mut items = picks::items(situation, call).into_iter();
+    items.find(|(name, item)| is_identifier(name, item)).map(|(_, item)| item)
+}
