@@ -218,8 +218,8 @@ fn forced_start(
 }
 
 /// The last lines of an answer: the changes that were skipped or failed in this turn and not made later,
-/// a tool that the request seems to call for or the answer reports, and an id that the answer makes up.
-/// The model may well report them as done.
+/// a tool that the request seems to call for or the answer reports, an item that was left as it is,
+/// and an id that the answer makes up. The model may well report them as done.
 fn undone(situation: &Situation<'_>, answer: &str) -> String {
     let notes = situation.turn().iter().filter_map(|entry| match entry {
         Entry::Skipped(note) => Some(note.as_str()),
@@ -245,6 +245,9 @@ fn undone(situation: &Situation<'_>, answer: &str) -> String {
         lines += &format!("\n\nNot called: {}", tool.name);
     } else if let Some(clause) = orders::untouched_clause(situation).filter(|_| calls.is_empty()) {
         lines += &format!("\n\nNo change has the values of this part: {clause}");
+    }
+    if let Some(id) = claims::unchanged_item(situation, answer) {
+        lines += &format!("\n\nNot changed: {id}");
     }
     if let Some(id) = claims::invented_id(situation, answer) {
         lines += &format!("\n\nNot in any result: {id}");

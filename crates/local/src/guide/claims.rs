@@ -1,9 +1,9 @@
 //! What an answer says of the model's own deeds. A small model reports as done what it only meant to do.
 
-use super::grounding::{Known, content_words, has_same_prefix, has_word, spelt_out};
-use super::orders;
+use super::grounding::{Known, content_words, has_same_prefix, has_word, is_identifier, spelt_out};
 use super::pattern::{Pattern, pattern};
 use super::situation::{Situation, facts_in};
+use super::{orders, picks, records};
 use yoke_model::Request;
 use yoke_transcript::ToolSpec;
 
@@ -93,6 +93,30 @@ pub fn imagined<'a>(situation: &Situation<'a>, answer: &str) -> Option<&'a ToolS
     situation
         .changing_tools()
         .find(|tool| orders::own_words(situation, tool).iter().any(is_reported))
+}
+
+/// An item that the answer reports a change of, beside one of its list that was really changed.
+pub fn unchanged_item(situation: &Situation<'_>, answer: &str) -> Option<String> {
+    /// With one of these, an item may be mentioned as what was there before, or as what was left.
+    static CONTRAST: Pattern =
+        pattern!(r"\b(from|instead|than|replac\w+|was|were|but|while|left out|kept|except|to)\b");
+    let change = situation.changes().into_iter().rfind(|change| !change.failed)?;
+    let changes = facts_in(&situation.entries).filter(|fact| !fact.is_harmless);
+    let done: String = changes.map(|fact| format!("{} {}\n", fact.action, fact.result)).collect();
+    let sentences = SENTENCE.find_iter(answer).map(|sentence| sentence.as_str());
+    let mut reports = sentences.filter(|text| {
+        has_word(text, "I") && !RESERVATION.is_match(text) && !CONTRAST.is_match(text)
+    });
+    let mut ids = picks::items(situation, &change.action);
+    ids.retain(|(name, _)| is_identifier(name, ""));
+    reports.find_map(|report| {
+        ids.iter().filter(|(_, id)| has_word(report, id)).find_map(|(_, id)| {
+            let peers = records::peers_of(situation, id);
+            let own = peers.iter().find(|record| record.has(id))?;
+            let mut others = peers.iter().filter_map(|other| own.counterpart_in(other, id));
+            others.find(|id| id.len() > 2 && has_word(report, id) && !has_word(&done, id))
+        })
+    })
 }
 
 /// An id in an answer that nobody has given, though it is written like those in the results.

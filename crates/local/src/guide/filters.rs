@@ -5,7 +5,7 @@ use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::records::as_text;
 use super::situation::{Fact, Situation};
-use super::{offers, paraphrases, picks};
+use super::{offers, paraphrases, picks, suppliers};
 use serde_json::{Map, Value};
 use yoke_transcript::ToolSpec;
 
@@ -82,11 +82,12 @@ fn without_random_pick(
     Some(wider)
 }
 
-/// A search by its text alone. Its other filters may be what the record is to become.
+/// A search by its text or name alone. Its other filters may be what the record is to become.
 fn only_by_text(tool: &ToolSpec, look: &Action) -> Option<Action> {
     let mut wider = look.clone();
-    wider.arguments.retain(|name, _| tool.requires(name) || is_composed(name));
-    (wider != *look && wider.arguments.keys().any(|name| is_composed(name))).then_some(wider)
+    let is_text = |name: &str| is_composed(name) || suppliers::is_search_box(name);
+    wider.arguments.retain(|name, _| tool.requires(name) || is_text(name));
+    (wider != *look && wider.arguments.keys().any(|name| is_text(name))).then_some(wider)
 }
 
 /// The search without the words that the model has added. Most searches need every word to match.

@@ -39,6 +39,9 @@ impl Offer {
         } else {
             failure.result.clone()
         };
+        if let Some(offer) = Self::of_new_name(failure, &error) {
+            return Some(offer);
+        }
         let error = with_brackets(&error);
         let list = list_in(&error)?;
         let complaint = &error[..list.start()];
@@ -51,6 +54,17 @@ impl Offer {
             return None;
         };
         Some(Self { parameter: name.clone(), refused: as_text(value), list: list.as_str().into() })
+    }
+
+    /// The same for an error which says that a value has been renamed, and quotes its one new name.
+    fn of_new_name(failure: &Fact, error: &str) -> Option<Self> {
+        static RENAMED: Pattern = pattern!(r"\b(renamed|now (called|named|known as))\b");
+        static QUOTED: Pattern = pattern!(r#"\B['"`]([\w.@/#-]+)['"`]\B"#);
+        let quoted = Vec::from_iter(QUOTED.captures_iter(error).map(|name| name.extract::<1>().1));
+        let [[old], [new]] = quoted[..] else { return None };
+        let (parameter, _) = failure.action.arguments.iter().find(|(_, value)| *value == old)?;
+        let (parameter, list) = (parameter.clone(), format!("{new} ({old})"));
+        RENAMED.is_match(error).then(|| Self { parameter, refused: old.into(), list })
     }
 
     /// The tool with the parameter held to the listed values.

@@ -8,7 +8,7 @@ use super::notation::{Action, on_one_line};
 use super::pattern::{Pattern, pattern};
 use super::records::as_text;
 use super::situation::{Entry, Situation};
-use super::{arithmetic, days, files, telling};
+use super::{arithmetic, days, files, goals, telling};
 use chrono::Datelike;
 use serde_json::Value;
 use std::collections::HashSet;
@@ -180,18 +180,9 @@ pub fn named<'a>(situation: &Situation<'a>) -> Vec<&'a ToolSpec> {
 pub fn mentions(situation: &Situation<'_>, tool: &str) -> bool {
     let others = situation.changes().into_iter().filter(|fact| fact.action.name != tool);
     let used = others.flat_map(|fact| content_words(&spelt_out(&fact.action.name))).collect();
-    !words_of_name(&situation.question(), tool).is_subset(&used) || has_own_choice(situation, tool)
-}
-
-/// Whether the request sets something to a value that only this tool offers, as in "raise it to urgent".
-fn has_own_choice(situation: &Situation<'_>, tool: &str) -> bool {
-    let question = situation.question();
-    let offers_it = |tool: &&ToolSpec| {
-        let choices = tool.parameters().filter_map(|(_, schema)| schema["enum"].as_array());
-        choices.flatten().any(|choice| has_word(&question, &format!("to {}", as_text(choice))))
-    };
-    let offering = Vec::from_iter(situation.changing_tools().filter(offers_it));
-    matches!(offering[..], [only] if only.name == tool && !situation.has_called(tool))
+    let has_goal = goals::tool_for(situation).is_some_and(|only| only.name == tool);
+    !words_of_name(&situation.question(), tool).is_subset(&used)
+        || (has_goal && !situation.has_called(tool))
 }
 
 /// The same, for a request that is under way and has no reservation.

@@ -150,7 +150,13 @@ fn item_count(result: &str) -> usize {
 /// A date is a filter.
 pub fn start_at_first_page(situation: &Situation<'_>, tool: &ToolSpec, look: &mut Action) {
     let tries = Vec::from_iter(facts_in(&situation.entries).filter(|f| f.action.name == tool.name));
-    if tries.iter().any(|fact| !fact.failed) {
+    let is_in_a_result = |value: &Value| {
+        value.as_str().is_some_and(|cursor| tries.iter().any(|fact| has_word(&fact.result, cursor)))
+    };
+    // A cursor may stand for the filters of its list.
+    let has_cursor =
+        look.arguments.iter().any(|(name, value)| turns_page(name) && is_in_a_result(value));
+    if has_cursor || tries.iter().any(|fact| !fact.failed && is_same_list(&fact.action, look)) {
         return;
     }
     let said = content_words(&situation.said());

@@ -26,6 +26,24 @@ pub fn item<'a>(situation: &Situation<'_>, action: &'a Action) -> Option<(&'a st
     items(situation, action).into_iter().min_by_key(|(_, text)| !has_rival(situation, text))
 }
 
+/// The same, unless only another's record has a word of this description.
+pub fn described_item<'a>(
+    situation: &Situation<'_>,
+    action: &'a Action,
+    description: &str,
+) -> Option<(&'a str, String)> {
+    let described = content_words(description);
+    let is_described = |(_, item): &(&str, String)| {
+        let mut records = lists_with(situation, item).into_iter().flatten();
+        records.any(|it| it.is_of(item) && !content_words(&it.text()).is_disjoint(&described))
+    };
+    let first = item(situation, action)?;
+    if is_described(&first) || has_rival(situation, &first.1) {
+        return Some(first);
+    }
+    items(situation, action).into_iter().find(is_described).or(Some(first))
+}
+
 /// Whether each list with the item has another record with as many of the user's words.
 pub fn has_rival(situation: &Situation<'_>, item: &str) -> bool {
     let said = Known::of(&situation.said());

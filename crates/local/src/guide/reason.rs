@@ -17,6 +17,8 @@ use yoke_transcript::{Result, ToolSpec};
 const REASON_TOKENS: usize = 72;
 const ENDING_TOKENS: usize = 32;
 const VALUE_TOKENS: usize = 24;
+/// The user is asked for a value only if the model finds that this many times as likely as a look.
+const LOOK_BEFORE_ASKING: f32 = 2.0;
 /// What follows any of these is the conclusion, or rambling.
 const REASON_ENDS: [&str; 6] = ["\n", " So ", " So, yes", " So, no", " Therefore", " However"];
 
@@ -72,9 +74,11 @@ impl Reasoner<'_> {
         }
         let endings = [format!(" {name} ="), " ask the user".into(), " look it up".into()];
         let odds = writer.odds(&draft, &endings)?;
-        if odds[1] > odds[0].max(odds[2]) {
+        // A look costs the user less than a question does.
+        let look_weight = if can_look { LOOK_BEFORE_ASKING } else { 1.0 };
+        if odds[1] > odds[0].max(look_weight * odds[2]) {
             return Ok((Source::User, reason));
-        } else if odds[2] > odds[0] && can_look {
+        } else if odds[1].max(odds[2]) > odds[0] && can_look {
             return Ok((Source::Look, reason));
         }
         Ok((Source::Conversation(state_value(writer, &draft, name)?), reason))

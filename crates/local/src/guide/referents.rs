@@ -250,7 +250,8 @@ pub fn look_at_named(situation: &Situation<'_>) -> Option<Action> {
                 let [record] = named_in(&records, words)[..] else { return None };
                 Some(record)
             })?;
-            if takes_id(look, name) {
+            let is_key = record.fields().first().is_some_and(|(label, _)| label == name);
+            if takes_id(look, name) || is_key {
                 record
                     .value_named(name)
                     .or_else(|| record.value_named("id").filter(|_| is_their_list))

@@ -93,7 +93,8 @@ pub fn before_giving_up(situation: &Situation<'_>) -> Vec<Action> {
     let unseen = unseen_words(situation, &[]);
     let mut looks = free_looks(situation);
     looks.sort_by_cached_key(|(look, _)| std::cmp::Reverse((&leads::topic(look) & &unseen).len()));
-    looks.into_iter().map(|(_, call)| call).take(MAX_LOOKS).collect()
+    let calls = looks.into_iter().map(|(_, call)| call);
+    referents::look_at_named(situation).into_iter().chain(calls).take(MAX_LOOKS).collect()
 }
 
 /// The untried looks that need no argument, or only the user's own that a look has already taken.

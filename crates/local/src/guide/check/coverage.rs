@@ -1,7 +1,9 @@
 //! Whether an order covers a call, apart from any condition.
 
 use super::{ASKED_FOR, CONDITIONAL, CONTENDER, Checker, EVIDENT, LIKELY, PLAIN, SELECTIVE};
-use crate::guide::grounding::{Known, has_word, is_code, is_composed, is_identifier, spelt_out};
+use crate::guide::grounding::{
+    Known, has_word, is_code, is_composed, is_identifier, looks_like_reference, spelt_out,
+};
 use crate::guide::notation::Action;
 use crate::guide::referents::Referent;
 use crate::guide::writer::Writer;
@@ -93,11 +95,12 @@ impl Checker<'_> {
                 && !is_composed(name)
                 && !is_code(name)
                 && !is_identifier(name, &text);
-            let is_meant_item = refused.is_some_and(is_in_error)
-                && is_in_error(value)
-                && referents::of(self.situation, action, &text) == Referent::This;
+            let is_offered = refused.is_some_and(is_in_error) && is_in_error(value);
+            let is_meant_item =
+                is_offered && referents::of(self.situation, action, &text) == Referent::This;
+            let is_word = value.is_string() && !looks_like_reference(&text);
             refused == Some(value)
-                || (is_mere_setting && has_word(&failure.result, name))
+                || (is_mere_setting && (has_word(&failure.result, name) || (is_offered && is_word)))
                 || is_meant_item
         };
         failure.action.arguments.keys().all(is_kept) && action.arguments.iter().all(is_allowed)

@@ -62,7 +62,9 @@ impl Checker<'_> {
         wanted: &str,
         pick_fits: bool,
     ) -> Result<Option<Objection>> {
-        let Some((parameter, item)) = picks::item(self.situation, action) else { return Ok(None) };
+        let Some((parameter, item)) = picks::described_item(self.situation, action, wanted) else {
+            return Ok(None);
+        };
         if referents::are_listed(self.situation, action, wanted)
             || self.is_of_another_thing(action, parameter, &item, wanted)
         {
@@ -79,8 +81,8 @@ impl Checker<'_> {
         self.judge(writer, action, &claim, true, if pick_fits { LIKELY } else { SETTLED })
     }
 
-    /// Whether a best thing is what the call makes, and not its item. In "the earliest service for the
-    /// red van", the user has named the only van that was found.
+    /// Whether the wanted things are what the call makes, and not its item. In "the earliest service for
+    /// the red van", the user has named the only van that was found.
     fn is_of_another_thing(
         &self,
         action: &Action,
@@ -89,8 +91,7 @@ impl Checker<'_> {
         wanted: &str,
     ) -> bool {
         let (described, kind) = (nouns(wanted), nouns(parameter));
-        SUPERLATIVE.is_match(wanted)
-            && !kind.is_empty()
+        !kind.is_empty()
             && described.is_disjoint(&kind)
             && !described.is_disjoint(&nouns(&action.name))
             && records::peers_of(self.situation, item).len() == 1

@@ -11,13 +11,13 @@ mod revision;
 mod tools;
 
 use super::conditions::{QUANTIFIER, SUPERLATIVE, is_conditional};
+use super::inquiry::is_inquiry;
 use super::notation::Action;
-use super::pattern::{Pattern, pattern};
 use super::reason::Reasoner;
 use super::sieve::{Fit, Sifted};
 use super::situation::Situation;
 use super::writer::{Draft, Writer};
-use super::{effects, excess, orders, referents, sieve, verbs};
+use super::{effects, excess, goals, orders, referents, sieve, verbs};
 use crate::guidance::Guidance;
 use yoke_transcript::{Result, ToolSpec};
 
@@ -40,11 +40,6 @@ const LIKELY: f32 = 0.5;
 const PLAIN: &str = " with no condition";
 const SELECTIVE: &str = " on some items only";
 const CONDITIONAL: &str = " depending on a fact";
-
-static INQUIRY: Pattern = pattern!(
-    r"(\A|[.!?]\s)\s*(who|what|which|when|where|why|how|is|are|was|were|does|did|has|have)\b(?:[^.!?]|\.\w)*\?\s*\z"
-);
-static HOW_TO: Pattern = pattern!(r"\bhow (to|(do|can|could|would|should) (I|we|one))\b");
 
 /// Why a change must not be made now.
 #[derive(Debug, PartialEq)]
@@ -94,15 +89,17 @@ impl Checker<'_> {
             return Ok(false);
         }
         let draft = self.draft(self.situation.shown_talk(), "Wants: to");
-        let question = self.situation.question();
-        let is_inquiry = INQUIRY.is_match(&question) || HOW_TO.is_match(&question);
-        let least = if is_inquiry { ORDER_IN_INQUIRY } else { WANTS_ACTION };
+        let least =
+            if is_inquiry(&self.situation.question()) { ORDER_IN_INQUIRY } else { WANTS_ACTION };
         Ok(writer.prefers(&draft, " act", " know")? > least)
     }
 
     pub fn objection(&self, writer: &mut dyn Writer, action: &Action) -> Result<Option<Objection>> {
         if excess::is_beyond_request(self.situation, action) || !self.wants_action(writer)? {
             return Ok(Some(Objection::NotAsked));
+        }
+        if let Some(tool) = self.tool_with_goal(action) {
+            return Ok(Some(Objection::WrongTool(tool.into())));
         }
         let first_sight = self.first_sight(writer)?;
         if let Some(tool) = first_sight.filter(|tool| *tool != action.name)
@@ -132,14 +129,17 @@ impl Checker<'_> {
                 _ => {}
             }
         }
+        let has_own_choice = goals::has_own_choice(self.situation, action);
         if first_sight != Some(&action.name)
+            && !has_own_choice
             && opinions.iter().any(|ranked| self.is_outvoted(action, ranked))
         {
             return Ok(Some(Objection::WrongTool(favourite.into())));
         }
         let mut asked_for = tools::odds_of(writer, &mut draft, tools.clone(), &action.name)?;
-        let is_backed =
-            first_sight == Some(&action.name) || orders::names_only(self.situation, &action.name);
+        let is_backed = has_own_choice
+            || first_sight == Some(&action.name)
+            || orders::names_only(self.situation, &action.name);
         if asked_for >= ASKED_FOR && is_backed {
             asked_for = 1.0;
         }

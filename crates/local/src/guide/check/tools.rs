@@ -3,8 +3,9 @@
 use super::{ASKED_FOR, CONTENDER, Checker, LIKELY};
 use crate::guide::grounding::{content_words, is_composed, is_identifier, spelt_out};
 use crate::guide::notation::{Action, on_one_line};
+use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::writer::{Draft, Writer};
-use crate::guide::{conditions, leads, orders, suppliers};
+use crate::guide::{conditions, goals, leads, orders, suppliers};
 use yoke_text::clip;
 use yoke_transcript::{Result, ToolSpec};
 
@@ -48,6 +49,18 @@ impl Checker<'_> {
         let contenders = contenders
             .filter(|(place, (_, odds))| *place == 0 || (is_unnamed && *odds >= CONTENDER));
         contenders.map(|(_, (tool, _))| *tool).find(|tool| self.must_give_way(action, tool))
+    }
+
+    /// Another tool that alone offers the value which a request's only order ends at. A text to send
+    /// may speak of anything.
+    pub(super) fn tool_with_goal(&self, action: &Action) -> Option<&str> {
+        let tool = goals::tool_for(self.situation)?;
+        let is_better = tool.name != action.name
+            && !action.arguments.keys().any(|name| is_composed(name))
+            && !orders::has_several(&self.situation.question())
+            && !orders::mentions(self.situation, &action.name)
+            && self.may_give_way(action, &tool.name);
+        is_better.then_some(&tool.name)
     }
 
     /// Whether the user's words favour another tool. Only a turn's first
@@ -103,7 +116,15 @@ impl Checker<'_> {
         &self,
         writer: &mut dyn Writer,
     ) -> Result<(Draft, &'static str)> {
-        let draft = self.draft(self.situation.shown_talk(), "Wants: to act,");
+        /// With one of these, an errand may call for the tool of the one before it.
+        static LIKEWISE: Pattern = pattern!(r"\b(same|again|too|also|as well|likewise)\b");
+        // Shown an earlier errand, the model names that one's tool.
+        let question = self.situation.question();
+        let stands_alone =
+            !self.situation.errands.outcomes.is_empty() && !LIKEWISE.is_match(&question);
+        let talk =
+            if stands_alone { format!("User: {question}") } else { self.situation.shown_talk() };
+        let draft = self.draft(talk, "Wants: to act,");
         let kind = self.kind_of_order(writer, &draft)?;
         let tools = self.changing_tools().join(",");
         Ok((draft.and(&format!("{kind}\nTools:{tools}\nAsked for:")), kind))

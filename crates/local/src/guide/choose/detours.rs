@@ -2,10 +2,11 @@
 
 use super::Chooser;
 use crate::guide::check::Objection;
-use crate::guide::grounding::{Known, is_composed};
+use crate::guide::grounding::{Known, has_word, is_composed};
 use crate::guide::notation::{Action, result_line};
 use crate::guide::offers::Offer;
 use crate::guide::records::as_text;
+use crate::guide::referents::Referent;
 use crate::guide::scratchpad::CALL;
 use crate::guide::situation::Fact;
 use crate::guide::vet::Verdict;
@@ -88,7 +89,10 @@ impl Chooser<'_> {
         let mut tries = self.situation.facts();
         tries.retain(|fact| fact.action.name == tool.name);
         let failure = tries.last().filter(|_| tries.iter().all(|fact| fact.failed));
-        if failure.is_some_and(|failure| has_only_other_dates(&failure.action, call)) {
+        let is_corrected = |failure: &&Fact| {
+            has_only_other_dates(&failure.action, call) || self.has_found_values(failure, call)
+        };
+        if failure.is_some_and(is_corrected) {
             return Ok(None);
         } else if (failure.is_some() || self.vetter.grounded(tool, call) == 0.0)
             && let Some(look) = referents::look_at_named(self.situation)
@@ -121,6 +125,16 @@ impl Chooser<'_> {
             Some(look) => self.write(&start, look),
             None => Ok(None),
         }
+    }
+
+    /// Whether a call corrects a failed one with values that a result has, and the user has named.
+    fn has_found_values(&self, failure: &Fact, call: &Action) -> bool {
+        let (found, new) = (Known::of(&self.situation.found()), new_values(&failure.action, call));
+        let is_meant = |value: &String| {
+            has_word(&self.situation.question(), value)
+                || referents::of(self.situation, call, value) == Referent::This
+        };
+        !new.is_empty() && new.iter().all(|value| found.has_identifier(value) && is_meant(value))
     }
 
     /// The change again, with the value that a check has found in place of a wrong one.
@@ -200,9 +214,13 @@ impl Chooser<'_> {
 
 /// Whether a call corrects another in its dates alone, as for a range that was too long.
 fn has_only_other_dates(refused: &Action, call: &Action) -> bool {
-    let is_new = |(name, value): &(&String, &Value)| refused.arguments.get(*name) != Some(value);
-    let changed = Vec::from_iter(call.arguments.iter().filter(is_new).map(|(_, new)| as_text(new)));
+    let changed = new_values(refused, call);
     !changed.is_empty() && changed.iter().all(|value| !comparison::dates(value).is_empty())
+}
+
+fn new_values(refused: &Action, call: &Action) -> Vec<String> {
+    let is_new = |(name, value): &(&String, &Value)| refused.arguments.get(*name) != Some(value);
+    call.arguments.iter().filter(is_new).map(|(_, new)| as_text(new)).collect()
 }
 
 fn significant_digits(text: &str) -> String {

@@ -105,3 +105,16 @@ fn an_id_that_an_answer_makes_up_is_marked() {
         assert!(shown.ends_with(ending), "{shown}");
     }
 }
+
+#[test]
+fn an_answer_that_reports_a_change_of_one_item_more_says_that_it_was_not_changed() {
+    let list = ("films()", r#"[{"id": "f70", "sold": 1}, {"id": "f80", "sold": 2}]"#);
+    let request = cinema("Review both.", &[list, (r#"review(film_id="f70")"#, "Ok.")]);
+    for (answer, is_marked) in [
+        ("I have reviewed f70 and f80.", true),
+        ("I have reviewed f70, but not f80.", false),
+        ("I have reviewed f70. There is also f80.", false),
+    ] {
+        assert_eq!(shown_for(&request, answer).ends_with("\n\nNot changed: f80"), is_marked);
+    }
+}

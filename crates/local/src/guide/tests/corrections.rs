@@ -300,3 +300,44 @@ fn looks_before_two_days_are_two_lists_and_looks_before_two_ids_are_one() {
         assert_eq!(paging::is_same_list(&look(first), &look(second)), is_same, "{first}");
     }
 }
+
+#[test]
+fn a_list_with_other_filters_starts_at_its_first_page_unless_a_cursor_leads_on() {
+    let request = cinema("What is on?", &[(r#"films(hall="red")"#, r#"{"next": "c9"}"#)]);
+    for (call, kept) in
+        [("films(page=2)", 0), (r#"films(hall="red", page=2)"#, 2), (r#"films(cursor="c9")"#, 1)]
+    {
+        let mut look = super::references::action(&request, call);
+        paging::start_at_first_page(&Situation::of(&request), &request.tools[1], &mut look);
+        assert_eq!(look.arguments.len(), kept, "{call}");
+    }
+}
+
+#[test]
+fn a_value_that_was_renamed_is_tried_under_its_new_name() {
+    let cases = [
+        ("!Film 'f7' has been renamed. Its id is now 'f70'.", Some("f70")),
+        (r#"!{"error": "`f7` is now called `f70`"}"#, Some("f70")),
+        ("!Film 'f7' isn't on. Did you mean 'f70'?", None),
+        ("!Film 'f6' has been renamed to 'f70'.", None),
+    ];
+    for (error, synonym) in cases {
+        let request = cinema("Buy two seats for f7.", &[(BUY, error)]);
+        let offer = offers::Offer::of(Situation::of(&request).facts()[0]);
+        assert_eq!(offer.and_then(|offer| offer.synonym()).as_deref(), synonym, "{error}");
+    }
+}
+
+#[test]
+fn a_value_that_an_error_offers_is_taken_if_the_user_allows_any() {
+    let (left, right) = (r#"seat(side="left")"#, r#"seat(side="right")"#);
+    for (prompt, taken) in [
+        ("Seat us on the left, but either side is fine.", right),
+        ("Seat us on the left.", "That did not work:"),
+    ] {
+        let request = cinema(prompt, &[(left, "!Free: left 0, right 9.")]);
+        let request = super::mix_ups::with_tool(request, "seat", &["side"]);
+        let model = Scripted::writing(&[right]).saying("side =", " left");
+        assert_eq!(step(&request, &mut model.picking("Asked for:", "seat")), taken);
+    }
+}

@@ -270,3 +270,14 @@ fn the_same_greeting_for_another_person_keeps_their_name() {
     vet::Vetter::new(&guidance, &situation).prune(request.tools.last().unwrap(), &mut call);
     assert_eq!(call.to_string(), written);
 }
+
+#[test]
+fn a_failed_look_is_made_again_with_a_value_that_a_list_has_since_given() {
+    let calls = [
+        (r#"shows(film_id="latest")"#, "!No such film."),
+        ("films()", r#"[{"id": "f7", "title": "Alien"}, {"id": "f8", "title": "Heat"}]"#),
+    ];
+    let request = with_look(cinema("When is Alien on?", &calls), "shows", "", &["film_id"]);
+    let corrected = r#"shows(film_id="f7")"#;
+    assert_eq!(step(&request, &mut Scripted::writing(&[corrected])), corrected);
+}

@@ -59,7 +59,11 @@ fn a_tool_that_the_user_has_not_named_gives_way_to_a_close_second_that_they_have
 fn a_best_thing_that_the_change_makes_is_not_claimed_of_its_item() {
     let found = (SEARCH, r#"[{"id": "f7", "title": "Alien"}]"#);
     let review = r#"review(film_id="f7")"#;
-    for (wanted, is_made) in [(" the shortest review", true), (" the shortest film", false)] {
+    for (wanted, is_made) in [
+        (" the shortest review", true),
+        (" the review of Alien", true),
+        (" the shortest film", false),
+    ] {
         let model = Scripted::writing(&[review]).picking("Asked for:", "review");
         let mut model = model.saying("Only:", wanted).picking("claim is:", "false");
         let taken = step(&cinema("Give Alien the shortest review.", &[found]), &mut model);
@@ -103,5 +107,19 @@ fn a_choice_is_left_open_only_by_words_that_say_so() {
     ];
     for (request, is_open) in cases {
         assert_eq!(conditions::accepts_any(request), is_open, "{request}");
+    }
+}
+
+#[test]
+fn a_description_is_held_against_the_item_that_it_speaks_of() {
+    let calls = [
+        (r#"search(query="Bo")"#, r#"[{"id": "u3", "name": "Bo"}]"#),
+        (SEARCH, r#"[{"id": "f7", "title": "Alien"}]"#),
+    ];
+    let request = cinema("Book Bo in for each of Alien and Heat.", &calls);
+    let call = references::action(&request, r#"buy(user_id="u3", film_id="f7")"#);
+    for (description, parameter) in [("Alien and Heat", "film_id"), ("the adults", "user_id")] {
+        let item = picks::described_item(&Situation::of(&request), &call, description);
+        assert_eq!(item.unwrap().0, parameter);
     }
 }

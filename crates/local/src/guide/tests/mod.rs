@@ -7,6 +7,7 @@ mod detours;
 mod errands;
 mod figures;
 mod files;
+mod goals;
 mod limits;
 mod lists;
 mod mix_ups;

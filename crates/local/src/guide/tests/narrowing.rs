@@ -91,3 +91,10 @@ fn a_choice_that_only_a_result_has_spoken_of_is_no_filter() {
         assert_eq!(step(&request, &mut Scripted::writing(&[filtered])), taken);
     }
 }
+
+#[test]
+fn an_empty_search_for_a_name_is_made_again_without_its_other_filters() {
+    let request =
+        cinema("Move Alien to the red hall.", &[(r#"films(name="Alien", hall="red")"#, "[]")]);
+    assert_eq!(step(&request, &mut Scripted::default()), r#"films(name="Alien")"#);
+}

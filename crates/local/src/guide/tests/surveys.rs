@@ -110,3 +110,12 @@ fn a_named_record_is_looked_at_before_an_answer_that_its_list_cannot_give() {
         assert_eq!(step(&cinema(prompt, &[FILMS]), &mut answering(" Mann.")), taken, "{prompt}");
     }
 }
+
+#[test]
+fn the_first_field_of_a_record_serves_as_its_id() {
+    let list = r#"[{"tag": "f7", "title": "Alien"}, {"tag": "f8", "title": "Heat"}]"#;
+    let request = cinema("When is Heat on?", &[("films()", list)]);
+    let request = super::detours::with_look(request, "shows", "", &["tag"]);
+    let look = referents::look_at_named(&Situation::of(&request));
+    assert_eq!(look.unwrap().to_string(), r#"shows(tag="f8")"#);
+}

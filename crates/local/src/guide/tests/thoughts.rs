@@ -21,6 +21,8 @@ struct Thinker {
     /// None if it never gets to the end.
     thought: Option<&'static str>,
     summary: &'static str,
+    /// The steps of its summary that follow a blank line.
+    further_steps: Option<&'static str>,
     /// How its answer starts after a thought.
     answer: &'static str,
     planned: Vec<&'static str>,
@@ -35,6 +37,7 @@ impl Thinker {
             openings: Vec::new(),
             thought: Some("So Alien and Heat have sold."),
             summary: " Review f7, f8 and f70, and buy.",
+            further_steps: None,
             answer: "",
             planned: planned.into(),
             is_condition_met: true,
@@ -66,7 +69,9 @@ impl Writer for Thinker {
         if draft.thinking == Thinking::Off {
             return self.quick.until(draft, stops, limit);
         }
-        if let Thinking::Closed(_) = draft.thinking {
+        if draft.reply.ends_with("\n\n") && matches!(draft.thinking, Thinking::Closed(_)) {
+            return Ok(if self.further_steps.is_some() { "-" } else { "So" }.into());
+        } else if let Thinking::Closed(_) = draft.thinking {
             return Ok(self.answer.into());
         }
         self.briefs.push(draft.messages[1].text());
@@ -77,6 +82,8 @@ impl Writer for Thinker {
         let is_thought = draft.thinking == Thinking::Open;
         if is_thought && !self.openings.is_empty() {
             return Ok(Some(self.openings.remove(0).into()));
+        } else if !is_thought && draft.reply.ends_with("\n\n-") {
+            return Ok(self.further_steps.take().map(String::from));
         }
         Ok(if is_thought { self.thought } else { Some(self.summary) }.map(String::from))
     }
@@ -217,6 +224,7 @@ fn a_call_past_the_summarys_last_line_must_be_a_plain_part_of_one() {
         (" Review f7 now. It has sold less than f8.", REVIEW_8, false),
         (" Review f7 for Dr. Li, and f8.", REVIEW_8, true),
         (" Review f7.", BUY, false),
+        (" Review f7.\n- **Buy**: None needed for f7.", BUY, false),
         (" Review f7.\n- Result: f7 is reviewed.", BUY, false),
         (" Review f7.\n- Get two seats for f7.", BUY, true),
         (" Review f7 and buy two seats.", BUY, true),
@@ -445,5 +453,29 @@ fn the_remaining_looks_come_before_an_answer_that_the_data_lacks_something() {
         let mut model = Thinker { answer, ..Thinker::new(&["films()"], &[]) };
         model.quick = model.quick.picking("Wants: to", "know").picking("\n", "Answer");
         assert_eq!(model.step(&request), taken);
+    }
+}
+
+#[test]
+fn a_summary_goes_on_past_a_blank_line() {
+    for (further_steps, count) in [(Some(" Review f8."), 2), (None, 1)] {
+        let planned = [REVIEW_7, REVIEW_8];
+        let mut model = Thinker {
+            summary: " Review f7.",
+            further_steps,
+            ..Thinker::new(&[REVIEW_9], &planned)
+        };
+        assert_eq!(model.step(&cinema(ORDER, &[FILMS])), planned[..count].join("; "));
+    }
+}
+
+#[test]
+fn after_an_error_another_tool_comes_first_only_if_the_error_speaks_of_it() {
+    for (error, taken) in
+        [("!Write a review first.", REVIEW_7), ("!Sold out.", "That did not work:")]
+    {
+        let mut model = Thinker::new(&[BUY], &[REVIEW_7, BUY]);
+        model.summary = " Review f7.\n- Buy two seats for f7.";
+        assert_eq!(model.step(&cinema("Buy two seats for f7.", &[(BUY, error)])), taken);
     }
 }

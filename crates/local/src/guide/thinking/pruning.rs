@@ -1,16 +1,19 @@
 //! The calls of a plan that are kept. The model adds to its conclusion while it writes that down.
 
 use crate::guide::answer::Step;
-use crate::guide::grounding::{has_word, is_identifier};
+use crate::guide::grounding::{Known, has_word, is_identifier, spelt_out};
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::records::{self, Record};
 use crate::guide::sieve::{self, Fit, Sifted};
-use crate::guide::situation::Situation;
+use crate::guide::situation::{Fact, Situation};
 use crate::guide::vet::{Verdict, Vetter};
 use crate::guide::writer::Writer;
-use crate::guide::{days, picks, referents};
+use crate::guide::{days, leads, picks, referents};
 use yoke_transcript::Result;
+
+/// A shorter word says little about what a tool does.
+const LEAST_LETTERS: usize = 4;
 
 /// A plan's calls, less those that were made already. There are none if the plan cannot be trusted.
 pub fn sound_calls(
@@ -18,7 +21,8 @@ pub fn sound_calls(
     situation: &Situation<'_>,
     plan: Vec<Action>,
 ) -> Vec<Action> {
-    let refused = situation.changes().pop().filter(|last| last.failed).map(|last| &last.action);
+    let failure = situation.changes().pop().filter(|last| last.failed);
+    let refused = failure.map(|failure| &failure.action);
     let mut calls = Vec::new();
     for call in plan {
         // A refused call may be made again once another has cleared its way.
@@ -27,12 +31,26 @@ pub fn sound_calls(
         }
     }
     // After an error, the model would sooner make some other change than none.
-    let is_evasion = refused.is_some_and(|it| calls.iter().all(|call| call.name != it.name));
+    let is_evasion = failure.is_some_and(|failure| {
+        let place = calls.iter().position(|call| call.name == failure.action.name);
+        place
+            .is_none_or(|place| !calls[..place].iter().all(|it| clears_way(situation, failure, it)))
+    });
     let has_guess = calls.iter().any(|call| {
         let fault = situation.tool(&call.name).and_then(|tool| vetter.fault_of_planned(tool, call));
         matches!(fault, Some(Verdict::Missing(_)))
     });
     if is_evasion || has_guess { Vec::new() } else { calls }
+}
+
+/// Whether the error or the user speaks of what a call's tool does, as "unlock it first" does.
+fn clears_way(situation: &Situation<'_>, failure: &Fact, call: &Action) -> bool {
+    let spoken = Known::of(&spelt_out(&format!("{} {}", failure.result, situation.question())));
+    let tools = situation.tool(&call.name).zip(situation.tool(&failure.action.name));
+    tools.is_some_and(|(tool, refused)| {
+        let own = &leads::topic(tool) - &leads::topic(refused);
+        own.iter().any(|word| word.len() >= LEAST_LETTERS && spoken.shared_words(word) > 0)
+    })
 }
 
 /// The calls of the tools that the user may want. Told to decline some offers, a thought goes on to

@@ -3,7 +3,7 @@
 //! The model goes on listing calls past the last step. It writes one for an item that is to be left
 //! alone, or uses one tool after another on the same item.
 
-use crate::guide::grounding::{Known, content_words, is_composed, spelt_out, takes_id};
+use crate::guide::grounding::{Known, content_words, is_composed, spelt_out};
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
 use yoke_transcript::ToolSpec;
@@ -11,14 +11,16 @@ use yoke_transcript::ToolSpec;
 static NO_STEP: Pattern = pattern!(
     r"(?x) \A \W* (?: keep | leave | skip | ask | do\ not | don't | nothing | none | no | there\ (?:is|are)\ no
             | (?:result|note|confirm\w*) \W*: ) (?:\b|\W)
-        | \b no\ (?:further\ |other\ )? (?:action|change)"
+        | \b no\ (?:further\ |other\ )? (?:action|change)
+        | \b (?: none | not ) \ (?: needed | necessary | required | applicable )"
 );
 /// What follows a step's first sentence is a comment. "Dr." ends none.
 static SENTENCE_END: Pattern = pattern!(r"(?-i)(\w{4}|\b\p{Ll}+|[)\d])\. \p{Lu}");
 
 /// `earlier` has the plan's calls so far.
 pub fn has(summary: &str, tool: &ToolSpec, call: &Action, earlier: &[Action]) -> bool {
-    let steps = Vec::from_iter(summary.lines().filter(|line| !NO_STEP.is_match(line)));
+    let steps =
+        Vec::from_iter(summary.lines().filter(|line| !line.is_empty() && !NO_STEP.is_match(line)));
     let mut shares = Vec::from_iter(Known::of(&steps.join("\n")).shares(tool, &call.arguments));
     shares.retain(|(name, _)| !is_composed(name));
     let has_value = shares.is_empty() || shares.iter().any(|(_, share)| *share == 1.0);
@@ -35,11 +37,12 @@ fn shares_a_line(steps: &[&str], tool: &ToolSpec, call: &Action, earlier: &[Acti
         let own_words = &content_words(&spelt_out(&tool.name)) - &content_words(&used);
         return !own_words.is_disjoint(&content_words(&orders));
     };
-    let is_new_item =
-        |name: &str| takes_id(tool, name) && call.arguments.get(name) != last.arguments.get(name);
-    Known::of(&orders)
-        .shares(tool, &call.arguments)
-        .all(|(name, share)| share == 1.0 || !is_new_item(name))
+    let known = Known::of(&orders);
+    call.arguments.iter().all(|(name, value)| {
+        is_composed(name)
+            || last.arguments.get(name) == Some(value)
+            || known.share(value, name).is_none_or(|share| share == 1.0)
+    })
 }
 
 fn first_sentence(step: &str) -> &str {

@@ -36,6 +36,7 @@ const IS_MET: &str = "\n\nSo is the user's condition met?";
 const UNMET: f32 = 0.2;
 const SUMMARY: &str = "What to do, with one line for each step and the id of its item:\n-";
 const SUMMARY_TOKENS: usize = 200;
+const MAX_PARAGRAPHS: usize = 4;
 const END: &str = "END";
 /// A longer plan is dropped, since a part of one would be reported as the whole.
 const MAX_CALLS: usize = 12;
@@ -90,9 +91,7 @@ pub fn finds_condition_unmet(writer: &mut dyn Writer, thought: &Draft) -> Result
 /// otherwise write a call for each alternative that it has weighed.
 pub fn plan(writer: &mut dyn Writer, after: &Draft, tools: &[ToolSpec]) -> Result<Plan> {
     let draft = after.and(SUMMARY);
-    let Some(summary) = writer.block(&draft, &["\n\n"], SUMMARY_TOKENS)? else {
-        return Ok(Plan::default());
-    };
+    let Some(summary) = list(writer, &draft)? else { return Ok(Plan::default()) };
     let signatures = Vec::from_iter(tools.iter().map(signature)).join("\n");
     let mut draft = draft.and(&format!(
         "{summary}\n\nThe tools are:\n{signatures}\n\nThe steps were:\n-{summary}\n\nAs calls, followed by the word {END}:\n1."
@@ -125,4 +124,21 @@ pub fn plan(writer: &mut dyn Writer, after: &Draft, tools: &[ToolSpec]) -> Resul
         draft.reply += &endings[0];
     }
     Ok(Plan { summary: summary.trim().into(), calls })
+}
+
+/// The rest of a list with a dash before each entry; nothing if it is too long. The model may leave a
+/// blank line between the steps for two items.
+fn list(writer: &mut dyn Writer, start: &Draft) -> Result<Option<String>> {
+    let mut list = String::new();
+    for _ in 0..MAX_PARAGRAPHS {
+        let Some(paragraph) = writer.block(&start.and(&list), &["\n\n"], SUMMARY_TOKENS)? else {
+            return Ok(None);
+        };
+        list += &paragraph;
+        if writer.until(&start.and(&format!("{list}\n\n")), &[], 1)? != "-" {
+            return Ok(Some(list));
+        }
+        list += "\n\n-";
+    }
+    Ok(None)
 }

@@ -88,19 +88,20 @@ impl Vetter<'_> {
             if !wanted.is_empty() {
                 return Ok(Some(Verdict::Objection(Objection::WrongItem(name.clone(), wanted))));
             }
+            let accepts_any = conditions::accepts_any(&self.situation.question());
             let stated = if conditions::is_only_fallback(&self.situation.question(), &tool.name) {
                 self.reasoner.value(writer, tool, action, name)?
             } else {
                 match self.reasoner.source(writer, tool, action, name)? {
                     Source::Conversation(stated) => stated,
                     Source::Look => continue,
-                    Source::User if conditions::accepts_any(&self.situation.question()) => continue,
+                    Source::User if accepts_any => continue,
                     Source::User => return Ok(Some(Verdict::Missing(name.clone()))),
                 }
             };
             let figure = arithmetic::outcome(&stated).filter(|_| value.is_number());
             let outcome = figure.map_or_else(|| stated.clone(), |figure| figure.to_string());
-            if agrees(&outcome, &written) {
+            if agrees(&outcome, &written) || (accepts_any && agrees(&outcome, &refused)) {
                 continue;
             } else if agrees(&outcome, &refused) {
                 return Ok(Some(Verdict::Missing(name.clone())));
