@@ -90,6 +90,12 @@ pub fn accepts_any(request: &str) -> bool {
     ANY.is_match(request)
 }
 
+/// Whether the user calls their choice a preference, and accepts any other.
+pub fn only_prefers(request: &str) -> bool {
+    static PREFERENCE: Pattern = pattern!(r"\b(prefer|ideally|if possible|first choice)");
+    PREFERENCE.is_match(request) && accepts_any(request)
+}
+
 /// The text without a negation such as "I can't find" or "isn't working", which rules no item out.
 pub fn without_inability(text: &str) -> Cow<'_, str> {
     static INABILITY: Pattern = pattern!(

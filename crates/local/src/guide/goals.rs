@@ -11,11 +11,18 @@ use yoke_transcript::ToolSpec;
 
 /// The one changing tool that offers a value which the request has after "to".
 pub fn tool_for<'a>(situation: &Situation<'a>) -> Option<&'a ToolSpec> {
-    let question = situation.question();
+    static INFINITIVE: Pattern = pattern!(r"\b(wants?|needs?|like|has|have|going|you|me) to\b");
+    let question = INFINITIVE.replace_all(&situation.question(), "").into_owned();
     let is_goal = |choice: &String| {
         ["to", "to the"].iter().any(|to| has_word(&question, &format!("{to} {choice}")))
     };
     sole_tool_with(situation, is_goal)
+}
+
+/// Whether a call has any of the values that a tool offers, as a ride to the office has "office".
+pub fn has_choice_of(tool: &ToolSpec, action: &Action) -> bool {
+    let mut offered = tool.parameters().flat_map(|(_, schema)| choices(schema));
+    offered.any(|choice| action.arguments.values().any(|value| has_word(&as_text(value), &choice)))
 }
 
 /// Whether a call has a value that the user has said, and that only its tool offers.
@@ -42,7 +49,7 @@ fn sole_tool_with<'a>(
 }
 
 /// A parameter's `enum`, or the words of a description that only lists them, as "red, green or blue" does.
-fn choices(schema: &Value) -> Vec<String> {
+pub fn choices(schema: &Value) -> Vec<String> {
     static LIST: Pattern = pattern!(r"\A(?:one of:? )?((?:[\w-]+, )+[\w-]+(?:,? or [\w-]+)?)\.?\z");
     static SEPARATOR: Pattern = pattern!(r",? or |, ");
     if let Some(values) = schema["enum"].as_array() {

@@ -58,13 +58,19 @@ impl Offer {
 
     /// The same for an error which says that a value has been renamed, and quotes its one new name.
     fn of_new_name(failure: &Fact, error: &str) -> Option<Self> {
-        static RENAMED: Pattern = pattern!(r"\b(renamed|now (called|named|known as))\b");
+        static RENAMED: Pattern =
+            pattern!(r"\b((was|has been) renamed|is now (called|named|known as))\b");
+        static GUESS: Pattern = pattern!(r"\?|\b(may|might|perhaps|if|or)\b");
         static QUOTED: Pattern = pattern!(r#"\B['"`]([\w.@/#-]+)['"`]\B"#);
         let quoted = Vec::from_iter(QUOTED.captures_iter(error).map(|name| name.extract::<1>().1));
         let [[old], [new]] = quoted[..] else { return None };
         let (parameter, _) = failure.action.arguments.iter().find(|(_, value)| *value == old)?;
         let (parameter, list) = (parameter.clone(), format!("{new} ({old})"));
-        RENAMED.is_match(error).then(|| Self { parameter, refused: old.into(), list })
+        (RENAMED.is_match(error) && !GUESS.is_match(error)).then(|| Self {
+            parameter,
+            refused: old.into(),
+            list,
+        })
     }
 
     /// The tool with the parameter held to the listed values.

@@ -26,7 +26,8 @@ pub fn item<'a>(situation: &Situation<'_>, action: &'a Action) -> Option<(&'a st
     items(situation, action).into_iter().min_by_key(|(_, text)| !has_rival(situation, text))
 }
 
-/// The same, unless only another's record has a word of this description.
+/// The item that a description of the wanted ones is about. That is the same as [`item`], unless the
+/// user's words settle that one, and only another item's record has a word of the description.
 pub fn described_item<'a>(
     situation: &Situation<'_>,
     action: &'a Action,

@@ -17,8 +17,8 @@ use yoke_transcript::{Result, ToolSpec};
 const REASON_TOKENS: usize = 72;
 const ENDING_TOKENS: usize = 32;
 const VALUE_TOKENS: usize = 24;
-/// The user is asked for a value only if the model finds that this many times as likely as a look.
-const LOOK_BEFORE_ASKING: f32 = 2.0;
+/// With these odds that a look has a value, that comes before a question to the user.
+const WORTH_A_LOOK: f32 = 0.33;
 /// What follows any of these is the conclusion, or rambling.
 const REASON_ENDS: [&str; 6] = ["\n", " So ", " So, yes", " So, no", " Therefore", " However"];
 
@@ -72,16 +72,28 @@ impl Reasoner<'_> {
         } else if NOT_SAID.is_match(&reason) && !arithmetic::has_equation(&reason) {
             return Ok((Source::User, reason));
         }
-        let endings = [format!(" {name} ="), " ask the user".into(), " look it up".into()];
-        let odds = writer.odds(&draft, &endings)?;
-        // A look costs the user less than a question does.
-        let look_weight = if can_look { LOOK_BEFORE_ASKING } else { 1.0 };
-        if odds[1] > odds[0].max(look_weight * odds[2]) {
+        let odds = writer.odds(&draft, &sources(name))?;
+        if odds[1] > odds[0].max(odds[2]) {
             return Ok((Source::User, reason));
-        } else if odds[1].max(odds[2]) > odds[0] && can_look {
+        } else if odds[2] > odds[0] && can_look {
             return Ok((Source::Look, reason));
         }
         Ok((Source::Conversation(state_value(writer, &draft, name)?), reason))
+    }
+
+    /// Whether a look may have a value that the model would ask the user for. It costs them less.
+    pub fn may_be_found(
+        &self,
+        writer: &mut dyn Writer,
+        tool: &ToolSpec,
+        action: &Action,
+        name: &str,
+    ) -> Result<bool> {
+        if !self.situation.has_untried_look() {
+            return Ok(false);
+        }
+        let (draft, _) = self.reason(writer, &question(tool, action, name))?;
+        Ok(writer.odds(&draft, &sources(name))?[2] > WORTH_A_LOOK)
     }
 
     /// The model's statement of a value, whatever its source.
@@ -136,6 +148,11 @@ impl Reasoner<'_> {
         }
         Ok((draft.and(&format!("{reason} So")), reason))
     }
+}
+
+/// How a reason may end: with the value, with a question to the user, or with a look.
+fn sources(name: &str) -> [String; 3] {
+    [format!(" {name} ="), " ask the user".into(), " look it up".into()]
 }
 
 /// What the model concludes for a parameter, in a draft that has its reason.

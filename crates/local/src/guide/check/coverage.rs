@@ -1,13 +1,11 @@
 //! Whether an order covers a call, apart from any condition.
 
 use super::{ASKED_FOR, CONDITIONAL, CONTENDER, Checker, EVIDENT, LIKELY, PLAIN, SELECTIVE};
-use crate::guide::grounding::{
-    Known, has_word, is_code, is_composed, is_identifier, looks_like_reference, spelt_out,
-};
+use crate::guide::grounding::{Known, has_word, is_code, is_composed, is_identifier, spelt_out};
 use crate::guide::notation::Action;
 use crate::guide::referents::Referent;
 use crate::guide::writer::Writer;
-use crate::guide::{conditions, orders, picks, records, referents, titles};
+use crate::guide::{conditions, goals, orders, picks, records, referents, titles};
 use serde_json::Value;
 use yoke_transcript::Result;
 
@@ -75,7 +73,8 @@ impl Checker<'_> {
         Ok(sure > least && is_about_it)
     }
 
-    /// Whether a call is the last change again, with a new value only where its error speaks of the old.
+    /// Whether a call is the last change again, with a new value only where its error names the
+    /// parameter, or has both values from a fixed list.
     /// Another address, text or command would make it another call. So would another item, unless the
     /// error offers it and the user has named its record.
     pub fn is_correction(&self, action: &Action) -> bool {
@@ -98,9 +97,12 @@ impl Checker<'_> {
             let is_offered = refused.is_some_and(is_in_error) && is_in_error(value);
             let is_meant_item =
                 is_offered && referents::of(self.situation, action, &text) == Referent::This;
-            let is_word = value.is_string() && !looks_like_reference(&text);
+            let schema = self.situation.tool(&action.name).map(|tool| &tool.input_schema);
+            let is_choice =
+                schema.is_some_and(|it| goals::choices(&it["properties"][name]).contains(&text));
             refused == Some(value)
-                || (is_mere_setting && (has_word(&failure.result, name) || (is_offered && is_word)))
+                || (is_mere_setting
+                    && (has_word(&failure.result, name) || (is_offered && is_choice)))
                 || is_meant_item
         };
         failure.action.arguments.keys().all(is_kept) && action.arguments.iter().all(is_allowed)

@@ -2,6 +2,7 @@
 
 use super::{Checker, LIKELY, LINE_TOKENS, Objection, SETTLED};
 use crate::guide::conditions::{self, SUPERLATIVE};
+use crate::guide::grounding::spelt_out;
 use crate::guide::notation::Action;
 use crate::guide::suppliers::nouns;
 use crate::guide::writer::{Draft, Writer};
@@ -91,10 +92,14 @@ impl Checker<'_> {
         wanted: &str,
     ) -> bool {
         let (described, kind) = (nouns(wanted), nouns(parameter));
-        !kind.is_empty()
+        let peers = records::peers_of(self.situation, item);
+        let [record] = &peers[..] else { return false };
+        // Any further word, such as "unpaid", may rule the item out.
+        let explained = nouns(&format!("{} {} made for", spelt_out(&action.name), record.text()));
+        (SUPERLATIVE.is_match(wanted) || described.is_subset(&explained))
+            && !kind.is_empty()
             && described.is_disjoint(&kind)
             && !described.is_disjoint(&nouns(&action.name))
-            && records::peers_of(self.situation, item).len() == 1
             && referents::are_named(self.situation, action)
     }
 }

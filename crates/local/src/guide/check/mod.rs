@@ -29,7 +29,7 @@ const CONTENDER: f32 = 0.3;
 
 const EVIDENT: f32 = 0.95;
 const WANTS_ACTION: f32 = 0.25;
-/// The same for a request that ends in a question about a fact, or asks how a thing is done.
+/// The same for a request that is worded as an inquiry.
 const ORDER_IN_INQUIRY: f32 = 0.8;
 /// With the evidence before it, the model is surer than this of a claim.
 const SETTLED: f32 = 0.88;
@@ -98,9 +98,6 @@ impl Checker<'_> {
         if excess::is_beyond_request(self.situation, action) || !self.wants_action(writer)? {
             return Ok(Some(Objection::NotAsked));
         }
-        if let Some(tool) = self.tool_with_goal(action) {
-            return Ok(Some(Objection::WrongTool(tool.into())));
-        }
         let first_sight = self.first_sight(writer)?;
         if let Some(tool) = first_sight.filter(|tool| *tool != action.name)
             && !orders::prefers(&self.situation.question(), &action.name, tool)
@@ -110,7 +107,9 @@ impl Checker<'_> {
         let (mut draft, kind) = self.asking_for_tools(writer)?;
         let tools = self.changing_tools();
         let ranked = tools::ranked(writer, &draft, &tools)?;
-        if let Some(tool) = self.prior_tool(action, &ranked) {
+        if let Some(tool) =
+            self.tool_with_goal(action, &ranked).or_else(|| self.prior_tool(action, &ranked))
+        {
             return Ok(Some(Objection::WrongTool(tool.into())));
         }
         let (mut favourite, mut favour) = ranked.first().copied().unwrap_or_default();

@@ -1,6 +1,6 @@
 //! Which of the changing tools a request calls for.
 
-use super::{ASKED_FOR, CONTENDER, Checker, LIKELY};
+use super::{ASKED_FOR, CONTENDER, Checker, LIKELY, SETTLED};
 use crate::guide::grounding::{content_words, is_composed, is_identifier, spelt_out};
 use crate::guide::notation::{Action, on_one_line};
 use crate::guide::pattern::{Pattern, pattern};
@@ -51,11 +51,13 @@ impl Checker<'_> {
         contenders.map(|(_, (tool, _))| *tool).find(|tool| self.must_give_way(action, tool))
     }
 
-    /// Another tool that alone offers the value which a request's only order ends at. A text to send
-    /// may speak of anything.
-    pub(super) fn tool_with_goal(&self, action: &Action) -> Option<&str> {
+    /// Another tool that alone offers the value which a request's only order ends at, unless the
+    /// model is sure of this one. A text to send may speak of anything.
+    pub(super) fn tool_with_goal(&self, action: &Action, ranked: &[(&str, f32)]) -> Option<&str> {
         let tool = goals::tool_for(self.situation)?;
         let is_better = tool.name != action.name
+            && !ranked.iter().any(|(tool, odds)| *tool == action.name && *odds > SETTLED)
+            && !goals::has_choice_of(tool, action)
             && !action.arguments.keys().any(|name| is_composed(name))
             && !orders::has_several(&self.situation.question())
             && !orders::mentions(self.situation, &action.name)
@@ -112,10 +114,7 @@ impl Checker<'_> {
     }
 
     /// The question which tools the request calls for, and the kind of order that it is.
-    pub(super) fn asking_for_tools(
-        &self,
-        writer: &mut dyn Writer,
-    ) -> Result<(Draft, &'static str)> {
+    pub fn asking_for_tools(&self, writer: &mut dyn Writer) -> Result<(Draft, &'static str)> {
         /// With one of these, an errand may call for the tool of the one before it.
         static LIKEWISE: Pattern = pattern!(r"\b(same|again|too|also|as well|likewise)\b");
         // Shown an earlier errand, the model names that one's tool.

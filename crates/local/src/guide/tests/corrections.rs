@@ -319,6 +319,8 @@ fn a_value_that_was_renamed_is_tried_under_its_new_name() {
         ("!Film 'f7' has been renamed. Its id is now 'f70'.", Some("f70")),
         (r#"!{"error": "`f7` is now called `f70`"}"#, Some("f70")),
         ("!Film 'f7' isn't on. Did you mean 'f70'?", None),
+        ("!No film 'f7'. If it was renamed, try 'f70'.", None),
+        ("!Film 'f7' cannot be renamed: 'f70' exists.", None),
         ("!Film 'f6' has been renamed to 'f70'.", None),
     ];
     for (error, synonym) in cases {
@@ -332,12 +334,28 @@ fn a_value_that_was_renamed_is_tried_under_its_new_name() {
 fn a_value_that_an_error_offers_is_taken_if_the_user_allows_any() {
     let (left, right) = (r#"seat(side="left")"#, r#"seat(side="right")"#);
     for (prompt, taken) in [
-        ("Seat us on the left, but either side is fine.", right),
+        ("Seat us on the left ideally, but either side is fine.", right),
+        ("Seat us on the left. Any row is fine.", "That did not work:"),
         ("Seat us on the left.", "That did not work:"),
     ] {
         let request = cinema(prompt, &[(left, "!Free: left 0, right 9.")]);
         let request = super::mix_ups::with_tool(request, "seat", &["side"]);
         let model = Scripted::writing(&[right]).saying("side =", " left");
         assert_eq!(step(&request, &mut model.picking("Asked for:", "seat")), taken);
+    }
+}
+
+#[test]
+fn a_correction_that_the_error_offers_needs_no_reason_only_if_it_is_from_a_fixed_list() {
+    let (left, right) = (r#"seat(side="left")"#, r#"seat(side="right")"#);
+    for (schema, is_made) in [(json!({"enum": ["left", "right"]}), true), (json!({}), false)] {
+        let request = cinema("Get us places, left or right.", &[(left, "!Free: left 0, right 9.")]);
+        let mut request = super::mix_ups::with_tool(request, "seat", &["side"]);
+        request.tools[5].input_schema["properties"]["side"] = schema;
+        let situation = Situation::of(&request);
+        let (guidance, call) = (Guidance::default(), super::references::action(&request, right));
+        let reasoner = reason::Reasoner { examples: "", situation: &situation };
+        let checker = check::Checker { guidance: &guidance, situation: &situation, reasoner };
+        assert_eq!(checker.is_correction(&call), is_made);
     }
 }

@@ -164,3 +164,17 @@ fn a_bare_comma_parts_errands_only_where_other_joints_are_too_few() {
         assert_eq!(parts, errands);
     }
 }
+
+#[test]
+fn the_tool_for_an_errand_is_asked_for_without_the_one_before_unless_it_refers_to_that() {
+    for (second, is_shown) in [("review f8 for me.", false), ("do the same for f8.", true)] {
+        let prompt = format!("{}, and {second}", ERRANDS[0]);
+        let request = after(&prompt, [ERRANDS[0], second], (BUY, "Bought."));
+        let (guidance, mut situation) = (Guidance::default(), Situation::of(&request));
+        situation.take(notes::Note::Outcome("Done.".into()));
+        let reasoner = reason::Reasoner { examples: "", situation: &situation };
+        let checker = check::Checker { guidance: &guidance, situation: &situation, reasoner };
+        let (draft, _) = checker.asking_for_tools(&mut Scripted::default()).unwrap();
+        assert_eq!(draft.messages[1].text().contains(ERRANDS[0]), is_shown);
+    }
+}

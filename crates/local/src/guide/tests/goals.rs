@@ -20,10 +20,10 @@ fn a_tool_gives_way_to_the_only_one_that_offers_the_goal() {
         (json!({"description": "Any hall but the attic, if it is free"}), REVIEW),
     ];
     for (halls, taken) in cases {
-        let request = with_halls("Take f7 to the attic.", halls);
+        let mut request = with_halls("Take f7 to the attic.", halls);
         let mut model = Scripted::writing(&[REVIEW, SHIFT]);
-        model.habits.push(("Asked for:", vec!["review", "shift"]));
-        model.habits.push(("review,", vec!["shift"]));
+        request.tools.remove(3);
+        model.doubt = Some("Asked for:");
         assert_eq!(step(&request, &mut model), taken);
     }
 }

@@ -62,6 +62,7 @@ fn a_best_thing_that_the_change_makes_is_not_claimed_of_its_item() {
     for (wanted, is_made) in [
         (" the shortest review", true),
         (" the review of Alien", true),
+        (" the unpaid review of Alien", false),
         (" the shortest film", false),
     ] {
         let model = Scripted::writing(&[review]).picking("Asked for:", "review");

@@ -73,3 +73,13 @@ fn an_id_that_refers_to_another_record_is_followed_by_its_name() {
         assert_eq!(last_shown(&[("films()", list), (DETAILS, result)], false), text);
     }
 }
+
+#[test]
+fn a_bare_number_is_not_given_the_name_of_what_belongs_to_it() {
+    let calls =
+        [("film_shows()", r#"[{"id": 7, "title": "Late"}]"#), (DETAILS, r#"{"film_id": 7}"#)];
+    let mut request = cinema("Go.", &calls);
+    request.harmless_tools.push("film_shows".into());
+    let names = Names::of(&Situation::of(&request));
+    assert_eq!([names.behind("film_id", "7"), names.behind("show_id", "7")], [None, Some("Late")]);
+}

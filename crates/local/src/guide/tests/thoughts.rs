@@ -224,6 +224,7 @@ fn a_call_past_the_summarys_last_line_must_be_a_plain_part_of_one() {
         (" Review f7 now. It has sold less than f8.", REVIEW_8, false),
         (" Review f7 for Dr. Li, and f8.", REVIEW_8, true),
         (" Review f7.", BUY, false),
+        (" Review f7.\n- Review f8 (not needed any more).", REVIEW_8, true),
         (" Review f7.\n- **Buy**: None needed for f7.", BUY, false),
         (" Review f7.\n- Result: f7 is reviewed.", BUY, false),
         (" Review f7.\n- Get two seats for f7.", BUY, true),
@@ -401,16 +402,15 @@ fn a_thought_does_not_answer_a_question_in_place_of_an_undeclared_look() {
 fn a_plan_loses_the_call_for_an_item_that_only_its_summary_has() {
     let cases = [
         ("So f7 and f8 have sold.", false),
-        ("So f7, f8 and Up have sold.", true),
+        ("So f7, f8 and Jaws have sold.", true),
+        ("So f7 through f8 and more have sold.", true),
         ("So f7 has sold, like the rest.", true),
     ];
     for (thought, is_kept) in cases {
-        let planned = [REVIEW_7, REVIEW_8, r#"review(film_id="f10")"#];
-        let films = FILMS.1.replace("f9", "f10").replace("Up", "Upgrade");
-        let (thought, summary) = (thought.replace("Up", "Upgrade"), " Review f7, f8 and f10.");
-        let thought = Some(&*thought.leak());
+        let planned = [REVIEW_7, REVIEW_8, REVIEW_9];
+        let (thought, summary) = (Some(thought), " Review f7, f8 and f9.");
         let mut model = Thinker { thought, summary, ..Thinker::new(&[REVIEW_7], &planned) };
-        let taken = model.step(&cinema(ORDER, &[("films()", &films)]));
+        let taken = model.step(&cinema(ORDER, &[("films()", &FILMS.1.replace("Up", "Jaws"))]));
         assert_eq!(taken, planned[..2 + usize::from(is_kept)].join("; "), "{thought:?}");
     }
 }
@@ -419,9 +419,11 @@ fn a_plan_loses_the_call_for_an_item_that_only_its_summary_has() {
 fn a_plan_for_one_day_loses_the_call_for_a_record_of_another() {
     let films = r#"[{"id": "f7", "on": "2031-05-02"}, {"id": "f8", "on": "2031-05-02"}, {"id": "f9", "on": "2031-05-03"}]"#;
     let planned = [REVIEW_7, REVIEW_8, REVIEW_9];
-    for (prompt, kept) in
-        [("Review the films of 2 May 2031.", 2), ("Review the films from 2 May 2031.", 3)]
-    {
+    for (prompt, kept) in [
+        ("Review the films of 2 May 2031.", 2),
+        ("Review the films from 2 May 2031.", 3),
+        ("Review the films of 3 and 2 May 2031.", 3),
+    ] {
         let summary = " Review f7, f8 and f9.";
         let mut model = Thinker { summary, ..Thinker::new(&[REVIEW_7], &planned) };
         assert_eq!(model.step(&cinema(prompt, &[("films()", films)])), planned[..kept].join("; "));

@@ -14,7 +14,7 @@ pub struct Names(Vec<Named>);
 struct Named {
     id: String,
     name: String,
-    /// The id's label and its tool's name, which say what kind of thing it is.
+    /// The id's label and what its tool lists, which say what kind of thing it is.
     kind: String,
 }
 
@@ -43,6 +43,10 @@ impl Names {
 fn named_in(fact: &Fact) -> Vec<Named> {
     let whole = Record::Fields(records::fields_in(&fact.result));
     let listed = records::lists_in(&fact.result).into_iter().flatten();
+    // `get_project_tasks` lists tasks, and so does `task_list`.
+    let tool = spelt_out(&fact.action.name);
+    let subject =
+        tool.rsplit(' ').find(|word| !["list", "search"].contains(word)).unwrap_or_default();
     let named = |record: Record| {
         let (label, id, name) = match &record {
             Record::Fields(fields) => id_and_name(fields)?,
@@ -52,7 +56,7 @@ fn named_in(fact: &Fact) -> Vec<Named> {
                 looks_like_reference(id).then_some(("", id, name.trim()))?
             }
         };
-        let kind = format!("{label} {}", spelt_out(&fact.action.name));
+        let kind = format!("{label} {subject}");
         (name.len() <= MAX_NAME_BYTES).then(|| Named { id: id.into(), name: name.into(), kind })
     };
     listed.chain([whole]).filter_map(named).collect()

@@ -1,19 +1,17 @@
 //! The calls of a plan that are kept. The model adds to its conclusion while it writes that down.
 
 use crate::guide::answer::Step;
-use crate::guide::grounding::{Known, has_word, is_identifier, spelt_out};
+use crate::guide::grounding::{Known, content_words, has_word, is_identifier, runs, spelt_out};
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::records::{self, Record};
 use crate::guide::sieve::{self, Fit, Sifted};
 use crate::guide::situation::{Fact, Situation};
+use crate::guide::suppliers::nouns;
 use crate::guide::vet::{Verdict, Vetter};
 use crate::guide::writer::Writer;
-use crate::guide::{days, leads, picks, referents};
+use crate::guide::{days, picks, referents};
 use yoke_transcript::Result;
-
-/// A shorter word says little about what a tool does.
-const LEAST_LETTERS: usize = 4;
 
 /// A plan's calls, less those that were made already. There are none if the plan cannot be trusted.
 pub fn sound_calls(
@@ -43,14 +41,20 @@ pub fn sound_calls(
     if is_evasion || has_guess { Vec::new() } else { calls }
 }
 
-/// Whether the error or the user speaks of what a call's tool does, as "unlock it first" does.
+/// Whether the error or the user calls for a call's tool, as "unlock it first" does. An error that only
+/// names a thing in the way, such as another booking, is no order to remove that.
 fn clears_way(situation: &Situation<'_>, failure: &Fact, call: &Action) -> bool {
-    let spoken = Known::of(&spelt_out(&format!("{} {}", failure.result, situation.question())));
-    let tools = situation.tool(&call.name).zip(situation.tool(&failure.action.name));
-    tools.is_some_and(|(tool, refused)| {
-        let own = &leads::topic(tool) - &leads::topic(refused);
-        own.iter().any(|word| word.len() >= LEAST_LETTERS && spoken.shared_words(word) > 0)
-    })
+    static PRECONDITION: Pattern = pattern!(r"\b(first|before|until)\b");
+    let spoken = content_words(&spelt_out(&format!("{} {}", failure.result, situation.question())));
+    let mut own = &nouns(&call.name) - &nouns(&failure.action.name);
+    if !PRECONDITION.is_match(&failure.result) {
+        own = &own - &call.arguments.keys().flat_map(|name| nouns(name)).collect();
+    }
+    // "Locked" calls for `unlock`.
+    let is_undone = |word: &String| {
+        word.strip_prefix("un").is_some_and(|root| spoken.iter().any(|it| it.starts_with(root)))
+    };
+    own.iter().any(|word| spoken.contains(word) || is_undone(word))
 }
 
 /// The calls of the tools that the user may want. Told to decline some offers, a thought goes on to
@@ -105,15 +109,17 @@ pub fn without_afterthoughts(
     thought: &str,
     calls: Vec<Action>,
 ) -> Vec<Action> {
+    /// As in "T-1 through T-4".
+    static RANGE: Pattern = pattern!(r"\d (through|to|–|-) [a-z]*-?\d");
     let has_id = |call: &&Action| subject(situation, call).is_some_and(|id| has_word(thought, &id));
     let is_thought_of = |call: &Action| {
         subject(situation, call).is_none_or(|id| {
             let peers = records::peers_of(situation, &id);
             let named = referents::named_in(&peers, thought);
-            has_word(thought, &id) || named.iter().any(|record| record.has(&id))
+            Known::of(thought).has_identifier(&id) || named.iter().any(|record| record.has(&id))
         })
     };
-    if 2 * calls.iter().filter(has_id).count() < calls.len() {
+    if 2 * calls.iter().filter(has_id).count() <= calls.len() || RANGE.is_match(thought) {
         return calls;
     }
     calls.into_iter().filter(is_thought_of).collect()
@@ -123,7 +129,7 @@ pub fn without_afterthoughts(
 pub fn without_other_days(situation: &Situation<'_>, calls: Vec<Action>) -> Vec<Action> {
     /// With one of these, the day may be a bound, or one of several.
     static SPAN: Pattern = pattern!(
-        r"\b(before|after|since|until|till|from|by|to|on(wards?| or)|than|between|week\w*|month|next|following|too|also)\b"
+        r"\b(before|after|since|until|till|from|by|to|on(wards?| or)|than|between|week\w*|month|next|following|tomorrow|too|also)\b"
     );
     let question = situation.question();
     let [meant] = days::dates_in(&question)[..] else { return calls };
@@ -134,7 +140,10 @@ pub fn without_other_days(situation: &Situation<'_>, calls: Vec<Action>) -> Vec<
         days::dates_in(&Vec::from_iter(own).join(" "))
     };
     let on_that_day = calls.iter().filter(|call| days_of(call).contains(&meant)).count();
-    if SPAN.is_match(&question) || 2 * on_that_day <= calls.len() {
+    // In "2 and 3 May 2031", only the last day is a whole date.
+    let figures = runs(&question).into_iter().filter(|run| run.starts_with(char::is_numeric));
+    let has_other_figure = figures.count() > 2 + usize::from(question.contains(&meant.to_string()));
+    if has_other_figure || SPAN.is_match(&question) || 2 * on_that_day <= calls.len() {
         return calls;
     }
     let may_be_meant = |call: &Action| {

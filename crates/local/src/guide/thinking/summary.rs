@@ -3,8 +3,9 @@
 //! The model goes on listing calls past the last step. It writes one for an item that is to be left
 //! alone, or uses one tool after another on the same item.
 
-use crate::guide::grounding::{Known, content_words, is_composed, spelt_out};
+use crate::guide::grounding::{COPIED, Known, content_words, is_composed, spelt_out, takes_id};
 use crate::guide::notation::Action;
+use crate::guide::paraphrases;
 use crate::guide::pattern::{Pattern, pattern};
 use yoke_transcript::ToolSpec;
 
@@ -12,7 +13,7 @@ static NO_STEP: Pattern = pattern!(
     r"(?x) \A \W* (?: keep | leave | skip | ask | do\ not | don't | nothing | none | no | there\ (?:is|are)\ no
             | (?:result|note|confirm\w*) \W*: ) (?:\b|\W)
         | \b no\ (?:further\ |other\ )? (?:action|change)
-        | \b (?: none | not ) \ (?: needed | necessary | required | applicable )"
+        | : \W* (?: none | not ) \ (?: needed | necessary | required | applicable )"
 );
 /// What follows a step's first sentence is a comment. "Dr." ends none.
 static SENTENCE_END: Pattern = pattern!(r"(?-i)(\w{4}|\b\p{Ll}+|[)\d])\. \p{Lu}");
@@ -41,7 +42,11 @@ fn shares_a_line(steps: &[&str], tool: &ToolSpec, call: &Action, earlier: &[Acti
     call.arguments.iter().all(|(name, value)| {
         is_composed(name)
             || last.arguments.get(name) == Some(value)
-            || known.share(value, name).is_none_or(|share| share == 1.0)
+            || paraphrases::is_implied(&orders, tool, name, value)
+            // A date may be in another form.
+            || known.share(value, name).is_none_or(|share| {
+                share == 1.0 || (share >= COPIED && !takes_id(tool, name))
+            })
     })
 }
 

@@ -80,8 +80,11 @@ impl Vetter<'_> {
             let stated = match self.reasoner.source(writer, tool, action, name)? {
                 Source::Conversation(stated) => part_for(&stated, action, amount).unwrap_or(stated),
                 Source::Look => return Ok(Some(Verdict::Invented(name.into()))),
-                Source::User if amount.is_some_and(|amount| self.said.has_number(amount)) => {
+                Source::User if is_implied || amount.is_some_and(|n| self.said.has_number(n)) => {
                     continue;
+                }
+                Source::User if self.reasoner.may_be_found(writer, tool, action, name)? => {
+                    return Ok(Some(Verdict::Invented(name.into())));
                 }
                 Source::User => return Ok(Some(Verdict::Missing(name.into()))),
             };

@@ -69,6 +69,7 @@ impl Vetter<'_> {
         let Some(failure) = self.failure_of(tool).filter(|_| self.guidance.grounding) else {
             return Ok(None);
         };
+        let question = self.situation.question();
         let synonym = Offer::of(failure).and_then(|offer| offer.synonym());
         for (name, value) in &action.arguments {
             let Some(refused) = failure.action.arguments.get(name).filter(|old| *old != value)
@@ -83,27 +84,28 @@ impl Vetter<'_> {
             {
                 continue;
             }
-            let wanted =
-                offers::wanted_instead(&failure.result, &self.situation.question(), &written);
+            let wanted = offers::wanted_instead(&failure.result, &question, &written);
             if !wanted.is_empty() {
                 return Ok(Some(Verdict::Objection(Objection::WrongItem(name.clone(), wanted))));
             }
-            let accepts_any = conditions::accepts_any(&self.situation.question());
-            let stated = if conditions::is_only_fallback(&self.situation.question(), &tool.name) {
+            let stated = if conditions::is_only_fallback(&question, &tool.name) {
                 self.reasoner.value(writer, tool, action, name)?
             } else {
                 match self.reasoner.source(writer, tool, action, name)? {
                     Source::Conversation(stated) => stated,
                     Source::Look => continue,
-                    Source::User if accepts_any => continue,
+                    Source::User if conditions::accepts_any(&question) => continue,
                     Source::User => return Ok(Some(Verdict::Missing(name.clone()))),
                 }
             };
             let figure = arithmetic::outcome(&stated).filter(|_| value.is_number());
             let outcome = figure.map_or_else(|| stated.clone(), |figure| figure.to_string());
-            if agrees(&outcome, &written) || (accepts_any && agrees(&outcome, &refused)) {
+            let is_first_choice = agrees(&outcome, &refused);
+            if agrees(&outcome, &written)
+                || (is_first_choice && conditions::only_prefers(&question))
+            {
                 continue;
-            } else if agrees(&outcome, &refused) {
+            } else if is_first_choice {
                 return Ok(Some(Verdict::Missing(name.clone())));
             } else if outcome.split_whitespace().count() == 1 {
                 return Ok(Some(Verdict::Misstated(name.clone(), stated)));
