@@ -29,6 +29,8 @@ const NOTHING_CHANGED: &str = " I have not changed anything, because";
 const STILL_UNCHANGED: &str = " I have not changed anything.";
 /// Ends a sentence that the model could only go on with by claiming a change.
 const NO_REASON: &str = " …";
+/// Starts an answer that asks the user for a value.
+pub const ASKING: &str = "I need to know the";
 const NOT_DONE: &str = " I did not do it, because";
 
 /// How an answer admits that the results lack what was asked.
@@ -203,9 +205,7 @@ fn forced_start(
         (None, Some(Lack::Evidence(claim))) => {
             Some(format!(" I could not check whether {claim}, so{STILL_UNCHANGED}"))
         }
-        (None, Some(Lack::Value(name))) => {
-            Some(format!(" I need to know the {}.", spelt_out(name)))
-        }
+        (None, Some(Lack::Value(name))) => Some(format!(" {ASKING} {}.", spelt_out(name))),
         (None, Some(Lack::Item(name))) => {
             Some(format!(" I did not find any {} that fits, so{STILL_UNCHANGED}", spelt_out(name)))
         }

@@ -6,7 +6,7 @@
 use super::answer::Step;
 use super::choose::Lack;
 use super::grounding::{Known, content_words, has_word, is_composed, is_identifier, spelt_out};
-use super::notation::Action;
+use super::notation::{Action, signature};
 use super::pattern::{Pattern, pattern};
 use super::records::{self, as_text};
 use super::situation::{Situation, facts_in};
@@ -52,9 +52,13 @@ pub fn owed_looks(situation: &Situation<'_>, quick: &QuickStep) -> Vec<Action> {
         return Vec::new();
     }
     let needs_thought = occasion::is_due(situation, quick);
+    let lacks_id = matches!(&quick.lack, Some(Lack::Value(name)) if is_identifier(name, ""));
     match &quick.step {
         Step::Answer(answer) if let Some(look) = behind_id(situation, &answer.start) => vec![look],
         Step::Answer(_) if matches!(quick.lack, Some(Lack::Choice(_))) => before_asking(situation),
+        Step::Answer(_) if lacks_id && has_clue(situation) && before(situation, &[]).is_empty() => {
+            before_giving_up(situation)
+        }
         Step::Answer(_) if needs_thought || quick.lack.is_some() => before(situation, &[]),
         Step::Calls(changes) if needs_thought => before(situation, changes),
         _ => Vec::new(),
@@ -73,8 +77,7 @@ fn before(situation: &Situation<'_>, changes: &[Action]) -> Vec<Action> {
     if looks.is_empty() && changes.is_empty() {
         looks.extend(at_named_record(situation));
     }
-    let used: HashSet<_> = situation.facts().iter().map(|fact| &fact.action.name).collect();
-    looks.truncate(MAX_LOOKS.min(MAX_TOOLS.saturating_sub(used.len())));
+    looks.truncate(room(situation, MAX_TOOLS));
     looks
 }
 
@@ -88,13 +91,42 @@ fn before_asking(situation: &Situation<'_>) -> Vec<Action> {
     looks
 }
 
-/// The looks before an answer that the results lack what was asked. Any that is left may have it.
+/// The looks before an answer that the results lack what was asked, or an id. Any that is left may
+/// have it, so this goes one tool further than a survey.
 pub fn before_giving_up(situation: &Situation<'_>) -> Vec<Action> {
     let unseen = unseen_words(situation, &[]);
     let mut looks = free_looks(situation);
     looks.sort_by_cached_key(|(look, _)| std::cmp::Reverse((&leads::topic(look) & &unseen).len()));
     let calls = looks.into_iter().map(|(_, call)| call);
-    referents::look_at_named(situation).into_iter().chain(calls).take(MAX_LOOKS).collect()
+    let looks = referents::look_at_named(situation).into_iter().chain(calls);
+    looks.chain(whole_lists(situation)).take(room(situation, MAX_TOOLS + 1)).collect()
+}
+
+/// The lists that have only been read with a filter, which has left nothing of them.
+fn whole_lists(situation: &Situation<'_>) -> Vec<Action> {
+    let is_hidden = |look: &&ToolSpec| {
+        let mut tries = situation.facts();
+        tries.retain(|fact| fact.action.name == look.name);
+        situation.is_harmless(look)
+            && leads::required(look).next().is_none()
+            && !tries.is_empty()
+            && tries
+                .iter()
+                .all(|it| it.is_fruitless() && !it.failed && !it.action.arguments.is_empty())
+    };
+    situation.request.tools.iter().filter(is_hidden).map(without_arguments).collect()
+}
+
+/// Whether the request has a word to look for. Without one, the model would take any id from a list.
+fn has_clue(situation: &Situation<'_>) -> bool {
+    let described = situation.changing_tools().map(|tool| spelt_out(&signature(tool)) + " ");
+    !unseen_words(situation, &[]).is_subset(&content_words(&String::from_iter(described)))
+}
+
+/// How many looks this step may make, in a turn of at most this many tools.
+fn room(situation: &Situation<'_>, most_tools: usize) -> usize {
+    let used: HashSet<_> = situation.facts().iter().map(|fact| &fact.action.name).collect();
+    MAX_LOOKS.min(most_tools.saturating_sub(used.len()))
 }
 
 /// The untried looks that need no argument, or only the user's own that a look has already taken.

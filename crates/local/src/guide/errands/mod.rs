@@ -63,9 +63,11 @@ pub fn of(situation: &Situation<'_>, writer: &mut dyn Writer) -> Result<Vec<Stri
     Ok(if stands { errands } else { Vec::new() })
 }
 
-/// "Could you do both?" only confirms that there are two errands.
 fn has_second_thought(part: &str) -> bool {
-    SECOND_THOUGHT.is_match(&part.replace("do both", ""))
+    /// These only confirm that there are two errands.
+    static APART: Pattern =
+        pattern!(r"\bdo both\b|\b(unrelated|off.topic|separate \w+|different \w+),? but\b");
+    SECOND_THOUGHT.is_match(&APART.replace_all(part, ""))
 }
 
 /// Only an agent's loop comes back for the next errand, and its tools declare which only read. A

@@ -359,3 +359,18 @@ fn a_correction_that_the_error_offers_needs_no_reason_only_if_it_is_from_a_fixed
         assert_eq!(checker.is_correction(&call), is_made);
     }
 }
+
+#[test]
+fn a_correction_is_taken_if_the_error_gives_it_as_the_code_for_the_refused_value() {
+    let (named, coded) = (r#"screen(target="Alien")"#, r#"screen(target="AL 79")"#);
+    for (meaning, taken) in [("Alien", coded), ("Aliens", "That did not work:")] {
+        let error = format!("!Unknown target. The closest is AL 79 ({meaning}).");
+        let request = super::mix_ups::with_tool(
+            cinema("Screen Alien.", &[(named, &error)]),
+            "screen",
+            &["target"],
+        );
+        let model = Scripted::writing(&[coded]).saying("target =", " Alien");
+        assert_eq!(step(&request, &mut model.picking("Asked for:", "screen")), taken);
+    }
+}

@@ -23,7 +23,11 @@ fn after(prompt: &str, errands: [&str; 2], call: (&str, &str)) -> Request {
 
 #[test]
 fn a_message_is_cut_at_its_joints_and_keeps_the_users_words() {
-    let cases: [(&str, &[&str]); 7] = [
+    let cases: [(&str, &[&str]); 8] = [
+        (
+            "Buy two seats. Unrelated, but is f8 on?",
+            &["Buy two seats.", "Unrelated, but is f8 on?"],
+        ),
         (
             "Buy two seats, and review f8. Can you do both?",
             &["Buy two seats", "review f8. Can you do both?"],

@@ -251,3 +251,17 @@ fn a_name_is_dropped_from_an_id_unless_a_result_has_both_as_one_id() {
         assert_eq!(step(&request, &mut Scripted::writing(&[written])), taken);
     }
 }
+
+#[test]
+fn after_a_reply_a_change_is_for_the_item_of_the_request_unless_the_reply_names_another() {
+    let first = (SEARCH, r#"[{"film_id": "f7", "title": "Alien"}]"#);
+    let later = ("films()", r#"[{"film_id": "f8", "title": "Heat"}]"#);
+    let stray = r#"buy(film_id="f8", seats=2)"#;
+    for (reply, taken) in [("Two.", BUY), ("Two, for Heat.", stray)] {
+        let mut request = cinema("Buy seats for Alien.", &[first]);
+        request.messages.push(Message::assistant("I need to know the seats.").into());
+        request.messages.extend(cinema(reply, &[later]).messages);
+        let mut model = Scripted::writing(&[stray, BUY]).saying("seats =", " 2");
+        assert_eq!(step(&request, &mut model), taken, "{reply}");
+    }
+}

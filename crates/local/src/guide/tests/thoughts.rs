@@ -481,3 +481,12 @@ fn after_an_error_another_tool_comes_first_only_if_the_error_speaks_of_it() {
         assert_eq!(model.step(&cinema("Buy two seats for f7.", &[(BUY, error)])), taken);
     }
 }
+
+#[test]
+fn a_thought_that_has_left_its_doubts_behind_is_followed() {
+    let firm = "Alien has sold four seats. ".repeat(30);
+    let thought = format!("Maybe f7. Wait, maybe f8. Hmm. Perhaps not. {firm}So it is Alien.");
+    let mut model =
+        Thinker { thought: Some(thought.leak()), ..Thinker::new(&[REVIEW_9], &[REVIEW_7]) };
+    assert_eq!(model.step(&cinema(ORDER, &[FILMS])), REVIEW_7);
+}

@@ -32,6 +32,8 @@ const LAST_CHARACTERS: usize = 350;
 const OPENING_TOKENS: usize = 96;
 /// A thought with more words of doubt has lost its way, or lacks a fact.
 const MAX_DOUBTS: usize = 3;
+/// After this many bytes with no such word, it has found its way again.
+const FIRM_END: usize = 600;
 const IS_MET: &str = "\n\nSo is the user's condition met?";
 const UNMET: f32 = 0.2;
 const SUMMARY: &str = "What to do, with one line for each step and the id of its item:\n-";
@@ -78,8 +80,11 @@ fn is_concluded(thought: &str) -> bool {
     CONCLUSION.is_match(&thought[start..])
 }
 
+/// Whether a thought is full of doubts, and has not left them behind.
 pub fn is_lost(thought: &str) -> bool {
-    DOUBT.find_iter(thought).count() > MAX_DOUBTS
+    let doubts = Vec::from_iter(DOUBT.find_iter(thought));
+    doubts.len() > MAX_DOUBTS
+        && doubts.last().is_some_and(|last| thought.len() - last.end() < FIRM_END)
 }
 
 /// `thought` is the brief with the thought as its reply.

@@ -1,6 +1,6 @@
 //! Where a call's arguments come from.
 
-use super::{Verdict, Vetter};
+use super::{Verdict, Vetter, replies};
 use crate::guide::check::Objection;
 use crate::guide::grounding::{COPIED, Known, has_word, is_composed, spelt_out};
 use crate::guide::notation::Action;
@@ -52,6 +52,9 @@ impl Vetter<'_> {
         let missing = missing.or_else(|| self.assumed_time(action));
         if let Some(name) = missing.or_else(|| owners::stand_in(self.situation, action)) {
             return Ok(Some(Verdict::Missing(name.into())));
+        }
+        if let Some((name, meant)) = replies::forgotten_item(self.situation, action) {
+            return Ok(Some(Verdict::Objection(Objection::WrongItem(name, vec![meant]))));
         }
         let question = self.situation.question();
         let selects = conditions::selects(&question);

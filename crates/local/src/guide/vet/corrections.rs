@@ -79,6 +79,7 @@ impl Vetter<'_> {
             let (refused, written) = (as_text(refused), as_text(value));
             if is_composed(name)
                 || synonym.as_ref() == Some(&written)
+                || has_word(&failure.result, &format!("{written} ({refused})"))
                 || is_identifier(name, &written)
                 || !is_offered(&failure.result, &refused, &written)
             {

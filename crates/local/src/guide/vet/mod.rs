@@ -9,6 +9,7 @@ mod mending;
 mod mix_ups;
 mod options;
 mod planned;
+mod replies;
 
 use super::check::{Checker, Objection};
 use super::effects::{self, LIKELY_LOOKS, SURELY_LOOKS};
