@@ -6,7 +6,7 @@
 use super::answer::Step;
 use super::choose::Lack;
 use super::grounding::{Known, content_words, has_word, is_composed, is_identifier, spelt_out};
-use super::notation::{Action, signature};
+use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::records::{self, as_text};
 use super::situation::{Situation, facts_in};
@@ -117,10 +117,18 @@ fn whole_lists(situation: &Situation<'_>) -> Vec<Action> {
     situation.request.tools.iter().filter(is_hidden).map(without_arguments).collect()
 }
 
-/// Whether the request has a word to look for. Without one, the model would take any id from a list.
+/// Whether the request has a name that no result has. Without one to look for, the model would take
+/// any id from a list.
 fn has_clue(situation: &Situation<'_>) -> bool {
-    let described = situation.changing_tools().map(|tool| spelt_out(&signature(tool)) + " ");
-    !unseen_words(situation, &[]).is_subset(&content_words(&String::from_iter(described)))
+    unseen_name(&situation.question(), &situation.found()).is_some()
+}
+
+fn unseen_name(question: &str, seen: &str) -> Option<String> {
+    let question = HONORIFIC.replace_all(question, "the ");
+    let mut names = NAME.captures_iter(&question).map(|name| name.extract::<1>().1[0]);
+    let is_unseen =
+        |name: &&str| !NO_NAME.is_match(name) && !name.split(' ').any(|word| has_word(seen, word));
+    names.find(is_unseen).map(String::from)
 }
 
 /// How many looks this step may make, in a turn of at most this many tools.
@@ -184,11 +192,7 @@ fn for_unseen_name(situation: &Situation<'_>, changes: &[Action]) -> Vec<Action>
     let question = situation.question();
     let calls = facts_in(&situation.entries).map(|fact| &fact.action).chain(changes);
     let seen = calls.fold(situation.found(), |seen, call| format!("{seen} {call}"));
-    let question = HONORIFIC.replace_all(&question, "the ");
-    let mut names = NAME.captures_iter(&question).map(|name| name.extract::<1>().1[0]);
-    let is_unseen =
-        |name: &&str| !NO_NAME.is_match(name) && !name.split(' ').any(|word| has_word(&seen, word));
-    let Some(name) = names.find(is_unseen) else { return Vec::new() };
+    let Some(name) = unseen_name(&question, &seen) else { return Vec::new() };
     let mut looks = suppliers::untried_looks(situation);
     if !changes.is_empty() {
         // The list that a change has picked from may have been only a part.
@@ -196,7 +200,7 @@ fn for_unseen_name(situation: &Situation<'_>, changes: &[Action]) -> Vec<Action>
             |tool: &&ToolSpec| situation.is_harmless(tool) && situation.has_called(&tool.name);
         looks.extend(situation.request.tools.iter().filter(is_listing));
     }
-    let mut searches = Vec::from_iter(looks.iter().filter_map(|look| search(look, name)));
+    let mut searches = Vec::from_iter(looks.iter().filter_map(|look| search(look, &name)));
     if searches.is_empty() && changes.is_empty() {
         searches.extend(free_looks(situation).into_iter().map(|(_, call)| call));
     }

@@ -265,3 +265,9 @@ fn after_a_reply_a_change_is_for_the_item_of_the_request_unless_the_reply_names_
         assert_eq!(step(&request, &mut model), taken, "{reply}");
     }
 }
+
+#[test]
+fn an_id_gets_the_case_that_it_has_in_the_results() {
+    let request = cinema("How long is Alien?", &[("films()", "F7: Alien\nF8: Heat")]);
+    assert_eq!(step(&request, &mut Scripted::writing(&[DETAILS])), r#"details(film_id="F7")"#);
+}

@@ -121,19 +121,13 @@ fn the_first_field_of_a_record_serves_as_its_id() {
 }
 
 #[test]
-fn the_remaining_lists_are_read_before_the_user_is_asked_for_an_id() {
-    let request = cinema(
-        "Rate whatever we saw.",
-        &[(r#"search(query="saw")"#, "[]"), ("films()", "f7 Alien")],
-    );
-    let request = super::detours::with_look(request, "diary", "", &[]);
-    let mut model = Scripted::writing(&[r#"review(film_id="x123")"#]);
-    assert_eq!(step(&request, &mut model), "diary()");
-}
-
-#[test]
-fn a_list_that_a_filter_has_emptied_is_read_whole_before_the_user_is_asked_for_an_id() {
-    let calls = [(r#"films(hall="red")"#, "[]"), (r#"search(query="saw")"#, "Try the list.")];
-    let mut model = Scripted::writing(&[r#"review(film_id="x123")"#]);
-    assert_eq!(step(&cinema("Rate whatever we saw.", &calls), &mut model), "films()");
+fn more_lists_are_read_before_the_user_is_asked_for_an_id_only_if_there_is_a_name_to_find() {
+    let calls = [(r#"films(hall="red")"#, "[]"), (r#"search(query="Jaws")"#, "Try the list.")];
+    for (prompt, taken) in [
+        ("Rate what we saw after Jaws.", "films()"),
+        ("Rate what we saw.", "I need to know the film id."),
+    ] {
+        let mut model = Scripted::writing(&[r#"review(film_id="x123")"#]);
+        assert_eq!(step(&cinema(prompt, &calls), &mut model), taken);
+    }
 }

@@ -26,6 +26,8 @@ struct Thinker {
     /// How its answer starts after a thought.
     answer: &'static str,
     planned: Vec<&'static str>,
+    /// The odds that it lists a further call, while it has one.
+    persistence: f32,
     is_condition_met: bool,
     briefs: Vec<String>,
 }
@@ -40,6 +42,7 @@ impl Thinker {
             further_steps: None,
             answer: "",
             planned: planned.into(),
+            persistence: 1.0,
             is_condition_met: true,
             briefs: Vec::new(),
         }
@@ -61,7 +64,10 @@ impl Writer for Thinker {
         };
         match draft.thinking {
             Thinking::Off => self.quick.odds(draft, endings),
-            _ => Ok(endings.iter().map(|ending| f32::from(u8::from(odds(ending)))).collect()),
+            _ => Ok(endings
+                .iter()
+                .map(|ending| self.persistence * f32::from(u8::from(odds(ending))))
+                .collect()),
         }
     }
 
@@ -489,4 +495,14 @@ fn a_thought_that_has_left_its_doubts_behind_is_followed() {
     let mut model =
         Thinker { thought: Some(thought.leak()), ..Thinker::new(&[REVIEW_9], &[REVIEW_7]) };
     assert_eq!(model.step(&cinema(ORDER, &[FILMS])), REVIEW_7);
+}
+
+#[test]
+fn a_call_past_the_summarys_last_line_needs_better_odds() {
+    for (summary, count) in [(" Review f7.\n- Review f8.", 2), (" Review f7, to match f8.", 1)] {
+        let planned = [REVIEW_7, REVIEW_8];
+        let mut model =
+            Thinker { summary, persistence: 0.6, ..Thinker::new(&[REVIEW_9], &planned) };
+        assert_eq!(model.step(&cinema(ORDER, &[FILMS])), planned[..count].join("; "));
+    }
 }

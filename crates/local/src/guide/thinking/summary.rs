@@ -18,10 +18,14 @@ static NO_STEP: Pattern = pattern!(
 /// What follows a step's first sentence is a comment. "Dr." ends none.
 static SENTENCE_END: Pattern = pattern!(r"(?-i)(\w{4}|\b\p{Ll}+|[)\d])\. \p{Lu}");
 
+/// The lines of a summary that tell of something to do.
+pub fn steps(summary: &str) -> Vec<&str> {
+    summary.lines().filter(|line| !line.is_empty() && !NO_STEP.is_match(line)).collect()
+}
+
 /// `earlier` has the plan's calls so far.
 pub fn has(summary: &str, tool: &ToolSpec, call: &Action, earlier: &[Action]) -> bool {
-    let steps =
-        Vec::from_iter(summary.lines().filter(|line| !line.is_empty() && !NO_STEP.is_match(line)));
+    let steps = steps(summary);
     let mut shares = Vec::from_iter(Known::of(&steps.join("\n")).shares(tool, &call.arguments));
     shares.retain(|(name, _)| !is_composed(name));
     let has_value = shares.is_empty() || shares.iter().any(|(_, share)| *share == 1.0);

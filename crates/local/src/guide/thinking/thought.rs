@@ -39,6 +39,8 @@ const UNMET: f32 = 0.2;
 const SUMMARY: &str = "What to do, with one line for each step and the id of its item:\n-";
 const SUMMARY_TOKENS: usize = 200;
 const MAX_PARAGRAPHS: usize = 4;
+/// The least odds of one more call, once there are as many as the summary has steps.
+const PAST_LAST_STEP: f32 = 0.75;
 const END: &str = "END";
 /// A longer plan is dropped, since a part of one would be reported as the whole.
 const MAX_CALLS: usize = 12;
@@ -123,7 +125,8 @@ pub fn plan(writer: &mut dyn Writer, after: &Draft, tools: &[ToolSpec]) -> Resul
         } else {
             calls.push(call);
         }
-        if writer.odds(&draft, &endings)?[0] < 0.5 {
+        let least = if calls.len() < summary::steps(&summary).len() { 0.5 } else { PAST_LAST_STEP };
+        if writer.odds(&draft, &endings)?[0] < least {
             break;
         }
         draft.reply += &endings[0];

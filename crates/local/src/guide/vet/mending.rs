@@ -41,6 +41,24 @@ impl Vetter<'_> {
         }
     }
 
+    /// Gives an id the case that it has in the results, since most services tell "m38" from "M38".
+    pub(super) fn take_found_case(&self, action: &mut Action) {
+        let (found, said) = (self.situation.found(), self.situation.said());
+        let is_in_word = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
+        for (name, value) in &mut action.arguments {
+            if let Some(id) = value.as_str()
+                && is_identifier(name, "")
+                && !found.contains(id)
+                && !said.contains(id)
+                && let Some(real) =
+                    found.split(|c| !is_in_word(c)).find(|it| it.eq_ignore_ascii_case(id))
+                && looks_like_reference(real)
+            {
+                *value = real.into();
+            }
+        }
+    }
+
     /// Drops today's date as a filter that nobody has asked for. The model fills any date with it.
     pub(super) fn drop_todays_date(&self, tool: &ToolSpec, look: &mut Action) {
         let today = comparison::dates(&scratchpad::today());

@@ -90,6 +90,7 @@ impl<'a> Vetter<'a> {
         self.keep_accepted(tool, action);
         self.take_lower_case(tool, action);
         self.trim_ids(action);
+        self.take_found_case(action);
         self.take_given_year(action);
         self.take_same_day(action);
         self.take_same_text(action);
