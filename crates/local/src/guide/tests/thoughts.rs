@@ -422,17 +422,10 @@ fn a_plan_loses_the_call_for_an_item_that_only_its_summary_has() {
 }
 
 #[test]
-fn a_plan_for_one_day_loses_the_call_for_a_record_of_another() {
-    let films = r#"[{"id": "f7", "on": "2031-05-02"}, {"id": "f8", "on": "2031-05-02"}, {"id": "f9", "on": "2031-05-03"}]"#;
-    let planned = [REVIEW_7, REVIEW_8, REVIEW_9];
-    for (prompt, kept) in [
-        ("Review the films of 2 May 2031.", 2),
-        ("Review the films from 2 May 2031.", 3),
-        ("Review the films of 3 and 2 May 2031.", 3),
-    ] {
-        let summary = " Review f7, f8 and f9.";
-        let mut model = Thinker { summary, ..Thinker::new(&[REVIEW_7], &planned) };
-        assert_eq!(model.step(&cinema(prompt, &[("films()", films)])), planned[..kept].join("; "));
+fn a_summary_may_have_an_item_by_its_title() {
+    for (summary, taken) in [(" Review Heat.", REVIEW_8), (" Review Alien.", REVIEW_9)] {
+        let mut model = Thinker { summary, ..Thinker::new(&[REVIEW_9], &[REVIEW_8]) };
+        assert_eq!(model.step(&cinema(ORDER, &[FILMS])), taken);
     }
 }
 

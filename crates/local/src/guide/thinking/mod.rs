@@ -76,12 +76,11 @@ pub fn reconsider(
     if tools.is_empty() {
         return Ok(None);
     }
-    let Plan { summary, calls } = thought::plan(writer, &after, &tools)?;
+    let Plan { summary, calls } = thought::plan(writer, situation, &after, &tools)?;
     let calls = calls.iter().map(|call| vetter.mended_planned(writer, call));
     let mut calls = pruning::sound_calls(&vetter, situation, calls.collect::<Result<_>>()?);
     if guidance.check {
         calls = pruning::without_afterthoughts(situation, &thought.reply, calls);
-        calls = pruning::without_other_days(situation, calls);
         calls = pruning::with_wanted_tools(&vetter, writer, &quick.step, calls)?;
         calls = pruning::without_misfits(writer, situation, calls)?;
     }

@@ -1,16 +1,15 @@
 //! The calls of a plan that are kept. The model adds to its conclusion while it writes that down.
 
 use crate::guide::answer::Step;
-use crate::guide::grounding::{Known, content_words, has_word, is_identifier, runs, spelt_out};
+use crate::guide::grounding::{Known, content_words, has_word, is_identifier, spelt_out};
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
-use crate::guide::records::{self, Record};
 use crate::guide::sieve::{self, Fit, Sifted};
 use crate::guide::situation::{Fact, Situation};
 use crate::guide::suppliers::nouns;
 use crate::guide::vet::{Verdict, Vetter};
 use crate::guide::writer::Writer;
-use crate::guide::{days, picks, referents};
+use crate::guide::{picks, records, referents};
 use yoke_transcript::Result;
 
 /// A plan's calls, less those that were made already. There are none if the plan cannot be trusted.
@@ -125,36 +124,8 @@ pub fn without_afterthoughts(
     calls.into_iter().filter(is_thought_of).collect()
 }
 
-/// The calls without those for a record of another day, if the user means one day and most are for it.
-pub fn without_other_days(situation: &Situation<'_>, calls: Vec<Action>) -> Vec<Action> {
-    /// With one of these, the day may be a bound, or one of several.
-    static SPAN: Pattern = pattern!(
-        r"\b(before|after|since|until|till|from|by|to|on(wards?| or)|than|between|week\w*|month|next|following|tomorrow|too|also)\b"
-    );
-    let question = situation.question();
-    let [meant] = days::dates_in(&question)[..] else { return calls };
-    let days_of = |call: &Action| {
-        let Some(id) = subject(situation, call) else { return Vec::new() };
-        let peers = records::peers_of(situation, &id);
-        let own = peers.iter().filter(|record| record.has(&id)).map(Record::text);
-        days::dates_in(&Vec::from_iter(own).join(" "))
-    };
-    let on_that_day = calls.iter().filter(|call| days_of(call).contains(&meant)).count();
-    // In "2 and 3 May 2031", only the last day is a whole date.
-    let figures = runs(&question).into_iter().filter(|run| run.starts_with(char::is_numeric));
-    let has_other_figure = figures.count() > 2 + usize::from(question.contains(&meant.to_string()));
-    if has_other_figure || SPAN.is_match(&question) || 2 * on_that_day <= calls.len() {
-        return calls;
-    }
-    let may_be_meant = |call: &Action| {
-        let days = days_of(call);
-        call.name != calls[0].name || days.is_empty() || days.contains(&meant)
-    };
-    calls.iter().filter(|call| may_be_meant(call)).cloned().collect()
-}
-
 /// The first id that a call has picked from a list.
-fn subject(situation: &Situation<'_>, call: &Action) -> Option<String> {
+pub fn subject(situation: &Situation<'_>, call: &Action) -> Option<String> {
     let mut items = picks::items(situation, call).into_iter();
     items.find(|(name, item)| is_identifier(name, item)).map(|(_, item)| item)
 }

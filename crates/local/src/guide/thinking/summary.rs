@@ -3,10 +3,12 @@
 //! The model goes on listing calls past the last step. It writes one for an item that is to be left
 //! alone, or uses one tool after another on the same item.
 
+use super::pruning;
 use crate::guide::grounding::{COPIED, Known, content_words, is_composed, spelt_out, takes_id};
 use crate::guide::notation::Action;
-use crate::guide::paraphrases;
 use crate::guide::pattern::{Pattern, pattern};
+use crate::guide::situation::Situation;
+use crate::guide::{paraphrases, records, titles};
 use yoke_transcript::ToolSpec;
 
 static NO_STEP: Pattern = pattern!(
@@ -24,11 +26,23 @@ pub fn steps(summary: &str) -> Vec<&str> {
 }
 
 /// `earlier` has the plan's calls so far.
-pub fn has(summary: &str, tool: &ToolSpec, call: &Action, earlier: &[Action]) -> bool {
+pub fn has(
+    situation: &Situation<'_>,
+    summary: &str,
+    tool: &ToolSpec,
+    call: &Action,
+    earlier: &[Action],
+) -> bool {
     let steps = steps(summary);
     let mut shares = Vec::from_iter(Known::of(&steps.join("\n")).shares(tool, &call.arguments));
     shares.retain(|(name, _)| !is_composed(name));
-    let has_value = shares.is_empty() || shares.iter().any(|(_, share)| *share == 1.0);
+    let has_title = |id: String| {
+        let peers = records::peers_of(situation, &id);
+        titles::titled_in(&peers, &steps.join("\n")).iter().any(|(record, _)| record.has(&id))
+    };
+    let has_value = shares.is_empty()
+        || shares.iter().any(|(_, share)| *share == 1.0)
+        || pruning::subject(situation, call).is_some_and(has_title);
     // With no line left for it, a call must be plainly a part of an earlier one.
     !steps.is_empty()
         && has_value

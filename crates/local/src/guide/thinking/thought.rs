@@ -5,6 +5,7 @@ use crate::guide::notation::{Action, signature};
 use crate::guide::notes::Plan;
 use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::scratchpad;
+use crate::guide::situation::Situation;
 use crate::guide::writer::{Draft, Writer};
 use yoke_transcript::{Result, ToolSpec};
 
@@ -96,7 +97,12 @@ pub fn finds_condition_unmet(writer: &mut dyn Writer, thought: &Draft) -> Result
 
 /// The changes that follow from a thought. The model first sums it up in words, since it would
 /// otherwise write a call for each alternative that it has weighed.
-pub fn plan(writer: &mut dyn Writer, after: &Draft, tools: &[ToolSpec]) -> Result<Plan> {
+pub fn plan(
+    writer: &mut dyn Writer,
+    situation: &Situation<'_>,
+    after: &Draft,
+    tools: &[ToolSpec],
+) -> Result<Plan> {
     let draft = after.and(SUMMARY);
     let Some(summary) = list(writer, &draft)? else { return Ok(Plan::default()) };
     let signatures = Vec::from_iter(tools.iter().map(signature)).join("\n");
@@ -113,7 +119,7 @@ pub fn plan(writer: &mut dyn Writer, after: &Draft, tools: &[ToolSpec]) -> Resul
         let number = calls.len() + usize::from(stray.is_some()) + 2;
         let endings = [format!("\n{number}."), format!("\n{END}"), "\n\n".into()];
         let endings = endings.map(|ending| format!(" {call}{ending}"));
-        let is_step = summary::has(&summary, tool, &call, &calls);
+        let is_step = summary::has(situation, &summary, tool, &call, &calls);
         if calls.iter().any(|earlier| call.restates(earlier))
             || stray.is_some_and(|name| !is_step || name != tool.name)
         {
