@@ -499,3 +499,11 @@ fn a_call_past_the_summarys_last_line_needs_better_odds() {
         assert_eq!(model.step(&cinema(ORDER, &[FILMS])), planned[..count].join("; "));
     }
 }
+
+#[test]
+fn a_plan_that_starts_with_an_unwanted_tool_keeps_its_calls_of_the_wanted_one() {
+    let summary = " Buy two seats for f7.\n- Review f8.";
+    let mut model = Thinker { summary, ..Thinker::new(&[REVIEW_9], &[BUY, REVIEW_8]) };
+    model.quick = model.quick.picking("Asked for:", "review");
+    assert_eq!(model.step(&cinema("Rate the film that has done best.", &[FILMS])), REVIEW_8);
+}

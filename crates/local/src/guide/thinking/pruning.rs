@@ -68,7 +68,7 @@ pub fn with_wanted_tools(
     if let Step::Calls(checked) = quick
         && vetter.is_outvoted_by(writer, first, &checked[0].name)?
     {
-        return Ok(Vec::new());
+        return Ok(calls.into_iter().filter(|call| call.name == checked[0].name).collect());
     }
     let mut wanted = Vec::new();
     for call in &calls {
