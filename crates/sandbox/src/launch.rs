@@ -7,6 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
+use yoke_sys::Lifeline;
 use yoke_sys::process::{Group, isolate};
 
 /// All the variables of a command.
@@ -69,8 +70,9 @@ pub(crate) fn start(mut command: Command, is_job: bool) -> io::Result<Group> {
     let (output, writer) = io::pipe()?;
     command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
     isolate(&mut command, is_job);
+    let lifeline = Lifeline::for_command(&mut command);
     let leader = rustix::process::Pid::from_child(&command.spawn()?);
-    Ok(Group::led_by(leader, output).with_lifeline())
+    Ok(Group::led_by(leader, output).tied_to(lifeline))
 }
 
 /// Follows one command from its start. Dropping it tells the sandbox that the command is over.

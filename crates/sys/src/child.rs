@@ -70,7 +70,7 @@ pub fn run(
 ) -> io::Result<Ending> {
     Group::add_pipes(&mut command, !input.is_empty());
     isolate(&mut command, false);
-    let mut group = Group::of(command.spawn()?).with_input(input);
+    let mut group = Group::spawn(command)?.with_input(input);
     let ending = watch(&mut group, limit, cancel.as_ref(), &mut |pipe, bytes| {
         output(pipe, bytes);
         Ok(())
@@ -125,7 +125,7 @@ pub fn run_helper(
     if terminal == Terminal::None || std::fs::File::open("/dev/tty").is_err() {
         isolate(&mut command, false);
     }
-    let mut group = Group::of(command.spawn()?).with_input(input);
+    let mut group = Group::spawn(command)?.with_input(input);
     let mut stdout = Vec::new();
     let mut stderr = Vec::new();
     let mut keep = |pipe: Pipe, bytes: &[u8]| {

@@ -27,7 +27,7 @@ pub use files::{FileError, read_user_file, write_atomically};
 pub use flag::{Flag, Waker};
 pub use folders::{Folder, Folders, home};
 #[cfg(unix)]
-pub use lifeline::Lifeline;
+pub use lifeline::{Lifeline, Watch};
 pub use log_file::{LogFile, stdin_path};
 pub use mutex::lock;
 #[cfg(unix)]

@@ -70,7 +70,13 @@ impl Group {
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
     }
 
-    /// Takes over a child and its pipes. The group is also killed if this process is.
+    /// Starts a command. The group is also killed if this process is, however soon that happens.
+    pub fn spawn(mut command: Command) -> io::Result<Self> {
+        let lifeline = Lifeline::for_command(&mut command);
+        Ok(Self::outliving(command.spawn()?).tied_to(lifeline))
+    }
+
+    /// Takes over a child and its pipes. From now on, the group is also killed if this process is.
     pub fn of(child: Child) -> Self {
         Self::outliving(child).with_lifeline()
     }
@@ -106,8 +112,15 @@ impl Group {
 
     /// Has the group killed if this process is.
     #[must_use]
-    pub fn with_lifeline(mut self) -> Self {
-        self.lifeline = Some(Lifeline::to(self.leader));
+    pub fn with_lifeline(self) -> Self {
+        let lifeline = Lifeline::to(self.leader);
+        self.tied_to(lifeline)
+    }
+
+    /// Keeps the leader's lifeline for as long as the group is this process's to end.
+    #[must_use]
+    pub fn tied_to(mut self, lifeline: Lifeline) -> Self {
+        self.lifeline = Some(lifeline);
         self
     }
 

@@ -95,8 +95,12 @@ impl Git<'_> {
         // outside the sandbox gets to finish, which it does without yoke: its input is a file.
         let gets_to_finish = self.confine.is_none();
         isolate(&mut command, gets_to_finish);
-        let child = command.spawn().map_err(|cause| Error::file("run", &self.program, cause))?;
-        let mut group = if gets_to_finish { Group::outliving(child) } else { Group::of(child) };
+        let started = if gets_to_finish {
+            command.spawn().map(Group::outliving)
+        } else {
+            Group::spawn(command)
+        };
+        let mut group = started.map_err(|cause| Error::file("run", &self.program, cause))?;
         let mut complaint = Vec::new();
         let mut keep = |_, bytes: &[u8]| {
             complaint.extend(&bytes[..bytes.len().min(1000 - complaint.len())]);

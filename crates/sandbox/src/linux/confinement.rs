@@ -13,6 +13,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::Arc;
+use yoke_sys::Watch;
 
 /// What one kind of command sees of the files, and may write.
 pub struct View {
@@ -34,6 +35,8 @@ pub struct Confinement {
     pub has_landlock: bool,
     /// It outlives the thread that starts it.
     pub is_job: bool,
+    /// Ends its group if yoke is killed.
+    pub watch: Option<Watch>,
 }
 
 impl Confinement {
@@ -81,6 +84,9 @@ impl Preparation for Confinement {
 
     fn confine(&self) -> io::Result<()> {
         self.restrict()?;
+        if let Some(watch) = &self.watch {
+            watch.enter();
+        }
         yoke_sys::process::start_session(self.is_job)
     }
 

@@ -35,6 +35,7 @@ use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, OnceLock};
+use yoke_sys::Lifeline;
 use yoke_sys::process::Group;
 use yoke_transcript::{Error, Result};
 
@@ -209,11 +210,16 @@ impl Platform {
             self.lone_confinement(view, launch.folder, has_network)?
         };
         confinement.is_job = launch.is_job;
-        let ends_with_yoke = confinement.processes.is_some();
+        // The process namespace ends with yoke, and so does all that is in it.
+        let (lifeline, watch) = confinement.processes.is_none().then(Lifeline::for_child).unzip();
+        confinement.watch = watch;
         let start = move || spawn::spawn(&executable, &confinement);
         let (leader, output) = if is_shared { self.spawner()?.run(start)? } else { start()? };
         let group = Group::led_by(leader, output);
-        Ok(if ends_with_yoke { group } else { group.with_lifeline() })
+        Ok(match lifeline {
+            Some(lifeline) => group.tied_to(lifeline),
+            None => group,
+        })
     }
 
     fn lone_confinement(
@@ -296,6 +302,7 @@ impl Platform {
             notify: None,
             has_landlock: self.landlock > 0,
             is_job: false,
+            watch: None,
         })
     }
 }

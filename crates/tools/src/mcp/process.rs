@@ -65,6 +65,7 @@ impl Process {
         // SAFETY: the hook makes only system calls, which are safe between fork and exec.
         unsafe { command.pre_exec(detach) };
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let lifeline = Lifeline::for_command(&mut command);
         let mut child = Command::from(command)
             .spawn()
             .map_err(|cause| Error::failed(format!("cannot start {program}: {cause}")))?;
@@ -89,7 +90,6 @@ impl Process {
                 note(&errors, &buffer[..read]);
             }
         });
-        let lifeline = group.map(Lifeline::to);
         tokio::spawn(async move {
             let exit =
                 child.wait().await.map_or_else(|cause| cause.to_string(), |exit| exit.to_string());
