@@ -5,7 +5,7 @@ use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::records::as_text;
 use super::situation::{Fact, Situation};
-use super::{offers, paraphrases, picks, suppliers};
+use super::{leads, offers, paraphrases, picks, suppliers};
 use serde_json::{Map, Value};
 use yoke_transcript::ToolSpec;
 
@@ -52,7 +52,7 @@ pub fn widened(situation: &Situation<'_>) -> Option<Action> {
         .or_else(|| without_random_pick(situation, tool, &last.action))
         .or_else(|| only_by_text(tool, &last.action).filter(|_| !last.failed))
         .or_else(|| in_the_users_words(situation, &last.action).filter(|_| !last.failed))
-        .or_else(|| whole_list(situation, tool))?;
+        .or_else(|| whole_list(situation, tool, 2))?;
     (!situation.is_repeat(&look)).then_some(look)
 }
 
@@ -102,13 +102,18 @@ fn in_the_users_words(situation: &Situation<'_>, look: &Action) -> Option<Action
     (is_plain && !kept.is_empty() && kept.len() < words.len()).then_some(wider)
 }
 
-/// The look with no argument, after two searches with it have found nothing.
-fn whole_list(situation: &Situation<'_>, tool: &ToolSpec) -> Option<Action> {
+/// A look with no argument, if its filters have left nothing of the list in at least this many tries.
+pub fn whole_list(
+    situation: &Situation<'_>,
+    tool: &ToolSpec,
+    least_tries: usize,
+) -> Option<Action> {
     let mut tries = situation.facts();
     tries.retain(|fact| fact.action.name == tool.name);
-    let is_in_vain =
-        tries.len() > 1 && tries.iter().all(|fact| fact.is_fruitless() && !fact.failed);
-    let needs_nothing = !tool.parameters().any(|(name, _)| tool.requires(name));
+    let is_hidden =
+        |fact: &&Fact| fact.is_fruitless() && !fact.failed && !fact.action.arguments.is_empty();
+    let is_in_vain = tries.len() >= least_tries && tries.iter().all(is_hidden);
+    let needs_nothing = leads::required(tool).next().is_none();
     (is_in_vain && needs_nothing && situation.is_harmless(tool))
         .then(|| Action { name: tool.name.clone(), arguments: Map::new() })
 }

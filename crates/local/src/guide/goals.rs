@@ -3,6 +3,7 @@
 
 use super::grounding::has_word;
 use super::notation::Action;
+use super::offers::SEPARATOR;
 use super::pattern::{Pattern, pattern};
 use super::records::as_text;
 use super::situation::Situation;
@@ -51,7 +52,6 @@ fn sole_tool_with<'a>(
 /// A parameter's `enum`, or the words of a description that only lists them, as "red, green or blue" does.
 pub fn choices(schema: &Value) -> Vec<String> {
     static LIST: Pattern = pattern!(r"\A(?:one of:? )?((?:[\w-]+, )+[\w-]+(?:,? or [\w-]+)?)\.?\z");
-    static SEPARATOR: Pattern = pattern!(r",? or |, ");
     if let Some(values) = schema["enum"].as_array() {
         return values.iter().map(as_text).collect();
     }

@@ -20,7 +20,8 @@ static BARE_OFFER: Pattern = pattern!(
         ( (?: ["'`]? (?: [\w+\#/-] | \.\w )+ ["'`]? (?: ,?\ or\  | ,\ (?:and\ )? ) )+ ["'`]? (?: [\w+\#/-] | \.\w )+ ["'`]? )
         [\]})]? (?: [.;\n] | \z )"#
 );
-static SEPARATOR: Pattern = pattern!(r",? or |, (and )?");
+/// What stands between the values of a list.
+pub static SEPARATOR: Pattern = pattern!(r",? or |, (and )?");
 /// A value, and any explanation in brackets, as in "AL-1 (Alien)".
 static EXPLAINED: Pattern = pattern!(r"([^\s,]+) \(([^)]*)\)");
 
@@ -96,6 +97,12 @@ impl Offer {
     pub fn with_synonym(&self, tool: &ToolSpec) -> Option<ToolSpec> {
         held_to(tool, &self.parameter, vec![self.synonym()?])
     }
+}
+
+/// Whether an error gives the `written` value as another name for the `refused` one, in a list or alone.
+pub fn is_synonym(failure: &Fact, refused: &str, written: &str) -> bool {
+    has_word(&failure.result, &format!("{written} ({refused})"))
+        || Offer::of(failure).and_then(|offer| offer.synonym()).is_some_and(|it| it == written)
 }
 
 fn list_in(error: &str) -> Option<regex::Match<'_>> {

@@ -33,12 +33,18 @@ static SUPPOSITION: Pattern = pattern!(r"\b(current|previous|original|assum)");
 /// Where the value of a parameter comes from.
 #[derive(Debug, PartialEq)]
 pub enum Source {
-    /// Only the user can give it.
-    User,
+    /// The model would ask the user. If a look may have it too, that costs them less.
+    User { may_be_found: bool },
     /// A tool has to be asked for it.
     Look,
     /// It follows from the conversation, and this is the model's statement of it.
     Conversation(String),
+}
+
+impl Source {
+    pub fn is_user(&self) -> bool {
+        matches!(self, Self::User { .. })
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -69,31 +75,16 @@ impl Reasoner<'_> {
         let can_look = self.situation.has_untried_look();
         if can_look && self.situation.found().is_empty() && SUPPOSITION.is_match(&reason) {
             return Ok((Source::Look, reason));
-        } else if NOT_SAID.is_match(&reason) && !arithmetic::has_equation(&reason) {
-            return Ok((Source::User, reason));
         }
+        let is_unsaid = NOT_SAID.is_match(&reason) && !arithmetic::has_equation(&reason);
         let odds = writer.odds(&draft, &sources(name))?;
-        if odds[1] > odds[0].max(odds[2]) {
-            return Ok((Source::User, reason));
+        if is_unsaid || odds[1] > odds[0].max(odds[2]) {
+            let may_be_found = can_look && odds[2] > WORTH_A_LOOK;
+            return Ok((Source::User { may_be_found }, reason));
         } else if odds[2] > odds[0] && can_look {
             return Ok((Source::Look, reason));
         }
         Ok((Source::Conversation(state_value(writer, &draft, name)?), reason))
-    }
-
-    /// Whether a look may have a value that the model would ask the user for. It costs them less.
-    pub fn may_be_found(
-        &self,
-        writer: &mut dyn Writer,
-        tool: &ToolSpec,
-        action: &Action,
-        name: &str,
-    ) -> Result<bool> {
-        if !self.situation.has_untried_look() {
-            return Ok(false);
-        }
-        let (draft, _) = self.reason(writer, &question(tool, action, name))?;
-        Ok(writer.odds(&draft, &sources(name))?[2] > WORTH_A_LOOK)
     }
 
     /// The model's statement of a value, whatever its source.

@@ -12,7 +12,7 @@ use super::records::{self, as_text};
 use super::situation::{Situation, facts_in};
 use super::suppliers::{self, nouns, search};
 use super::thinking::occasion;
-use super::{QuickStep, conditions, files, leads, picks, referents};
+use super::{QuickStep, conditions, files, filters, leads, picks, referents};
 use serde_json::Map;
 use std::collections::HashSet;
 use yoke_transcript::ToolSpec;
@@ -56,10 +56,11 @@ pub fn owed_looks(situation: &Situation<'_>, quick: &QuickStep) -> Vec<Action> {
     match &quick.step {
         Step::Answer(answer) if let Some(look) = behind_id(situation, &answer.start) => vec![look],
         Step::Answer(_) if matches!(quick.lack, Some(Lack::Choice(_))) => before_asking(situation),
-        Step::Answer(_) if lacks_id && has_clue(situation) && before(situation, &[]).is_empty() => {
-            before_giving_up(situation)
+        Step::Answer(_) if needs_thought || quick.lack.is_some() => {
+            let looks = before(situation, &[]);
+            let would_give_up = looks.is_empty() && lacks_id && has_clue(situation);
+            if would_give_up { before_giving_up(situation) } else { looks }
         }
-        Step::Answer(_) if needs_thought || quick.lack.is_some() => before(situation, &[]),
         Step::Calls(changes) if needs_thought => before(situation, changes),
         _ => Vec::new(),
     }
@@ -99,22 +100,9 @@ pub fn before_giving_up(situation: &Situation<'_>) -> Vec<Action> {
     looks.sort_by_cached_key(|(look, _)| std::cmp::Reverse((&leads::topic(look) & &unseen).len()));
     let calls = looks.into_iter().map(|(_, call)| call);
     let looks = referents::look_at_named(situation).into_iter().chain(calls);
-    looks.chain(whole_lists(situation)).take(room(situation, MAX_TOOLS + 1)).collect()
-}
-
-/// The lists that have only been read with a filter, which has left nothing of them.
-fn whole_lists(situation: &Situation<'_>) -> Vec<Action> {
-    let is_hidden = |look: &&ToolSpec| {
-        let mut tries = situation.facts();
-        tries.retain(|fact| fact.action.name == look.name);
-        situation.is_harmless(look)
-            && leads::required(look).next().is_none()
-            && !tries.is_empty()
-            && tries
-                .iter()
-                .all(|it| it.is_fruitless() && !it.failed && !it.action.arguments.is_empty())
-    };
-    situation.request.tools.iter().filter(is_hidden).map(without_arguments).collect()
+    let tools = situation.request.tools.iter();
+    let whole_lists = tools.filter_map(|tool| filters::whole_list(situation, tool, 1));
+    looks.chain(whole_lists).take(room(situation, MAX_TOOLS + 1)).collect()
 }
 
 /// Whether the request has a name that no result has. Without one to look for, the model would take

@@ -285,30 +285,9 @@ fn a_shift_leaves_alone_another_date_and_an_end_that_stays() {
 
 #[test]
 fn a_value_that_a_look_may_well_have_is_looked_for_before_the_user_is_asked() {
-    /// It would ask the user for any value, but gives a look these odds.
-    struct Torn(Scripted, f32);
-    impl Writer for Torn {
-        fn odds(&mut self, draft: &Draft, endings: &[String]) -> Result<Vec<f32>> {
-            if endings.last().is_some_and(|last| last == " look it up") {
-                return Ok(vec![0.0, 1.0 - self.1, self.1]);
-            }
-            self.0.odds(draft, endings)
-        }
-        fn until(&mut self, draft: &Draft, stops: &[&str], limit: usize) -> Result<String> {
-            self.0.until(draft, stops, limit)
-        }
-        fn block(&mut self, _: &Draft, _: &[&str], _: usize) -> Result<Option<String>> {
-            Ok(None)
-        }
-        fn call(&mut self, draft: &Draft, tool: &ToolSpec) -> Result<Option<Action>> {
-            self.0.call(draft, tool)
-        }
-        fn room_to_think(&self) -> usize {
-            0
-        }
-    }
     for (odds, taken) in [(0.45, DETAILS), (0.1, "I need to know the seats.")] {
-        let mut model = Torn(Scripted::writing(&[BUY, DETAILS]), odds);
+        let mut model = Scripted::writing(&[BUY, DETAILS]);
+        model.would_look_up = Some(odds);
         assert_eq!(step(&cinema("Buy my usual seats for f7.", &[]), &mut model), taken);
     }
 }

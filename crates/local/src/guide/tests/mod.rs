@@ -13,12 +13,14 @@ mod lists;
 mod mix_ups;
 mod narrowing;
 mod options;
+mod plans;
 mod prose;
 mod records;
 mod references;
 mod requests;
 mod surveys;
 mod tallies;
+mod thinker;
 mod thoughts;
 
 use super::notation::Action;
@@ -34,6 +36,8 @@ struct Scripted {
     lines: Vec<(&'static str, &'static str)>,
     /// After a reply that ends so, it favours the first of two endings only a little.
     doubt: Option<&'static str>,
+    /// It would ask the user for any value, but gives a look these odds.
+    would_look_up: Option<f32>,
     /// A record fits if it has one of these texts. With none, the model cannot tell.
     fitting: Vec<&'static str>,
     /// The odds that it gives a record which does not fit.
@@ -73,6 +77,10 @@ impl Writer for Scripted {
                 self.misfit.max(f32::from(u8::from(fits)))
             };
             return Ok(vec![yes, 1.0 - yes]);
+        } else if let Some(look) = self.would_look_up
+            && endings.last().is_some_and(|last| last == " look it up")
+        {
+            return Ok(vec![0.0, 1.0 - look, look]);
         }
         let habit = self.habits.iter().find(|(after, _)| draft.reply.ends_with(after));
         let rank = |(place, ending): (usize, &String)| match habit {

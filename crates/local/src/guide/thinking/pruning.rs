@@ -111,11 +111,12 @@ pub fn without_afterthoughts(
     /// As in "T-1 through T-4".
     static RANGE: Pattern = pattern!(r"\d (through|to|–|-) [a-z]*-?\d");
     let has_id = |call: &&Action| subject(situation, call).is_some_and(|id| has_word(thought, &id));
+    let known = Known::of(thought);
     let is_thought_of = |call: &Action| {
         subject(situation, call).is_none_or(|id| {
             let peers = records::peers_of(situation, &id);
             let named = referents::named_in(&peers, thought);
-            Known::of(thought).has_identifier(&id) || named.iter().any(|record| record.has(&id))
+            known.has_identifier(&id) || named.iter().any(|record| record.has(&id))
         })
     };
     if 2 * calls.iter().filter(has_id).count() <= calls.len() || RANGE.is_match(thought) {

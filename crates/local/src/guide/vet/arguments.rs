@@ -31,7 +31,7 @@ impl Vetter<'_> {
         for (name, share) in self.known.shares(tool, &action.arguments) {
             if share == 0.0
                 && !is_composed(name)
-                && self.reasoner.source(writer, tool, action, name)? == Source::User
+                && self.reasoner.source(writer, tool, action, name)?.is_user()
             {
                 return Ok(Some(Verdict::Missing(name.into())));
             }
@@ -83,13 +83,15 @@ impl Vetter<'_> {
             let stated = match self.reasoner.source(writer, tool, action, name)? {
                 Source::Conversation(stated) => part_for(&stated, action, amount).unwrap_or(stated),
                 Source::Look => return Ok(Some(Verdict::Invented(name.into()))),
-                Source::User if is_implied || amount.is_some_and(|n| self.said.has_number(n)) => {
+                Source::User { .. }
+                    if is_implied || amount.is_some_and(|n| self.said.has_number(n)) =>
+                {
                     continue;
                 }
-                Source::User if self.reasoner.may_be_found(writer, tool, action, name)? => {
+                Source::User { may_be_found: true } => {
                     return Ok(Some(Verdict::Invented(name.into())));
                 }
-                Source::User => return Ok(Some(Verdict::Missing(name.into()))),
+                Source::User { .. } => return Ok(Some(Verdict::Missing(name.into()))),
             };
             // A model that doubts the change answers 0, which nobody has asked for.
             let is_void = |number: &f64| *number == 0.0 && !is_doubtful;
@@ -144,13 +146,13 @@ impl Vetter<'_> {
         let (source, reason) = self.reasoner.source_and_reason(writer, tool, action, name)?;
         Ok(match source {
             // The user is asked only for what no look can tell.
-            Source::User
+            Source::User { .. }
                 if picks::is_only_referred_to(self.situation, &item)
                     && suppliers::is_listed(self.situation, name) =>
             {
                 Some(Verdict::Invented(name.into()))
             }
-            Source::User => Some(Verdict::Objection(Objection::Ambiguous(name.into()))),
+            Source::User { .. } => Some(Verdict::Objection(Objection::Ambiguous(name.into()))),
             Source::Look => Some(Verdict::Invented(name.into())),
             Source::Conversation(stated) => {
                 let meant = referents::stated_instead(self.situation, &item, &stated)
@@ -211,7 +213,7 @@ impl Vetter<'_> {
             } else if leads::can_look_closer(self.situation, action) {
                 let claim = format!("{} is the right {}", action.arguments[name], spelt_out(name));
                 return Ok(Some(Verdict::Objection(Objection::Unchecked(claim))));
-            } else if self.reasoner.source(writer, tool, action, name)? == Source::User {
+            } else if self.reasoner.source(writer, tool, action, name)?.is_user() {
                 return Ok(Some(Verdict::Missing(name.clone())));
             }
         }

@@ -5,13 +5,12 @@ use super::{Verdict, Vetter};
 use crate::guide::check::Objection;
 use crate::guide::grounding::{Known, content_words, has_word, is_composed, is_identifier, runs};
 use crate::guide::notation::Action;
-use crate::guide::offers::{self, Offer};
 use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::reason::Source;
 use crate::guide::records::as_text;
 use crate::guide::situation::Fact;
 use crate::guide::writer::Writer;
-use crate::guide::{arithmetic, conditions};
+use crate::guide::{arithmetic, conditions, offers};
 use yoke_transcript::{Result, ToolSpec};
 
 impl Vetter<'_> {
@@ -70,7 +69,6 @@ impl Vetter<'_> {
             return Ok(None);
         };
         let question = self.situation.question();
-        let synonym = Offer::of(failure).and_then(|offer| offer.synonym());
         for (name, value) in &action.arguments {
             let Some(refused) = failure.action.arguments.get(name).filter(|old| *old != value)
             else {
@@ -78,8 +76,7 @@ impl Vetter<'_> {
             };
             let (refused, written) = (as_text(refused), as_text(value));
             if is_composed(name)
-                || synonym.as_ref() == Some(&written)
-                || has_word(&failure.result, &format!("{written} ({refused})"))
+                || offers::is_synonym(failure, &refused, &written)
                 || is_identifier(name, &written)
                 || !is_offered(&failure.result, &refused, &written)
             {
@@ -95,8 +92,8 @@ impl Vetter<'_> {
                 match self.reasoner.source(writer, tool, action, name)? {
                     Source::Conversation(stated) => stated,
                     Source::Look => continue,
-                    Source::User if conditions::accepts_any(&question) => continue,
-                    Source::User => return Ok(Some(Verdict::Missing(name.clone()))),
+                    Source::User { .. } if conditions::accepts_any(&question) => continue,
+                    Source::User { .. } => return Ok(Some(Verdict::Missing(name.clone()))),
                 }
             };
             let figure = arithmetic::outcome(&stated).filter(|_| value.is_number());
