@@ -6,7 +6,7 @@
 
 use crate::mutex::lock;
 use rustix::process::{Pid, getpid};
-use std::io::{self, Cursor, PipeWriter, Write};
+use std::io::{self, Cursor, PipeReader, PipeWriter, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -35,12 +35,18 @@ pub struct Lifeline(Watch);
 #[derive(Clone)]
 pub struct Watch {
     number: u64,
-    watcher: Option<Arc<PipeWriter>>,
+    watcher: Option<Arc<Input>>,
 }
 
 struct Watcher {
     shell: Child,
-    input: Arc<PipeWriter>,
+    input: Arc<Input>,
+}
+
+struct Input {
+    pipe: PipeWriter,
+    /// With no reader left, a write would kill the child that makes it.
+    _reader: PipeReader,
 }
 
 impl Lifeline {
@@ -107,7 +113,7 @@ impl Watch {
         if let (Some(watcher), Ok(())) = (&self.watcher, writeln!(line, "{words}")) {
             // If the shell has just been killed, the next group gets a new one.
             let _ = rustix::io::retry_on_intr(|| {
-                rustix::io::write(&**watcher, &line.get_ref()[..line.position() as usize])
+                rustix::io::write(&watcher.pipe, &line.get_ref()[..line.position() as usize])
             });
         }
     }
@@ -115,7 +121,8 @@ impl Watch {
 
 impl Watcher {
     fn start() -> io::Result<Self> {
-        let (reports, input) = io::pipe()?;
+        let (reports, pipe) = io::pipe()?;
+        let input = Input { pipe, _reader: reports.try_clone()? };
         let mut shell = Command::new("/bin/sh");
         shell.args(["-c", SCRIPT]).env_clear().current_dir("/");
         shell.stdin(reports).stdout(Stdio::null()).stderr(Stdio::null());

@@ -131,9 +131,7 @@ pub fn begin(
             }
             answer.rest = Rest::Nothing;
         }
-    } else if claims::before_any(situation, &answer.start) != answer.start
-        && chooser.awaits_change()?
-    {
+    } else if claims::opens_with_one(situation, &answer.start) && chooser.awaits_change()? {
         let calls = chooser.deferred_change()?;
         if !calls.is_empty() {
             return Ok(Step::Calls(calls));

@@ -1,5 +1,6 @@
 //! What an answer says of the model's own deeds. A small model reports as done what it only meant to do.
 
+use super::conditions::is_conditional;
 use super::grounding::{Known, content_words, has_same_prefix, has_word, is_identifier, spelt_out};
 use super::pattern::{Pattern, pattern};
 use super::situation::{Situation, facts_in};
@@ -29,7 +30,7 @@ fn is_of_a_change(situation: &Situation<'_>, sentence: &str) -> bool {
         deed.starts_with(root) && (deed.ends_with("ed") || deed.ends_with("ing"))
     };
     let is_own_deed = OWN_DEED.captures(sentence).is_some_and(|own| !LOOKING.is_match(&own[1]));
-    let mut changing = situation.changing_tools();
+    let mut changing = situation.all_changing_tools();
     is_own_deed || changing.any(|tool| spelt_out(&tool.name).split(' ').any(is_named))
 }
 
@@ -43,6 +44,19 @@ pub fn before_any<'a>(situation: &Situation<'_>, text: &'a str) -> &'a str {
             || (PROMISE.is_match(sentence) && !PROVISO.is_match(sentence))
     };
     SENTENCE.find_iter(text).find(is_claim).map_or(text, |claim| text[..claim.start()].trim_end())
+}
+
+/// Whether a text reports or promises a change, or starts by telling of one in the passive. Later in an
+/// answer, or under a condition, that may be what someone else has done.
+pub fn opens_with_one(situation: &Situation<'_>, text: &str) -> bool {
+    static PASSIVE: Pattern = pattern!(
+        r"\b(has|have) (now )?been (successfully )?(\w+ed|given|made|put|sent|set|paid|bought)\b|\b(is|are) now\b"
+    );
+    let first = SENTENCE.find(text).map_or("", |sentence| sentence.as_str());
+    before_any(situation, text) != text
+        || (PASSIVE.is_match(first)
+            && !RESERVATION.is_match(text)
+            && !is_conditional(&situation.question()))
 }
 
 /// Where an answer announces a call, or says that it cannot do what a tool may.
@@ -68,7 +82,7 @@ pub fn unmade<'a>(situation: &Situation<'a>, answer: &str) -> Option<&'a ToolSpe
         return None;
     }
     let (called, uncalled): (Vec<_>, Vec<_>) = situation
-        .changing_tools()
+        .all_changing_tools()
         .partition(|tool| facts_in(&situation.entries).any(|fact| fact.action.name == tool.name));
     let done = called.iter().flat_map(|tool| orders::own_words(situation, tool)).collect();
     let others = deeds.iter().filter(|deed| content_words(deed.clause).is_disjoint(&done));
@@ -91,7 +105,7 @@ pub fn imagined<'a>(situation: &Situation<'a>, answer: &str) -> Option<&'a ToolS
     deeds.retain(|deed| has_word(deed.clause, "I"));
     let is_reported = |word: &String| deeds.iter().any(|deed| deed.is_named_by(word));
     situation
-        .changing_tools()
+        .all_changing_tools()
         .find(|tool| orders::own_words(situation, tool).iter().any(is_reported))
 }
 

@@ -6,13 +6,22 @@ use super::pattern::{Pattern, pattern};
 use super::records::as_text;
 use std::borrow::Cow;
 
-static CONDITION: Pattern =
-    pattern!(r"\b(if|unless|provided|as long as|only when|in case|otherwise)\b");
+/// "Should it be late, cancel it" has one too, and "Should I cancel it?" has none.
+static CONDITION: Pattern = pattern!(
+    r"(?x) \b (?: if | unless | provided | providing\ (?:that|it|there|they) | assuming | (?:as|so)\ long\ as | only\ when | in\ case
+                | on\ condition | otherwise ) \b
+         | (?: \A | [.!?;]\s ) should \ (?: its? | the | that | this | there | s?he | they | his | her | their | any\w* ) \b
+           (?: [^.!?] | \.\w )+ , (?: [^.!?] | \.\w )+ (?: [.!] \s | [.!]? \z )"
+);
 pub static QUANTIFIER: Pattern = pattern!(
     r"\b(all|each|(every|any)(one|body|thing)?|whoever|ones|those|whichever|except|only)\b"
 );
 pub static SUPERLATIVE: Pattern = pattern!(
     r"\b(old|new|lat|earli|cheap|larg|bigg|small|high|low|long|short|fast|near|clos)est\b|\b(the|my) (most|least|best|worst)\b"
+);
+/// A condition may do without an "if", as in "ten or more, and it is free".
+pub static THRESHOLD: Pattern = pattern!(
+    r"\b(or (more|less|fewer|over|under|above|below)|at (least|most)|(more|less|fewer) than)\b|\b(over|under|above|below) \D?\d"
 );
 pub static TODAY: Pattern = pattern!(r"\b(today|tonight|this (morning|afternoon|evening))\b");
 /// A second choice for when an attempt is turned down: in a sentence of its own, after "or", or as
@@ -22,7 +31,7 @@ static FALLBACK: Pattern = pattern!(
          \b (?: failing\ that | if \s (?:[^.,;!?]|\.\w){0,40}?
              \b (?: taken | gone | full | booked | unavailable | busy | sold\ out | out\ of\ stock | refused | rejected
                   | fails? | errors? | can't | won't | too\ (?:many|much|long|large|big|high)
-                  | (?:not|\w+n't)\ (?:available|free|possible|allow(?:ed)?|offer(?:ed)?|accept|work|have\ (?:it|that)) ) )
+                  | (?:not|\w+n't)\ (?:available|free|possible|on\ offer|an\ option|supported|allow(?:ed)?|offer(?:ed)?|accept|work|have\ (?:it|that)) ) )
          \b
          | [.;!,] \s (?:[^.;!?]|\.\w)* \b if\ (?: necessary | needed | need\ be | \w+\ (?:has|have)\ to | \w+\ must ) \b"
 );
@@ -217,6 +226,10 @@ mod tests {
             ("Send Bo a message saying 'Call me if you're late'.", false),
             (r#"Post "Closed unless it's sunny" today."#, false),
             ("I'd appreciate it if you booked f7 if it is short.", true),
+            ("Should it cost 20, or 12.50?", false),
+            ("Fix the seats of b1. Should be 5, not 3.", false),
+            ("Thank Bo for providing the seats.", false),
+            ("It may be long. Should it be over 2.5 hours, cancel it.", true),
             ("If you can find a seat under 9, book it.", true),
             ("Book f7, provided, of course, that it is short.", true),
             ("Cancel the seat I have provided the refund is free.", true),

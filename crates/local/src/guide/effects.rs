@@ -24,16 +24,22 @@ static READING: Pattern = pattern!(r"\A\s*(show|list|search|look|find|get|fetch|
 /// The name of a parameter that decides whether its tool looks or changes.
 static PROGRAM: Pattern = pattern!(r"\A(code|(\w+_)?(command|cmd|query|script|sql))\z");
 
+/// Whoever has declared one look has most likely declared them all.
+pub fn has_declared_look(request: &Request) -> bool {
+    request.tools.iter().any(|tool| {
+        !is_built_in(tool)
+            && request.harmless_tools.contains(&tool.name)
+            && !request.undeclared_tools.contains(&tool.name)
+    })
+}
+
 /// The undeclared tools whose name, or else the model, leaves no doubt that they only read.
 pub fn presumed_looks(
     guidance: &Guidance,
     request: &Request,
     writer: &mut dyn Writer,
 ) -> Result<Vec<String>> {
-    // Whoever has declared one look has most likely declared them all.
-    let has_declared =
-        |tool: &ToolSpec| !is_built_in(tool) && request.harmless_tools.contains(&tool.name);
-    let mut questions = if request.tools.iter().any(has_declared) { 0 } else { MAX_QUESTIONS };
+    let mut questions = if has_declared_look(request) { 0 } else { MAX_QUESTIONS };
     let mut looks = Vec::new();
     for tool in request.tools.iter().filter(|tool| request.undeclared_tools.contains(&tool.name)) {
         let is_look = match verbs::is_reading(&tool.name) {

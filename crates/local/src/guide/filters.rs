@@ -1,16 +1,18 @@
 //! The optional arguments that narrow a look. A wrong one hides the very record that is wanted.
 
-use super::grounding::{Known, has_word, is_composed, turns_page};
+use super::grounding::{Known, has_word, is_composed, takes_id, turns_page};
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
 use super::records::as_text;
 use super::situation::{Fact, Situation};
+use super::vet::leftovers;
 use super::{leads, offers, paraphrases, picks, suppliers};
 use serde_json::{Map, Value};
 use yoke_transcript::ToolSpec;
 
 /// Drops a filter whose value is the state that the user wants, as in "mark it ready", since the record
-/// does not have that yet. The same goes for one of a few choices that only a result has spoken of.
+/// does not have that yet. The same goes for one of a few choices that only a result has spoken of,
+/// and for an id from an earlier errand.
 pub fn drop_wrong(situation: &Situation<'_>, said: &Known, tool: &ToolSpec, look: &mut Action) {
     let question = situation.question();
     look.arguments.retain(|name, value| {
@@ -21,8 +23,12 @@ pub fn drop_wrong(situation: &Situation<'_>, said: &Known, tool: &ToolSpec, look
             && said.share(value, name) == Some(0.0)
             && !paraphrases::is_implied(&question, tool, name, value)
             && !paraphrases::is_named_flag(&question, tool, name, value);
+        let is_left_over = takes_id(tool, name)
+            && leftovers::is_about_another(situation, &tool.name, &as_text(value));
         tool.requires(name)
-            || !(is_unasked || (is_state && is_only_target(&question, &as_text(value))))
+            || !(is_unasked
+                || is_left_over
+                || (is_state && is_only_target(&question, &as_text(value))))
     });
 }
 

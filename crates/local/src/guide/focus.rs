@@ -2,8 +2,10 @@
 //! plain figure.
 
 use super::conditions::{SUPERLATIVE, is_conditional};
-use super::grounding::{has_word, is_identifier};
+use super::grounding::{has_word, takes_id};
+use super::names::Names;
 use super::notation::Action;
+use super::paging;
 use super::pattern::{Pattern, pattern};
 use super::records::{Record, as_text, lists_in};
 use super::referents::named_in;
@@ -25,13 +27,19 @@ pub fn facts_for(situation: &Situation<'_>, action: &Action, claim: &str) -> Str
     if SUPERLATIVE.is_match(claim) || WIDER.is_match(claim) {
         return situation.shown_facts_if(is_shown, Fact::stated_result);
     }
-    let names_a_thing =
-        |(name, value): &(&String, &Value)| value.is_string() || is_identifier(name, "");
+    let names_a_thing = |(name, value): &(&String, &Value)| {
+        value.is_string() || situation.tool(&action.name).is_some_and(|tool| takes_id(tool, name))
+    };
     let subjects = action.arguments.iter().filter(names_a_thing);
     let subjects = Vec::from_iter(subjects.map(|(_, value)| as_text(value)));
-    let is_shown = |fact: &Fact| is_shown(fact) && !is_look_at_peer(situation, fact, action, claim);
+    let is_shown = |fact: &Fact| {
+        is_shown(fact)
+            && !is_look_at_peer(situation, fact, action, claim)
+            && (has_condition || !is_other_page(situation, fact, claim, &subjects))
+    };
+    let names = Names::of(situation);
     situation.shown_facts_if(is_shown, |fact| {
-        cut_down(fact, &subjects, claim).unwrap_or_else(|| fact.stated_result())
+        cut_down(fact, &subjects, claim, &names).unwrap_or_else(|| fact.stated_result())
     })
 }
 
@@ -51,7 +59,16 @@ fn is_look_at_peer(situation: &Situation<'_>, look: &Fact, action: &Action, clai
     })
 }
 
-fn cut_down(fact: &Fact, subjects: &[String], claim: &str) -> Option<String> {
+/// Whether a look is at a page of the list that has the claim's item on another.
+fn is_other_page(situation: &Situation<'_>, look: &Fact, claim: &str, subjects: &[String]) -> bool {
+    let Some(item) = subjects.iter().find(|item| has_word(claim, item)) else { return false };
+    let is_its_page = |page: &&Fact| {
+        paging::is_same_list(&page.action, &look.action) && has_word(&page.result, item)
+    };
+    look.is_harmless && !has_word(&look.result, item) && situation.facts().iter().any(is_its_page)
+}
+
+fn cut_down(fact: &Fact, subjects: &[String], claim: &str, names: &Names) -> Option<String> {
     let [records] = &lists_in(&fact.result)[..] else { return None };
     // Plain lines may well be the details of one thing.
     if records.len() < 2 || records.iter().all(|record| matches!(record, Record::Line(_))) {
@@ -65,7 +82,7 @@ fn cut_down(fact: &Fact, subjects: &[String], claim: &str) -> Option<String> {
     let is_kept = |record: &&Record| {
         *record == own || named.contains(record) || matches!(record, Record::Line(_))
     };
-    let kept = records.iter().filter(is_kept).map(Record::to_string);
+    let kept = records.iter().filter(is_kept).map(|record| names.added_to(record).to_string());
     Some(Vec::from_iter(beside_lists(&fact.result).into_iter().chain(kept)).join("\n "))
 }
 

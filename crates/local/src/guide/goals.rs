@@ -43,7 +43,7 @@ fn sole_tool_with<'a>(
     let offers_it = |tool: &&ToolSpec| {
         tool.parameters().any(|(_, schema)| choices(schema).iter().any(&is_meant))
     };
-    let [only] = Vec::from_iter(situation.changing_tools().filter(offers_it))[..] else {
+    let [only] = Vec::from_iter(situation.all_changing_tools().filter(offers_it))[..] else {
         return None;
     };
     Some(only)

@@ -71,10 +71,11 @@ pub fn spelt_numbers(text: &str) -> Vec<f64> {
     runs(text).iter().filter_map(place).map(|number| number as f64).collect()
 }
 
-/// A name such as `sendReminder` or `send_reminder`, as words in lower case.
+/// A name such as `sendReminder` or `send_reminder`, as words in lower case. `ls` is "list".
 pub fn spelt_out(name: &str) -> String {
     static HUMP: Pattern = pattern!(r"(?-i)([a-z])([A-Z])");
-    runs(&HUMP.replace_all(without_server(name), "$1 $2")).join(" ")
+    let words = runs(&HUMP.replace_all(without_server(name), "$1 $2"));
+    Vec::from_iter(words.iter().map(|word| if word == "ls" { "list" } else { word })).join(" ")
 }
 
 /// An MCP tool's own name. The prefix that all of a server's tools have says nothing of any.

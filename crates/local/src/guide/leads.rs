@@ -1,8 +1,8 @@
 //! Where the steps so far point: to a closer look, or to values that nothing has been asked about.
 
 use super::grounding::{
-    content_words, has_word, is_composed, is_identifier, is_same_form, looks_like_reference,
-    spelt_out,
+    content_words, has_same_prefix, has_word, is_composed, is_identifier, is_same_form,
+    looks_like_reference, spelt_out,
 };
 use super::notation::Action;
 use super::records::{self, as_text};
@@ -28,7 +28,7 @@ pub fn sole_required(tool: &ToolSpec) -> Option<&String> {
 }
 
 /// The unmade looks at what a change is about: those that require only arguments which the change has.
-fn closer_looks<'a>(situation: &Situation<'a>, change: &Action) -> Vec<(&'a ToolSpec, Action)> {
+pub fn closer_looks<'a>(situation: &Situation<'a>, change: &Action) -> Vec<(&'a ToolSpec, Action)> {
     let look_with = |tool: &'a ToolSpec| {
         let copy = |name: &String| {
             let value = change.arguments.get(name)?;
@@ -123,7 +123,7 @@ pub fn look_for_claim<'a>(
 }
 
 /// The tool with its first required text held to values from results, less those that it has had.
-/// Unless that is an id, they must look like the value in `written`.
+/// They must look like the value in `written`, unless that is an id which has not worked.
 pub fn with_unused_values(
     situation: &Situation<'_>,
     tool: &ToolSpec,
@@ -141,7 +141,18 @@ pub fn with_unused_values(
             documents.map_while(Result::ok).for_each(|value| texts_in(&value, &mut values));
         }
         let example = written.arguments.get(name).map(as_text).unwrap_or_default();
-        values.retain(|value| is_identifier(name, "") || is_same_form(value, &example));
+        let has_worked = facts.iter().any(|fact| !fact.failed && fact.action == *written);
+        let is_alike = |value: &String| {
+            if has_worked
+                && looks_like_reference(&example)
+                && example.starts_with(char::is_alphabetic)
+            {
+                has_same_prefix(value, &example)
+            } else {
+                (is_identifier(name, "") && !has_worked) || is_same_form(value, &example)
+            }
+        };
+        values.retain(is_alike);
     }
     let is_used = |value: &String| {
         let has_it =

@@ -9,6 +9,7 @@ mod arithmetic;
 mod check;
 mod choose;
 mod claims;
+mod closer;
 mod columns;
 mod comparison;
 mod conditions;
@@ -24,9 +25,11 @@ mod goals;
 mod grounding;
 mod highlights;
 mod inquiry;
+mod keys;
 mod layout;
 mod leads;
 mod memory;
+mod names;
 mod notation;
 mod notes;
 mod offers;
@@ -43,6 +46,7 @@ mod records;
 mod referents;
 mod scratchpad;
 mod shifts;
+mod shortlist;
 mod sieve;
 mod situation;
 mod suppliers;
@@ -113,13 +117,15 @@ pub fn reply(
     }
 }
 
-/// The request with only the tools that have a part in it, and with all that plainly only read as looks.
+/// The request with only the tools that have a part in it, with all that plainly only read as looks, and
+/// with a note on each id.
 fn adapted(guidance: &Guidance, request: &Request, writer: &mut dyn Writer) -> Result<Request> {
     let mut request = request.clone();
     if guidance.explore {
         let looks = effects::presumed_looks(guidance, &request, writer)?;
         request.harmless_tools.extend(looks);
     }
+    keys::explain(&mut request);
     if files::scope::leaves_out_files(&request, writer)? {
         files::scope::drop_built_in_tools(&mut request);
     }
@@ -149,6 +155,9 @@ fn step_through_errands(
     all_notes: &mut String,
 ) -> Result<Step> {
     loop {
+        if guidance.check {
+            situation.shortlist = shortlist::of(situation, writer)?;
+        }
         let draft = scratchpad::draft(guidance, situation);
         let (new_notes, step) = next_step(guidance, situation, writer, draft)?;
         *all_notes += &new_notes;

@@ -8,7 +8,7 @@ use super::notation::{Action, on_one_line};
 use super::pattern::{Pattern, pattern};
 use super::records::as_text;
 use super::situation::{Entry, Situation};
-use super::{arithmetic, days, files, goals, telling};
+use super::{arithmetic, days, files, goals, telling, verbs};
 use chrono::Datelike;
 use serde_json::Value;
 use std::collections::HashSet;
@@ -80,6 +80,25 @@ pub fn is_for_new_clause(situation: &Situation<'_>, action: &Action) -> bool {
 pub fn has_several(question: &str) -> bool {
     static FURTHER: Pattern = pattern!(r"\b(and|also|then|plus)\b");
     FURTHER.is_match(question)
+}
+
+/// Whether a request surely has no more than one order for a change. Other sentences may give
+/// background, so long as no two clauses start with a common verb of change.
+pub fn is_single(question: &str) -> bool {
+    /// As in "check the price and", this only leads up to the order. "Check in" is one itself.
+    static LOOKING: Pattern = pattern!(
+        r"\b(check (the|if|whether|how|what|which|who|its?|each|my|our)|find|look|see|go through)\b[^.!?]*?\b(and|then)\b"
+    );
+    static OTHER_VERBS: Pattern = pattern!(
+        r"\A(book|change|e?mail|get|give|let|make|mark|message|notify|order|post|put|refund|reply|take|tell|text)\z"
+    );
+    let is_order = |clause: &&str| {
+        let verb = clause.split_whitespace().next().unwrap_or_default();
+        OTHER_VERBS.is_match(verb) || verbs::speaks_of_change(verb)
+    };
+    !has_several(&LOOKING.replace(question, ""))
+        && !question.contains([';', '\n'])
+        && clauses(question).filter(is_order).count() < 2
 }
 
 /// Whether a request of several orders starts with one that has all of a call's texts, and no word

@@ -85,6 +85,13 @@ impl Record {
         words.filter(|word| !word.is_empty()).map(String::from).collect()
     }
 
+    /// The id that a line with no labels starts with, as "[f7] Alien" does.
+    pub fn leading_id(&self) -> Option<String> {
+        let is_plain =
+            matches!(self, Self::Line(line) if !line.starts_with('{')) && self.fields().is_empty();
+        self.words().into_iter().next().filter(|word| is_plain && looks_like_reference(word))
+    }
+
     /// Whether it is a plain line above or below a list of objects.
     pub fn is_heading_among(&self, records: &[Self]) -> bool {
         matches!(self, Self::Line(_))

@@ -1,14 +1,13 @@
 //! Which record of a list the user's words refer to. The model often takes the one beside it, and
 //! then vouches for its pick.
 
-use super::grounding::{content_words, has_word, is_composed, spelt_out, takes_id};
+use super::grounding::{content_words, has_word, is_composed, spelt_out};
 use super::notation::Action;
 use super::pattern::{Pattern, pattern};
-use super::records::{Record, as_text, lists_in, lists_with, peers_of};
+use super::records::{Record, lists_with, peers_of};
 use super::situation::{Fact, Situation, facts_in};
 use super::titles::titled_in;
-use super::{conditions, leads, orders, picks, suppliers};
-use serde_json::Map;
+use super::{conditions, orders, picks};
 
 /// With one of these, a record may be named only to point at another.
 static RELATION: Pattern = pattern!(
@@ -228,39 +227,4 @@ pub fn points_at(
         value.len() > 2 && holders <= 2 && !own.contains(field) && has_word(&about, value)
     };
     to.fields().iter().any(mentions) || named_in(records, &about).contains(&to)
-}
-
-/// An untried look that takes just an id or a name, with that of the one record that the user has named.
-pub fn look_at_named(situation: &Situation<'_>) -> Option<Action> {
-    let question = situation.question();
-    // Of several records that are named, the one comes first whose name a look has refused.
-    let failures = situation.facts().into_iter().filter(|fact| fact.failed);
-    let refused = failures.flat_map(|fact| fact.action.arguments.values().map(as_text));
-    let refused = Vec::from_iter(refused.filter(|value| has_word(&question, value))).join(" ");
-    suppliers::untried_looks(situation).into_iter().find_map(|look| {
-        let name = leads::sole_required(look)?;
-        let id = facts_in(&situation.entries).find_map(|fact| {
-            let mut tools = situation.request.tools.iter();
-            let source = tools.find(|tool| tool.name == fact.action.name)?;
-            let is_their_list = !suppliers::nouns(name)
-                .is_disjoint(&suppliers::nouns(&fact.action.name))
-                || suppliers::lists_kind(source, name);
-            let records = lists_in(&fact.result).into_iter().next()?;
-            let record = [&question, &refused].into_iter().find_map(|words| {
-                let [record] = named_in(&records, words)[..] else { return None };
-                Some(record)
-            })?;
-            let is_key = record.fields().first().is_some_and(|(label, _)| label == name);
-            if takes_id(look, name) || is_key {
-                record
-                    .value_named(name)
-                    .or_else(|| record.value_named("id").filter(|_| is_their_list))
-            } else {
-                let own = record.value_named(name).or_else(|| record.value_named("name"));
-                own.filter(|_| suppliers::lists_kind(source, name))
-            }
-        })?;
-        let value = suppliers::typed(look, name, id)?;
-        Some(Action { name: look.name.clone(), arguments: Map::from_iter([(name.clone(), value)]) })
-    })
 }

@@ -1,9 +1,12 @@
 //! A conversation as the guide sees it: what was said, called and found.
 
+use super::conditions;
 pub use super::fact::Fact;
+use super::grounding::spelt_out;
 use super::notation::Action;
 use super::notes::{self, Note, Plan};
 use super::pattern::{Pattern, pattern};
+use super::shortlist::Shortlist;
 use std::collections::VecDeque;
 use yoke_model::Request;
 use yoke_text::clip;
@@ -48,12 +51,13 @@ pub struct Situation<'a> {
     /// The place in `entries` of the prompt that started this turn. Each errand is a turn of its own.
     pub turn_start: usize,
     pub errands: Errands,
+    pub shortlist: Shortlist,
 }
 
 impl<'a> Situation<'a> {
     pub fn of(request: &'a Request) -> Self {
-        let (system, entries, errands) = Default::default();
-        let mut this = Self { request, system, entries, turn_start: 0, errands };
+        let (system, entries, errands, shortlist) = Default::default();
+        let mut this = Self { request, system, entries, turn_start: 0, errands, shortlist };
         // Whatever is said after a prompt may be about any of its errands, so it is then taken whole.
         let last_said = request
             .messages
@@ -134,7 +138,8 @@ impl<'a> Situation<'a> {
     /// The conversation up to the prompt that started this turn.
     pub fn at_start_of_turn(&self) -> Self {
         let entries = self.entries.iter().take(self.turn_start + 1).cloned().collect();
-        Self { entries, system: self.system.clone(), errands: self.errands.clone(), ..*self }
+        let (errands, shortlist) = (self.errands.clone(), self.shortlist.clone());
+        Self { entries, system: self.system.clone(), errands, shortlist, ..*self }
     }
 
     pub fn turn(&self) -> &[Entry] {
@@ -210,6 +215,15 @@ impl<'a> Situation<'a> {
         last(lines.collect(), SHOWN_TALK).join("\n")
     }
 
+    /// The same, less any earlier errand. Shown one, the model names that one's tool.
+    pub fn shown_request(&self) -> String {
+        /// With one of these, an errand may call for the tool of the one before it.
+        static LIKEWISE: Pattern = pattern!(r"\b(same|again|too|also|as well|likewise)\b");
+        let question = self.question();
+        let stands_alone = !self.errands.outcomes.is_empty() && !LIKEWISE.is_match(&question);
+        if stands_alone { format!("User: {question}") } else { self.shown_talk() }
+    }
+
     /// The last calls, each with its result as `show` gives it.
     pub fn shown_facts(&self, show: impl Fn(&Fact) -> String) -> String {
         self.shown_facts_if(|_| true, show)
@@ -248,8 +262,25 @@ impl<'a> Situation<'a> {
     }
 
     /// The tools that are not known to only read.
-    pub fn changing_tools(&self) -> impl Iterator<Item = &'a ToolSpec> {
+    pub fn all_changing_tools(&self) -> impl Iterator<Item = &'a ToolSpec> {
         self.request.tools.iter().filter(|tool| !self.is_harmless(tool))
+    }
+
+    /// Those of them that the request may call for.
+    pub fn changing_tools(&self) -> impl Iterator<Item = &'a ToolSpec> {
+        self.all_changing_tools().filter(|tool| !self.is_ruled_out(tool))
+    }
+
+    /// Whether the request orders this tool outright, by its name or its description's verb, and has a
+    /// condition only for if that is turned down.
+    pub fn is_only_fallback(&self, tool: &str) -> bool {
+        let verb = self.tool(tool).and_then(|tool| tool.description.split_whitespace().next());
+        let wording = format!("{} {}", spelt_out(tool), verb.unwrap_or_default());
+        conditions::is_only_fallback(&self.question(), &wording)
+    }
+
+    pub fn is_ruled_out(&self, tool: &ToolSpec) -> bool {
+        self.shortlist.ruled_out.contains(&tool.name)
     }
 
     pub fn has_untried_look(&self) -> bool {

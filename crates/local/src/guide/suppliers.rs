@@ -21,6 +21,17 @@ pub fn nouns(text: &str) -> HashSet<String> {
     &content_words(&spelt_out(text)) - &content_words("id ids uuid number no code as by from")
 }
 
+/// The nouns of a parameter. For a bare `id`, they are in its note, as in "The event ID".
+fn kind_of(tool: &ToolSpec, parameter: &str) -> HashSet<String> {
+    static KIND: Pattern = pattern!(r"\b(\w+)(?:'s)? id\b|\bid of (?:the|an?) (\w+)");
+    let own = nouns(parameter);
+    let note = tool.input_schema["properties"][parameter]["description"].as_str();
+    match note.and_then(|note| KIND.captures(note)) {
+        Some(kind) if own.is_empty() => nouns(kind.extract::<1>().1[0]),
+        _ => own,
+    }
+}
+
 /// Whether a parameter is for a role that any person may have, and a label or a tool's name is of people.
 pub fn can_fill_role(name: &str, parameter: &str) -> bool {
     static ROLE: Pattern = pattern!(
@@ -63,12 +74,17 @@ pub fn list_of<'a>(situation: &Situation<'a>, parameter: &str) -> Option<&'a Too
 pub fn lists_kind(look: &ToolSpec, parameter: &str) -> bool {
     static SUBJECT: Pattern = pattern!(r"\A\s*(?:lists?|\w+ all)(?: all| the)* (\w+(?: \w+)?)");
     let kind = &nouns(parameter) - &nouns("name");
-    let described = SUBJECT.captures(&look.description).map(|subject| nouns(&subject[1]));
+    // "Volume snapshots" are no volumes.
+    let is_of_kind = |subject: regex::Captures<'_>| {
+        let head = subject[1].split(' ').find(|word| word.ends_with('s'));
+        kind.is_subset(&nouns(&subject[1]))
+            && head.is_none_or(|head| !kind.is_disjoint(&nouns(head)))
+    };
     let is_named_so =
         has_word(&spelt_out(&look.name), "list") && kind.is_subset(&nouns(&look.name));
     required(look).next().is_none()
         && !kind.is_empty()
-        && (is_named_so || described.is_some_and(|subject| kind.is_subset(&subject)))
+        && (is_named_so || SUBJECT.captures(&look.description).is_some_and(is_of_kind))
 }
 
 /// Whether the user speaks of their own things, and of a kind that a look lists. That is no common
@@ -89,7 +105,7 @@ pub fn looks_for<'a>(
     tool: &ToolSpec,
     parameter: &str,
 ) -> Vec<&'a ToolSpec> {
-    let noun = nouns(parameter);
+    let noun = kind_of(tool, parameter);
     let note = tool.input_schema["properties"][parameter]["description"].as_str();
     let noted = nouns(note.unwrap_or_default());
     // Two looks may share no more than their verb.

@@ -12,7 +12,7 @@ use super::records::{self, as_text};
 use super::situation::{Situation, facts_in};
 use super::suppliers::{self, nouns, search};
 use super::thinking::occasion;
-use super::{QuickStep, conditions, files, filters, leads, picks, referents};
+use super::{QuickStep, closer, conditions, files, filters, leads, picks, referents};
 use serde_json::Map;
 use std::collections::HashSet;
 use yoke_transcript::ToolSpec;
@@ -21,6 +21,8 @@ use yoke_transcript::ToolSpec;
 const MAX_LOOKS: usize = 2;
 /// A survey brings no turn above this many tools, since some words are in no result at all.
 const MAX_TOOLS: usize = 4;
+/// Any request has a word or two that no result has.
+const LEAST_UNSEEN: usize = 3;
 /// A shorter number in an answer is more often a count.
 const LEAST_DIGITS: usize = 3;
 /// A shorter word says little about which tool is meant.
@@ -79,7 +81,43 @@ fn before(situation: &Situation<'_>, changes: &[Action]) -> Vec<Action> {
         looks.extend(at_named_record(situation));
     }
     looks.truncate(room(situation, MAX_TOOLS));
-    looks
+    match changes.first() {
+        Some(change) if looks.is_empty() => before_blind_pick(situation, change),
+        _ => looks,
+    }
+}
+
+/// Closer looks before a change with an item that nothing in its record sets apart. What does set it
+/// apart may be in its details, or in those of the change's other item.
+fn before_blind_pick(situation: &Situation<'_>, change: &Action) -> Vec<Action> {
+    let is_blind = |(_, item): &(&str, String)| {
+        records::peers_of(situation, item).len() > 1 && !picks::is_singled_out(situation, item)
+    };
+    let Some((parameter, item)) = picks::items(situation, change).into_iter().find(is_blind) else {
+        return Vec::new();
+    };
+    let unseen = unseen_words(situation, std::slice::from_ref(change));
+    let mut looks = leads::closer_looks(situation, change);
+    looks.retain(|(tool, _)| !situation.has_called(&tool.name));
+    let Some((tool, look)) = looks.into_iter().next().filter(|_| unseen.len() >= LEAST_UNSEEN)
+    else {
+        return Vec::new();
+    };
+    if !look.arguments.contains_key(parameter) {
+        return vec![look];
+    }
+    let peers = records::peers_of(situation, &item);
+    let Some(own) = peers.iter().find(|record| record.has(&item)) else { return Vec::new() };
+    let look_at = |peer: &records::Record| {
+        let mut look = look.clone();
+        look.arguments[parameter] =
+            suppliers::typed(tool, parameter, own.counterpart_in(peer, &item)?)?;
+        Some(look)
+    };
+    let looks = Vec::from_iter(peers.iter().filter_map(look_at));
+    let is_worthwhile = looks.len() <= closer::MAX_OPENED
+        && !conditions::SUPERLATIVE.is_match(&situation.question());
+    if is_worthwhile { looks } else { Vec::new() }
 }
 
 /// The looks before the user is asked which item they mean. Any look at their subject may tell.
@@ -99,7 +137,7 @@ pub fn before_giving_up(situation: &Situation<'_>) -> Vec<Action> {
     let mut looks = free_looks(situation);
     looks.sort_by_cached_key(|(look, _)| std::cmp::Reverse((&leads::topic(look) & &unseen).len()));
     let calls = looks.into_iter().map(|(_, call)| call);
-    let looks = referents::look_at_named(situation).into_iter().chain(calls);
+    let looks = closer::look_at_named(situation).into_iter().chain(calls);
     let tools = situation.request.tools.iter();
     let whole_lists = tools.filter_map(|tool| filters::whole_list(situation, tool, 1));
     looks.chain(whole_lists).take(room(situation, MAX_TOOLS + 1)).collect()
@@ -171,7 +209,7 @@ fn for_unseen_words(situation: &Situation<'_>, changes: &[Action]) -> Vec<Action
 fn at_named_record(situation: &Situation<'_>) -> Option<Action> {
     let question = situation.question();
     let is_about_one = !conditions::selects(&question) && !referents::is_roundabout(&question);
-    let look = referents::look_at_named(situation)?;
+    let look = closer::look_at_named(situation)?;
     (is_about_one && !unseen_words(situation, &[]).is_empty()).then_some(look)
 }
 

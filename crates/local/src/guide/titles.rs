@@ -8,6 +8,8 @@ use std::collections::{HashMap, HashSet};
 /// In a shorter list, the model finds the record by itself.
 pub const LONG_LIST: usize = 3;
 
+/// The label of a record's title, spelt out.
+pub static TITLE: Pattern = pattern!(r"\A((full|display|\w+) )?(name|title)\z");
 pub static FULL_NAME: Pattern = pattern!(r"(?-i)\b\p{Lu}\p{Ll}+( \p{Lu}\p{Ll}+)+\b");
 /// A capitalised word that does not start its sentence.
 pub static NAME: Pattern = pattern!(r"(?-i)[^\s.!?] (\p{Lu}\w+)");

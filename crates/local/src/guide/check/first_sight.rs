@@ -27,7 +27,7 @@ impl<'a> Checker<'a> {
         }
         let start = scratchpad::draft(self.guidance, &situation.at_start_of_turn()).and(CALL);
         let mut changes = scratchpad::ranked(writer, &start, &situation.request.tools)?;
-        changes.retain(|(_, tool)| !situation.is_harmless(tool));
+        changes.retain(|(_, tool)| !situation.is_harmless(tool) && !situation.is_ruled_out(tool));
         let total: f32 = changes.iter().map(|(odds, _)| odds).sum();
         let clear = changes.first().filter(|(odds, _)| *odds > LIKELY && *odds > CLEAR * total);
         Ok(clear.map(|(_, tool)| &tool.name[..]))

@@ -20,8 +20,7 @@ impl Checker<'_> {
         let question = self.situation.question();
         let mut attempts = self.situation.facts();
         attempts.retain(|fact| fact.action.name == action.name);
-        if conditions::is_only_fallback(&question, &action.name)
-            && attempts.iter().all(|fact| fact.failed)
+        if self.situation.is_only_fallback(&action.name) && attempts.iter().all(|fact| fact.failed)
         {
             return Ok(None);
         }

@@ -10,7 +10,7 @@ mod limits;
 mod revision;
 mod tools;
 
-use super::conditions::{QUANTIFIER, SUPERLATIVE, is_conditional};
+use super::conditions::{QUANTIFIER, SUPERLATIVE, THRESHOLD, is_conditional};
 use super::inquiry::is_inquiry;
 use super::notation::Action;
 use super::reason::Reasoner;
@@ -129,20 +129,24 @@ impl Checker<'_> {
             }
         }
         let has_own_choice = goals::has_own_choice(self.situation, action);
+        let is_favourite = self.situation.shortlist.favourite.as_ref() == Some(&action.name);
         if first_sight != Some(&action.name)
             && !has_own_choice
+            && !is_favourite
             && opinions.iter().any(|ranked| self.is_outvoted(action, ranked))
         {
             return Ok(Some(Objection::WrongTool(favourite.into())));
         }
         let mut asked_for = tools::odds_of(writer, &mut draft, tools.clone(), &action.name)?;
         let is_backed = has_own_choice
+            || is_favourite
             || first_sight == Some(&action.name)
             || orders::names_only(self.situation, &action.name);
         if asked_for >= ASKED_FOR && is_backed {
             asked_for = 1.0;
         }
         let is_other_meant = favourite != action.name
+            && !is_favourite
             && favour > LIKELY
             && kind == PLAIN
             && !self.situation.has_changed();
@@ -208,7 +212,13 @@ impl Checker<'_> {
             return Ok(SELECTIVE);
         }
         let odds = writer.odds(draft, &[PLAIN, SELECTIVE, CONDITIONAL].map(String::from))?;
-        let least_for_plain = if QUANTIFIER.is_match(&question) { 0.7 } else { 0.3 };
+        let least_for_plain = if QUANTIFIER.is_match(&question) {
+            0.7
+        } else if THRESHOLD.is_match(&question) {
+            LIKELY
+        } else {
+            0.3
+        };
         Ok(match odds[..] {
             [plain, ..] if plain > least_for_plain => PLAIN,
             [_, selective, conditional] if selective > conditional => SELECTIVE,

@@ -3,7 +3,6 @@
 use super::{ASKED_FOR, CONTENDER, Checker, LIKELY, SETTLED};
 use crate::guide::grounding::{content_words, is_composed, is_identifier, spelt_out};
 use crate::guide::notation::{Action, on_one_line};
-use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::writer::{Draft, Writer};
 use crate::guide::{conditions, goals, leads, orders, suppliers};
 use yoke_text::clip;
@@ -115,15 +114,7 @@ impl Checker<'_> {
 
     /// The question which tools the request calls for, and the kind of order that it is.
     pub fn asking_for_tools(&self, writer: &mut dyn Writer) -> Result<(Draft, &'static str)> {
-        /// With one of these, an errand may call for the tool of the one before it.
-        static LIKEWISE: Pattern = pattern!(r"\b(same|again|too|also|as well|likewise)\b");
-        // Shown an earlier errand, the model names that one's tool.
-        let question = self.situation.question();
-        let stands_alone =
-            !self.situation.errands.outcomes.is_empty() && !LIKEWISE.is_match(&question);
-        let talk =
-            if stands_alone { format!("User: {question}") } else { self.situation.shown_talk() };
-        let draft = self.draft(talk, "Wants: to act,");
+        let draft = self.draft(self.situation.shown_request(), "Wants: to act,");
         let kind = self.kind_of_order(writer, &draft)?;
         let tools = self.changing_tools().join(",");
         Ok((draft.and(&format!("{kind}\nTools:{tools}\nAsked for:")), kind))

@@ -10,7 +10,7 @@ use crate::guide::referents::Referent;
 use crate::guide::scratchpad::CALL;
 use crate::guide::situation::Fact;
 use crate::guide::vet::Verdict;
-use crate::guide::{comparison, leads, referents, suppliers};
+use crate::guide::{closer, comparison, leads, referents, suppliers};
 use serde_json::{Map, Value};
 use yoke_transcript::{Result, ToolSpec};
 
@@ -95,7 +95,7 @@ impl Chooser<'_> {
         if failure.is_some_and(is_corrected) {
             return Ok(None);
         } else if (failure.is_some() || self.vetter.grounded(tool, call) == 0.0)
-            && let Some(look) = referents::look_at_named(self.situation)
+            && let Some(look) = closer::look_at_named(self.situation)
             && !self.situation.is_repeat(&look)
         {
             return Ok(Some(look));

@@ -14,11 +14,11 @@ use super::notation::Action;
 use super::notes::{BECAUSE, SKIPPED};
 use super::paging;
 use super::plan::{self, Progress};
-use super::scratchpad::{self, CALL};
+use super::scratchpad::CALL;
 use super::situation::Situation;
 use super::vet::{Verdict, Vetter};
 use super::writer::{Draft, Writer};
-use super::{files, filters, leads, referents};
+use super::{closer, files, filters, leads};
 use crate::guidance::Guidance;
 use revisions::Revision;
 use yoke_transcript::{Result, ToolSpec};
@@ -117,6 +117,10 @@ impl<'a> Chooser<'a> {
             return Ok(vec![correction]);
         } else if let Some(look) = filters::widened(self.situation).filter(|_| self.may_explore()) {
             return Ok(vec![look]);
+        } else if self.may_explore()
+            && let looks @ [_, ..] = &closer::after_vain_search(self.situation)[..]
+        {
+            return Ok(looks.into());
         } else if self.situation.is_stuck()
             && let search @ [_, ..] = &self.search_for_name()?[..]
         {
@@ -168,7 +172,7 @@ impl<'a> Chooser<'a> {
     /// A closer look at the record that the user has named, if nothing has been changed yet.
     pub fn look_at_named(&self) -> Option<Action> {
         let may_look = self.may_explore() && !self.situation.has_changed();
-        referents::look_at_named(self.situation).filter(|_| may_look)
+        closer::look_at_named(self.situation).filter(|_| may_look)
     }
 
     /// Tries each tool that is likely enough. If `must_look`, any harmless one is worth a try.
@@ -184,12 +188,13 @@ impl<'a> Chooser<'a> {
             let is_harmless = self.situation.is_harmless(tool);
             // Pressed for a change, a model makes one that nobody wants, and then vouches for it.
             let is_wished = p >= PLAUSIBLE
-                || (is_harmless && place == 0)
+                || (is_harmless && place == 0 && !self.situation.has_changed())
                 || meant_tool.as_ref() == Some(&tool.name);
             let is_needed = is_harmless && must_look && self.may_explore();
             // A condition that is in doubt allows no other change either.
             let is_held_back = !is_harmless && matches!(self.lack, Some(Lack::Evidence(_)));
             if tries >= self.guidance.tries
+                || self.situation.is_ruled_out(tool)
                 || is_held_back
                 || !(is_wished || is_needed)
                 || (is_harmless && p < SURE && self.can_do_without(tool)?)
@@ -222,6 +227,7 @@ impl<'a> Chooser<'a> {
             };
             if let Verdict::Invented(name) | Verdict::Objection(Objection::Unlisted(name)) =
                 &verdict
+                && (is_harmless || self.vetter.wants_change(self.writer)?)
                 && let Some(look) = self.look_up(tool, name)?
             {
                 return Ok(Outcome::Calls(vec![look]));
@@ -330,10 +336,6 @@ impl<'a> Chooser<'a> {
         let note = format!("{SKIPPED}{action}{BECAUSE}{evidence}\n");
         self.draft.reply += &note;
         self.skips.push((action, note));
-    }
-
-    fn ranked(&mut self, draft: &Draft) -> Result<Vec<(f32, &'a ToolSpec)>> {
-        scratchpad::ranked(self.writer, draft, &self.situation.request.tools)
     }
 
     fn write(&mut self, draft: &Draft, tool: &ToolSpec) -> Result<Option<Action>> {

@@ -2,7 +2,8 @@
 
 use super::{Chooser, Outcome, PLAUSIBLE};
 use crate::guide::grounding::is_composed;
-use crate::guide::scratchpad::CALL;
+use crate::guide::scratchpad::{self, CALL};
+use crate::guide::writer::Draft;
 use crate::guide::{orders, suppliers};
 use yoke_transcript::{Result, ToolSpec};
 
@@ -10,7 +11,22 @@ use yoke_transcript::{Result, ToolSpec};
 const IDLE_LOOK: f32 = 0.3;
 const LIKELY_CORRECTION: f32 = 0.25;
 
-impl Chooser<'_> {
+impl<'a> Chooser<'a> {
+    /// The tools by the probability that the next call names them. A model that turns to a tool which
+    /// is ruled out means to change something, so until it has, the favourite gets those odds.
+    pub(super) fn ranked(&mut self, draft: &Draft) -> Result<Vec<(f32, &'a ToolSpec)>> {
+        let situation = self.situation;
+        let ranked = scratchpad::ranked(self.writer, draft, &situation.request.tools)?;
+        let (ruled_out, mut tools): (Vec<_>, Vec<_>) =
+            ranked.into_iter().partition(|(_, tool)| situation.is_ruled_out(tool));
+        let favourite = situation.shortlist.favourite.as_ref().filter(|_| !situation.has_changed());
+        if let Some((p, _)) = tools.iter_mut().find(|(_, tool)| Some(&tool.name) == favourite) {
+            *p += ruled_out.iter().map(|(p, _)| p).sum::<f32>();
+        }
+        tools.sort_by(|a, b| b.0.total_cmp(&a.0));
+        Ok(tools)
+    }
+
     /// Tries the tools from the likeliest on.
     pub(super) fn best_calls(&mut self, p_call: f32, must_look: bool) -> Result<Outcome> {
         let mut tools = self.ranked(&self.draft.and(CALL))?;

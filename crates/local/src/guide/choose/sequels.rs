@@ -2,13 +2,15 @@
 
 use super::{COPIED_SEQUEL, Chooser};
 use crate::guide::check::Objection;
-use crate::guide::grounding::content_words;
+use crate::guide::grounding::{content_words, takes_id};
 use crate::guide::notation::Action;
 use crate::guide::paging;
 use crate::guide::records::as_text;
+use crate::guide::referents::{self, Referent};
 use crate::guide::scratchpad::CALL;
 use crate::guide::vet::Verdict;
-use crate::guide::{conditions, excess, picks, sieve, suppliers};
+use crate::guide::{excess, orders, picks, sieve, suppliers};
+use serde_json::{Value, json};
 use yoke_transcript::{Result, ToolSpec};
 
 /// Left alone, a model can list calls without end.
@@ -28,8 +30,7 @@ impl Chooser<'_> {
         let question = self.situation.question();
         // A second choice has to wait for the result of the first.
         if *kind == Verdict::Change
-            && (conditions::is_only_fallback(&question, &tool.name)
-                || excess::is_for_one_best(&question))
+            && (self.situation.is_only_fallback(&tool.name) || excess::is_for_one_best(&question))
         {
             return Ok(vec![first]);
         } else if *kind == Verdict::Look && first.arguments.is_empty() {
@@ -94,10 +95,18 @@ impl Chooser<'_> {
         }
         let sifted = sieve::sift(self.writer, self.situation, change)?;
         let Some(sifted) = sifted.filter(|sifted| sifted.is_for_each) else { return Ok(None) };
+        // The same order gives each item to the same person, or puts it in the same place.
+        let mut tool_for_others = tool.clone();
+        for (name, id) in &change.arguments {
+            if *name != sifted.parameter && takes_id(tool, name) && self.is_named(change, id) {
+                tool_for_others.input_schema["properties"][name]["enum"] = json!([id]);
+            }
+        }
         let mut calls = Vec::new();
         for item in sifted.others {
             if calls.len() + 1 < MAX_CALLS_IN_STEP
-                && let Some(held) = suppliers::held_to(tool, &sifted.parameter, vec![item])
+                && let Some(held) =
+                    suppliers::held_to(&tool_for_others, &sifted.parameter, vec![item])
                 && let Some(mut call) = self.write(&self.draft.and(CALL), &held)?
                 && self.verdict(tool, &mut call)? == Verdict::Change
             {
@@ -105,6 +114,12 @@ impl Chooser<'_> {
             }
         }
         Ok(Some(calls))
+    }
+
+    /// Whether the user has named the record with this id.
+    fn is_named(&self, change: &Action, id: &Value) -> bool {
+        referents::of(self.situation, change, &as_text(id)) == Referent::This
+            && orders::is_single(&self.situation.question())
     }
 
     fn is_singled_out(&self, action: &Action) -> bool {

@@ -31,20 +31,18 @@ pub fn records_beside(situation: &Situation<'_>, item: &str) -> Vec<Record> {
         .collect()
 }
 
-/// A record on one line, with what later looks at its item have found.
-pub fn with_details(
-    situation: &Situation<'_>,
-    record: &Record,
-    parameter: &str,
-    item: &str,
-) -> String {
+/// The results of later looks at an item.
+pub fn details<'a>(situation: &'a Situation<'_>, parameter: &str, item: &str) -> Vec<&'a str> {
     let is_about_it = |fact: &&Fact| {
         let value = fact.action.arguments.get(parameter);
         fact.is_harmless && !fact.failed && value.is_some_and(|value| as_text(value) == item)
     };
-    let details = facts_in(&situation.entries).filter(is_about_it);
-    let details: String = details.map(|fact| format!(" {}", fact.result)).collect();
-    clip(&on_one_line(&format!("{record}{details}")), RECORD_CHARACTERS).into_owned()
+    facts_in(&situation.entries).filter(is_about_it).map(|fact| &fact.result[..]).collect()
+}
+
+/// A record on one line, with its details.
+pub fn shown(record: &Record, details: &[&str]) -> String {
+    clip(&on_one_line(&format!("{record} {}", details.join(" "))), RECORD_CHARACTERS).into_owned()
 }
 
 /// The items that a change has been made for in any turn, since a list may be older than that.

@@ -7,8 +7,9 @@
 mod listing;
 mod wording;
 
+use super::names::Names;
 use super::notation::Action;
-use super::records::Record;
+use super::records::{self, Record};
 use super::situation::Situation;
 use super::writer::{Draft, Writer};
 use super::{conditions, picks, referents};
@@ -36,6 +37,8 @@ pub struct Sifted {
     pub others: Vec<String>,
     /// Whether the user wants the change for all that fit.
     pub is_for_each: bool,
+    /// Whether those that fit have a name from the request, and the pick does not.
+    pub lacks_name: bool,
 }
 
 /// Whether the item that a call has picked is one that the user means.
@@ -53,6 +56,8 @@ pub enum Fit {
 struct Candidate<'a> {
     item: String,
     record: &'a Record,
+    /// What the model is shown of it.
+    shown: String,
     /// The user's words that it has.
     marks: HashSet<String>,
     score: f32,
@@ -103,7 +108,7 @@ pub fn sift(
     }
 
     let done = listing::changed_items(situation, action, parameter);
-    let mut candidates = candidates(&records, own, &item, &wording);
+    let mut candidates = candidates(situation, &records, own, (parameter, &item), &wording);
     candidates.retain(|candidate| !excepted.contains(&candidate.record));
     // Those that are done stay if there is room, since they show what a record that fits scores.
     candidates.sort_by_key(|c| c.item != item && done.contains(&c.item));
@@ -115,8 +120,7 @@ pub fn sift(
         if is_settled && next.marks.len() < first.marks.len().max(1) {
             break;
         }
-        let shown = listing::with_details(situation, next.record, parameter, &next.item);
-        let asked = draft.and(&format!("{shown}\nFits:"));
+        let asked = draft.and(&format!("{}\nFits:", next.shown));
         candidates[place].score = writer.prefers(&asked, " yes", " no")?;
     }
 
@@ -151,7 +155,11 @@ pub fn sift(
         .map(|c| c.item.clone())
         .filter(|other| *other != item && !done.contains(other))
         .collect();
-    Ok(Some(Sifted { parameter: parameter.into(), pick, others, is_for_each: wording.is_for_each }))
+    let has_name = |c: &Candidate<'_>| !c.marks.is_disjoint(&wording.names);
+    let lacks_name = fitting.iter().any(|c| has_name(c))
+        && candidates.iter().all(|c| c.item != item || !has_name(c));
+    let (parameter, is_for_each) = (parameter.into(), wording.is_for_each);
+    Ok(Some(Sifted { parameter, pick, others, is_for_each, lacks_name }))
 }
 
 /// The model's description of the records that a question is about, and their places. Nothing if it
@@ -178,16 +186,28 @@ pub fn select(
 
 /// The pick first, and then the records with the most marks.
 fn candidates<'a>(
+    situation: &Situation<'_>,
     records: &'a [Record],
     own: &Record,
-    item: &str,
+    (parameter, item): (&str, &str),
     wording: &Wording,
 ) -> Vec<Candidate<'a>> {
     let mut seen = HashSet::new();
-    let mut candidates = Vec::from_iter(records.iter().filter_map(|record| {
+    let items = Vec::from_iter(records.iter().filter_map(|record| {
         let item = if record == own { item.into() } else { own.counterpart_in(record, item)? };
-        let marks = wording.marks(record);
-        seen.insert(item.clone()).then_some(Candidate { item, record, marks, score: 0.0 })
+        let details = listing::details(situation, parameter, &item);
+        seen.insert(item.clone()).then_some((item, record, details))
+    }));
+    // Otherwise a record would win because it alone has been looked at.
+    let are_all_detailed = items.iter().all(|(_, _, details)| !details.is_empty());
+    let names = Names::of(situation);
+    let mut candidates = Vec::from_iter(items.into_iter().map(|(item, record, details)| {
+        let named = names.added_to(record);
+        let mut marks = wording.marks(&named);
+        for detail in details.iter().filter(|_| are_all_detailed) {
+            marks.extend(wording.marks(&Record::Fields(records::fields_in(detail))));
+        }
+        Candidate { item, record, shown: listing::shown(&named, &details), marks, score: 0.0 }
     }));
     candidates.sort_by_key(|c| (c.item != item, std::cmp::Reverse(c.marks.len())));
     candidates

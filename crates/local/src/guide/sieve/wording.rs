@@ -31,7 +31,7 @@ pub struct Wording {
     text: String,
     /// Those of its words that may set records apart, and the names among them.
     telling: HashSet<String>,
-    names: HashSet<String>,
+    pub names: HashSet<String>,
     pub is_for_each: bool,
     pub is_for_one: bool,
 }

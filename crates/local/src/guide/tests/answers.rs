@@ -118,3 +118,16 @@ fn an_answer_that_reports_a_change_of_one_item_more_says_that_it_was_not_changed
         assert_eq!(shown_for(&request, answer).ends_with("\n\nNot changed: f80"), is_marked);
     }
 }
+
+#[test]
+fn a_change_that_is_reported_in_the_passive_and_was_not_made_is_admitted() {
+    let cases = [
+        (" The seats have been booked.", "I have not changed anything, because"),
+        (" The seats are now yours.", "I have not changed anything, because"),
+        (" The seats have been sold, so I cannot.", "The seats have been sold, so I cannot."),
+    ];
+    for (answer, shown) in cases {
+        let mut model = Scripted::default().picking("\n", "Answer").saying("Answer:", answer);
+        assert_eq!(step(&cinema("Get seats for f7.", &[(DETAILS, "On.")]), &mut model), shown);
+    }
+}

@@ -172,3 +172,20 @@ fn a_line_of_plain_text_with_the_users_name_is_shown_again() {
         assert_eq!(highlights::lines(&Situation::of(&request)), shown);
     }
 }
+
+#[test]
+fn the_users_word_in_one_records_details_counts_once_all_have_been_looked_at() {
+    let films = ("films()", r#"[{"id": "f7", "by": "Bo"}, {"id": "f8", "by": "Bo"}]"#);
+    let looks = [
+        films,
+        (r#"details(film_id="f8")"#, r#"{"about": "A robbery"}"#),
+        (DETAILS, r#"{"about": "A spaceship"}"#),
+    ];
+    for (looks, pick) in [(&looks[..], sieve::Fit::No), (&looks[..2], sieve::Fit::Yes)] {
+        let request = cinema("Review the robbery film.", looks);
+        let mut model = reviewer(" the robbery film", &["f"]);
+        let sifted =
+            sieve::sift(&mut model, &Situation::of(&request), &action(&request, REVIEWS[0]));
+        assert_eq!(sifted.unwrap().unwrap().pick, pick);
+    }
+}

@@ -7,7 +7,9 @@ mod detours;
 mod errands;
 mod figures;
 mod files;
+mod fillers;
 mod goals;
+mod keys;
 mod limits;
 mod lists;
 mod mix_ups;
@@ -18,6 +20,7 @@ mod prose;
 mod records;
 mod references;
 mod requests;
+mod shortlists;
 mod surveys;
 mod tallies;
 mod thinker;
@@ -38,6 +41,8 @@ struct Scripted {
     doubt: Option<&'static str>,
     /// It would ask the user for any value, but gives a look these odds.
     would_look_up: Option<f32>,
+    /// The odds that the user asks for each of these tools, when it is judged alone.
+    tool_odds: Vec<(&'static str, f32)>,
     /// A record fits if it has one of these texts. With none, the model cannot tell.
     fitting: Vec<&'static str>,
     /// The odds that it gives a record which does not fit.
@@ -77,6 +82,12 @@ impl Writer for Scripted {
                 self.misfit.max(f32::from(u8::from(fits)))
             };
             return Ok(vec![yes, 1.0 - yes]);
+        } else if let Some((_, yes)) = self
+            .tool_odds
+            .iter()
+            .find(|(tool, _)| draft.reply.starts_with(&format!("Does the user say to \"{tool}\"")))
+        {
+            return Ok(vec![*yes, 1.0 - yes]);
         } else if let Some(look) = self.would_look_up
             && endings.last().is_some_and(|last| last == " look it up")
         {

@@ -239,3 +239,14 @@ fn a_plan_that_starts_with_an_unwanted_tool_keeps_its_calls_of_the_wanted_one() 
     model.quick = model.quick.picking("Asked for:", "review");
     assert_eq!(model.step(&cinema("Rate the film that has done best.", &[FILMS])), REVIEW_8);
 }
+
+#[test]
+fn a_plan_sends_no_text_that_nobody_has_asked_for() {
+    for (prompt, count) in [("Rate the best film.", 1), ("Rate the best film and say so.", 2)] {
+        let request = super::mix_ups::with_tool(cinema(prompt, &[FILMS]), "post", &["text"]);
+        let calls = [REVIEW_8, r#"post(text="Rated")"#];
+        let calls = calls.map(|call| super::references::action(&request, call)).into();
+        let kept = thinking::pruning::without_unasked_texts(&Situation::of(&request), calls);
+        assert_eq!(kept.len(), count, "{prompt}");
+    }
+}

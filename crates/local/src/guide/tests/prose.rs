@@ -1,7 +1,7 @@
 //! Results as a thought is shown them.
 
 use super::*;
-use crate::guide::thinking::names::Names;
+use crate::guide::names::Names;
 use crate::guide::thinking::prose::{self, Aids};
 
 fn shown(result: &str, compares: bool) -> String {

@@ -116,7 +116,7 @@ fn the_first_field_of_a_record_serves_as_its_id() {
     let list = r#"[{"tag": "f7", "title": "Alien"}, {"tag": "f8", "title": "Heat"}]"#;
     let request = cinema("When is Heat on?", &[("films()", list)]);
     let request = super::detours::with_look(request, "shows", "", &["tag"]);
-    let look = referents::look_at_named(&Situation::of(&request));
+    let look = closer::look_at_named(&Situation::of(&request));
     assert_eq!(look.unwrap().to_string(), r#"shows(tag="f8")"#);
 }
 
@@ -129,5 +129,18 @@ fn more_lists_are_read_before_the_user_is_asked_for_an_id_only_if_there_is_a_nam
     ] {
         let mut model = Scripted::writing(&[r#"review(film_id="x123")"#]);
         assert_eq!(step(&cinema(prompt, &calls), &mut model), taken);
+    }
+}
+
+#[test]
+fn records_that_nothing_sets_apart_are_opened_before_one_is_picked() {
+    let both = r#"details(film_id="f7"); details(film_id="f8")"#;
+    let review = r#"review(film_id="f7")"#;
+    for (prompt, taken) in [
+        ("Review whichever has subtitles, spaceships or monsters.", both),
+        ("Review Alien.", review),
+    ] {
+        let mut model = Scripted::writing(&[review]).picking("Asked for:", "review");
+        assert_eq!(step(&cinema(prompt, &[FILMS]), &mut model), taken, "{prompt}");
     }
 }

@@ -3,9 +3,9 @@
 //! It shows no calls and no parameters. Shown those, the model thinks about how it would call the
 //! tools, and takes the results for mere examples.
 
-use super::names::Names;
 use super::prose::{self, Aids};
 use crate::guide::grounding::spelt_out;
+use crate::guide::names::Names;
 use crate::guide::notation::on_one_line;
 use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::records::as_text;

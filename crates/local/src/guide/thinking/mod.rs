@@ -5,10 +5,9 @@
 //! So the quick steps gather the facts, and a thought decides what to do about them.
 
 mod brief;
-pub mod names;
 pub mod occasion;
 pub mod prose;
-mod pruning;
+pub mod pruning;
 mod summary;
 mod thought;
 
@@ -81,6 +80,7 @@ pub fn reconsider(
     let mut calls = pruning::sound_calls(&vetter, situation, calls.collect::<Result<_>>()?);
     if guidance.check {
         calls = pruning::without_afterthoughts(situation, &thought.reply, calls);
+        calls = pruning::without_unasked_texts(situation, calls);
         calls = pruning::with_wanted_tools(&vetter, writer, &quick.step, calls)?;
         calls = pruning::without_misfits(writer, situation, calls)?;
     }

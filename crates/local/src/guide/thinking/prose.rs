@@ -3,15 +3,15 @@
 //! In JSON, an id stands between two records, and the model gives it to the wrong one. This form
 //! also takes a third fewer tokens.
 
-use super::names::Names;
 use crate::guide::grounding::{content_words, is_identifier, spelt_out};
+use crate::guide::names::Names;
 use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::records::{as_text, with_attributes_as_json};
 use crate::guide::situation::Fact;
+use crate::guide::titles::TITLE;
 use serde_json::{Map, Value};
 use yoke_text::spaced_json;
 
-pub static TITLE: Pattern = pattern!(r"\A((full|display|\w+) )?(name|title)\z");
 /// Beside a list, these only say where its page stands.
 static PAGING: Pattern = pattern!(
     r"\A(has (more|next)|is last|next|(\w+ )?(pages?|cursor|offset))( (page|count|size|token))?\z"

@@ -1,7 +1,9 @@
 //! The calls of a plan that are kept. The model adds to its conclusion while it writes that down.
 
 use crate::guide::answer::Step;
-use crate::guide::grounding::{Known, content_words, has_word, is_identifier, spelt_out};
+use crate::guide::grounding::{
+    Known, content_words, has_word, is_composed, is_identifier, spelt_out, takes_id,
+};
 use crate::guide::notation::Action;
 use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::sieve::{self, Fit, Sifted};
@@ -9,7 +11,7 @@ use crate::guide::situation::{Fact, Situation};
 use crate::guide::suppliers::nouns;
 use crate::guide::vet::{Verdict, Vetter};
 use crate::guide::writer::Writer;
-use crate::guide::{picks, records, referents};
+use crate::guide::{leads, orders, picks, records, referents};
 use yoke_transcript::Result;
 
 /// A plan's calls, less those that were made already. There are none if the plan cannot be trusted.
@@ -79,9 +81,27 @@ pub fn with_wanted_tools(
     Ok(wanted)
 }
 
+/// The calls without a further tool's that would send or post a text, if the request has one order and
+/// no word of that. The model likes to keep everyone informed.
+pub fn without_unasked_texts(situation: &Situation<'_>, mut calls: Vec<Action>) -> Vec<Action> {
+    let is_only_text = |call: &Action| {
+        situation.tool(&call.name).is_some_and(|tool| {
+            let mut values = leads::required(tool).filter(|name| !takes_id(tool, name)).peekable();
+            values.peek().is_some() && values.all(|name| is_composed(name) || name == "to")
+        })
+    };
+    let Some(first) = calls.first().map(|call| call.name.clone()) else { return calls };
+    if orders::is_single(&situation.question()) {
+        calls.retain(|call| {
+            call.name == first || !is_only_text(call) || orders::mentions(situation, &call.name)
+        });
+    }
+    calls
+}
+
 /// The calls without those for a record that does not fit when it is judged alone. In a long list,
 /// even a thought takes a value from the next record. That judgement counts only if it bears out
-/// most of the plan.
+/// most of the plan. Otherwise the plan stands, unless it has the records of someone else.
 pub fn without_misfits(
     writer: &mut dyn Writer,
     situation: &Situation<'_>,
@@ -91,14 +111,21 @@ pub fn without_misfits(
         return Ok(calls);
     }
     let mut fitting = Vec::new();
+    let mut is_misread = false;
     for call in &calls {
         match sieve::sift(writer, situation, call)? {
-            Some(Sifted { pick: Fit::No, is_for_each: true, .. }) => {}
+            Some(Sifted { pick: Fit::No, is_for_each: true, lacks_name, .. }) => {
+                is_misread |= lacks_name
+            }
             Some(Sifted { pick: Fit::Yes, .. }) => fitting.push(call.clone()),
             _ => return Ok(calls),
         }
     }
-    Ok(if 2 * fitting.len() > calls.len() { fitting } else { calls })
+    Ok(match (2 * fitting.len() > calls.len(), is_misread) {
+        (true, _) => fitting,
+        (false, true) => Vec::new(),
+        (false, false) => calls,
+    })
 }
 
 /// The calls without those for an item that the thought has never come to, if it has given the ids
@@ -128,5 +155,8 @@ pub fn without_afterthoughts(
 /// The first id that a call has picked from a list.
 pub fn subject(situation: &Situation<'_>, call: &Action) -> Option<String> {
     let mut items = picks::items(situation, call).into_iter();
-    items.find(|(name, item)| is_identifier(name, item)).map(|(_, item)| item)
+    let tool = situation.tool(&call.name)?;
+    items
+        .find(|(name, item)| takes_id(tool, name) || is_identifier(name, item))
+        .map(|(_, item)| item)
 }

@@ -12,7 +12,7 @@ use crate::guide::{paraphrases, records, titles};
 use yoke_transcript::ToolSpec;
 
 static NO_STEP: Pattern = pattern!(
-    r"(?x) \A \W* (?: keep | leave | skip | ask | do\ not | don't | nothing | none | no | there\ (?:is|are)\ no
+    r"(?x) \A \W* (?: keep | leave | skip | ask | optional(?:ly)? | possibly | if\ (?:needed|necessary|desired) | do\ not | don't | nothing | none | no | there\ (?:is|are)\ no
             | (?:result|note|confirm\w*) \W*: ) (?:\b|\W)
         | \b no\ (?:further\ |other\ )? (?:action|change)
         | : \W* (?: none | not ) \ (?: needed | necessary | required | applicable )"

@@ -4,6 +4,7 @@ use super::{Verdict, Vetter, replies};
 use crate::guide::check::Objection;
 use crate::guide::grounding::{COPIED, Known, has_word, is_composed, spelt_out};
 use crate::guide::notation::Action;
+use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::reason::Source;
 use crate::guide::referents::{self, Referent};
 use crate::guide::writer::Writer;
@@ -48,9 +49,9 @@ impl Vetter<'_> {
         if !self.guidance.grounding {
             return Ok(None);
         }
-        let missing = self.doubled(action).or_else(|| self.present_value(action));
-        let missing = missing.or_else(|| self.assumed_time(action));
-        if let Some(name) = missing.or_else(|| owners::stand_in(self.situation, action)) {
+        if let Some(name) = self.filler(action) {
+            return self.lack_of(writer, tool, action, name).map(Some);
+        } else if let Some(name) = owners::stand_in(self.situation, action) {
             return Ok(Some(Verdict::Missing(name.into())));
         }
         if let Some((name, meant)) = replies::forgotten_item(self.situation, action) {
@@ -71,7 +72,8 @@ impl Vetter<'_> {
             }
             let is_implied =
                 paraphrases::is_implied(&question, tool, name, &action.arguments[name]);
-            let is_doubtful = share < COPIED && !is_composed(name) && !is_implied;
+            let is_copied = share >= COPIED && !self.is_pieced_together(&action.arguments[name]);
+            let is_doubtful = !is_copied && !is_composed(name) && !is_implied;
             // Asked for the figure of one item among several, the model may add them all up.
             let is_of_item = selects
                 && amount.is_some_and(|amount| {
@@ -125,6 +127,30 @@ impl Vetter<'_> {
             }
         }
         self.fault_of_choice(writer, tool, action)
+    }
+
+    /// Whether a value that is no more than a filler is to be looked up or asked for. The user may have
+    /// said where it is, as in "the time that Bo suggested".
+    fn lack_of(
+        &self,
+        writer: &mut dyn Writer,
+        tool: &ToolSpec,
+        action: &Action,
+        name: &str,
+    ) -> Result<Verdict> {
+        static REPORTED: Pattern =
+            pattern!(r"\b(wrote|e?mailed|messaged|texted|suggested|proposed)\b");
+        let may_be_found = self.situation.has_untried_look()
+            && match self.reasoner.source(writer, tool, action, name)? {
+                Source::Look => true,
+                Source::User { may_be_found } => may_be_found,
+                Source::Conversation(_) => REPORTED.is_match(&self.situation.question()),
+            };
+        Ok(if may_be_found {
+            Verdict::Invented(name.into())
+        } else {
+            Verdict::Missing(name.into())
+        })
     }
 
     /// Asks where an item comes from that the user's words do not single out.

@@ -86,7 +86,7 @@ impl Vetter<'_> {
             if !wanted.is_empty() {
                 return Ok(Some(Verdict::Objection(Objection::WrongItem(name.clone(), wanted))));
             }
-            let stated = if conditions::is_only_fallback(&question, &tool.name) {
+            let stated = if self.situation.is_only_fallback(&tool.name) {
                 self.reasoner.value(writer, tool, action, name)?
             } else {
                 match self.reasoner.source(writer, tool, action, name)? {

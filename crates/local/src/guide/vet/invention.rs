@@ -183,7 +183,10 @@ impl Vetter<'_> {
             return !self.known.has_identifier(&digits[digits.len() - LOCAL_DIGITS..]);
         }
         let is_name = digits.is_empty() && !self.is_lettered_id(tool, name, text);
-        (takes_id(tool, name) && is_name && self.can_be_looked_up(tool, name))
+        let is_phrase = text.trim().contains(' ')
+            && !self.found.has_identifier(text)
+            && !has_word(&self.situation.said(), "id");
+        (takes_id(tool, name) && is_name && (is_phrase || self.can_be_looked_up(tool, name)))
             || self.is_guessed_path(tool, name, text)
     }
 

@@ -3,10 +3,10 @@
 use crate::guide::errands::PRONOUN;
 use crate::guide::grounding::{content_words, has_word, looks_like_reference, spelt_out};
 use crate::guide::notation::Action;
-use crate::guide::records::lists_with;
+use crate::guide::records::{as_text, lists_with};
 use crate::guide::situation::Situation;
 use crate::guide::titles::{FULL_NAME, NAME};
-use crate::guide::{orders, picks};
+use crate::guide::{conditions, orders, picks};
 
 /// A parameter that still has an earlier change's item, though this call's clause names another thing.
 pub fn from_earlier_clause<'a>(situation: &Situation<'_>, action: &'a Action) -> Option<&'a str> {
@@ -72,9 +72,15 @@ pub fn is_about_another(situation: &Situation<'_>, tool: &str, id: &str) -> bool
     }
     let mut words = &content_words(&question) - &content_words(&spelt_out(tool));
     words.retain(|word| word.len() > 2);
+    // Unsure of its item, the model looks at the one that it has just changed, and then takes that.
+    let was_changed = situation.facts_of_earlier_errands().any(|fact| {
+        fact.has_taken_effect()
+            && fact.action.arguments.values().next().is_some_and(|item| as_text(item) == id)
+    });
+    let is_found_anew = situation.facts().iter().any(|fact| has_word(&fact.result, id));
     !about.is_empty()
         && !PRONOUN.is_match(&question)
         && !has_word(&question, id)
-        && situation.facts().iter().all(|fact| !has_word(&fact.result, id))
+        && (!is_found_anew || (was_changed && !conditions::selects(&question)))
         && words.is_disjoint(&content_words(&about))
 }

@@ -108,9 +108,7 @@ impl Vetter<'_> {
         action: &mut Action,
     ) -> Result<()> {
         // The user has named their first choice too, and that has been turned down.
-        if self.situation.has_called(&tool.name)
-            && conditions::is_only_fallback(&self.situation.question(), &tool.name)
-        {
+        if self.situation.has_called(&tool.name) && self.situation.is_only_fallback(&tool.name) {
             return Ok(());
         }
         let written = action.clone();

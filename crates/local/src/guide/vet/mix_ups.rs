@@ -6,7 +6,7 @@ use crate::guide::grounding::{
 };
 use crate::guide::notation::Action;
 use crate::guide::situation::{Fact, facts_in};
-use crate::guide::{owners, records, suppliers};
+use crate::guide::{owners, picks, records, suppliers};
 use serde_json::Value;
 use std::collections::HashSet;
 use yoke_transcript::ToolSpec;
@@ -22,12 +22,22 @@ impl Vetter<'_> {
             let id = records::as_text(value);
             (takes_id(tool, name) || looks_like_reference(&id))
                 && (owners::is_anothers(self.situation, action, &id)
+                    || self.is_taken_blindly(name, &id)
                     || (self.can_be_looked_up(tool, name)
                         && (leftovers::is_about_another(self.situation, &tool.name, &id)
                             || owners::is_in_another_role(self.situation, name, &id)
                             || self.would_stay(action, name))))
         };
         action.arguments.iter().find(is_misplaced).map(|(name, _)| &name[..])
+    }
+
+    /// Whether an id is one of several that other things' records refer to, and the list that says what
+    /// they stand for is unread.
+    pub(super) fn is_taken_blindly(&self, name: &str, id: &str) -> bool {
+        picks::is_only_referred_to(self.situation, id)
+            && picks::has_rival(self.situation, id)
+            && !self.said.has_identifier(id)
+            && suppliers::list_of(self.situation, name).is_some()
     }
 
     /// An id that is only the user's figure for another parameter.

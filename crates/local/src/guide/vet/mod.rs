@@ -132,12 +132,11 @@ impl<'a> Vetter<'a> {
             return Ok(if is_harmless { Verdict::Look } else { Verdict::Change });
         }
         self.take_given_date(writer, tool, action)?;
-        if is_harmless || self.checker.only_looks(writer, tool, action)? > self.least_for_look(tool)
-        {
+        if is_harmless || self.passes_for_look(writer, tool, action)? {
             return Ok(self.fault_of_look(writer, tool, action)?.unwrap_or(Verdict::Look));
         }
         self.take_named_items(writer, tool, action)?;
-        if let Some(objection) = self.checker.objection(writer, action)? {
+        if let Some(objection) = self.objection(writer, tool, action)? {
             return Ok(Verdict::Objection(objection));
         } else if let Some(fault) = self.fault_of_correction(writer, tool, action)? {
             return Ok(fault);
@@ -145,6 +144,32 @@ impl<'a> Vetter<'a> {
             return Ok(fault);
         }
         Ok(if self.situation.is_repeat(action) { Verdict::Futile } else { Verdict::Change })
+    }
+
+    /// The model rightly refuses a call with a wrong amount, so that is worked out and the call judged again.
+    fn objection(
+        &self,
+        writer: &mut dyn Writer,
+        tool: &ToolSpec,
+        action: &mut Action,
+    ) -> Result<Option<Objection>> {
+        let objection = self.checker.objection(writer, action)?;
+        let is_amount = |(name, value): (&String, &serde_json::Value)| {
+            value.as_f64().is_some_and(|n| !self.said.has_number(n))
+                && !self.numbers_a_thing(tool, name)
+        };
+        if !matches!(objection, Some(Objection::NotAsked | Objection::Doubtful))
+            || !action.arguments.iter().any(is_amount)
+            || !self.awaits_change(writer)?
+        {
+            return Ok(objection);
+        }
+        let mut mended = action.clone();
+        if self.fault_of_change(writer, tool, &mut mended)?.is_some() || mended == *action {
+            return Ok(objection);
+        }
+        *action = mended;
+        self.checker.objection(writer, action)
     }
 
     pub fn first_sight(&self, writer: &mut dyn Writer) -> Result<Option<&'a str>> {
@@ -168,17 +193,26 @@ impl<'a> Vetter<'a> {
         }
     }
 
-    /// How sure the model must be that a call changes nothing, for it to go unchecked.
-    fn least_for_look(&self, tool: &ToolSpec) -> f32 {
-        if self.situation.request.harmless_tools.is_empty() {
+    /// Whether the model is sure enough that a call changes nothing, for it to go unchecked.
+    fn passes_for_look(
+        &self,
+        writer: &mut dyn Writer,
+        tool: &ToolSpec,
+        action: &Action,
+    ) -> Result<bool> {
+        let request = self.situation.request;
+        let least = if request.harmless_tools.is_empty() {
             // Where no effect is declared at all, every look has to pass this way.
             LIKELY_LOOKS
         } else if effects::runs_a_program(tool) {
             self.guidance.looks_above
-        } else {
+        } else if request.undeclared_tools.contains(&tool.name) {
             // Unlike a shell, such a tool has one effect, and it could have been declared.
             self.guidance.looks_above.max(SURELY_LOOKS)
-        }
+        } else {
+            return Ok(false);
+        };
+        Ok(self.checker.only_looks(writer, tool, action)? > least)
     }
 
     /// Whether the user has asked for a change, and there is a tool that makes any.

@@ -57,7 +57,8 @@ impl Vetter<'_> {
         let is_wrong = |(name, value): &(&String, &Value)| {
             self.is_invented(tool, name, value)
                 || (takes_id(tool, name)
-                    && owners::is_anothers(self.situation, action, &as_text(value)))
+                    && (owners::is_anothers(self.situation, action, &as_text(value))
+                        || self.is_taken_blindly(name, &as_text(value))))
         };
         let name = action.arguments.iter().find(is_wrong).map(|(name, _)| &name[..]);
         name.or_else(|| leftovers::from_earlier_errand(self.situation, action))
@@ -76,7 +77,6 @@ impl Vetter<'_> {
             value => *share == 0.0 || self.is_assumed_day(value),
         };
         let free = self.known.shares(tool, &action.arguments).find(is_assumed);
-        let name = free.map(|(name, _)| name).or_else(|| self.assumed_time(action));
-        name.or_else(|| self.doubled(action)).or_else(|| self.present_value(action))
+        free.map(|(name, _)| name).or_else(|| self.filler(action))
     }
 }

@@ -2,10 +2,11 @@
 //! and takes its item from the latest result.
 
 use crate::guide::answer::ASKING;
-use crate::guide::grounding::{content_words, has_word, is_identifier, spelt_out};
+use crate::guide::grounding::{content_words, has_word, is_identifier, spelt_out, takes_id};
 use crate::guide::notation::Action;
 use crate::guide::records::{self, Record};
 use crate::guide::situation::{Entry, Situation, facts_in};
+use crate::guide::suppliers::nouns;
 use crate::guide::{picks, referents};
 
 /// A parameter whose id has come up only since the reply, and the id of the record that the request
@@ -19,6 +20,9 @@ pub fn forgotten_item(situation: &Situation<'_>, action: &Action) -> Option<(Str
     let reply = situation.question();
     if !asked.starts_with(ASKING) || referents::is_roundabout(&reply) || situation.has_changed() {
         return None;
+    }
+    if let Some(misplaced) = taken_from_reply(situation, action, steps, asked) {
+        return Some(misplaced);
     }
     let lists = facts_in(steps).flat_map(|fact| records::lists_in(&fact.result));
     let found = Vec::from_iter(lists.flatten());
@@ -39,6 +43,30 @@ pub fn forgotten_item(situation: &Situation<'_>, action: &Action) -> Option<(Str
             && !found.iter().any(|record| record.has(item))
             && !records.any(|it| it.has(item) && !content_words(&it.text()).is_disjoint(&news));
         is_stray.then(|| (name.to_string(), meant.clone()))
+    })
+}
+
+/// A parameter with the reply's figure, though another was `asked` for, and the one id that the `steps`
+/// have looked at under that parameter.
+fn taken_from_reply(
+    situation: &Situation<'_>,
+    action: &Action,
+    steps: &[Entry],
+    asked: &str,
+) -> Option<(String, String)> {
+    let (reply, found) = (situation.question(), situation.found());
+    action.arguments.iter().find_map(|(name, value)| {
+        let id = records::as_text(value);
+        let looks = facts_in(steps).filter(|fact| !fact.is_fruitless());
+        let [meant] = Vec::from_iter(looks.filter_map(|look| look.action.arguments.get(name)))[..]
+        else {
+            return None;
+        };
+        let is_misplaced = takes_id(situation.tool(&action.name)?, name)
+            && has_word(&reply, &id)
+            && !has_word(&found, &id)
+            && nouns(name).is_disjoint(&nouns(&format!("{} {reply}", asked.split('.').next()?)));
+        is_misplaced.then(|| (name.clone(), records::as_text(meant)))
     })
 }
 

@@ -1,10 +1,10 @@
 //! The names behind ids. A small model cannot follow an id from one record to another, so code does.
 
-use super::prose::TITLE;
-use crate::guide::grounding::{is_identifier, looks_like_reference, spelt_out};
-use crate::guide::records::{self, Record};
-use crate::guide::situation::{Fact, Situation, facts_in};
-use crate::guide::suppliers::{can_fill_role, nouns};
+use super::grounding::{is_identifier, looks_like_reference, spelt_out};
+use super::records::{self, Record};
+use super::situation::{Fact, Situation, facts_in};
+use super::suppliers::{can_fill_role, nouns};
+use super::titles::TITLE;
 
 /// A longer text describes a thing, and is not its name.
 const MAX_NAME_BYTES: usize = 60;
@@ -27,9 +27,12 @@ impl Names {
     /// The name of the one thing that a value under this label refers to.
     pub fn behind(&self, label: &str, value: &str) -> Option<&str> {
         let is_of_kind = |named: &Named| {
-            is_identifier(label, "")
-                && (!nouns(label).is_disjoint(&nouns(&named.kind))
-                    || can_fill_role(&named.kind, label))
+            let (own, kind) = (nouns(label), nouns(&named.kind));
+            // Under `films`, a number is a count.
+            let is_reference = is_identifier(label, "") || !label.ends_with('s');
+            let is_named_for_it =
+                !own.is_disjoint(&kind) && (is_identifier(label, "") || own.is_subset(&kind));
+            is_reference && (is_named_for_it || can_fill_role(&named.kind, label))
         };
         // Things of several kinds may have the same bare number, and so may an amount.
         let has_letters = value.contains(char::is_alphabetic);
@@ -37,6 +40,19 @@ impl Names {
             self.0.iter().filter(|it| it.id == value && (has_letters || is_of_kind(it)));
         let name = &meant.next()?.name;
         meant.all(|other| other.name == *name).then_some(name)
+    }
+
+    /// The record with a name after each id that refers to another, unless it has that name already.
+    pub fn added_to(&self, record: &Record) -> Record {
+        let Record::Fields(fields) = record else { return Record::Line(record.text()) };
+        let with_name = |(place, (label, value)): (usize, &(String, String))| match self
+            .behind(label, value)
+            .filter(|name| place > 0 && !record.has(name))
+        {
+            Some(name) => (label.clone(), format!("{value} ({name})")),
+            None => (label.clone(), value.clone()),
+        };
+        Record::Fields(fields.iter().enumerate().map(with_name).collect())
     }
 }
 
