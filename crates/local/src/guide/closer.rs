@@ -4,15 +4,17 @@ use super::fact::Fact;
 use super::grounding::{has_word, takes_id};
 use super::leads::sole_required;
 use super::notation::Action;
-use super::records::{Record, as_text, lists_in};
+use super::pattern::{Pattern, pattern};
+use super::records::{Record, as_text, lists_in, peers_of};
 use super::referents::named_in;
 use super::situation::{Situation, facts_in};
 use super::suppliers::{self, lists_kind, nouns};
+use super::{picks, sieve};
 use serde_json::Map;
 use yoke_transcript::ToolSpec;
 
 /// The records of a longer list are not all opened.
-pub const MAX_OPENED: usize = 5;
+const MAX_OPENED: usize = 5;
 
 /// An untried look at the one record that the user has named.
 pub fn look_at_named(situation: &Situation<'_>) -> Option<Action> {
@@ -47,12 +49,48 @@ pub fn after_vain_search(situation: &Situation<'_>) -> Vec<Action> {
     let Some(source) = situation.tool(&find.action.name).filter(|_| is_due) else {
         return Vec::new();
     };
-    let at_each = |look: &ToolSpec| {
+    let at_all = |look: &ToolSpec| {
         let is_for_same_things = !nouns(&look.name).is_disjoint(&nouns(&source.name));
         let looks = records.iter().map(|record| look_at(look, source, record));
         looks.collect::<Option<Vec<_>>>().filter(|_| is_for_same_things)
     };
-    suppliers::untried_looks(situation).into_iter().find_map(at_each).unwrap_or_default()
+    suppliers::untried_looks(situation).into_iter().find_map(at_all).unwrap_or_default()
+}
+
+/// The same look at each record of its list with a value that the user has said, if they want all of
+/// those. The model leaves one out, or strays to the next record.
+pub fn at_each_like(
+    situation: &Situation<'_>,
+    tool: &ToolSpec,
+    look: &Action,
+) -> Option<Vec<Action>> {
+    static ALL: Pattern = pattern!(r"\b(all|each|every)\b");
+    let question = situation.question();
+    let (parameter, item) = picks::item(situation, look).filter(|_| ALL.is_match(&question))?;
+    let records = peers_of(situation, &item);
+    let places = sieve::with_said_values(&question, &records);
+    let meant = Vec::from_iter(places.into_iter().map(|place| records[place].clone()));
+    let is_part = (2..records.len()).contains(&meant.len()) && !situation.has_called(&tool.name);
+    at_each(tool, look, parameter, &meant).filter(|_| is_part)
+}
+
+/// The same look with each record's item in this parameter. One of the records has the look's own.
+pub fn at_each(
+    tool: &ToolSpec,
+    look: &Action,
+    parameter: &str,
+    records: &[Record],
+) -> Option<Vec<Action>> {
+    let item = as_text(look.arguments.get(parameter)?);
+    let own = records.iter().find(|record| record.has(&item))?;
+    let at_peer = |peer: &Record| {
+        let mut look = look.clone();
+        look.arguments[parameter] =
+            suppliers::typed(tool, parameter, own.counterpart_in(peer, &item)?)?;
+        Some(look)
+    };
+    let looks = Vec::from_iter(records.iter().filter_map(at_peer));
+    (1..=MAX_OPENED).contains(&looks.len()).then_some(looks)
 }
 
 /// A search may have left one line of a plain list.

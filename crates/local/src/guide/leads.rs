@@ -84,20 +84,25 @@ pub fn needs_closer_look(
 /// Whether a claim speaks of something that no result has, and the change's item has only been listed.
 /// The model takes any figure beside the item for the one that the claim is about.
 pub fn needs_first_look(situation: &Situation<'_>, change: &Action, claim: &str) -> bool {
-    let facts = Vec::from_iter(facts_in(&situation.entries));
-    let used = facts.iter().filter_map(|fact| situation.tool(&fact.action.name)).flat_map(topic);
+    let has_been_looked_at = |look: &Action| {
+        let mut facts = facts_in(&situation.entries);
+        facts.any(|fact| !fact.failed && fact.action.arguments == look.arguments)
+    };
+    let looks = closer_looks(situation, change);
+    has_unseen_word(situation, claim)
+        && !looks.is_empty()
+        && !looks.iter().any(|(_, look)| has_been_looked_at(look))
+}
+
+/// Whether a claim has a word that is in no result, and that no tool in use speaks of.
+pub fn has_unseen_word(situation: &Situation<'_>, claim: &str) -> bool {
+    let used = facts_in(&situation.entries).filter_map(|fact| situation.tool(&fact.action.name));
     let mut seen = content_words(&format!("{} {COMPARING}", spelt_out(&situation.found())));
-    seen.extend(used);
+    seen.extend(used.flat_map(topic));
     let is_unseen = |word: &String| {
         word.len() > 2 && !word.starts_with(char::is_numeric) && !seen.contains(word)
     };
-    let has_been_looked_at = |look: &Action| {
-        facts.iter().any(|fact| !fact.failed && fact.action.arguments == look.arguments)
-    };
-    let looks = closer_looks(situation, change);
     content_words(claim).iter().any(is_unseen)
-        && !looks.is_empty()
-        && !looks.iter().any(|(_, look)| has_been_looked_at(look))
 }
 
 pub fn topic(tool: &ToolSpec) -> HashSet<String> {

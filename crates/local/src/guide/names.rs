@@ -44,7 +44,7 @@ impl Names {
 
     /// The record with a name after each id that refers to another, unless it has that name already.
     pub fn added_to(&self, record: &Record) -> Record {
-        let Record::Fields(fields) = record else { return Record::Line(record.text()) };
+        let Record::Fields(fields) = record else { return record.clone() };
         let with_name = |(place, (label, value)): (usize, &(String, String))| match self
             .behind(label, value)
             .filter(|name| place > 0 && !record.has(name))

@@ -13,7 +13,7 @@ const LEADING_WORDS: usize = 3;
 static ATTRIBUTE: Pattern = pattern!(r#"(\w+)=(?:"([^"]*)"|([^\s",;]+))"#);
 
 /// One entry of a list: an object of any depth, a plain value, or a line of text.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Record {
     /// Each value with its key. A plain value has an empty key.
     Fields(Vec<(String, String)>),

@@ -279,6 +279,11 @@ impl<'a> Situation<'a> {
         conditions::is_only_fallback(&self.question(), &wording)
     }
 
+    /// Whether such an order is yet to be tried. The model would go straight to the second choice.
+    pub fn awaits_first_choice(&self, tool: &str) -> bool {
+        !self.has_called(tool) && self.is_only_fallback(tool)
+    }
+
     pub fn is_ruled_out(&self, tool: &ToolSpec) -> bool {
         self.shortlist.ruled_out.contains(&tool.name)
     }

@@ -22,7 +22,7 @@ pub fn nouns(text: &str) -> HashSet<String> {
 }
 
 /// The nouns of a parameter. For a bare `id`, they are in its note, as in "The event ID".
-fn kind_of(tool: &ToolSpec, parameter: &str) -> HashSet<String> {
+pub fn kind_of(tool: &ToolSpec, parameter: &str) -> HashSet<String> {
     static KIND: Pattern = pattern!(r"\b(\w+)(?:'s)? id\b|\bid of (?:the|an?) (\w+)");
     let own = nouns(parameter);
     let note = tool.input_schema["properties"][parameter]["description"].as_str();

@@ -106,18 +106,8 @@ fn before_blind_pick(situation: &Situation<'_>, change: &Action) -> Vec<Action> 
     if !look.arguments.contains_key(parameter) {
         return vec![look];
     }
-    let peers = records::peers_of(situation, &item);
-    let Some(own) = peers.iter().find(|record| record.has(&item)) else { return Vec::new() };
-    let look_at = |peer: &records::Record| {
-        let mut look = look.clone();
-        look.arguments[parameter] =
-            suppliers::typed(tool, parameter, own.counterpart_in(peer, &item)?)?;
-        Some(look)
-    };
-    let looks = Vec::from_iter(peers.iter().filter_map(look_at));
-    let is_worthwhile = looks.len() <= closer::MAX_OPENED
-        && !conditions::SUPERLATIVE.is_match(&situation.question());
-    if is_worthwhile { looks } else { Vec::new() }
+    let looks = closer::at_each(tool, &look, parameter, &records::peers_of(situation, &item));
+    looks.filter(|_| !conditions::SUPERLATIVE.is_match(&situation.question())).unwrap_or_default()
 }
 
 /// The looks before the user is asked which item they mean. Any look at their subject may tell.

@@ -78,7 +78,14 @@ impl Checker<'_> {
         {
             return Ok(Some(Objection::Unchecked(claim)));
         }
-        self.judge(writer, action, &claim, true, if pick_fits { LIKELY } else { SETTLED })
+        let least = if pick_fits { LIKELY } else { SETTLED };
+        let objection = self.judge(writer, action, &claim, true, least)?;
+        // The record has fitted when it was judged alone, and no look could add to it.
+        let is_idle_doubt = matches!(objection, Some(Objection::Unchecked(_)))
+            && pick_fits
+            && !wanted.contains(char::is_numeric)
+            && !leads::has_unseen_word(self.situation, wanted);
+        Ok(objection.filter(|_| !is_idle_doubt))
     }
 
     /// Whether the wanted things are what the call makes, and not its item. In "the earliest service for

@@ -9,7 +9,7 @@ use crate::guide::records::as_text;
 use crate::guide::referents::{self, Referent};
 use crate::guide::scratchpad::CALL;
 use crate::guide::vet::Verdict;
-use crate::guide::{excess, orders, picks, sieve, suppliers};
+use crate::guide::{closer, excess, orders, picks, sieve, suppliers};
 use serde_json::{Value, json};
 use yoke_transcript::{Result, ToolSpec};
 
@@ -36,6 +36,10 @@ impl Chooser<'_> {
         } else if *kind == Verdict::Look && first.arguments.is_empty() {
             // With a filter, the same look could only show a part of this one's result.
             return Ok(vec![first]);
+        } else if *kind == Verdict::Look
+            && let Some(looks) = closer::at_each_like(self.situation, tool, &first)
+        {
+            return Ok(looks);
         } else if *kind == Verdict::Change
             && let Some(others) = self.for_other_items(tool, &first)?
         {

@@ -15,6 +15,7 @@ use super::writer::{Draft, Writer};
 use super::{conditions, picks, referents};
 use std::collections::HashSet;
 use wording::Wording;
+pub use wording::with_said_values;
 use yoke_transcript::Result;
 
 const EXAMPLES: &str = include_str!("examples.txt");

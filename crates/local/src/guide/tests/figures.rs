@@ -302,3 +302,9 @@ fn a_figure_that_its_note_explains_in_the_users_words_is_not_asked_for() {
         assert_eq!(step(&request, &mut Scripted::writing(&[BUY]).picking(" So", "ask")), taken);
     }
 }
+
+#[test]
+fn a_first_choice_is_tried_as_the_user_has_given_it() {
+    let request = cinema("Buy 2 seats for f7. If that is too many, the most below it.", &[]);
+    assert_eq!(step(&request, &mut Scripted::writing(&[BUY]).saying("seats =", " 1")), BUY);
+}

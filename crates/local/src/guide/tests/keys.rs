@@ -119,3 +119,21 @@ fn what_a_search_has_found_is_opened_once_the_next_search_finds_nothing() {
         assert_eq!(Vec::from_iter(looks.iter().map(Action::to_string)).join("; "), taken);
     }
 }
+
+#[test]
+fn a_bare_id_is_not_taken_from_a_list_of_other_things() {
+    let request = cinema("What did Bo write?", &[("agenda()", "[e51] Talk with Bo\n[e52] Lunch")]);
+    let request = with_look(with_look(request, "agenda", "", &[]), "list_mail", "", &[]);
+    let request = with_look(request, "open_mail", "", &["id"]);
+    let mut model = Scripted::writing(&[r#"open_mail(id="e51")"#, "list_mail()"]);
+    assert_eq!(step(&request, &mut model), "list_mail()");
+}
+
+#[test]
+fn a_reply_is_not_taken_for_an_id_that_was_not_asked_for() {
+    let mut request = cinema("Get my usual for Alien.", &[(DETAILS, "Alien")]);
+    let talk = [Message::assistant("I need to know the seats."), Message::user("Make it 12.")];
+    request.messages.extend(talk.map(Into::into));
+    let calls = [r#"buy(film_id="12", seats=2)"#, r#"buy(film_id="f7", seats=12)"#];
+    assert_eq!(step(&request, &mut Scripted::writing(&calls)), calls[1]);
+}

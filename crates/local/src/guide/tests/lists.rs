@@ -189,3 +189,11 @@ fn the_users_word_in_one_records_details_counts_once_all_have_been_looked_at() {
         assert_eq!(sifted.unwrap().unwrap().pick, pick);
     }
 }
+
+#[test]
+fn a_look_at_each_of_a_kind_covers_just_that_kind() {
+    let films = r#"[{"id": "f7", "kind": "comedy"}, {"id": "f8", "kind": "drama"}, {"id": "f9", "kind": "comedy"}]"#;
+    let request = cinema("How long is each comedy?", &[("films()", films)]);
+    let calls = [DETAILS, r#"details(film_id="f8")"#];
+    assert_eq!(reviewed(&request, Scripted::writing(&calls).picking(";", "details")), "f7 f9");
+}

@@ -32,8 +32,11 @@ pub fn is_due(situation: &Situation<'_>, quick: &QuickStep) -> bool {
                 !situation.request.harmless_tools.contains(&call.name) && !is_built_in(call)
             };
             let finds = Vec::from_iter(facts_in(&situation.entries).filter(is_find));
-            let is_spelt_out =
-                |call: &Action| is_dictated(situation, call) && is_named(situation, call);
+            let is_spelt_out = |call: &Action| {
+                let is_first_choice = situation.awaits_first_choice(&call.name)
+                    && referents::are_named(situation, call);
+                is_dictated(situation, call) && (is_first_choice || is_named(situation, call))
+            };
             let is_worked_out = |call: &Action| {
                 has_other_unit(situation, call) || goes_on_to_new_day(situation, call)
             };

@@ -79,7 +79,10 @@ impl Vetter<'_> {
                 && amount.is_some_and(|amount| {
                     self.found.has_number(amount) && !self.said.has_number(amount)
                 });
-            if !is_doubtful && (amount.is_none() || is_of_item || self.failure_of(tool).is_some()) {
+            let is_first_choice = amount.is_some_and(|amount| self.said.has_number(amount))
+                && self.situation.awaits_first_choice(&tool.name);
+            let is_settled = is_of_item || is_first_choice || self.failure_of(tool).is_some();
+            if !is_doubtful && (amount.is_none() || is_settled) {
                 continue;
             }
             let stated = match self.reasoner.source(writer, tool, action, name)? {

@@ -76,6 +76,7 @@ impl Vetter<'_> {
             && (self.is_of_another_kind(tool, name, &text)
                 || self.is_said_of_another(name, &text)
                 || self.is_from_another_search(name, &text)
+                || self.is_from_another_list(tool, name, &text)
                 || self.is_unlisted_name(tool, name, &text))
         {
             return true;

@@ -2,11 +2,12 @@
 
 use super::{Vetter, leftovers};
 use crate::guide::grounding::{
-    content_words, has_word, is_identifier, is_same_form, looks_like_reference, runs, takes_id,
+    content_words, has_word, is_identifier, is_same_form, looks_like_reference, runs, spelt_out,
+    takes_id,
 };
 use crate::guide::notation::Action;
 use crate::guide::situation::{Fact, facts_in};
-use crate::guide::{owners, picks, records, suppliers};
+use crate::guide::{leads, owners, picks, records, suppliers};
 use serde_json::Value;
 use std::collections::HashSet;
 use yoke_transcript::ToolSpec;
@@ -108,6 +109,31 @@ impl Vetter<'_> {
             && before.all(|pair| !content_words(&pair[0]).is_disjoint(&other_kinds))
             && !has_word(&self.situation.found(), id)
             && suppliers::is_listed_by_any(self.situation, name)
+    }
+
+    /// Whether a bare `id`, whose kind only its tool tells, is from a list of other things, while a
+    /// list of the right ones is unread.
+    pub(super) fn is_from_another_list(&self, tool: &ToolSpec, name: &str, id: &str) -> bool {
+        let tool_name = spelt_out(&tool.name);
+        let object = suppliers::nouns(tool_name.rsplit(' ').next().unwrap_or_default());
+        let kind = &suppliers::kind_of(tool, name) | &object;
+        let is_about_others = |fact: &Fact| {
+            let topic =
+                self.situation.tool(&fact.action.name).map(leads::topic).unwrap_or_default();
+            fact.is_harmless
+                && kind.is_disjoint(&topic)
+                && kind.is_disjoint(&content_words(&fact.result))
+        };
+        let finds = facts_in(&self.situation.entries).filter(|fact| !fact.failed);
+        let mut sources = finds.filter(|fact| has_word(&fact.result, id)).peekable();
+        let lists_them = |look: &&ToolSpec| {
+            !object.is_disjoint(&suppliers::nouns(&look.name)) && !look.requires(name)
+        };
+        name == "id"
+            && !self.said.has_identifier(id)
+            && sources.peek().is_some()
+            && sources.all(is_about_others)
+            && suppliers::untried_looks(self.situation).iter().any(lists_them)
     }
 
     /// Whether an id heads only results about other things, as a customer's does where an order's is
