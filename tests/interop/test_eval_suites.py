@@ -242,7 +242,7 @@ def test_the_example_suite_passes(yoke):
 
 @pytest.mark.parametrize(
     ("suite", "tasks"),
-    [("tune", 508), ("held-out", 30), ("everyday", 66), ("files", 14)],
+    [("tune", 538), ("held-out", 30), ("everyday", 102), ("files", 14)],
 )
 def test_no_benchmark_task_is_passed_by_doing_nothing(yoke, suite, tasks):
     flags = ["--variant", "guided", "-d", device(yoke, "No idea.", "No idea.")]
