@@ -5,6 +5,7 @@ use super::mix_ups::with_tool;
 use super::references::action;
 use super::*;
 use crate::guide::grounding::takes_id;
+use crate::guide::keys::explain;
 use crate::guide::names::Names;
 
 const STAFF: (&str, &str) =
@@ -28,7 +29,7 @@ fn a_number_is_an_id_if_a_look_finds_its_thing_by_it() {
         let request = with_numbered(cinema("Shut it.", &[]), look, parameter);
         let mut request = with_numbered(request, "shut", parameter);
         request.harmless_tools.push(look.into());
-        keys::explain(&mut request);
+        explain(&mut request);
         assert_eq!(takes_id(request.tools.last().unwrap(), parameter), is_id, "{look}");
     }
 }
@@ -131,9 +132,9 @@ fn a_bare_id_is_not_taken_from_a_list_of_other_things() {
 
 #[test]
 fn a_reply_is_not_taken_for_an_id_that_was_not_asked_for() {
-    let mut request = cinema("Get my usual for Alien.", &[(DETAILS, "Alien")]);
+    let mut request = cinema("Get my usual for Alien.", &[(r#"details(film_id="7")"#, "7: Alien")]);
     let talk = [Message::assistant("I need to know the seats."), Message::user("Make it 12.")];
     request.messages.extend(talk.map(Into::into));
-    let calls = [r#"buy(film_id="12", seats=2)"#, r#"buy(film_id="f7", seats=12)"#];
+    let calls = [r#"buy(film_id="12", seats=2)"#, r#"buy(film_id="7", seats=12)"#];
     assert_eq!(step(&request, &mut Scripted::writing(&calls)), calls[1]);
 }

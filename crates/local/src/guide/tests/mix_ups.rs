@@ -65,7 +65,8 @@ fn a_day_or_a_time_that_nobody_has_spoken_of_is_asked_for() {
     ];
     for (prompt, call, is_made) in cases {
         let request = with_tool(cinema(prompt, &[shown]), "shift", &["film_id", "start"]);
-        let taken = step(&request, &mut Scripted::writing(&[call]).picking("Asked for:", "shift"));
+        let model = Scripted::writing(&[call]).picking("Asked for:", "shift");
+        let taken = step(&request, &mut model.saying("start =", call.split('"').nth(3).unwrap()));
         assert_eq!(taken, if is_made { call } else { "I need to know the start." }, "{prompt}");
     }
 }

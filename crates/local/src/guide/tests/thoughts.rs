@@ -140,6 +140,7 @@ fn a_thought_does_not_answer_a_question_in_place_of_an_undeclared_look() {
     let schema = json!({"properties": {"width": {"type": "number"}}, "required": ["width"]});
     let mut request = cinema("What is the screen area at a width of 12 meters?", &[]);
     request.tools.push(ToolSpec::new("screen_area", "", schema));
+    request.undeclared_tools.push("screen_area".into());
     let mut model = Thinker::new(&[call], &[]);
     model.quick = model.quick.picking("Effect:", "looks").picking("Wants: to", "know");
     assert_eq!(model.step(&request), call);
