@@ -2,7 +2,7 @@
 
 use super::{Chooser, PLAUSIBLE};
 use crate::guidance::Guidance;
-use crate::guide::conditions::is_conditional;
+use crate::guide::conditions::{accepts_any, is_conditional};
 use crate::guide::notation::Action;
 use crate::guide::records::lists_in;
 use crate::guide::scratchpad::{self, ANSWER, CALL};
@@ -29,9 +29,19 @@ impl Chooser<'_> {
             return Ok(call_above);
         }
         // With a file's text in sight, the model tends to show it changed, and not to save that.
-        let is_pending =
-            revise && files::awaits_revision(self.situation) && self.awaits_change()?;
+        let is_pending = self.has_second_choice()
+            || (revise && files::awaits_revision(self.situation) && self.awaits_change()?);
         Ok(if is_pending { again_above.min(PLAUSIBLE) } else { again_above })
+    }
+
+    /// Whether the one change so far has just failed, and the user has allowed another in its place. The
+    /// model tends to report the error and stop.
+    fn has_second_choice(&self) -> bool {
+        let [change] = self.situation.changes()[..] else { return false };
+        let is_last = self.situation.facts().last().is_some_and(|last| !last.is_harmless);
+        let is_allowed = accepts_any(&self.situation.question())
+            || self.situation.is_only_fallback(&change.action.name);
+        is_last && change.failed && !change.was_denied() && is_allowed
     }
 
     /// Whether only the last call has found something, and that has a record which the user names.

@@ -33,6 +33,22 @@ fn a_value_from_an_error_is_worked_out_and_is_not_taken_against_the_users_wish()
 }
 
 #[test]
+fn a_model_that_leans_to_giving_up_tries_a_second_choice_only_if_the_user_has_one() {
+    let with_fallback = "Buy 9 seats for f7. If that is too many, as many as I may.";
+    let cases = [
+        (with_fallback, "!Buy 1 to 4 seats.", true),
+        ("Buy 9 seats for f7. Any number will do.", "!Buy 1 to 4 seats.", true),
+        ("Buy 9 seats for f7.", "!Buy 1 to 4 seats.", false),
+        (with_fallback, "!Not allowed. Buy 1 to 4 seats.", false),
+    ];
+    for (prompt, error, is_tried) in cases {
+        let model = Scripted { would_call: Some(0.2), ..Scripted::writing(&[FOUR]) };
+        let taken = step(&cinema(prompt, &[(NINE, error)]), &mut model.saying("seats =", " 4"));
+        assert_eq!(taken == FOUR, is_tried, "{prompt} {error}");
+    }
+}
+
+#[test]
 fn a_search_is_not_reworded_again_once_that_has_changed_nothing() {
     let again = r#"search(query="Alien film tonight")"#;
     for (second, is_made) in [("f7, f8 and f9", false), ("f7 and f8", true)] {

@@ -39,6 +39,8 @@ struct Scripted {
     lines: Vec<(&'static str, &'static str)>,
     /// After a reply that ends so, it favours the first of two endings only a little.
     doubt: Option<&'static str>,
+    /// The odds that it makes a call, and does not answer.
+    would_call: Option<f32>,
     /// It would ask the user for any value, but gives a look these odds.
     would_look_up: Option<f32>,
     /// The odds that the user asks for each of these tools, when it is judged alone.
@@ -88,6 +90,8 @@ impl Writer for Scripted {
             .find(|(tool, _)| draft.reply.starts_with(&format!("Does the user say to \"{tool}\"")))
         {
             return Ok(vec![*yes, 1.0 - yes]);
+        } else if let Some(call) = self.would_call.filter(|_| endings[0] == scratchpad::CALL) {
+            return Ok(vec![call, 1.0 - call]);
         } else if let Some(look) = self.would_look_up
             && endings.last().is_some_and(|last| last == " look it up")
         {
