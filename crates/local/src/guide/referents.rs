@@ -177,6 +177,21 @@ pub fn are_listed(situation: &Situation<'_>, action: &Action, description: &str)
     most_named > 1 && unexplained.is_empty()
 }
 
+/// Whether a description lists things as in "the clock and the lamp", and only this item's record has all the
+/// words of one. The others may not have been found yet.
+pub fn is_one_of(situation: &Situation<'_>, item: &str, description: &str) -> bool {
+    static THINGS: Pattern = pattern!(r"\Athe( \w+){1,3}((, |,? and )the( \w+){1,3})+\.?\z");
+    let records = peers_of(situation, item);
+    let is_only_its = |thing: &str| {
+        let words = content_words(thing);
+        let mut fitting = records.iter().filter(|it| words.is_subset(&content_words(&it.text())));
+        !words.is_empty()
+            && fitting.next().is_some_and(|it| it.has(item))
+            && fitting.next().is_none()
+    };
+    THINGS.is_match(description) && description.split(" the ").any(is_only_its)
+}
+
 /// The records that have a word of `text` which no other record has.
 pub fn named_in<'a>(records: &'a [Record], text: &str) -> Vec<&'a Record> {
     naming_words(records, text).into_iter().map(|(record, _)| record).collect()

@@ -66,6 +66,7 @@ impl Checker<'_> {
             return Ok(None);
         };
         if referents::are_listed(self.situation, action, wanted)
+            || referents::is_one_of(self.situation, &item, wanted)
             || self.is_of_another_thing(action, parameter, &item, wanted)
         {
             return Ok(None);

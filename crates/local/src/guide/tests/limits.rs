@@ -124,3 +124,24 @@ fn a_description_is_held_against_the_item_that_it_speaks_of() {
         assert_eq!(item.unwrap().0, parameter);
     }
 }
+
+#[test]
+fn one_of_several_named_things_is_wanted_before_the_others_are_found() {
+    let found =
+        (SEARCH, r#"[{"id": "f7", "title": "Old western"}, {"id": "f8", "title": "Old saga"}]"#);
+    let request = cinema("Rate each of them.", &[found]);
+    let cases = [
+        ("the western and the musical", true),
+        ("the musical, the comedy and the old western", true),
+        ("the new western and the musical", false),
+        ("the old and the musical", false),
+        ("the films that are unseen and western", false),
+    ];
+    for (wanted, is_one) in cases {
+        assert_eq!(
+            referents::is_one_of(&Situation::of(&request), "f7", wanted),
+            is_one,
+            "{wanted}"
+        );
+    }
+}

@@ -3,6 +3,7 @@
 use super::thinker::*;
 use super::*;
 use crate::guide::notes::Plan;
+use crate::guide::thinking::summary;
 
 /// The request, with a plan in the thinking of the step after the first.
 fn with_plan(prompt: &str, plan: &[&str], calls: &[(&str, &str)]) -> Request {
@@ -248,5 +249,45 @@ fn a_plan_sends_no_text_that_nobody_has_asked_for() {
         let calls = calls.map(|call| super::references::action(&request, call)).into();
         let kept = thinking::pruning::without_unasked_texts(&Situation::of(&request), calls);
         assert_eq!(kept.len(), count, "{prompt}");
+    }
+}
+
+#[test]
+fn a_step_that_only_looks_is_not_put_to_the_model_as_one_for_a_call() {
+    let cases = [
+        ("- **Check sales**: f7 has 4.\n- Review f7.", "- Review f7."),
+        ("- Find the best:\n  - f8 has 9.\n- Review:\n  - f8", "- Review:\n  - f8"),
+        ("- Review f7.\n- **Step 2:** Verify the rating.\n- Keep f8.", "- Review f7."),
+        ("- Find f7 and buy it.\n- Review f7.", "- Find f7 and buy it.\n- Review f7."),
+        ("- Confirm seat 4.\n- Review f7.", "- Confirm seat 4.\n- Review f7."),
+        ("- Check in for f7.", "- Check in for f7."),
+    ];
+    let request = super::mix_ups::with_tool(cinema(ORDER, &[FILMS]), "confirm_seat", &["seat"]);
+    for (summary, changes) in cases {
+        assert_eq!(summary::changes(&Situation::of(&request), summary).join("\n"), changes);
+    }
+}
+
+#[test]
+fn a_plan_neither_takes_its_change_back_nor_makes_it_for_an_item_in_an_aside() {
+    let films = ("films()", r#"[{"id": "f7", "hall": "red"}, {"id": "f8", "hall": "red"}]"#);
+    let (back, other) = (r#"put(film_id="f7", hall="red")"#, r#"put(film_id="f8", hall="blue")"#);
+    let cases = [
+        ("Put the best in blue.", " Put f7 in blue.\n- Take f7 out of red.", back, false),
+        ("Put the best in blue and back.", " Put f7 in blue.\n- Put f7 in red.", back, true),
+        ("Put the best in blue.", " Put f7 in blue.\n- Go (f8 is a different film).", other, false),
+        ("Put the best in blue.", " Put f7 in blue.\n- Put Heat (f8) in blue.", other, true),
+    ];
+    for (prompt, summary, second, is_step) in cases {
+        let request =
+            super::mix_ups::with_tool(cinema(prompt, &[films]), "put", &["film_id", "hall"]);
+        let [first, second] = [r#"put(film_id="f7", hall="blue")"#, second]
+            .map(|call| references::action(&request, call));
+        let (situation, tool) = (Situation::of(&request), request.tools.last().unwrap());
+        assert_eq!(
+            summary::has(&situation, summary, tool, &second, &[first]),
+            is_step,
+            "{summary}"
+        );
     }
 }

@@ -8,7 +8,7 @@ mod brief;
 pub mod occasion;
 pub mod prose;
 pub mod pruning;
-mod summary;
+pub mod summary;
 mod thought;
 
 use super::answer::{Answer, Step};

@@ -106,8 +106,11 @@ pub fn plan(
     let draft = after.and(SUMMARY);
     let Some(summary) = list(writer, &draft)? else { return Ok(Plan::default()) };
     let signatures = Vec::from_iter(tools.iter().map(signature)).join("\n");
+    let with_first_dash = format!("-{summary}");
+    let changes = summary::changes(situation, &with_first_dash);
+    let steps = changes.join("\n");
     let mut draft = draft.and(&format!(
-        "{summary}\n\nThe tools are:\n{signatures}\n\nThe steps were:\n-{summary}\n\nAs calls, followed by the word {END}:\n1."
+        "{summary}\n\nThe tools are:\n{signatures}\n\nThe steps were:\n{steps}\n\nAs calls, followed by the word {END}:\n1."
     ));
     let mut calls = Vec::<Action>::new();
     // One call that is no step of the summary is passed over. A call of another tool may need it, so
@@ -131,7 +134,7 @@ pub fn plan(
         } else {
             calls.push(call);
         }
-        let least = if calls.len() < summary::steps(&summary).len() { 0.5 } else { PAST_LAST_STEP };
+        let least = if calls.len() < changes.len() { 0.5 } else { PAST_LAST_STEP };
         if writer.odds(&draft, &endings)?[0] < least {
             break;
         }
