@@ -165,6 +165,8 @@ impl<'a> Chooser<'a> {
 
     /// The calls of a model whose answer has shown that it means to make one.
     pub fn announced_calls(&mut self) -> Result<Vec<Action>> {
+        // By its own words, the results do not settle the request.
+        self.completeness = Some(0.0);
         let calls = self.best_calls(1.0, self.situation.facts().is_empty())?.into_calls();
         Ok(if calls.is_empty() { Vec::from_iter(self.look_at_named()) } else { calls })
     }

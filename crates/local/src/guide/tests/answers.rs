@@ -131,3 +131,15 @@ fn a_change_that_is_reported_in_the_passive_and_was_not_made_is_admitted() {
         assert_eq!(step(&cinema("Get seats for f7.", &[(DETAILS, "On.")]), &mut model), shown);
     }
 }
+
+#[test]
+fn an_announced_look_is_made_though_the_model_has_called_the_results_complete() {
+    let mut request = cinema("Is anything else on?", &[(DETAILS, "Alien, at eight")]);
+    request.tools.retain(|tool| ["films", "details"].contains(&&*tool.name));
+    for (answer, taken) in [(" Alien. Now let's find more.", "films()"), (" Alien.", "Alien.")] {
+        let model = Scripted { would_call: Some(0.5), ..Scripted::writing(&["films()", DETAILS]) };
+        let mut model = model.picking("request?", "Yes").saying("Answer:", answer);
+        model.doubt = Some("Call:");
+        assert_eq!(step(&request, &mut model), taken);
+    }
+}
