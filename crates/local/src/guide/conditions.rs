@@ -99,6 +99,14 @@ pub fn accepts_any(request: &str) -> bool {
     ANY.is_match(request)
 }
 
+/// Whether each item is to get a value of its own, as in "send each invoice to its customer".
+pub fn gives_each_its_own(request: &str) -> bool {
+    static OWN: Pattern = pattern!(
+        r"\b(to|for|in|into|with) (its|their)\b|\b(own|respective|matching|starting with)\b"
+    );
+    OWN.is_match(request)
+}
+
 /// Whether the user calls their choice a preference, and accepts any other.
 pub fn only_prefers(request: &str) -> bool {
     static PREFERENCE: Pattern = pattern!(r"\b(prefer|ideally|if possible|first choice)");
@@ -243,6 +251,19 @@ mod tests {
             assert_eq!(is_conditional(request), is_real, "{request}");
         }
         assert!(!has_branches("I'd love it if you could book f7 if it is short."));
+    }
+
+    #[test]
+    fn items_share_a_value_unless_each_is_to_get_its_own() {
+        let cases = [
+            ("Send each bill to its customer, Acme first.", true),
+            ("Put all films in their own halls.", true),
+            ("Send each bill to Acme.", false),
+            ("Bo and Ana have left. Give all of their shows to Li.", false),
+        ];
+        for (request, is_own) in cases {
+            assert_eq!(gives_each_its_own(request), is_own, "{request}");
+        }
     }
 
     #[test]

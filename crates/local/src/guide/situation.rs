@@ -2,12 +2,12 @@
 
 use super::conditions;
 pub use super::fact::Fact;
-use super::grounding::spelt_out;
+use super::grounding::{content_words, spelt_out};
 use super::notation::Action;
 use super::notes::{self, Note, Plan};
 use super::pattern::{Pattern, pattern};
 use super::shortlist::Shortlist;
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use yoke_model::Request;
 use yoke_text::clip;
 use yoke_transcript::{Role, ToolSpec};
@@ -271,12 +271,19 @@ impl<'a> Situation<'a> {
         self.all_changing_tools().filter(|tool| !self.is_ruled_out(tool))
     }
 
-    /// Whether the request orders this tool outright, by its name or its description's verb, and has a
-    /// condition only for if that is turned down.
+    /// Whether the request orders this tool outright, and has a condition only for if that is turned down.
+    /// The verb of its description counts as its name, unless another change has that verb too.
     pub fn is_only_fallback(&self, tool: &str) -> bool {
-        let verb = self.tool(tool).and_then(|tool| tool.description.split_whitespace().next());
-        let wording = format!("{} {}", spelt_out(tool), verb.unwrap_or_default());
-        conditions::is_only_fallback(&self.question(), &wording)
+        let verb_of = |tool: &'a ToolSpec| tool.description.split_whitespace().next();
+        let wording = |name: &str, verb: Option<&str>| {
+            format!("{} {}", spelt_out(name), verb.unwrap_or_default())
+        };
+        let others = self.all_changing_tools().filter(|other| other.name != tool);
+        let taken = others.flat_map(|other| content_words(&wording(&other.name, verb_of(other))));
+        let taken = HashSet::from_iter(taken);
+        let verb = self.tool(tool).and_then(verb_of);
+        let own_verb = verb.filter(|verb| content_words(verb).is_disjoint(&taken));
+        conditions::is_only_fallback(&self.question(), &wording(tool, own_verb))
     }
 
     /// Whether such an order is yet to be tried. The model would go straight to the second choice.

@@ -9,7 +9,7 @@ use crate::guide::records::as_text;
 use crate::guide::referents::{self, Referent};
 use crate::guide::scratchpad::CALL;
 use crate::guide::vet::Verdict;
-use crate::guide::{closer, excess, orders, picks, sieve, suppliers};
+use crate::guide::{closer, conditions, excess, orders, picks, sieve, suppliers};
 use serde_json::{Value, json};
 use yoke_transcript::{Result, ToolSpec};
 
@@ -102,7 +102,10 @@ impl Chooser<'_> {
         // The same order gives each item to the same person, or puts it in the same place.
         let mut tool_for_others = tool.clone();
         for (name, id) in &change.arguments {
-            if *name != sifted.parameter && takes_id(tool, name) && self.is_named(change, id) {
+            if *name != sifted.parameter
+                && takes_id(tool, name)
+                && self.is_named_for_all(change, id)
+            {
                 tool_for_others.input_schema["properties"][name]["enum"] = json!([id]);
             }
         }
@@ -120,10 +123,12 @@ impl Chooser<'_> {
         Ok(Some(calls))
     }
 
-    /// Whether the user has named the record with this id.
-    fn is_named(&self, change: &Action, id: &Value) -> bool {
+    /// Whether the user has named the record with this id, and means it for all items alike.
+    fn is_named_for_all(&self, change: &Action, id: &Value) -> bool {
+        let question = self.situation.question();
         referents::of(self.situation, change, &as_text(id)) == Referent::This
-            && orders::is_single(&self.situation.question())
+            && orders::is_single(&question)
+            && !conditions::gives_each_its_own(&question)
     }
 
     fn is_singled_out(&self, action: &Action) -> bool {

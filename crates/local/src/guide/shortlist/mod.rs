@@ -7,7 +7,7 @@
 use super::grounding::{content_words, spelt_out};
 use super::notation::on_one_line;
 use super::pattern::{Pattern, pattern};
-use super::situation::Situation;
+use super::situation::{Entry, Fact, Situation, facts_in};
 use super::writer::{Draft, Writer};
 use super::{conditions, effects, files, goals, orders, telling, verbs};
 use yoke_text::clip;
@@ -42,7 +42,7 @@ pub struct Shortlist {
 pub fn of(situation: &Situation<'_>, writer: &mut dyn Writer) -> Result<Shortlist> {
     let tools = situation.request.tools.iter().filter(|tool| surely_changes(situation, tool));
     let tools = Vec::from_iter(tools);
-    if !(2..=MAX_TOOLS).contains(&tools.len()) || DEFERRING.is_match(&situation.question()) {
+    if !(2..=MAX_TOOLS).contains(&tools.len()) || DEFERRING.is_match(&whole_request(situation)) {
         return Ok(Shortlist::default());
     }
     let draft = Draft::asking(EXAMPLES, situation.shown_request(), "");
@@ -64,8 +64,26 @@ pub fn of(situation: &Situation<'_>, writer: &mut dyn Writer) -> Result<Shortlis
             && !is_spoken_of(situation, tool)
     };
     let ruled_out = Vec::from_iter(judged.iter().filter(is_ruled_out).map(|it| it.1.name.clone()));
-    let favourite = is_ahead(best, judged[1].0, CLEAR).then(|| favourite.name.clone());
-    Ok(Shortlist { ruled_out, favourite })
+    // Otherwise its odds may be those of an order that has been met.
+    let is_unused = facts_in(&situation.entries[..situation.turn_start])
+        .all(|fact| fact.action.name != favourite.name);
+    let is_clear = is_unused && is_ahead(best, judged[1].0, CLEAR);
+    Ok(Shortlist { ruled_out, favourite: is_clear.then(|| favourite.name.clone()) })
+}
+
+/// What the user has said in this turn, after their message before it if that got no change. A reply such
+/// as "Friday" only completes that one.
+fn whole_request(situation: &Situation<'_>) -> String {
+    let earlier = &situation.entries[..situation.turn_start];
+    let start = earlier.iter().rposition(|entry| matches!(entry, Entry::User(_)));
+    match start.map(|start| &earlier[start..]) {
+        Some([Entry::User(request), steps @ ..])
+            if !facts_in(steps).any(Fact::has_taken_effect) =>
+        {
+            format!("{request}\n{}", situation.question())
+        }
+        _ => situation.question(),
+    }
 }
 
 /// Whether one probability's odds are over `times` those of another.
@@ -104,12 +122,12 @@ fn is_a_move(situation: &Situation<'_>) -> bool {
     static MOVING: Pattern = pattern!(
         r"\b(move|switch|swap|change|replace|rebook|reschedule|instead|meant|rather|wrong)\b"
     );
-    MOVING.is_match(&situation.question())
+    MOVING.is_match(&whole_request(situation))
 }
 
 /// Whether the user's words name a tool, or an error's do, as "unlock it first" does.
 fn is_spoken_of(situation: &Situation<'_>, tool: &ToolSpec) -> bool {
-    let question = situation.question();
+    let question = whole_request(situation);
     let failures = situation.facts().into_iter().filter(|fact| fact.failed);
     let errors = Vec::from_iter(failures.map(|failure| spelt_out(&failure.result))).join(" ");
     let spoken = content_words(&format!("{question} {errors}"));

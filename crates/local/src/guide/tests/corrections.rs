@@ -390,3 +390,14 @@ fn a_correction_is_taken_if_the_error_gives_it_as_the_code_for_the_refused_value
         assert_eq!(step(&request, &mut model.picking("Asked for:", "screen")), taken);
     }
 }
+
+#[test]
+fn a_verb_that_two_changes_share_makes_neither_the_first_choice() {
+    let prompt = "Remove Bo from the team. If that fails, tell me and drop his account.";
+    for (other, is_first) in [("Adds a member", true), ("Removes a member", false)] {
+        let mut request = cinema(prompt, &[]);
+        request.tools.push(ToolSpec::new("erase", "Removes a user", json!({})));
+        request.tools.push(ToolSpec::new("membership", other, json!({})));
+        assert_eq!(Situation::of(&request).is_only_fallback("erase"), is_first, "{other}");
+    }
+}

@@ -28,6 +28,7 @@ fn a_filler_is_asked_for_and_a_given_value_is_not() {
         ("Move Alien as agreed.", r#"move(film_id="f7", start="2031-03-02 20:00")"#, Some("start")),
         ("Move Alien to 20:00.", r#"move(film_id="f7", start="2031-03-02 20:00")"#, None),
         ("Rename Alien as agreed.", r#"rename(film_id="f7", name="Alien new")"#, Some("name")),
+        ("Rename Alien 2031.", r#"rename(film_id="f7", name="Alien 2031 Final")"#, Some("name")),
         ("Rename Alien: Alien Night.", r#"rename(film_id="f7", name="Alien Night")"#, None),
         (
             "Post the door code on Alien.",

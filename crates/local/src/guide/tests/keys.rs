@@ -138,3 +138,16 @@ fn a_reply_is_not_taken_for_an_id_that_was_not_asked_for() {
     let calls = [r#"buy(film_id="12", seats=2)"#, r#"buy(film_id="7", seats=12)"#];
     assert_eq!(step(&request, &mut Scripted::writing(&calls)), calls[1]);
 }
+
+#[test]
+fn a_bare_id_that_was_asked_for_is_taken_from_the_reply() {
+    let request = cinema("Drop the double of show 17.", &[(r#"show(id="17")"#, "17: Alien")]);
+    let mut request = with_tool(with_look(request, "show", "", &["id"]), "drop", &["id"]);
+    let talk = [Message::assistant("I need to know the id."), Message::user("42")];
+    request.messages.extend(talk.map(Into::into));
+    let calls = [r#"drop(id="42")"#, r#"drop(id="17")"#];
+    assert_eq!(
+        step(&request, &mut Scripted::writing(&calls).picking("Asked for:", "drop")),
+        calls[0]
+    );
+}

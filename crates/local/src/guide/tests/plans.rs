@@ -243,9 +243,16 @@ fn a_plan_that_starts_with_an_unwanted_tool_keeps_its_calls_of_the_wanted_one() 
 
 #[test]
 fn a_plan_sends_no_text_that_nobody_has_asked_for() {
-    for (prompt, count) in [("Rate the best film.", 1), ("Rate the best film and say so.", 2)] {
+    let post = r#"post(text="Rated")"#;
+    let cases = [
+        ("Rate the best film.", [REVIEW_8, post], 1),
+        ("Rate the best film and say so.", [REVIEW_8, post], 2),
+        ("Rate the best film, saying that it is a classic.", [REVIEW_8, post], 2),
+        ("Call it Up.", [post, r#"retitle(title="Up")"#], 2),
+    ];
+    for (prompt, calls, count) in cases {
         let request = super::mix_ups::with_tool(cinema(prompt, &[FILMS]), "post", &["text"]);
-        let calls = [REVIEW_8, r#"post(text="Rated")"#];
+        let request = super::mix_ups::with_tool(request, "retitle", &["title"]);
         let calls = calls.map(|call| super::references::action(&request, call)).into();
         let kept = thinking::pruning::without_unasked_texts(&Situation::of(&request), calls);
         assert_eq!(kept.len(), count, "{prompt}");
@@ -274,6 +281,7 @@ fn a_plan_neither_takes_its_change_back_nor_makes_it_for_an_item_in_an_aside() {
     let (back, other) = (r#"put(film_id="f7", hall="red")"#, r#"put(film_id="f8", hall="blue")"#);
     let cases = [
         ("Put the best in blue.", " Put f7 in blue.\n- Take f7 out of red.", back, false),
+        ("Put it in blue, then in red.", " Put f7 in blue.\n- Put f7 in red.", back, true),
         ("Put the best in blue and back.", " Put f7 in blue.\n- Put f7 in red.", back, true),
         ("Put the best in blue.", " Put f7 in blue.\n- Go (f8 is a different film).", other, false),
         ("Put the best in blue.", " Put f7 in blue.\n- Put Heat (f8) in blue.", other, true),

@@ -72,3 +72,18 @@ fn a_thought_is_not_offered_a_ruled_out_tool() {
     assert_eq!(model.step(&cinema(ORDER, &[FILMS])), REVIEW_7);
     assert!(model.briefs[0].contains("- review") && !model.briefs[0].contains("- buy"));
 }
+
+#[test]
+fn an_earlier_message_keeps_a_tool_until_it_has_had_its_change_and_a_used_tool_is_no_favourite() {
+    let cases = [(&[][..], "", Some("review")), (&[(REVIEW_7, "Done.")], "buy", None)];
+    for (calls, out, favourite) in cases {
+        let mut request = cinema("Rate f7 and buy seats.", calls);
+        request
+            .messages
+            .extend([Message::assistant("And?"), Message::user("Two.")].map(Into::into));
+        let tool_odds = vec![("review", 0.9), ("buy", 0.01)];
+        let mut model = Scripted { tool_odds, ..Scripted::default() };
+        let list = shortlist::of(&Situation::of(&request), &mut model).unwrap();
+        assert_eq!((&*list.ruled_out.join(" "), list.favourite.as_deref()), (out, favourite));
+    }
+}

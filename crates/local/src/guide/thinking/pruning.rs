@@ -84,17 +84,18 @@ pub fn with_wanted_tools(
 /// The calls without a further tool's that would send or post a text, if the request has one order and
 /// no word of that. The model likes to keep everyone informed.
 pub fn without_unasked_texts(situation: &Situation<'_>, mut calls: Vec<Action>) -> Vec<Action> {
+    static TELLING: Pattern = pattern!(r"\b(say|explain|thank|apologi|inform|mention|reason|why)");
     let is_only_text = |call: &Action| {
         situation.tool(&call.name).is_some_and(|tool| {
             let mut values = leads::required(tool).filter(|name| !takes_id(tool, name)).peekable();
             values.peek().is_some() && values.all(|name| is_composed(name) || name == "to")
         })
     };
-    let Some(first) = calls.first().map(|call| call.name.clone()) else { return calls };
-    if orders::is_single(&situation.question()) {
-        calls.retain(|call| {
-            call.name == first || !is_only_text(call) || orders::mentions(situation, &call.name)
-        });
+    let question = situation.question();
+    // If the plan starts with a text, there is no telling which of two is the order.
+    let starts_with_change = calls.first().is_some_and(|first| !is_only_text(first));
+    if starts_with_change && orders::is_single(&question) && !TELLING.is_match(&question) {
+        calls.retain(|call| !is_only_text(call) || orders::mentions(situation, &call.name));
     }
     calls
 }

@@ -93,6 +93,8 @@ fn strays_from(
     earlier: &Action,
 ) -> bool {
     static ASIDE: Pattern = pattern!(r"\([^()]*\b(but|different|rather than|unlike)\b[^()]*\)");
+    static RETURNING: Pattern =
+        pattern!(r"\b(back|again|then|afterwards|restore|restart|reboot|reset|cycle)\b");
     let is_new = |(name, value): &(&String, &Value)| earlier.arguments.get(*name) != Some(value);
     let [(name, value)] = Vec::from_iter(call.arguments.iter().filter(is_new))[..] else {
         return false;
@@ -109,7 +111,8 @@ fn strays_from(
     }
     let is_present = |item: String| records::values_beside(situation, name, &item) == [&*value];
     let item = call.arguments.iter().find(|(other, _)| *other != name);
-    !has_word(&situation.question(), "back") && item.is_some_and(|(_, it)| is_present(as_text(it)))
+    !RETURNING.is_match(&situation.question())
+        && item.is_some_and(|(_, it)| is_present(as_text(it)))
 }
 
 fn shares_a_line(steps: &[&str], tool: &ToolSpec, call: &Action, earlier: &[Action]) -> bool {

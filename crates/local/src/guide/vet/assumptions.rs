@@ -64,9 +64,11 @@ impl Vetter<'_> {
         static NEW_NAME: Pattern = pattern!(r"\b(name|title|new|to)\b");
         let (name, value) =
             action.arguments.iter().rfind(|(name, _)| NEW_NAME.is_match(&spelt_out(name)))?;
+        let text = value.as_str()?;
+        let has_new_word = self.known.shared_words(text) < Known::of(text).shared_words(text);
         let is_assumed = has_word(&spelt_out(&action.name), "rename")
             && !LEFT_OPEN.is_match(&self.situation.question())
-            && !self.known.has_identifier(value.as_str()?);
+            && (has_new_word || !self.known.has_identifier(text));
         is_assumed.then_some(name)
     }
 

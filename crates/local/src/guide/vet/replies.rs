@@ -55,6 +55,7 @@ fn taken_from_reply(
     asked: &str,
 ) -> Option<(String, String)> {
     let (reply, found) = (situation.question(), situation.found());
+    let lack = asked.split('.').next()?;
     action.arguments.iter().find_map(|(name, value)| {
         let id = records::as_text(value);
         let looks = facts_in(steps).filter(|fact| !fact.is_fruitless());
@@ -65,7 +66,8 @@ fn taken_from_reply(
         let is_misplaced = takes_id(situation.tool(&action.name)?, name)
             && has_word(&reply, &id)
             && !has_word(&found, &id)
-            && nouns(name).is_disjoint(&nouns(&format!("{} {reply}", asked.split('.').next()?)));
+            && !has_word(lack, &spelt_out(name))
+            && nouns(name).is_disjoint(&nouns(&format!("{lack} {reply}")));
         is_misplaced.then(|| (name.clone(), records::as_text(meant)))
     })
 }
