@@ -9,7 +9,7 @@ use super::scratchpad::{self, ANSWER};
 use super::situation::{Entry, Situation};
 use super::tally::{COUNTED, COUNTING};
 use super::writer::{Draft, Writer};
-use super::{arithmetic, claims, days, orders};
+use super::{arithmetic, claims, days, orders, postponement};
 use crate::engine::generate::End;
 use crate::grammar;
 use crate::guidance::Guidance;
@@ -109,6 +109,10 @@ pub fn begin(
     let mut answer = Answer::after(&steps);
     if situation.request.schema.is_some() {
         return Ok(Step::Answer(answer));
+    } else if let Some(start) = postponement::opening(situation)
+        && !situation.has_changed()
+    {
+        return Ok(Step::Answer(Answer { start: start.into(), ..answer }));
     } else if let Some(start) = forced_start(guidance, situation, chooser) {
         let has_worked = situation.facts().iter().any(|fact| fact.has_taken_effect());
         let rest = if has_worked { Rest::Free } else { Rest::Excuse };

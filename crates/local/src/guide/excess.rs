@@ -10,6 +10,8 @@ use super::records::as_text;
 use super::situation::{Fact, Situation};
 use serde_json::Value;
 
+pub static SENDING: Pattern = pattern!(r"\b(send|post|share|messages?|e?mail|text|notify|sms)\b");
+
 pub fn is_beyond_request(situation: &Situation<'_>, action: &Action) -> bool {
     is_spent(situation, &action.name)
         || is_left_to_user(situation, &action.name)
@@ -70,7 +72,6 @@ pub fn is_for_one_best(request: &str) -> bool {
 pub fn is_left_to_user(situation: &Situation<'_>, tool: &str) -> bool {
     static OWN_PART: Pattern =
         pattern!(r"\bI(?:'ll| will| can) (\w+) (?:it|them|that|this)\b[^.!?]*\bmyself\b");
-    static SENDING: Pattern = pattern!(r"\b(send|post|share|message|e?mail|text|notify|sms)\b");
     let name = spelt_out(tool);
     let question = situation.question();
     let Some(part) = OWN_PART.captures(&question) else { return false };

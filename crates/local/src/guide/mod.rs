@@ -40,6 +40,7 @@ mod paraphrases;
 mod pattern;
 mod picks;
 mod plan;
+mod postponement;
 mod ranking;
 mod reason;
 mod records;

@@ -7,11 +7,11 @@
 mod cuts;
 
 use super::conditions::is_conditional;
-use super::files;
 use super::pattern::{Pattern, pattern};
 use super::situation::Situation;
 use super::titles::FULL_NAME;
 use super::writer::{Draft, Writer};
+use super::{files, postponement};
 use cuts::List;
 use yoke_transcript::Result;
 
@@ -34,8 +34,9 @@ pub static PRONOUN: Pattern = pattern!(r"\b(it|them|those|these|that|him|her|his
 pub fn of(situation: &Situation<'_>, writer: &mut dyn Writer) -> Result<Vec<String>> {
     let question = situation.question();
     let question = question.trim();
-    // A condition may reach over several parts.
-    if !may_split(situation) || question.len() > MAX_BYTES || is_conditional(question) {
+    // A condition may reach over several parts, and so may a "not yet".
+    let is_linked = is_conditional(question) || !postponement::tools(situation).is_empty();
+    if !may_split(situation) || question.len() > MAX_BYTES || is_linked {
         return Ok(Vec::new());
     }
     let list = List::in_text(question);

@@ -9,7 +9,7 @@ use super::notation::on_one_line;
 use super::pattern::{Pattern, pattern};
 use super::situation::{Entry, Fact, Situation, facts_in};
 use super::writer::{Draft, Writer};
-use super::{conditions, effects, files, goals, orders, telling, verbs};
+use super::{conditions, effects, files, goals, orders, postponement, telling, verbs};
 use yoke_text::clip;
 use yoke_transcript::{Result, ToolSpec};
 
@@ -40,6 +40,16 @@ pub struct Shortlist {
 }
 
 pub fn of(situation: &Situation<'_>, writer: &mut dyn Writer) -> Result<Shortlist> {
+    let mut shortlist = by_odds(situation, writer)?;
+    for tool in postponement::tools(situation) {
+        shortlist.ruled_out.push(tool.name.clone());
+        // No other change may get the odds of one that is put off.
+        shortlist.favourite = None;
+    }
+    Ok(shortlist)
+}
+
+fn by_odds(situation: &Situation<'_>, writer: &mut dyn Writer) -> Result<Shortlist> {
     let tools = situation.request.tools.iter().filter(|tool| surely_changes(situation, tool));
     let tools = Vec::from_iter(tools);
     if !(2..=MAX_TOOLS).contains(&tools.len()) || DEFERRING.is_match(&whole_request(situation)) {

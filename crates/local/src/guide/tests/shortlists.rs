@@ -87,3 +87,43 @@ fn an_earlier_message_keeps_a_tool_until_it_has_had_its_change_and_a_used_tool_i
         assert_eq!((&*list.ruled_out.join(" "), list.favourite.as_deref()), (out, favourite));
     }
 }
+
+#[test]
+fn a_change_that_the_user_puts_off_is_ruled_out() {
+    let cases = [
+        ("Draft a note to Bo. Don't send it yet.", "mail"),
+        ("Write to Bo, but do not send anything just yet", "mail"),
+        ("Write to Bo that we are late. Let me see it before it goes.", "mail"),
+        ("Write to Bo, and run it past me.", "mail"),
+        ("I have to send Bo a note. Don't send it yet.", "mail"),
+        ("Find seats for f7, but don’t buy yet.", "buy"),
+        ("Buy seats for f7. Bo may want f8, but don't buy that yet.", ""),
+        ("Tell Bo: don't send it yet.", ""),
+        ("Write to Bo that we don't know yet.", ""),
+        ("Write to Bo. Let me see the seats first.", ""),
+    ];
+    for (prompt, expected) in cases {
+        let request = with_tool(cinema(prompt, &[]), "mail", &["text"]);
+        let request = with_tool(request, "save_mail_draft", &["text"]);
+        assert_eq!(ruled_out(&request, &[]), expected, "{prompt}");
+    }
+}
+
+#[test]
+fn a_text_that_is_not_to_be_sent_yet_is_shown() {
+    let mail = r#"mail(text="We are late")"#;
+    let cases = [
+        (
+            "Mail Bo that we are late. Show me the draft first.",
+            "I have not sent it. The draft is: \"",
+        ),
+        ("Mail Bo that we are late.", mail),
+    ];
+    for (prompt, taken) in cases {
+        let request = with_tool(cinema(prompt, &[]), "mail", &["text"]);
+        assert_eq!(
+            step(&request, &mut Scripted::writing(&[mail]).picking("Asked for:", "mail")),
+            taken
+        );
+    }
+}

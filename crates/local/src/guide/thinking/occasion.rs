@@ -8,7 +8,9 @@ use crate::guide::pattern::{Pattern, pattern};
 use crate::guide::records::Record;
 use crate::guide::referents::{self, Referent};
 use crate::guide::situation::{Entry, Fact, Situation, facts_in};
-use crate::guide::{QuickStep, arithmetic, comparison, conditions, files, picks, records};
+use crate::guide::{
+    QuickStep, arithmetic, comparison, conditions, files, picks, postponement, records,
+};
 
 /// A turn that needs more thoughts is going nowhere.
 const MAX_PLANS: usize = 2;
@@ -54,7 +56,8 @@ pub fn is_due(situation: &Situation<'_>, quick: &QuickStep) -> bool {
     }
 }
 
-/// A thought talks itself past a condition that is false, and assumes what is missing.
+/// A thought talks itself past a condition that is false, and assumes what is missing. For a change that is
+/// put off, it finds another.
 fn is_held_back(situation: &Situation<'_>, quick: &QuickStep) -> bool {
     let lack = quick.lack.as_ref().filter(|_| matches!(quick.step, Step::Answer(_)));
     let is_unsettled = !quick.skips.is_empty()
@@ -62,6 +65,7 @@ fn is_held_back(situation: &Situation<'_>, quick: &QuickStep) -> bool {
         || matches!(lack, Some(Lack::Evidence(_)));
     (is_unsettled && conditions::is_conditional(&situation.question()))
         || matches!(lack, Some(Lack::Value(_) | Lack::Item(_) | Lack::Choice(_)))
+        || !postponement::tools(situation).is_empty()
 }
 
 /// Whether the user has named each item that a change takes from a list, and means no others.
