@@ -245,15 +245,9 @@ fn the_changes_of_jobs_and_declared_tools_are_the_agents() {
         "bash",
         json!({"command": "until [ -e go ]; do sleep 0.02; done; touch late", "background": true}),
     );
-    room.play(
-        &[
-            job,
-            write("go", ""),
-            bash("until [ -e late ]; do sleep 0.02; done"),
-            call("stamp", json!({})),
-        ],
-        &[],
-    );
+    // One call spans the job's change, since one that is under way between two calls may be missed.
+    let wait = bash("touch go; until [ -e late ]; do sleep 0.02; done");
+    room.play(&[job, wait, call("stamp", json!({}))], &[]);
     assert!(room.exists("late") && room.exists("stamped"));
     room.yoke(&["undo"]).exits(0);
     assert_eq!(room.out("ls"), "t.jsonl\n");

@@ -186,7 +186,7 @@ fn the_tool_for_an_errand_is_asked_for_without_the_one_before_unless_it_refers_t
 #[test]
 fn a_message_that_puts_a_change_off_is_taken_whole() {
     for (prompt, count) in
-        [("Mail Bo a note. Run it past me.", 0), ("Mail Bo a note. Review f8.", 2)]
+        [("Mail Bo a note. Run it past me.", 0), ("Mail Bo a note. Review f8 for me.", 2)]
     {
         let request = super::mix_ups::with_tool(cinema(prompt, &[]), "mail", &["text"]);
         assert_eq!(parts(&request).len(), count, "{prompt}");
