@@ -146,6 +146,13 @@ impl<'a> Situation<'a> {
         &self.entries[self.turn_start..]
     }
 
+    /// What the user said last before this turn, and all that followed it.
+    pub fn previous_exchange(&self) -> &[Entry] {
+        let earlier = &self.entries[..self.turn_start];
+        let start = earlier.iter().rposition(|entry| matches!(entry, Entry::User(_)));
+        start.map_or(&[], |start| &earlier[start..])
+    }
+
     /// This turn, with the errands of the same prompt before it.
     pub fn since_prompt(&self) -> &[Entry] {
         &self.entries[self.prompt_place()..]

@@ -35,8 +35,11 @@ pub fn of(situation: &Situation<'_>, writer: &mut dyn Writer) -> Result<Vec<Stri
     let question = situation.question();
     let question = question.trim();
     // A condition may reach over several parts, and so may a "not yet".
-    let is_linked = is_conditional(question) || !postponement::tools(situation).is_empty();
-    if !may_split(situation) || question.len() > MAX_BYTES || is_linked {
+    if !may_split(situation)
+        || question.len() > MAX_BYTES
+        || is_conditional(question)
+        || !postponement::tools(situation).is_empty()
+    {
         return Ok(Vec::new());
     }
     let list = List::in_text(question);

@@ -84,12 +84,8 @@ fn by_odds(situation: &Situation<'_>, writer: &mut dyn Writer) -> Result<Shortli
 /// What the user has said in this turn, after their message before it if that got no change. A reply such
 /// as "Friday" only completes that one.
 fn whole_request(situation: &Situation<'_>) -> String {
-    let earlier = &situation.entries[..situation.turn_start];
-    let start = earlier.iter().rposition(|entry| matches!(entry, Entry::User(_)));
-    match start.map(|start| &earlier[start..]) {
-        Some([Entry::User(request), steps @ ..])
-            if !facts_in(steps).any(Fact::has_taken_effect) =>
-        {
+    match situation.previous_exchange() {
+        [Entry::User(request), steps @ ..] if !facts_in(steps).any(Fact::has_taken_effect) => {
             format!("{request}\n{}", situation.question())
         }
         _ => situation.question(),

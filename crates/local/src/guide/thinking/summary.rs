@@ -25,7 +25,7 @@ static NO_STEP: Pattern = pattern!(
 static SENTENCE_END: Pattern = pattern!(r"(?-i)(\w{4}|\b\p{Ll}+|[)\d])\. \p{Lu}");
 
 /// The lines of a summary that tell of something to do.
-pub fn steps(summary: &str) -> Vec<&str> {
+fn steps(summary: &str) -> Vec<&str> {
     summary.lines().filter(|line| !line.is_empty() && !NO_STEP.is_match(line)).collect()
 }
 

@@ -12,9 +12,8 @@ use crate::guide::{picks, referents};
 /// A parameter whose id has come up only since the reply, and the id of the record that the request
 /// before it has named.
 pub fn forgotten_item(situation: &Situation<'_>, action: &Action) -> Option<(String, String)> {
-    let earlier = &situation.entries[..situation.turn_start];
-    let start = earlier.iter().rposition(|entry| matches!(entry, Entry::User(_)))?;
-    let [Entry::User(request), steps @ .., Entry::Answer(asked)] = &earlier[start..] else {
+    let [Entry::User(request), steps @ .., Entry::Answer(asked)] = situation.previous_exchange()
+    else {
         return None;
     };
     let reply = situation.question();
